@@ -1,0 +1,1 @@
+ridgebench_backend(analytic SOURCES devices.cpp gpu_model.cpp)

@@ -1,0 +1,131 @@
+#pragma once
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "models/problem.hpp"
+#include "roofline/roofs.hpp"
+
+namespace ridgebench {
+
+struct Request {
+  Problem problem;  ///< The layer, its dtype, and its data.
+  Cache cache{};
+  std::string impl{};  ///< One of `Backend::implementations`.
+  int threads = 0;     ///< 0: the device's default.
+};
+
+/// An ordinary answer: the device cannot do this, and why.
+struct Refusal {
+  std::string reason;
+};
+
+/// What a back end has to say about a result, beside its time.
+struct Account {
+  std::string impl;  ///< Starts with the requested implementation: "onednn:jit:avx2".
+  std::vector<std::string> notes{};
+  std::map<std::string, double> details{};
+};
+
+/// The answer of an emulator or an analytic model.
+struct Prediction {
+  Account account;
+  Seconds time;
+  Residence residence;
+  std::optional<Count> cycles = std::nullopt;
+  std::optional<double> uncertainty = std::nullopt;  ///< Absent until validated on silicon.
+  /// Runs the timed program for values, and returns those outputs. Empty if the device has none.
+  std::function<std::vector<double>(std::span<const Count> indices)> compute{};
+};
+
+/// A layer that is ready to run on real hardware, its operands in the device's memory.
+class Launcher {
+ public:
+  Launcher() = default;
+  Launcher(const Launcher&) = delete;
+  Launcher& operator=(const Launcher&) = delete;
+  virtual ~Launcher() = default;
+
+  /// Runs the layer so many times back to back, and returns the total on the device's own clock.
+  /// Copies of the weights take turns. A grid may go on from the state that it reached; every other
+  /// layer gives the same output each time.
+  virtual Seconds run(Count launches) = 0;
+
+  /// Makes the next launch fetch its weights from DRAM.
+  virtual void evict_weights() = 0;
+
+  /// Those elements of the last launch's output, in the layout of `layer.hpp`, as real values.
+  [[nodiscard]] virtual std::vector<double> read(std::span<const Count> indices) = 0;
+
+  /// Asked once the timing is over.
+  [[nodiscard]] virtual Account account() const = 0;
+
+  /// The device's energy counter in joules, if it has one.
+  [[nodiscard]] virtual std::optional<double> joules() { return std::nullopt; }
+};
+
+using Answer = std::variant<Refusal, Prediction, std::unique_ptr<Launcher>>;
+
+/// A micro-benchmark that finds one of a real device's roofs. Of several for one roof, the best
+/// counts.
+struct Probe {
+  enum class Kind : std::uint8_t { compute, bandwidth, launch };
+  using Timer = std::function<Seconds(Count launches)>;
+
+  Kind kind = Kind::launch;
+  std::string roof;    ///< A dtype, or a memory level. Levels come fastest first, "dram" last.
+  std::string kernel;  ///< "triad"
+  double work = 0;     ///< Ops or bytes of one launch.
+  double capacity_bytes = 0;       ///< Of a cache; 0 otherwise.
+  std::function<Timer()> prepare;  ///< Allocates; the timer owns what it needs.
+};
+
+/// How one device computes layers. It never prints and never decides how long to measure.
+class Backend {
+ public:
+  explicit Backend(Device device) : device_(std::move(device)) {}
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  [[nodiscard]] const Device& device() const { return device_; }
+
+  /// Why the device cannot be used on this machine, if so.
+  [[nodiscard]] virtual std::optional<std::string> unavailable() const { return std::nullopt; }
+
+  /// The ways in which it may try this layer: at least one.
+  [[nodiscard]] virtual std::vector<std::string> implementations(const Layer& layer) const = 0;
+
+  /// Refuses before it allocates. Predictions are pure and thread-safe.
+  [[nodiscard]] virtual Answer prepare(const Request& request) const = 0;
+
+  /// A predicted device knows its roofs; a real one has probes to measure them.
+  [[nodiscard]] virtual std::optional<Roofs> roofs() const { return std::nullopt; }
+  [[nodiscard]] virtual std::vector<Probe> probes(int /*threads*/) const { return {}; }
+
+  /// The host threads that a request for `requested` gets; absent where they play no part.
+  /// Throws InputError if the device cannot give so many.
+  [[nodiscard]] virtual std::optional<int> threads(int /*requested*/) const { return std::nullopt; }
+
+  /// Versions and settings that explain its numbers. A change in them outdates cached roofs.
+  [[nodiscard]] virtual std::map<std::string, std::string> context() const { return {}; }
+
+ private:
+  Device device_;
+};
+
+/// A device, and how to make its back end. Each folder of `backends/` lists its own in
+/// `ridgebench::<folder>::devices()`.
+struct DeviceEntry {
+  Device device;
+  std::function<std::unique_ptr<Backend>(Device)> open;
+  bool numbered = false;  ///< "name:1" is a second one, and `open` reads the number from the name.
+};
+
+}  // namespace ridgebench

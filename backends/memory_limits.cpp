@@ -1,0 +1,69 @@
+#include "backends/memory_limits.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+
+namespace ridgebench {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+/// The number after `key` in a file of "key number" lines; with no key, the file's first word.
+std::optional<double> number_in(const fs::path& path, std::string_view key = {}) {
+  std::ifstream file(path);
+  for (std::string word; !key.empty() && word != key && file >> word;) {
+  }
+  double value = 0;
+  return file >> value ? std::optional(value) : std::nullopt;
+}
+
+/// The page cache counts as used in a control group, but is given back on demand.
+double left_in_group(const fs::path& group, const char* limit, const char* anonymous) {
+  return number_in(group / limit).value_or(kUnlimited) -
+         number_in(group / "memory.stat", anonymous).value_or(0);
+}
+
+}  // namespace
+
+double available_memory(const fs::path& root) {
+  double least = number_in(root / "proc/meminfo", "MemAvailable:").value_or(kUnlimited) * kKiB;
+
+  const fs::path groups = root / "sys/fs/cgroup";
+  least = std::min(least, left_in_group(groups / "memory", "memory.limit_in_bytes", "total_rss"));
+  fs::path own;
+  std::ifstream membership(root / "proc/self/cgroup");
+  for (std::string line; std::getline(membership, line);) {
+    if (line.starts_with("0::/")) own = line.substr(4);
+  }
+  for (;; own = own.parent_path()) {
+    least = std::min(least, left_in_group(groups / own, "memory.max", "anon"));
+    if (!own.has_relative_path()) break;
+  }
+
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+    const double mapped = number_in(root / "proc/self/status", "VmSize:").value_or(0) * kKiB;
+    least = std::min(least, static_cast<double>(limit.rlim_cur) - mapped);
+  }
+  return std::max(least, 0.0);
+}
+
+std::optional<Refusal> refuse_if_too_large(double bytes) {
+  const double available = available_memory();
+  if (bytes <= available) return std::nullopt;
+  return Refusal{concat("too large for this machine's memory: it needs ", bytes_text(bytes),
+                        ", and ", bytes_text(available), " is available")};
+}
+
+std::optional<Refusal> refuse_if_too_large(double bytes, const Device& device) {
+  const double capacity = device["memory_gib"] * kGiB;
+  if (bytes <= capacity) return std::nullopt;
+  return Refusal{concat("too large for the memory of ", device.name, ": it needs ",
+                        bytes_text(bytes), " of ", bytes_text(capacity))};
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,16 @@
+#pragma once
+#include "backends/backend.hpp"
+
+namespace ridgebench {
+
+/// Every built-in device, available here or not: real ones first.
+[[nodiscard]] const std::vector<DeviceEntry>& device_entries();
+
+/// Throws InputError, with a suggestion, for an unknown name.
+[[nodiscard]] std::unique_ptr<Backend> open_device(const std::string& name);
+
+/// A user's variation on the built-in device `base`.
+[[nodiscard]] std::unique_ptr<Backend> open_device(const std::string& base, const std::string& name,
+                                                   const std::map<std::string, double>& changes);
+
+}  // namespace ridgebench

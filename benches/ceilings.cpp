@@ -1,0 +1,129 @@
+#include "benches/ceilings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <iomanip>
+
+namespace ridgebench {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A roof is the best that the machine ever does, and other tenants come in bursts. So each probe
+// gets many short windows, in rounds that are spread over the whole measurement.
+constexpr int kRounds = 3;
+constexpr int kWindowsPerRound = 8;
+constexpr double kWindow = 0.008;
+
+/// The least time of one launch of each probe.
+std::vector<double> measure(const std::vector<Probe>& probes) {
+  std::vector<double> best(probes.size(), std::numeric_limits<double>::infinity());
+  for (int round = 0; round < kRounds; ++round) {
+    for (std::size_t i = 0; i < probes.size(); ++i) {
+      const Probe::Timer timer = probes[i].prepare();
+      Count launches = 1;
+      while (timer(launches).value < kWindow / 2) launches *= 2;
+      for (int window = 0; window < kWindowsPerRound; ++window) {
+        best[i] = std::min(best[i], timer(launches).value / real(launches));
+      }
+    }
+  }
+  return best;
+}
+
+/// Everything that the stored times depend on.
+std::string identity(const Backend& backend, const std::vector<Probe>& probes, int threads) {
+  std::string text = concat(backend.device().description, ';', threads);
+  for (const auto& [key, value] : backend.context()) text += concat(';', key, '=', value);
+  for (const auto& probe : probes) text += concat(';', probe.roof, probe.kernel, probe.work);
+  return text;
+}
+
+std::vector<double> load(const fs::path& path, const std::string& identity) {
+  std::ifstream file(path);
+  file.imbue(std::locale::classic());
+  std::string line;
+  std::vector<double> times;
+  if (!std::getline(file, line) || line != identity) return times;
+  for (double time = 0; file >> time && time > 0;) times.push_back(time);
+  return times;
+}
+
+/// A cache that cannot be written only costs time, so failures are ignored.
+void store(const fs::path& path, const std::string& identity, const std::vector<double>& times) {
+  std::error_code ignored;
+  fs::create_directories(path.parent_path(), ignored);
+  const fs::path draft = concat(path.string(), '.', getpid());
+  std::ofstream file(draft);
+  file << identity << '\n';
+  for (const double time : times) file << concat(std::setprecision(17), time, '\n');
+  file.close();
+  if (file) fs::rename(draft, path, ignored);
+  fs::remove(draft, ignored);
+}
+
+Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& times) {
+  Ceilings ceilings;
+  auto& [compute, levels, launch] = ceilings.roofs;
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    const Probe& probe = probes[i];
+    const double rate = probe.work / times[i];
+    ceilings.readings.push_back(
+        {probe.roof, probe.kernel, probe.kind == Probe::Kind::launch ? times[i] : rate});
+    switch (probe.kind) {
+      case Probe::Kind::compute: {
+        auto& peak = compute[parse_name<DType>("dtype", probe.roof)];
+        peak = std::max(peak, OpsPerSecond{rate});
+        break;
+      }
+      case Probe::Kind::bandwidth:
+        if (levels.empty() || levels.back().name != probe.roof) levels.push_back({probe.roof, {}});
+        if (probe.capacity_bytes > 0) levels.back().capacity_bytes = probe.capacity_bytes;
+        levels.back().bandwidth = std::max(levels.back().bandwidth, BytesPerSecond{rate});
+        break;
+      case Probe::Kind::launch:
+        launch = {times[i]};
+        break;
+    }
+  }
+  return ceilings;
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return fs::path(value != nullptr ? value : "");
+  };
+  if (auto own = variable("RIDGEBENCH_CACHE"); !own.empty()) return own;
+  if (const auto xdg = variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "ridgebench";
+  const auto home = variable("HOME");
+  return home.empty() ? home : home / ".cache/ridgebench";
+}
+
+Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
+  if (auto roofs = backend.roofs()) return {*std::move(roofs), {}};
+  if (const auto reason = backend.unavailable()) {
+    throw std::runtime_error(concat(backend.device().name, " is unavailable: ", *reason));
+  }
+  threads = backend.threads(threads).value_or(0);
+  const auto probes = backend.probes(threads);
+  const std::string key = identity(backend, probes, threads);
+  const fs::path folder = cache_folder();
+  const fs::path path =
+      folder / concat("ceilings-", std::hex, std::hash<std::string>{}(key), ".txt");
+
+  auto times = afresh || folder.empty() ? std::vector<double>{} : load(path, key);
+  if (times.size() != probes.size()) {
+    times = measure(probes);
+    if (!folder.empty()) store(path, key, times);
+  }
+  return assemble(probes, times);
+}
+
+}  // namespace ridgebench

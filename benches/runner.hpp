@@ -1,0 +1,48 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "models/workload.hpp"
+
+namespace ridgebench {
+
+struct RunOptions {
+  std::optional<DType> dtype = std::nullopt;    ///< Absent: by `precision`, or else native.
+  std::optional<int> precision = std::nullopt;  ///< The fastest dtype of at least so many bits.
+  Cache cache{};
+  std::string impl{};  ///< Empty: the fastest that checks. "all": a record for each.
+  int threads = 0;
+  bool check = false;  ///< Run emulators for values too. Real devices are always checked.
+  std::optional<double> tdp_w = std::nullopt;  ///< Overrides the device's own figure.
+  Seconds budget{0.1};                         ///< Of timing, for each measured layer.
+};
+
+/// Turns layers into records on one device. Whatever goes wrong with a layer ends in its record.
+class Runner {
+ public:
+  /// Measures a real device's roofs, unless they are cached.
+  Runner(std::shared_ptr<const Backend> backend, RunOptions options);
+
+  /// Absent if the device is unavailable.
+  [[nodiscard]] const std::optional<Roofs>& roofs() const { return roofs_; }
+
+  /// Records for node `index`: one, or with `impl` "all" one for each implementation.
+  [[nodiscard]] std::vector<Record> run(const Workload& workload, std::size_t index) const;
+
+ private:
+  [[nodiscard]] std::optional<DType> dtype_for(const Layer& layer) const;
+  void attempt(Record& record, const Request& request, const Roofs& roofs) const;
+  void measure(Record& record, const Request& request, const Roofs& roofs,
+               Launcher& launcher) const;
+  void predict(Record& record, const Request& request, const Roofs& roofs,
+               const Prediction& prediction) const;
+
+  std::shared_ptr<const Backend> backend_;
+  RunOptions options_;
+  std::optional<Roofs> roofs_;
+};
+
+}  // namespace ridgebench

@@ -1,0 +1,112 @@
+#include "benches/timing.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <exception>
+#include <mutex>
+#include <numeric>
+
+namespace ridgebench {
+namespace {
+
+constexpr Count kFewestRepetitions = 3;
+constexpr Count kMostRepetitions = 11;
+constexpr double kShortestIteration = 200e-6;
+
+/// The two-sided 95% point of Student's t. Past the table, its last entry errs on the wide side.
+double student_t(std::size_t degrees) {
+  constexpr std::array kTable{12.706, 4.303, 3.182, 2.776, 2.571,
+                              2.447,  2.365, 2.306, 2.262, 2.228};
+  return kTable[std::min(degrees, kTable.size()) - 1];
+}
+
+class Collector final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.run_type == Run::RT_Iteration && run.iterations > 0) {
+        samples.push_back(run.real_accumulated_time / real(run.iterations));
+      }
+    }
+  }
+
+  std::vector<double> samples;
+};
+
+Seconds one_iteration(Launcher& launcher, Cache cache, Count launches) {
+  if (cache.cold()) launcher.evict_weights();
+  return {launcher.run(launches).value / real(launches)};
+}
+
+}  // namespace
+
+Timing summarise(std::vector<double> samples) {
+  const std::size_t count = samples.size();
+  if (count < 2) throw std::logic_error("a spread needs at least two repetitions");
+  auto sorted = samples;
+  std::ranges::sort(sorted);
+  const double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+  const auto n = static_cast<double>(count);
+  const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / n;
+  double squares = 0;
+  for (const double sample : sorted) squares += (sample - mean) * (sample - mean);
+  const double half_width = student_t(count - 1) * std::sqrt(squares / (n - 1) / n);
+  return {{median}, half_width / median, std::move(samples)};
+}
+
+Count launches_per_iteration(Launcher& launcher, Cache cache) {
+  if (cache.cold()) return 1;
+  const double turn = std::max(launcher.run(cache.copies).value, 1e-8);
+  return cache.copies * static_cast<Count>(std::ceil(kShortestIteration / turn));
+}
+
+void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches) {
+  while (state.KeepRunning())
+    state.SetIterationTime(one_iteration(launcher, cache, launches).value);
+}
+
+Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget) {
+  static std::mutex registry;  // Google Benchmark's list is global.
+  const std::scoped_lock lock(registry);
+
+  // The warm-up also prices an iteration by the wall clock, which unlike manual time sees
+  // evictions.
+  using Clock = std::chrono::steady_clock;
+  const Count launches = launches_per_iteration(launcher, cache);
+  const auto start = Clock::now();
+  double elapsed = 0;
+  double warm_ups = 0;
+  while (warm_ups == 0 || elapsed < budget.value / 10) {
+    one_iteration(launcher, cache, launches);
+    ++warm_ups;
+    elapsed = std::chrono::duration<double>(Clock::now() - start).count();
+  }
+  const auto affordable = static_cast<Count>(budget.value / (elapsed / warm_ups));
+  const Count repetitions = std::clamp(affordable, kFewestRepetitions, kMostRepetitions);
+
+  std::exception_ptr failure;  // An exception must not unwind through the library.
+  const auto body = [&](benchmark::State& state) {
+    try {
+      if (!failure) return run_iterations(state, launcher, cache, launches);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    state.SkipWithError("the launch failed");
+  };
+  benchmark::RegisterBenchmark("ridgebench-layer", body)
+      ->UseManualTime()
+      ->Iterations(std::max<Count>(1, affordable / repetitions))
+      ->Repetitions(static_cast<int>(repetitions))
+      ->ReportAggregatesOnly(false);
+  Collector collector;
+  benchmark::RunSpecifiedBenchmarks(&collector, "^ridgebench-layer");
+  benchmark::ClearRegisteredBenchmarks();
+  if (failure) std::rethrow_exception(failure);
+  return summarise(std::move(collector.samples));
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,33 @@
+#pragma once
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/backend.hpp"
+
+namespace benchmark {
+class State;
+}
+
+namespace ridgebench {
+
+struct Timing {
+  Seconds median;
+  double uncertainty = 0;       ///< Half of the 95% interval, relative to the median.
+  std::vector<double> samples;  ///< Seconds a launch, one for each repetition.
+};
+
+/// Summarises at least two repetitions, with Student's t.
+[[nodiscard]] Timing summarise(std::vector<double> samples);
+
+/// How many launches one timed iteration holds: enough to dwarf the clock's own cost, or one if
+/// each must start cold. It launches the layer to find out.
+[[nodiscard]] Count launches_per_iteration(Launcher& launcher, Cache cache);
+
+/// The body of a Google Benchmark with manual time, which it gives in seconds a launch.
+void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches);
+
+/// Warms up, then repeats for about `budget` of wall time: at least three times, however long.
+[[nodiscard]] Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget);
+
+}  // namespace ridgebench

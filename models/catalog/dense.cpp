@@ -1,0 +1,95 @@
+// Networks made mostly of fully connected or recurrent layers.
+#include "models/catalog/networks.hpp"
+
+namespace ridgebench::networks {
+namespace {
+
+/// Dense layers between successive `widths`, with ReLU after all but the last.
+std::string perceptron(Graph& graph, const std::string& prefix, std::string x, Count batch,
+                       const std::vector<Count>& widths, Activation last) {
+  for (std::size_t i = 1; i < widths.size(); ++i) {
+    x = graph.dense(concat(prefix, i), x, batch, widths[i - 1], widths[i],
+                    i + 1 == widths.size() ? last : Activation::relu);
+  }
+  return x;
+}
+
+}  // namespace
+
+Workload mlp(Count batch) {
+  Graph graph;
+  perceptron(graph, "fc", "input", batch, {784, 2500, 2000, 1500, 1000, 500, 10}, Activation::none);
+  return graph.finish();
+}
+
+Workload dlrm(Count batch) {
+  constexpr Count kTables = 26;
+  constexpr Count kDim = 128;
+  constexpr Count kFeatures = kTables + 1;
+  Graph graph;
+  std::vector<std::string> features{
+      perceptron(graph, "bottom", "input", batch, {13, 512, 256, kDim}, Activation::relu)};
+  for (Count table = 1; table <= kTables; ++table) {
+    features.push_back(graph.add(concat("table", table), Embedding{100'000, kDim, batch}, {}));
+  }
+  graph.add("interact", Gemm{.m = kFeatures, .n = kFeatures, .k = kDim, .batch = batch}, features);
+  graph.drop_last_weights();
+  const Count pairs = kFeatures * (kFeatures - 1) / 2;
+  graph.add("gather", Eltwise{.size = product({batch, kDim + pairs})}, {features[0], "interact"});
+  perceptron(graph, "top", "gather", batch, {kDim + pairs, 1024, 1024, 512, 256, 1},
+             Activation::sigmoid);
+  return graph.finish();
+}
+
+Workload bert_base(Count batch) {
+  constexpr Count kTokens = 128;
+  constexpr Count kWidth = 768;
+  constexpr Count kHeads = 12;
+  const Count rows = product({batch, kTokens});
+  const Count size = product({rows, kWidth});
+  const Norm norm{NormOp::layer, rows, kWidth};
+
+  Graph graph;
+  const auto words = graph.add("embed.words", Embedding{30'522, kWidth, rows}, {});
+  const auto positions = graph.add("embed.positions", Embedding{512, kWidth, rows}, {});
+  const auto segments = graph.add("embed.segments", Embedding{2, kWidth, rows}, {});
+  auto x = graph.residual("embed.add1", words, positions, size);
+  x = graph.add("embed.norm", norm, {graph.residual("embed.add2", x, segments, size)});
+  for (int block = 1; block <= 12; ++block) {
+    const std::string name = concat("block", block, '.');
+    std::vector<std::string> qkv;
+    for (const char* part : {"query", "key", "value"}) {
+      qkv.push_back(graph.dense(name + part, x, rows, kWidth, kWidth));
+    }
+    auto y = graph.add(name + "attention",
+                       Attention{batch, kHeads, kTokens, kTokens, kWidth / kHeads, kHeads}, qkv);
+    y = graph.dense(name + "output", y, rows, kWidth, kWidth);
+    x = graph.add(name + "norm1", norm, {graph.residual(name + "add1", x, y, size)});
+    y = graph.dense(name + "up", x, rows, kWidth, 4 * kWidth, Activation::gelu);
+    y = graph.dense(name + "down", y, rows, 4 * kWidth, kWidth);
+    x = graph.add(name + "norm2", norm, {graph.residual(name + "add2", x, y, size)});
+  }
+  graph.dense("pooler", x, batch, kWidth, kWidth, Activation::tanh);
+  return graph.finish();
+}
+
+// The stack alone, without embeddings, the attention network and the softmax. Each decoder layer
+// also reads the attention's context, which doubles its input.
+Workload gnmt(Count batch) {
+  constexpr Count kWidth = 1024;
+  constexpr Count kSteps = 25;
+  Graph graph;
+  std::string x = "input";
+  const auto layer = [&](const std::string& name, Count input, Count directions, bool residual) {
+    const auto y = graph.add(
+        name, Recurrent{Cell::lstm, batch, input, kWidth, kSteps, directions, kWidth}, {x});
+    x = residual ? graph.residual(name + ".add", x, y, product({kSteps, batch, kWidth})) : y;
+  };
+  for (int i = 1; i <= 8; ++i) {
+    layer(concat("encoder", i), i == 2 ? 2 * kWidth : kWidth, i == 1 ? 2 : 1, i > 2);
+  }
+  for (int i = 1; i <= 8; ++i) layer(concat("decoder", i), 2 * kWidth, 1, i > 2);
+  return graph.finish();
+}
+
+}  // namespace ridgebench::networks

@@ -1,0 +1,54 @@
+#include "roofline/device.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ridgebench {
+
+std::optional<double> Device::find(std::string_view key) const {
+  const auto found = std::ranges::find(figures, key, &Figure::key);
+  return found == figures.end() ? std::nullopt : std::optional(found->value);
+}
+
+double Device::operator[](std::string_view key) const {
+  if (const auto value = find(key)) return *value;
+  throw std::logic_error(concat(name, " has no figure '", key, "'"));
+}
+
+Count Device::whole(std::string_view key) const {
+  const double value = (*this)[key];
+  if (value != std::floor(value)) {
+    throw InputError(concat("'", key, "' must be a whole number, not ", value));
+  }
+  return static_cast<Count>(value);
+}
+
+Device derive(Device base, std::string name, const std::map<std::string, double>& changes) {
+  // Wide enough for any chip in its key's unit, and narrow enough that products stay in 64 bits.
+  constexpr double kLeast = 1e-6;
+  constexpr double kMost = 1e6;
+  if (base.provenance == Provenance::measured) {
+    throw InputError(
+        concat("'", base.name, "' is real hardware: no device can be derived from it"));
+  }
+  for (const auto& [key, value] : changes) {
+    const auto figure = std::ranges::find(base.figures, key, &Figure::key);
+    if (figure == base.figures.end()) {
+      std::vector<std::string> known(base.figures.size());
+      std::ranges::transform(base.figures, known.begin(), &Figure::key);
+      throw unknown_name("key", key, known);
+    }
+    if (std::isnan(value) || value < kLeast || value > kMost) {
+      throw InputError(
+          concat("'", key, "' must be positive, from ", kLeast, " to ", kMost, ", not ", value));
+    }
+    if (value != figure->value) {
+      *figure = {key, value, Basis::user, concat(base.name, " has ", figure->value)};
+    }
+  }
+  base.description = concat("Derived from ", base.name, ": ", base.description);
+  base.name = std::move(name);
+  return base;
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,66 @@
+#pragma once
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/dtype.hpp"
+#include "models/layer.hpp"
+
+namespace ridgebench {
+
+/// Where a time or an energy came from.
+enum class Provenance : std::uint8_t { measured, emulated, modelled, published };
+constexpr auto names(Provenance /*tag*/) {
+  return std::array{"measured", "emulated", "modelled", "published"};
+}
+
+enum class Chip : std::uint8_t { cpu, gpu, tpu, npu };
+constexpr auto names(Chip /*tag*/) { return std::array{"cpu", "gpu", "tpu", "npu"}; }
+
+/// How far a device's figure can be trusted. `reported` is what this machine says of itself.
+enum class Basis : std::uint8_t { published, derived, assumed, fitted, reported, user };
+constexpr auto names(Basis /*tag*/) {
+  return std::array{"published", "derived", "assumed", "fitted", "reported", "user"};
+}
+
+enum class PowerScope : std::uint8_t { chip, board, host };
+constexpr auto names(PowerScope /*tag*/) { return std::array{"chip", "board", "host"}; }
+
+struct Figure {
+  std::string key;  ///< Ends in its unit: "memory_bandwidth_gb_s".
+  double value = 0;
+  Basis basis = Basis::assumed;
+  std::string source;
+};
+
+/// One chip, as data. Its back end gives the figures their meaning.
+struct Device {
+  std::string name;
+  std::string description;
+  Provenance provenance = Provenance::measured;
+  Chip chip = Chip::cpu;
+  std::optional<int> year = std::nullopt;
+  std::string device_class = "unknown";  ///< "datacenter", "edge", ...
+  DType native_dtype = DType::f32;       ///< The default for neural layers.
+  DType grid_dtype = DType::f32;         ///< The default for stencils.
+  PowerScope power_scope = PowerScope::chip;
+  std::vector<Figure> figures{};
+
+  [[nodiscard]] DType default_dtype(const Layer& layer) const {
+    return is_grid(layer) ? grid_dtype : native_dtype;
+  }
+  [[nodiscard]] std::optional<double> find(std::string_view key) const;
+  /// Throws std::logic_error if the device has no such figure.
+  [[nodiscard]] double operator[](std::string_view key) const;
+  /// A figure that counts something. Throws InputError unless it is a whole number.
+  [[nodiscard]] Count whole(std::string_view key) const;
+};
+
+/// A copy of `base` with another name and some other figures. Throws InputError, with the key, for
+/// a figure that `base` lacks or a value that is not positive.
+[[nodiscard]] Device derive(Device base, std::string name,
+                            const std::map<std::string, double>& changes);
+
+}  // namespace ridgebench

@@ -1,0 +1,141 @@
+#pragma once
+#include <concepts>
+#include <type_traits>
+
+#include "roofline/verdicts.hpp"
+
+// The JSON fields of each result type, listed once for every reader and writer:
+// `each_field(value, visit)` calls `visit(name, member)` for each, on a const value or not.
+#define RIDGEBENCH_FIELD(member) visit(#member, value.member)
+
+namespace ridgebench {
+
+template <class T, class Type>
+concept Is = std::same_as<std::remove_const_t<T>, Type>;
+
+void each_field(Is<Record> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(workload);
+  RIDGEBENCH_FIELD(index);
+  RIDGEBENCH_FIELD(name);
+  RIDGEBENCH_FIELD(layer);
+  RIDGEBENCH_FIELD(kind);
+  RIDGEBENCH_FIELD(count);
+  RIDGEBENCH_FIELD(device);
+  RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(pass);
+  RIDGEBENCH_FIELD(cache);
+  RIDGEBENCH_FIELD(threads);
+  RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(impl);
+  RIDGEBENCH_FIELD(provenance);
+  RIDGEBENCH_FIELD(status);
+  RIDGEBENCH_FIELD(reason);
+  RIDGEBENCH_FIELD(time_s);
+  RIDGEBENCH_FIELD(uncertainty);
+  RIDGEBENCH_FIELD(cycles);
+  RIDGEBENCH_FIELD(checked);
+  RIDGEBENCH_FIELD(macs);
+  RIDGEBENCH_FIELD(ops);
+  RIDGEBENCH_FIELD(bytes);
+  RIDGEBENCH_FIELD(intensity);
+  RIDGEBENCH_FIELD(sweep_bytes);
+  RIDGEBENCH_FIELD(ops_per_s);
+  RIDGEBENCH_FIELD(effective_bytes_per_s);
+  RIDGEBENCH_FIELD(peak_fraction);
+  RIDGEBENCH_FIELD(roof_fraction);
+  RIDGEBENCH_FIELD(roof_level);
+  RIDGEBENCH_FIELD(ridge);
+  RIDGEBENCH_FIELD(bound);
+  RIDGEBENCH_FIELD(above_roof);
+  RIDGEBENCH_FIELD(energy_j);
+  RIDGEBENCH_FIELD(power_w);
+  RIDGEBENCH_FIELD(ops_per_joule);
+  RIDGEBENCH_FIELD(power_basis);
+  RIDGEBENCH_FIELD(power_scope);
+  RIDGEBENCH_FIELD(notes);
+  RIDGEBENCH_FIELD(samples_s);
+  RIDGEBENCH_FIELD(details);
+}
+
+void each_field(Is<Figure> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(key);
+  RIDGEBENCH_FIELD(value);
+  RIDGEBENCH_FIELD(basis);
+  RIDGEBENCH_FIELD(source);
+}
+
+void each_field(Is<Device> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(name);
+  RIDGEBENCH_FIELD(description);
+  RIDGEBENCH_FIELD(provenance);
+  RIDGEBENCH_FIELD(chip);
+  RIDGEBENCH_FIELD(year);
+  visit("class", value.device_class);
+  RIDGEBENCH_FIELD(native_dtype);
+  RIDGEBENCH_FIELD(grid_dtype);
+  RIDGEBENCH_FIELD(power_scope);
+  RIDGEBENCH_FIELD(figures);
+}
+
+void each_field(Is<WorkloadSummary> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(name);
+  RIDGEBENCH_FIELD(layers);
+  RIDGEBENCH_FIELD(complete);
+}
+
+void each_field(Is<Total> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(workload);
+  RIDGEBENCH_FIELD(device);
+  RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(provenance);
+  RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(layers);
+  RIDGEBENCH_FIELD(layers_ran);
+  RIDGEBENCH_FIELD(share_ran);
+  RIDGEBENCH_FIELD(complete);
+  RIDGEBENCH_FIELD(macs);
+  RIDGEBENCH_FIELD(ops);
+  RIDGEBENCH_FIELD(bytes);
+  RIDGEBENCH_FIELD(time_s);
+  RIDGEBENCH_FIELD(uncertainty);
+  RIDGEBENCH_FIELD(ops_per_s);
+  RIDGEBENCH_FIELD(peak_fraction);
+  RIDGEBENCH_FIELD(roof_fraction);
+  RIDGEBENCH_FIELD(energy_j);
+  RIDGEBENCH_FIELD(ops_per_joule);
+  RIDGEBENCH_FIELD(power_basis);
+  RIDGEBENCH_FIELD(power_scope);
+}
+
+void each_field(Is<Standing> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(device);
+  RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(provenance);
+  RIDGEBENCH_FIELD(value);
+  RIDGEBENCH_FIELD(margin);
+  RIDGEBENCH_FIELD(validated);
+  RIDGEBENCH_FIELD(unranked);
+}
+
+void each_field(Is<Ranking> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(metric);
+  RIDGEBENCH_FIELD(standings);
+  RIDGEBENCH_FIELD(winners);
+  RIDGEBENCH_FIELD(provisional);
+  RIDGEBENCH_FIELD(power_basis);
+  RIDGEBENCH_FIELD(outcome);
+}
+
+void each_field(Is<Verdict> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(family);
+  RIDGEBENCH_FIELD(layers);
+  RIDGEBENCH_FIELD(claim);
+  RIDGEBENCH_FIELD(rankings);
+  RIDGEBENCH_FIELD(caveats);
+}
+
+template <class T>
+concept HasFields = requires(T value) { each_field(value, [](const char*, auto&) {}); };
+
+}  // namespace ridgebench

@@ -1,0 +1,74 @@
+#pragma once
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/dtype.hpp"
+#include "roofline/device.hpp"
+
+namespace ridgebench {
+
+enum class Status : std::uint8_t { ok, unsupported, failed };
+constexpr auto names(Status /*tag*/) { return std::array{"ok", "unsupported", "failed"}; }
+
+enum class Bound : std::uint8_t { compute, memory, latency };
+constexpr auto names(Bound /*tag*/) { return std::array{"compute", "memory", "latency"}; }
+
+enum class PowerBasis : std::uint8_t { metered, activity, tdp };
+constexpr auto names(PowerBasis /*tag*/) { return std::array{"metered", "activity", "tdp"}; }
+
+/// One layer on one device: all that analysis and reports ever see. The members are the JSON
+/// fields, which docs/results.md defines. Units are SI, and what is unknown is absent, never 0.
+struct Record {
+  std::string workload;
+  Count index = 0;
+  std::string name;
+  std::string layer;
+  std::string kind;
+  Count count = 1;
+
+  std::string device;
+  DType dtype = DType::f32;
+  std::string pass = "forward";
+  std::string cache;
+  std::optional<Count> threads;
+  Count chips = 1;
+  std::optional<std::string> impl;
+  Provenance provenance = Provenance::measured;
+  Status status = Status::ok;
+  std::optional<std::string> reason;
+
+  std::optional<double> time_s;
+  std::optional<double> uncertainty;
+  std::optional<Count> cycles;
+  bool checked = false;
+
+  Count macs = 0;
+  Count ops = 0;
+  Count bytes = 0;
+  double intensity = 0;
+  std::optional<Count> sweep_bytes;
+
+  std::optional<double> ops_per_s;
+  std::optional<double> effective_bytes_per_s;
+  std::optional<double> peak_fraction;
+  std::optional<double> roof_fraction;
+  std::optional<std::string> roof_level;
+  std::optional<double> ridge;
+  std::optional<Bound> bound;
+  bool above_roof = false;
+
+  std::optional<double> energy_j;
+  std::optional<double> power_w;
+  std::optional<double> ops_per_joule;
+  std::optional<PowerBasis> power_basis;
+  std::optional<PowerScope> power_scope;
+
+  std::vector<std::string> notes;
+  std::vector<double> samples_s;
+  std::map<std::string, double> details;
+};
+
+}  // namespace ridgebench
