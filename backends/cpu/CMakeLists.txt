@@ -1,0 +1,20 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+ridgebench_backend(cpu SOURCES
+  backend.cpp buffer.cpp elastic.cpp embedding.cpp probes.cpp stencil.cpp team.cpp topology.cpp)
+target_link_libraries(ridgebench_cpu PRIVATE OpenMP::OpenMP_CXX)
+set_source_files_properties(elastic.cpp embedding.cpp probes.cpp stencil.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-psabi")
+
+option(RIDGEBENCH_ONEDNN "Run neural layers on the CPU with oneDNN, if it is found" ON)
+if(RIDGEBENCH_ONEDNN)
+  include(${PROJECT_SOURCE_DIR}/cmake/FindOneDnn.cmake)
+endif()
+if(TARGET ridgebench_dnnl)
+  target_sources(ridgebench_cpu PRIVATE
+    onednn/layers.cpp onednn/pipeline.cpp onednn/products.cpp onednn/recurrent.cpp onednn/simple.cpp)
+  target_link_libraries(ridgebench_cpu PRIVATE ridgebench_dnnl)
+  ridgebench_carry(ridgebench_dnnl)
+else()
+  message(STATUS "Building without oneDNN: the CPU will run only stencils and embeddings")
+  target_sources(ridgebench_cpu PRIVATE onednn/absent.cpp)
+endif()

@@ -1,0 +1,70 @@
+#include "backends/cpu/kernels.hpp"
+#include "backends/cpu/onednn/layers.hpp"
+#include "backends/cpu/simd.hpp"
+#include "backends/cpu/topology.hpp"
+
+namespace ridgebench::cpu {
+namespace {
+
+class CpuBackend final : public Backend {
+ public:
+  using Backend::Backend;
+
+  [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override {
+    return {is_grid(layer) || std::holds_alternative<Embedding>(layer) ? "openmp" : "onednn"};
+  }
+
+  [[nodiscard]] Answer prepare(const Request& asked) const override {
+    Request request = asked;
+    request.threads = team_size(asked.threads);
+    return std::visit(
+        Overloaded{
+            [&](const Stencil& stencil) { return prepare_stencil(stencil, request); },
+            [&](const Elastic& layer) { return prepare_elastic(layer, request); },
+            [&](const Embedding& embedding) { return prepare_embedding(embedding, request); },
+            [&](const auto& layer) { return prepare_with_onednn(layer, request); },
+        },
+        request.problem.layer());
+  }
+
+  [[nodiscard]] std::vector<Probe> probes(int threads) const override {
+    return make_probes(team_size(threads));
+  }
+
+  [[nodiscard]] std::optional<int> threads(int requested) const override {
+    return team_size(requested);
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> context() const override {
+    return {{"simd", std::string(simd_name())}, {"onednn", onednn_version()}};
+  }
+
+ private:
+  static int team_size(int requested) {
+    const Topology& machine = topology();
+    if (requested < 0 || requested > std::ssize(machine.cpus)) {
+      throw InputError(concat("cannot run ", requested, " threads: this process may use ",
+                              machine.cpus.size(), " CPUs"));
+    }
+    return requested == 0 ? machine.default_threads : requested;
+  }
+};
+
+}  // namespace
+
+std::vector<DeviceEntry> devices() {
+  const Topology& machine = topology();
+  constexpr auto kSystem = "the operating system";
+  Device device{.name = "cpu",
+                .description = machine.model,
+                .device_class = "host",
+                .figures = {{"cores", real(machine.default_threads), Basis::reported, kSystem}}};
+  for (const auto& cache : machine.caches) {
+    device.figures.push_back({concat('l', cache.level, "_kib"),
+                              cache.capacity(machine.default_threads) / kKiB, Basis::reported,
+                              kSystem});
+  }
+  return {{device, [](Device cpu) { return std::make_unique<CpuBackend>(std::move(cpu)); }}};
+}
+
+}  // namespace ridgebench::cpu

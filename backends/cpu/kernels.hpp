@@ -1,0 +1,13 @@
+#pragma once
+#include "backends/backend.hpp"
+
+// Our own OpenMP kernels. `request.threads` is at least 1.
+namespace ridgebench::cpu {
+
+[[nodiscard]] Answer prepare_stencil(const Stencil& stencil, const Request& request);
+[[nodiscard]] Answer prepare_elastic(const Elastic& layer, const Request& request);
+[[nodiscard]] Answer prepare_embedding(const Embedding& embedding, const Request& request);
+
+[[nodiscard]] std::vector<Probe> make_probes(int threads);
+
+}  // namespace ridgebench::cpu

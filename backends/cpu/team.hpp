@@ -1,0 +1,74 @@
+#pragma once
+#include <omp.h>
+#include <sched.h>
+
+#include <chrono>
+#include <vector>
+
+#include "backends/backend.hpp"
+
+namespace ridgebench::cpu {
+
+/// While it lives, OpenMP regions of this thread run on `threads` threads, each pinned to its own
+/// CPU and flushing denormals to zero. It puts everything back: the process may be a user's.
+class Team {
+ public:
+  explicit Team(int threads);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  [[nodiscard]] int size() const { return static_cast<int>(saved_.size()); }
+
+ private:
+  struct ThreadState {
+    cpu_set_t affinity;
+    unsigned float_mode;
+  };
+  std::vector<ThreadState> saved_;
+  int saved_threads_;
+};
+
+/// This thread's part of [0, total), inside a parallel region.
+struct Share {
+  explicit Share(Count total)
+      : begin(total * omp_get_thread_num() / omp_get_num_threads()),
+        end(total * (omp_get_thread_num() + 1) / omp_get_num_threads()) {}
+  Count begin;
+  Count end;
+};
+
+template <class Work>
+Seconds wall_time(Work work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+}
+
+/// A launcher on the host's threads and clock.
+class HostLauncher : public Launcher {
+ public:
+  explicit HostLauncher(const Request& request)
+      : team_(request.threads), copies_(std::max<Count>(request.cache.copies, 1)) {}
+
+  Seconds run(Count launches) final {
+    return wall_time([&] {
+      for (Count i = 0; i < launches; ++i) {
+        launch(turn_);
+        turn_ = (turn_ + 1) % copies_;
+      }
+    });
+  }
+
+  [[nodiscard]] Count copies() const { return copies_; }
+
+ private:
+  /// Runs the layer once, with that copy of the weights.
+  virtual void launch(Count copy) = 0;
+
+  Team team_;
+  Count copies_;
+  Count turn_ = 0;
+};
+
+}  // namespace ridgebench::cpu

@@ -1,0 +1,104 @@
+#include "backends/cpu/topology.hpp"
+
+#include <omp.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <set>
+
+#include "models/error.hpp"
+#include "roofline/units.hpp"
+
+namespace ridgebench::cpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The start of a file: a list such as "0-3,8" gives its first number.
+template <class T>
+T first_in(const fs::path& path, T fallback) {
+  std::ifstream file(path);
+  T value{};
+  return file >> value ? value : fallback;
+}
+
+std::string model_name(const fs::path& root) {
+  std::ifstream file(root / "proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const auto colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "unknown processor";
+}
+
+/// The CPUs' worth of time that the control group grants, or 0 for no limit.
+double cpu_quota(const fs::path& root) {
+  const fs::path groups = root / "sys/fs/cgroup";
+  std::ifstream file(groups / "cpu.max");
+  double quota = 0;
+  double period = 0;
+  if (file >> quota >> period) return quota / period;
+  return std::max(0.0, first_in(groups / "cpu/cpu.cfs_quota_us", 0.0) /
+                           first_in(groups / "cpu/cpu.cfs_period_us", 1.0));
+}
+
+std::vector<int> allowed_cpus() {
+  // Under OMP_PROC_BIND the runtime has already narrowed this thread's mask to one place.
+  std::set<int> cpus;
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    cpus.insert(ids.begin(), ids.end());
+  }
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) CPU_ZERO(&mask);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &mask)) cpus.insert(cpu);
+  }
+  return cpus.empty() ? std::vector{0} : std::vector(cpus.begin(), cpus.end());
+}
+
+}  // namespace
+
+double CacheLevel::capacity(int threads) const {
+  return bytes *
+         static_cast<double>(std::set(instance_of.begin(), instance_of.begin() + threads).size());
+}
+
+Topology read_topology(const fs::path& root, const std::vector<int>& allowed) {
+  const auto folder = [&](int cpu) { return root / concat("sys/devices/system/cpu/cpu", cpu); };
+  Topology topology{.model = model_name(root), .cpus = {}, .caches = {}};
+  std::set<int> cores;
+  std::vector<int> siblings;
+  for (const int cpu : allowed) {
+    const int core = first_in(folder(cpu) / "topology/thread_siblings_list", cpu);
+    (cores.insert(core).second ? topology.cpus : siblings).push_back(cpu);
+  }
+  topology.default_threads = static_cast<int>(cores.size());
+  topology.cpus.insert(topology.cpus.end(), siblings.begin(), siblings.end());
+  if (const double quota = cpu_quota(root); quota > 0) {
+    topology.default_threads = std::clamp(static_cast<int>(quota), 1, topology.default_threads);
+  }
+
+  for (int index = 0;; ++index) {
+    const fs::path cache = concat("cache/index", index);
+    const fs::path first = folder(allowed.front()) / cache;
+    CacheLevel level{first_in(first / "level", 0), first_in(first / "size", 0.0) * kKiB, {}};
+    if (level.level == 0) break;
+    if (level.bytes == 0 || first_in<std::string>(first / "type", "") == "Instruction") continue;
+    for (const int cpu : topology.cpus) {
+      level.instance_of.push_back(first_in(folder(cpu) / cache / "shared_cpu_list", cpu));
+    }
+    topology.caches.push_back(std::move(level));
+  }
+  return topology;
+}
+
+const Topology& topology() {
+  static const Topology machine = read_topology("/", allowed_cpus());
+  return machine;
+}
+
+}  // namespace ridgebench::cpu

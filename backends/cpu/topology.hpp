@@ -1,0 +1,32 @@
+#pragma once
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace ridgebench::cpu {
+
+struct CacheLevel {
+  int level = 1;
+  double bytes = 0;              ///< Of one instance.
+  std::vector<int> instance_of;  ///< For each of `Topology::cpus`, the first CPU that shares it.
+
+  /// What the first `threads` CPUs have between them.
+  [[nodiscard]] double capacity(int threads) const;
+};
+
+/// The processors that this process may use.
+struct Topology {
+  std::string model;
+  std::vector<int> cpus;           ///< One for each core first, then their siblings.
+  int default_threads = 1;         ///< The cores, or fewer under a container's CPU limit.
+  std::vector<CacheLevel> caches;  ///< Data caches, nearest first.
+};
+
+/// Reads /proc and /sys below `root`, for the CPUs in `allowed`.
+[[nodiscard]] Topology read_topology(const std::filesystem::path& root,
+                                     const std::vector<int>& allowed);
+
+/// This machine's, under the affinity mask at the first call.
+[[nodiscard]] const Topology& topology();
+
+}  // namespace ridgebench::cpu
