@@ -1,0 +1,1 @@
+ridgebench_backend(ascend SOURCES davinci.cpp devices.cpp LINKS emulation)

@@ -1,0 +1,14 @@
+#pragma once
+#include <map>
+#include <string>
+
+#include "backends/emulation/compiler.hpp"
+
+namespace ridgebench::emulation {
+
+/// Why a program takes its time, as a record's `details`: each unit's utilisation, the cycles by
+/// cause, the padding, and the bytes at each level. docs/emulators.md defines the keys.
+[[nodiscard]] std::map<std::string, double> breakdown(const Compiled& compiled,
+                                                      const Target& target, const Problem& problem);
+
+}  // namespace ridgebench::emulation

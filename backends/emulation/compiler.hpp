@@ -1,0 +1,36 @@
+#pragma once
+#include <variant>
+
+#include "backends/backend.hpp"
+#include "backends/emulation/tiling/target.hpp"
+
+namespace ridgebench::emulation {
+
+/// Where a family keeps a plan's tensors, and which of its roofs' levels that comes to.
+struct Placement {
+  std::vector<Home> homes;  ///< By tensor.
+  Residence residence;
+  int resident_buffer = 0;
+};
+
+struct Compiled {
+  Plan plan;
+  std::vector<Placed> placed;
+  Count off_core_bytes = 0;
+  Residence residence;
+  Program program;
+  double ticks = 0;
+  bool multiplies_on_matrix_unit = false;
+};
+
+/// Lowers the problem in every way, tiles each job, and keeps the fastest. The plan refers to
+/// `problem`. `with_operations` changes no instruction's time.
+[[nodiscard]] std::variant<Refusal, Compiled> compile(
+    const Problem& problem, const Target& target,
+    const std::function<Placement(const Plan&)>& place, bool with_operations);
+
+/// Fills memory, runs the program, and reads those elements of the output.
+[[nodiscard]] std::vector<double> run_for_values(const Compiled& compiled, const Machine& machine,
+                                                 std::span<const Count> indices);
+
+}  // namespace ridgebench::emulation

@@ -1,0 +1,178 @@
+#include "backends/emulation/engine/execute.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backends/emulation/engine/vectorised.hpp"
+
+namespace ridgebench::emulation {
+namespace {
+
+/// c[m][n] += a[m][k] b[k][n], each sum in rising k.
+template <class T>
+[[gnu::always_inline]] inline void multiply_add(const T* a, const T* b, T* __restrict c, Count m,
+                                                Count k, Count n) {
+  for (Count i = 0; i < m; ++i, a += k, c += n) {
+    Count l = 0;
+    for (; l + 4 <= k; l += 4) {
+      const T* row = b + l * n;
+      for (Count j = 0; j < n; ++j) {
+        c[j] = c[j] + a[l] * row[j] + a[l + 1] * row[n + j] + a[l + 2] * row[2 * n + j] +
+               a[l + 3] * row[3 * n + j];
+      }
+    }
+    for (; l < k; ++l) {
+      for (Count j = 0; j < n; ++j) c[j] += a[l] * b[l * n + j];
+    }
+  }
+}
+
+/// Integer sums are exact in doubles; products of 16-bit floats are exact in floats.
+RIDGEBENCH_VECTORISED void multiply_add(const std::vector<double>& a, const std::vector<double>& b,
+                                        std::vector<double>& c, Count n, bool integer) {
+  const Count m = std::ssize(c) / n;
+  const Count k = std::ssize(b) / n;
+  if (integer) return multiply_add(a.data(), b.data(), c.data(), m, k, n);
+  const std::vector<float> narrow_a(a.begin(), a.end());
+  const std::vector<float> narrow_b(b.begin(), b.end());
+  std::vector<float> narrow_c(c.begin(), c.end());
+  multiply_add(narrow_a.data(), narrow_b.data(), narrow_c.data(), m, k, n);
+  std::ranges::copy(narrow_c, c.begin());
+}
+
+class Executor {
+ public:
+  Executor(const Machine& machine, Storage& storage)
+      : machine_(machine), storage_(storage), running_(machine.units.size()) {}
+
+  void run(const Issue& issue) {
+    if (!issue.instruction.operation) throw ProgramError("the program was compiled for time only");
+    const Operation& operation = *issue.instruction.operation;
+    const Function& function = operation.function;
+    check_for_races(operation, issue);
+    if (function.reduce == Reduce::none) {
+      evaluate(operation, issue);
+      return storage_.scatter(operation.result, operation.extent, issue, a_);
+    }
+
+    const Shape kept = along(~kDepth, operation.extent);
+    if (along(kDepth, issue.position, {}) == Position{}) {
+      c_.assign(volume(kept),
+                function.reduce == Reduce::max ? -std::numeric_limits<double>::infinity() : 0);
+    } else {
+      storage_.gather(operation.result, kept, issue, c_);
+    }
+    if (function.code == Opcode::matmul) {
+      storage_.gather(operation.a, along(~only(kColumn), operation.extent), issue, a_);
+      storage_.gather(operation.b.value(), along(~kRows, operation.extent), issue, b_);
+      multiply_add(a_, b_, c_, kept[kColumn], operation.result.format.integer());
+    } else {
+      evaluate(operation, issue);
+      reduce(function.reduce, kept[kColumn], operation.result.format.integer());
+    }
+    storage_.scatter(operation.result, kept, issue, c_);
+  }
+
+ private:
+  /// Leaves the function's values in `a_`.
+  void evaluate(const Operation& operation, const Issue& issue) {
+    const Function& f = operation.function;
+    storage_.gather(operation.a, operation.extent, issue, a_);
+    if (operation.b) storage_.gather(*operation.b, operation.extent, issue, b_);
+    const auto each = [&](auto value) {
+      for (std::size_t i = 0; i < a_.size(); ++i) a_[i] = value(a_[i], i);
+    };
+    switch (f.code) {
+      case Opcode::affine:
+        if (f.scalar != 1 || f.offset != 0)
+          each([&](double a, std::size_t) { return a * f.scalar + f.offset; });
+        break;
+      case Opcode::axpy:
+        each([&](double a, std::size_t i) { return a * f.scalar + b_[i]; });
+        break;
+      case Opcode::multiply:
+        each([&](double a, std::size_t i) { return a * f.scalar * b_[i]; });
+        break;
+      case Opcode::exp:
+        each([&](double a, std::size_t) { return std::exp(a); });
+        break;
+      case Opcode::power:
+        each([&](double a, std::size_t) { return std::pow(a, f.scalar); });
+        break;
+      case Opcode::matmul:
+        throw ProgramError("a matrix product must reduce");
+    }
+    if (f.act != Activation::none) each([&](double a, std::size_t) { return activate(f.act, a); });
+  }
+
+  /// a_[rows][depth][columns] into c_[rows][columns].
+  void reduce(Reduce how, Count columns, bool integer) {
+    const Count depth = std::ssize(a_) / std::ssize(c_);
+    const double* term = a_.data();
+    for (Count row = 0; row < std::ssize(c_); row += columns) {
+      for (Count i = 0; i < depth; ++i) {
+        for (double& total : std::span(c_).subspan(row, columns)) {
+          total = how == Reduce::max ? std::max(*term, total) : total + *term;
+          if (!integer) total = static_cast<float>(total);
+          ++term;
+        }
+      }
+    }
+  }
+
+  struct Use {
+    Region region;
+    bool writes;
+  };
+  struct Running {
+    Count core = -1;
+    Ticks start = 0;
+    Ticks end = 0;
+    std::vector<Use> uses;
+  };
+
+  void check_for_races(const Operation& operation, const Issue& issue) {
+    Running& own = running_[issue.instruction.unit];
+    own = {issue.core, issue.start, issue.start + issue.instruction.ticks, std::move(own.uses)};
+    own.uses.clear();
+    for (const View* view :
+         {&operation.result, &operation.a, operation.b ? &*operation.b : nullptr}) {
+      if (view != nullptr && view->anchor)
+        own.uses.push_back({Storage::resolve(*view, issue), view == &operation.result});
+    }
+    for (std::size_t unit = 0; unit < running_.size(); ++unit) {
+      const Running& other = running_[unit];
+      if (&other == &own || other.core != own.core || other.end <= own.start) continue;
+      for (const auto& [mine, i_write] : own.uses) {
+        for (const auto& [theirs, they_write] : other.uses) {
+          if ((i_write || they_write) && mine.buffer == theirs.buffer && mine.base == theirs.base) {
+            throw ProgramError(concat("data race: ", machine_.units[issue.instruction.unit],
+                                      " and ", machine_.units[unit], " use ",
+                                      machine_.buffers[mine.buffer].name,
+                                      " at once; a flag is missing"));
+          }
+        }
+      }
+    }
+  }
+
+  const Machine& machine_;
+  Storage& storage_;
+  std::vector<Running> running_;
+  std::vector<double> a_;
+  std::vector<double> b_;
+  std::vector<double> c_;
+};
+
+}  // namespace
+
+Ticks execute(const Machine& machine, const Program& program, Storage& storage) {
+  Executor executor(machine, storage);
+  return schedule(machine, program, [&](const Issue& issue) {
+    executor.run(issue);
+    return true;
+  });
+}
+
+}  // namespace ridgebench::emulation

@@ -1,0 +1,37 @@
+#pragma once
+#include <vector>
+
+#include "backends/emulation/engine/program.hpp"
+
+// Timing whose cost is the length of the program's text, whatever its loops' counts.
+namespace ridgebench::emulation {
+
+/// Which parts of a program take no time, to ask what they cost.
+struct Waived {
+  unsigned causes = 0;  ///< A bit for each Cause.
+  bool latencies = false;
+};
+
+/// When one core finishes `body`. Throws ProgramError if its flags do not pair up.
+[[nodiscard]] double fold(const Machine& machine, const std::vector<Flag>& flags, const Block& body,
+                          Waived waived = {});
+
+/// With the launch, and no less than the shared floor. Times are whole numbers, held as doubles for
+/// their minus infinity and vector maximum; they are exact up to `kMostTicks`.
+[[nodiscard]] double fold(const Machine& machine, const Kernel& kernel);
+[[nodiscard]] double fold(const Machine& machine, const Program& program);
+
+inline constexpr double kMostTicks = 0x1p53;
+
+/// Sums over every executed instruction.
+struct Tally {
+  std::vector<double> busy;  ///< Ticks, by unit.
+  double instructions = 0;
+  Work work;
+
+  explicit Tally(const Machine& machine) : busy(machine.units.size()) {}
+  void add(const Block& body, double times = 1);
+  void add(const Program& program);
+};
+
+}  // namespace ridgebench::emulation

@@ -1,0 +1,135 @@
+#pragma once
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "backends/emulation/engine/operation.hpp"
+
+namespace ridgebench::emulation {
+
+using Ticks = Count;  ///< Cycles of the core clock.
+
+/// A program broke a rule of the hardware: a deadlock, a race, a buffer overrun.
+class ProgramError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct BufferSpec {
+  std::string name;
+  Count bytes = 0;
+  std::string key;  ///< The device figure that sizes it, for messages.
+};
+
+/// One core. A dispatcher walks the program and deals instructions to the units, each of which
+/// works through its own queue in order. Nothing orders two queues but flags.
+struct Machine {
+  std::vector<std::string> units;
+  std::vector<BufferSpec> buffers;  ///< Memory off the core is one more, after these.
+  Ticks dispatch = 1;               ///< The dispatcher's time for each instruction.
+  int flag_ids = 8;                 ///< For each ordered pair of units.
+
+  [[nodiscard]] int off_core() const { return static_cast<int>(buffers.size()); }
+};
+
+/// One-bit flags from one queue to another, `ids` of them used in rotation. Setting one that is set
+/// is an error; a wait blocks until the next is set, and clears it.
+struct Flag {
+  int from = 0;
+  int to = 0;
+  int ids = 1;
+  bool primed = false;  ///< All are set when the kernel starts.
+  Ticks latency = 0;    ///< The sender's pipeline: from its last issue until the data has arrived.
+};
+
+/// What an instruction's time is spent on.
+enum class Cause : std::uint8_t { matrix, vector, weights, inputs, feed, outputs };
+constexpr auto names(Cause /*tag*/) {
+  return std::array{"matrix", "vector", "weights", "inputs", "feed", "outputs"};
+}
+
+/// What an instruction spends besides time.
+struct Work {
+  double macs = 0;  ///< That the matrix unit issues, padding included.
+  double vector_ops = 0;
+  double buffer_bytes = 0;  ///< Read from or written to the core's buffers.
+  double cache_bytes = 0;
+  double dram_bytes = 0;
+  double host_bytes = 0;
+
+  void add(const Work& other, double times) {
+    macs += other.macs * times;
+    vector_ops += other.vector_ops * times;
+    buffer_bytes += other.buffer_bytes * times;
+    cache_bytes += other.cache_bytes * times;
+    dram_bytes += other.dram_bytes * times;
+    host_bytes += other.host_bytes * times;
+  }
+};
+
+struct Instruction {
+  int unit = 0;
+  Ticks ticks = 0;
+  Cause cause = Cause::matrix;
+  Work work{};
+  std::shared_ptr<const Operation> operation{};  ///< Left out where only the time is wanted.
+};
+
+struct SetFlag {
+  int flag;
+};
+struct WaitFlag {
+  int flag;
+};
+
+/// Iteration i adds first + i x step to the position along `axis`.
+struct Span {
+  int axis = kStep;
+  Count first = 0;
+  Count count = 1;
+  Count step = 1;
+};
+
+struct Loop;
+using Statement = std::variant<Instruction, SetFlag, WaitFlag, Loop>;
+using Block = std::vector<Statement>;
+
+struct Loop {
+  Span span;
+  Block body;
+};
+
+/// Cores that run one body at the same time, each at its own position.
+struct CoreGroup {
+  std::vector<Span> spread;
+  Block body;
+
+  [[nodiscard]] double cores() const {
+    double total = 1;
+    for (const Span& span : spread) total *= real(span.count);
+    return total;
+  }
+};
+
+/// Starts on idle cores, and ends when all are idle again.
+struct Kernel {
+  std::vector<Flag> flags;
+  std::vector<CoreGroup> groups;
+  Ticks launch = 0;
+  /// The time that memory needs for the reads and writes of all cores together. Each queue's share
+  /// is in its instructions; this is the one limit that they have in common.
+  Ticks shared_floor = 0;
+};
+
+/// Kernels that run in turn, once for each of `steps`.
+struct Stage {
+  Span steps;
+  std::vector<Kernel> kernels;
+};
+
+using Program = std::vector<Stage>;
+
+}  // namespace ridgebench::emulation

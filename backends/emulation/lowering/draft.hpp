@@ -1,0 +1,58 @@
+#pragma once
+#include "backends/emulation/lowering/expression.hpp"
+
+namespace ridgebench::emulation {
+
+/// A plan in the making, with the problem whose tensors it takes.
+class Draft {
+ public:
+  Draft(const Problem& problem, const Numerics& numerics, std::string name = {})
+      : problem(problem), numerics(numerics), plan_{std::move(name)} {}
+
+  int add(Tensor tensor);
+  /// In the layer's dtype. In int8 its quantum follows from `range`.
+  int stored(Role role, Count elements, double range, std::function<double(Count)> initial = {});
+  int operand(int number, Role role = Role::activations);
+  int output();
+  int temporary(Count elements, Format format, double range) {
+    return add({Role::temporary, format, elements, range});
+  }
+
+  [[nodiscard]] Expression expression(const Shape& extent) const { return {extent, plan_.tensors}; }
+
+  void then(Phase phase) { plan_.phases.push_back(std::move(phase)); }
+  void then(Job job) { then(Phase{{std::move(job)}}); }
+  [[nodiscard]] Plan finish(int output);
+
+  const Problem& problem;
+  const Numerics& numerics;
+
+ private:
+  Plan plan_;
+};
+
+using Plans = std::vector<Plan>;
+Plans lower(const Gemm& gemm, const Draft& blank);
+Plans lower(const Conv& conv, const Draft& blank);
+Plans lower(const Recurrent& rnn, const Draft& blank);
+Plans lower(const Attention& attention, const Draft& blank);
+Plans lower(const Pool& pool, const Draft& blank);
+Plans lower(const Norm& norm, const Draft& blank);
+Plans lower(const Eltwise& eltwise, const Draft& blank);
+Plans lower(const Embedding& embedding, const Draft& blank);
+Plans lower(const Stencil& stencil, const Draft& blank);
+Plans lower(const Elastic& layer, const Draft& blank);
+
+/// A sliding window's loops, and the dims of its input and output up to the channels.
+struct WindowLoops {
+  WindowLoops(const Window& window, Count batch, const std::array<Count, 3>& output_size);
+  Shape extent;
+  std::vector<Dim> input;
+  std::vector<Dim> output;
+  std::vector<Dim> taps;
+};
+
+/// `dims`, and then `last`.
+[[nodiscard]] std::vector<Dim> followed_by(std::vector<Dim> dims, const Dim& last);
+
+}  // namespace ridgebench::emulation

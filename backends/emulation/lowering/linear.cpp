@@ -1,0 +1,153 @@
+// Gemms and convolutions.
+#include <algorithm>
+#include <numeric>
+
+#include "backends/emulation/lowering/draft.hpp"
+
+namespace ridgebench::emulation {
+namespace {
+
+/// Past this, a deconvolution is nearly all bias, and its kernels would only exhaust memory.
+constexpr Count kMostPhases = 1024;
+
+void finish_with(Contraction& job, Activation act, std::optional<int> bias, const Dim& columns) {
+  job.finish.act = act;
+  if (!bias) return;
+  job.finish.code = Opcode::axpy;
+  job.extra = dense(*bias, {columns});
+}
+
+std::optional<int> bias_of(Draft& draft) {
+  return draft.problem.elements(operand::kBias) > 0 ? std::optional(draft.operand(operand::kBias))
+                                                    : std::nullopt;
+}
+
+/// The taps of a deconvolution that reach the outputs phase, phase + stride, ... are themselves a
+/// dense convolution. This narrows one axis of `job` to it, and says whether it has any outputs.
+bool narrow_to_phase(Contraction& job, std::size_t dim, int i, const WindowAxis& axis,
+                     Count phase) {
+  Dim& in = job.a.dims[dim];
+  Dim& tap = job.b.dims[dim];
+  Dim& out = job.out.dims[dim];
+  if (phase >= out.limit) return false;
+  job.out.offset += phase * out.stride;
+  out.limit = job.extent[kZ + i] = ceil_div(out.limit - phase, axis.stride);
+  out.stride *= axis.stride;
+
+  const Count period = axis.stride / std::gcd(axis.stride, axis.dilation);
+  Count first = 0;
+  while (first < period && (phase + axis.pad - first * axis.dilation) % axis.stride != 0) ++first;
+  const bool reached = first < std::min(period, axis.kernel);
+  tap.limit = reached ? ceil_div(axis.kernel - first, period) : 0;  // Else one tap of zeros.
+  job.extent[kTapZ + i] = std::max<Count>(tap.limit, 1);
+  if (reached) job.b.offset += first * tap.stride;
+  tap.stride *= period;
+  in.terms = {{{kZ + i, 1}, {kTapZ + i, -period * axis.dilation / axis.stride}}};
+  in.origin = reached ? (phase + axis.pad - first * axis.dilation) / axis.stride : 0;
+  return true;
+}
+
+std::vector<Job> phases_of(const Contraction& whole, const Window& window) {
+  std::vector<Contraction> jobs{whole};
+  for (int i = 3 - window.rank; i < 3; ++i) {
+    if (product({std::ssize(jobs), window.axes[i].stride}) > kMostPhases) {
+      throw InputError(concat("a deconvolution's strides may multiply to at most ", kMostPhases));
+    }
+    std::vector<Contraction> split;
+    for (const Contraction& job : jobs) {
+      for (Count phase = 0; phase < window.axes[i].stride; ++phase) {
+        Contraction part = job;
+        if (narrow_to_phase(part, i + window.rank - 2, i, window.axes[i], phase))
+          split.push_back(std::move(part));
+      }
+    }
+    jobs = std::move(split);
+  }
+  return {jobs.begin(), jobs.end()};
+}
+
+/// `pack` groups share each product, their filters along the diagonal of its weights.
+Plan packed(const Conv& conv, Draft draft, Count pack) {
+  const Count in = conv.in / conv.groups;
+  const Count out = conv.out / conv.groups;
+  const Count taps = conv.window.taps();
+  const int weights = draft.stored(
+      Role::weights, product({conv.out, taps, in, pack}),
+      draft.problem.operands()[operand::kWeights].range, [=, &data = draft.problem](Count i) {
+        const Count row = i / (in * pack);  // Filter and tap.
+        const bool own_group = i / in % pack == row / taps / out % pack;
+        return own_group ? data.value(operand::kWeights, row * in + i % in) : 0;
+      });
+
+  WindowLoops loops(conv.window, conv.batch, conv.output_size());
+  loops.extent[kGroup] = ceil_div(conv.groups, pack);
+  loops.extent[kChannel] = in * pack;
+  loops.extent[kColumn] = out * pack;
+  const Dim channels{conv.in, {{{kGroup, in * pack}, {kChannel, 1}}}};
+  const Dim filters{conv.out, {{{kGroup, out * pack}, {kColumn, 1}}}};
+  loops.taps.insert(loops.taps.begin(), filters);
+  const int output = draft.output();
+  Contraction job{loops.extent,
+                  dense(draft.operand(operand::kInput), followed_by(loops.input, channels)),
+                  dense(weights, followed_by(loops.taps, by(kChannel, in * pack))),
+                  dense(output, followed_by(loops.output, filters))};
+  finish_with(job, conv.act, bias_of(draft), filters);
+  draft.then(conv.transposed ? Phase{phases_of(job, conv.window)} : Phase{{job}});
+  return draft.finish(output);
+}
+
+/// One filter for each channel, with the channels across the vector unit's lanes.
+Plan depthwise(const Conv& conv, Draft draft) {
+  WindowLoops loops(conv.window, conv.batch, conv.output_size());
+  loops.extent[kColumn] = conv.in;
+  const Dim channels = by(kColumn, conv.in);
+  const Count taps = conv.window.taps();
+  const int weights = draft.stored(  // Repacked with the channels last.
+      Role::weights, taps * conv.in, draft.problem.operands()[operand::kWeights].range,
+      [taps, width = conv.in, &data = draft.problem](Count i) {
+        return data.value(operand::kWeights, i % width * taps + i / width);
+      });
+  const int output = draft.output();
+  Contraction job{loops.extent,
+                  dense(draft.operand(operand::kInput), followed_by(loops.input, channels)),
+                  dense(weights, followed_by(loops.taps, channels)),
+                  dense(output, followed_by(loops.output, channels))};
+  finish_with(job, conv.act, bias_of(draft), channels);
+  draft.then(job);
+  return draft.finish(output);
+}
+
+}  // namespace
+
+Plans lower(const Gemm& gemm, const Draft& blank) {
+  Draft draft = blank;
+  // With one right operand for the whole batch, the batch is just more rows.
+  const bool merged = gemm.shared == Shared::b;
+  const Count groups = merged ? 1 : gemm.batch;
+  const Dim items = by(kGroup, groups);
+  const Dim rows = by(kX, merged ? gemm.batch * gemm.m : gemm.m);
+  const Dim depth = by(kChannel, gemm.k);
+  const Dim columns = by(kColumn, gemm.n);
+  const int output = draft.output();
+  Contraction job{
+      shape_of({{kGroup, groups}, {kX, rows.limit}, {kChannel, gemm.k}, {kColumn, gemm.n}}),
+      dense(draft.operand(operand::kInput),
+            {gemm.shared == Shared::a ? Dim{} : items, rows, depth}),
+      dense(draft.operand(operand::kWeights, Role::weights), {items, depth, columns}),
+      dense(output, {items, rows, columns})};
+  finish_with(job, gemm.act, bias_of(draft), columns);
+  draft.then(std::move(job));
+  return {draft.finish(output)};
+}
+
+Plans lower(const Conv& conv, const Draft& blank) {
+  const auto named = [&](const char* name) { return Draft(blank.problem, blank.numerics, name); };
+  const Count widest = std::max(conv.in, conv.out) / conv.groups;
+  const Count pack = std::clamp<Count>(blank.numerics.array_depth / widest, 1, conv.groups);
+  Plans plans{packed(conv, pack == 1 ? blank : named("packed-groups"), pack)};
+  if (widest == 1 && conv.groups > 1 && !conv.transposed)
+    plans.push_back(depthwise(conv, named("depthwise")));
+  return plans;
+}
+
+}  // namespace ridgebench::emulation

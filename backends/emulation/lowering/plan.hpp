@@ -1,0 +1,115 @@
+#pragma once
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "backends/emulation/engine/program.hpp"
+#include "models/problem.hpp"
+
+// A layer as jobs on tensors, before any tiling: matrix products, and vector expressions.
+namespace ridgebench::emulation {
+
+enum class Role : std::uint8_t { weights, activations, temporary };
+
+struct Tensor {
+  Role role = Role::activations;
+  Format format{};
+  Count elements = 0;
+  double range = 1;                        ///< Above every magnitude.
+  std::function<double(Count)> initial{};  ///< Empty if the program writes it first.
+
+  [[nodiscard]] Count bytes() const { return product({elements, format.bytes()}); }
+};
+
+/// One coordinate of a tensor: origin + `terms` x the job's position, and up to `halo` beyond.
+struct Dim {
+  Count limit = 1;
+  Terms terms{};
+  Count origin = 0;
+  Count halo = 0;
+  Count stride = 0;      ///< In elements; `dense` sets it.
+  bool indexed = false;  ///< It picks an entry of the access's `rows`, which names the row.
+};
+
+struct Access {
+  int tensor = 0;
+  std::vector<Dim> dims;
+  Count offset = 0;
+  double fill = 0;                         ///< The value outside the limits.
+  std::optional<int> rows = std::nullopt;  ///< A tensor of row numbers.
+
+  /// The axes along which it moves.
+  [[nodiscard]] AxisSet axes() const;
+};
+
+/// An access to a row-major tensor whose sizes are the dims' limits.
+[[nodiscard]] Access dense(int tensor, std::vector<Dim> dims, Count offset = 0);
+
+/// A dim that is one axis.
+[[nodiscard]] inline Dim by(int axis, Count limit) { return {limit, {{{axis, 1}}}}; }
+
+/// out = finish(sum over the depth of a x b, extra). `b` is what the array holds.
+struct Contraction {
+  Shape extent;
+  Access a;
+  Access b;
+  Access out;
+  Function finish{};
+  std::optional<Access> extra = std::nullopt;
+};
+
+/// One value of a vector expression: a load, or a function of earlier values.
+struct Value {
+  std::optional<int> input = std::nullopt;  ///< For a load, which of the job's inputs.
+  std::array<Count, 3> shift{};             ///< For a load, into the halo of the last three dims.
+  Function function{};
+  int a = -1;
+  int b = -1;
+  AxisSet axes = 0;  ///< Along which it varies.
+  double range = 1;
+  std::optional<int> output = std::nullopt;  ///< It goes straight to this one of the job's outputs.
+};
+
+struct VectorJob {
+  Shape extent;
+  std::vector<Access> inputs{};
+  std::vector<Access> outputs{};
+  std::vector<Value> values{};  ///< Each after those that it uses.
+};
+
+using Job = std::variant<Contraction, VectorJob>;
+
+struct Phase {
+  std::vector<Job> jobs;
+  Span steps{};
+  bool revisit = false;  ///< An earlier phase has read the same weights.
+};
+
+struct Plan {
+  std::string name;  ///< "banded"
+  std::vector<Tensor> tensors{};
+  std::vector<Phase> phases{};
+  int output = 0;  ///< The tensor that starts with the layer's output.
+};
+
+/// What lowering needs to know of a device.
+struct Numerics {
+  Format storage;            ///< The request's dtype; each tensor sets its own quantum.
+  bool fixed_point = false;  ///< It has no floating point, so intermediates are integers too.
+  Count array_depth = 1;     ///< Of one pass through the matrix unit, for packing groups and bands.
+
+  /// Between two jobs: 16 bits, or f32 in an f32 layer.
+  [[nodiscard]] Format between_jobs(double range) const;
+  /// Inside the core, and for state that must not drift: 32 bits.
+  [[nodiscard]] Format precise(double range) const;
+};
+
+/// The ways to compute a layer; the compiler takes the fastest that the device can run.
+[[nodiscard]] std::vector<Plan> lower(const Problem& problem, const Numerics& numerics);
+
+/// The same product, for the vector unit.
+[[nodiscard]] VectorJob as_vector_job(const Contraction& job, const std::vector<Tensor>& tensors);
+
+}  // namespace ridgebench::emulation

@@ -1,0 +1,200 @@
+// Recurrent layers and attention: products with vector work between them.
+#include <cmath>
+
+#include "backends/emulation/lowering/draft.hpp"
+
+namespace ridgebench::emulation {
+namespace {
+
+constexpr double kGateRange = 16;
+constexpr double kScoreRange = 16;
+constexpr double kMasked = -64;  // Its exponential is 0 in every format.
+
+/// One direction of a recurrent layer.
+class Direction {
+ public:
+  struct Tensors {
+    int x, w, r, bias, state, cell, from_input, from_state, output;
+  };
+
+  Direction(const Recurrent& rnn, const Tensors& tensors, Count direction)
+      : rnn_(rnn), t_(tensors), direction_(direction), width_(rnn.gates() * rnn.hidden) {}
+
+  /// x w + bias, for all steps at once.
+  [[nodiscard]] Contraction input_product() const {
+    const Dim tokens = by(kX, rnn_.steps * rnn_.batch);
+    const Dim depth = by(kChannel, rnn_.input);
+    const Dim columns = by(kColumn, width_);
+    return {shape_of({{kX, tokens.limit}, {kChannel, rnn_.input}, {kColumn, width_}}),
+            dense(t_.x, {tokens, depth}),
+            dense(t_.w, {depth, columns}, direction_ * rnn_.input * width_),
+            dense(t_.from_input, {tokens, columns}),
+            {Opcode::axpy},
+            dense(t_.bias, {columns}, direction_ * width_)};
+  }
+
+  [[nodiscard]] Contraction state_product() const {
+    const Dim depth = by(kChannel, rnn_.state);
+    const Dim columns = by(kColumn, width_);
+    return {
+        shape_of({{kX, rnn_.batch}, {kChannel, rnn_.state}, {kColumn, width_}}),
+        part_of(t_.state, rnn_.state_width(), depth, direction_ * rnn_.batch * rnn_.state_width()),
+        dense(t_.r, {depth, columns}, direction_ * rnn_.state * width_),
+        dense(t_.from_state, {samples(), columns})};
+  }
+
+  [[nodiscard]] VectorJob gates(const Draft& draft, bool first) const {
+    Expression e = draft.expression(shape_of({{kX, rnn_.batch}, {kColumn, rnn_.hidden}}));
+    const Access state = part_of(t_.state, rnn_.state_width(), units(),
+                                 direction_ * rnn_.batch * rnn_.state_width());
+    const auto a = [&](Count gate) {
+      if (rnn_.input == 0)
+        return e.load(dense(t_.bias, {units()}, direction_ * width_ + gate * rnn_.hidden));
+      return e.load(this_step(part_of(t_.from_input, width_, units(), gate * rnn_.hidden)));
+    };
+    const auto b = [&](Count gate) {
+      return e.load(part_of(t_.from_state, width_, units(), gate * rnn_.hidden));
+    };
+    const auto gate = [&](Count number, Activation act) {
+      const int from_input = a(number);
+      return e.add(from_input, b(number), act);
+    };
+    int h = gate(0, rnn_.cell == Cell::rnn ? Activation::tanh : Activation::sigmoid);
+    if (rnn_.cell == Cell::lstm) {
+      const Access cell = dense(t_.cell, {samples(), units()});
+      int c = e.multiply(h, gate(2, Activation::tanh));
+      if (!first) {
+        const int forget = gate(1, Activation::sigmoid);
+        c = e.add(c, e.multiply(forget, e.load(cell)));
+      }
+      e.store(cell, c);
+      const int shown = gate(3, Activation::sigmoid);
+      h = e.multiply(shown, e.activation(Activation::tanh, c));
+    } else if (rnn_.cell == Cell::gru) {
+      const int reset = gate(1, Activation::sigmoid);
+      const int recalled = e.multiply(reset, b(2));
+      const int fresh = e.add(recalled, a(2), Activation::tanh);
+      h = e.add(fresh, e.multiply(h, e.subtract(e.load(state), fresh)));
+    }
+    e.store(state, h);
+    e.store(this_step(part_of(t_.output, rnn_.directions * rnn_.hidden, units(),
+                              direction_ * rnn_.hidden)),
+            h);
+    return e.finish();
+  }
+
+ private:
+  [[nodiscard]] Dim samples() const { return by(kX, rnn_.batch); }
+  [[nodiscard]] Dim units() const { return by(kColumn, rnn_.hidden); }
+
+  /// Some columns of a [batch][width] matrix.
+  [[nodiscard]] Access part_of(int tensor, Count width, const Dim& columns, Count offset) const {
+    Access access = dense(tensor, {samples(), columns}, offset);
+    access.dims[0].stride = width;
+    return access;
+  }
+
+  /// The current one of a sequence of such matrices.
+  [[nodiscard]] Access this_step(Access access) const {
+    const bool forward = direction_ == 0;
+    access.dims.insert(access.dims.begin(), {.limit = rnn_.steps,
+                                             .terms = {{{kStep, forward ? 1 : -1}}},
+                                             .origin = forward ? 0 : rnn_.steps - 1,
+                                             .stride = rnn_.batch * access.dims[0].stride});
+    return access;
+  }
+
+  const Recurrent& rnn_;
+  Tensors t_;
+  Count direction_;
+  Count width_;
+};
+
+}  // namespace
+
+Plans lower(const Recurrent& rnn, const Draft& blank) {
+  Draft draft = blank;
+  const Count gates = product({rnn.batch, rnn.gates(), rnn.hidden});
+  const Format gate_format = draft.numerics.between_jobs(kGateRange);
+  const double cell_range = real(std::min<Count>(rnn.steps, 1024));  // It gains at most 1 a step.
+  const Direction::Tensors tensors{
+      draft.operand(operand::kInput),
+      draft.operand(operand::kWeights, Role::weights),
+      draft.operand(operand::kStateWeights, Role::weights),
+      draft.operand(operand::kBias),
+      draft.operand(operand::kFirstState, Role::temporary),
+      draft.temporary(rnn.cell == Cell::lstm ? rnn.batch * rnn.hidden : 0,
+                      draft.numerics.precise(cell_range), cell_range),
+      draft.temporary(rnn.input > 0 ? product({rnn.steps, gates}) : 0, gate_format, kGateRange),
+      draft.temporary(gates, gate_format, kGateRange),
+      draft.output()};
+  for (Count i = 0; i < rnn.directions; ++i) {
+    const Direction direction(rnn, tensors, i);
+    if (rnn.input > 0) draft.then(direction.input_product());
+    draft.then(Phase{{direction.state_product(), direction.gates(draft, true)}});
+    if (rnn.steps > 1) {
+      draft.then(Phase{{direction.state_product(), direction.gates(draft, false)},
+                       {kStep, 1, rnn.steps - 1},
+                       true});
+    }
+  }
+  return {draft.finish(tensors.output)};
+}
+
+// The exponentials go into the second product as they are, up to 1, and its result is divided by
+// their sum. Divided first, they would vanish in int8.
+Plans lower(const Attention& attention, const Draft& blank) {
+  Draft draft = blank;
+  const Dim groups = by(kGroup, attention.batch * attention.kv_heads);
+  const Dim heads = by(kY, attention.heads / attention.kv_heads);
+  const Dim queries = by(kX, attention.q);
+  const auto rows = [&](int tensor, const Dim& last) {
+    return dense(tensor, {groups, heads, queries, last});
+  };
+  const auto loops = [&](Count depth, Count columns) {
+    return shape_of({{kGroup, groups.limit},
+                     {kY, heads.limit},
+                     {kX, attention.q},
+                     {kChannel, depth},
+                     {kColumn, columns}});
+  };
+  const Count count = attention.batch * attention.heads * attention.q;
+  const int scores =
+      draft.temporary(count * attention.kv, draft.numerics.between_jobs(kScoreRange), kScoreRange);
+  const int weights = draft.stored(Role::temporary, count * attention.kv, 1);
+  const int shares = draft.temporary(count, draft.numerics.precise(1), 1);
+  const int output = draft.output();
+
+  draft.then(Contraction{loops(attention.dim, attention.kv),
+                         rows(draft.operand(operand::kInput), by(kChannel, attention.dim)),
+                         dense(draft.operand(operand::kKeys),
+                               {groups, by(kColumn, attention.kv), by(kChannel, attention.dim)}),
+                         rows(scores, by(kColumn, attention.kv)),
+                         {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
+
+  const Dim keys = by(kChannel, attention.kv);
+  Expression e = draft.expression(loops(attention.kv, 1));
+  int score = e.load(rows(scores, keys));
+  if (attention.causal) {  // The mask depends only on how far a key is ahead of its query.
+    const Count span = attention.kv + attention.q - 1;
+    const int mask = draft.stored(Role::temporary, span, -kMasked,
+                                  [kv = attention.kv](Count i) { return i < kv ? 0 : kMasked; });
+    score =
+        e.add(score, e.load(dense(mask, {{span, {{{kChannel, 1}, {kX, -1}}}, attention.q - 1}})));
+  }
+  const int weight = e.exp(e.subtract(score, e.reduce(Reduce::max, score)));
+  e.store(rows(weights, keys), weight);
+  e.store(dense(shares, {groups, heads, queries}), e.power(e.reduce(Reduce::sum, weight), -1, 1));
+  draft.then(e.finish());
+
+  draft.then(Contraction{
+      loops(attention.kv, attention.dim),
+      rows(weights, keys),
+      dense(draft.operand(operand::kValues), {groups, keys, by(kColumn, attention.dim)}),
+      rows(output, by(kColumn, attention.dim)),
+      {Opcode::multiply},
+      dense(shares, {groups, heads, queries})});
+  return {draft.finish(output)};
+}
+
+}  // namespace ridgebench::emulation

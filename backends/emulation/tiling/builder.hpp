@@ -1,0 +1,116 @@
+#pragma once
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "backends/emulation/tiling/target.hpp"
+
+namespace ridgebench::emulation {
+
+/// Slots that one unit fills and another empties, with a flag each way.
+struct Ring {
+  Region first_slot;
+  int full = 0;
+  int free = 0;
+};
+
+/// Writes one kernel. Buffers are taken first, so that a tiling that does not fit costs little.
+class Builder {
+ public:
+  Builder(const Setting& setting, bool with_operations);
+
+  Region allocate(int buffer, Count bytes);
+  Ring ring(const Hop& hop, int reader, Count slot_bytes);
+  /// A buffer that has overflowed, if any.
+  [[nodiscard]] std::optional<int> overflow() const { return overflow_; }
+
+  /// `make` gives the instruction's Operation, and is called only if values are wanted.
+  template <class Make>
+  void emit(int unit, Ticks ticks, Cause cause, const Work& work, const Make& make) {
+    block_->emplace_back(
+        Instruction{unit, ticks, cause, work,
+                    with_operations_ ? std::make_shared<const Operation>(make()) : nullptr});
+  }
+
+  /// The writer takes a slot and hands it over; the reader takes it and gives it back. Each does
+  /// nothing without a ring.
+  void begin_fill(const std::optional<Ring>& ring) {
+    if (ring) block_->emplace_back(WaitFlag{ring->free});
+  }
+  void end_fill(const std::optional<Ring>& ring) {
+    if (ring) block_->emplace_back(SetFlag{ring->full});
+  }
+  void begin_use(const std::optional<Ring>& ring) {
+    if (ring) block_->emplace_back(WaitFlag{ring->full});
+  }
+  void end_use(const std::optional<Ring>& ring) {
+    if (ring) block_->emplace_back(SetFlag{ring->free});
+  }
+
+  /// Loops over the tiles of `extent` along `axes`, and calls `body` with the shape of each kind of
+  /// tile: an edge that is not a whole tile is peeled off.
+  template <class Body>
+  void each_tile(const Shape& extent, const Shape& tile, AxisSet axes, const Body& body) {
+    split(extent, tile, axes, 0, body, [&](const Span& span, const auto& inner) {
+      Loop loop{span, {}};
+      loop.body.reserve(kUsualStatements);
+      Block* outer = std::exchange(block_, &loop.body);
+      inner();
+      block_ = outer;
+      block_->emplace_back(std::move(loop));
+    });
+  }
+
+  /// The same, each `chunk` on a core of its own; then the kernel is complete. With `first_only`,
+  /// just the cores that get a whole chunk, which is enough for a lower bound on the time.
+  template <class Body>
+  Kernel on_cores(const Shape& extent, const Shape& chunk, bool first_only, const Body& body) {
+    std::vector<Span> spread;
+    const auto core = [&](const Shape& own) {
+      if (first_only && !kernel_.groups.empty()) return;
+      kernel_.groups.push_back({spread, {}});
+      block_ = &kernel_.groups.back().body;
+      body(own);
+    };
+    split(extent, chunk, kParallel, 0, core, [&](const Span& span, const auto& inner) {
+      spread.push_back(span);
+      inner();
+      spread.pop_back();
+    });
+    return std::move(kernel_);
+  }
+
+ private:
+  static constexpr std::size_t kUsualStatements = 24;
+
+  template <class Body, class Repeat>
+  static void split(Shape extent, const Shape& tile, AxisSet axes, int axis, const Body& body,
+                    const Repeat& repeat) {
+    while (axis < kAxes && (!has(axes, axis) || extent[axis] <= tile[axis])) ++axis;
+    if (axis == kAxes) return body(extent);
+    const Count whole = extent[axis] / tile[axis];
+    const Count rest = extent[axis] % tile[axis];
+    const auto inner = [&] { split(extent, tile, axes, axis + 1, body, repeat); };
+    extent[axis] = tile[axis];
+    repeat(Span{axis, 0, whole, tile[axis]}, inner);
+    extent[axis] = rest;
+    if (rest > 0) repeat(Span{axis, whole * tile[axis]}, inner);
+  }
+
+  const Machine& machine_;
+  bool with_operations_;
+  std::vector<Count> used_;
+  std::optional<int> overflow_;
+  Kernel kernel_;
+  Block* block_ = nullptr;
+};
+
+/// `extent` divided along `axes` into at most `parts` chunks of whole granules, as small as may be.
+[[nodiscard]] Shape divide(const Shape& extent, AxisSet axes, Count parts, const Shape& granule);
+
+/// The size of equal tiles of whole granules, as few as if each were `most`.
+[[nodiscard]] constexpr Count balanced(Count extent, Count most, Count granule = 1) {
+  return extent <= most ? extent : round_up(ceil_div(extent, ceil_div(extent, most)), granule);
+}
+
+}  // namespace ridgebench::emulation

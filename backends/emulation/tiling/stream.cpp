@@ -1,0 +1,205 @@
+#include "backends/emulation/tiling/stream.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+namespace ridgebench::emulation {
+namespace {
+
+/// Keeps sizes that no buffer could hold from overflowing.
+constexpr double kMostBytes = 0x1p56;
+
+/// The cells along `dim` that a tile of `shape` touches.
+Count span(const Dim& dim, const Shape& shape) {
+  Count cells = 1 + dim.halo;
+  for (const auto& [axis, factor] : dim.terms) cells += std::abs(factor) * (shape[axis] - 1);
+  return cells;
+}
+
+/// How far below its first cell a tile reaches, along axes that run backwards.
+Count lead(const Dim& dim, const Shape& shape) {
+  Count cells = 0;
+  for (const auto& [axis, factor] : dim.terms)
+    cells -= std::min<Count>(factor, 0) * (shape[axis] - 1);
+  return cells;
+}
+
+template <class Size>
+Count padded_bytes(const Access& access, Padding padding, Format format, Size size) {
+  double rows = 1;
+  for (std::size_t i = 0; i + 1 < access.dims.size(); ++i) rows *= real(size(access.dims[i]));
+  const double row = real(round_up(size(access.dims.back()), padding.inner) * format.bytes());
+  return static_cast<Count>(
+      std::min(row * real(round_up(static_cast<Count>(std::min(rows, kMostBytes)), padding.outer)),
+               kMostBytes));
+}
+
+/// What one execution of the job owes the tensor: all that the access can address.
+double unique_bytes(const Access& access, const Tensor& tensor) {
+  double elements = 1;
+  for (const Dim& dim : access.dims) {
+    if (dim.terms[0].axis != kStep) elements *= real(dim.limit);
+  }
+  return std::min(elements, real(tensor.elements)) * real(tensor.format.bytes());
+}
+
+}  // namespace
+
+Stream::Stream(const Setting& setting, const Access& access, Padding padding, bool outgoing,
+               const Cut& cut, AxisSet loops)
+    : setting_(setting),
+      access_(access),
+      tensor_(setting.tensors[access.tensor]),
+      placed_(setting.placed[access.tensor]),
+      padding_(padding),
+      outgoing_(outgoing) {
+  if (resident()) return;
+  const MemorySystem& memory = setting.target.memory;
+  const AxisSet own = access.axes();
+  const double cores = tile_count(cut.extent, cut.chunk);
+  const double passes = tile_count(cut.chunk, cut.tile, loops & ~own);
+  double moved = real(moved_bytes(cut.tile)) * passes * tile_count(cut.extent, cut.chunk, ~own);
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (has(own, axis)) moved *= real(cut.extent[axis]) / real(cut.tile[axis]);
+  }
+
+  per_byte_.buffer_bytes = 1;
+  if (placed_.home == Home::host) {
+    per_byte_.host_bytes = 1;
+    ticks_per_byte_ = cores / memory.host_rate;
+  } else {
+    const double unique = unique_bytes(access, tensor_);
+    total_.dram_bytes = std::max(moved, unique);
+    if (memory.cache_bytes > 0) {
+      // Cores that work side by side share a fetch, and halos are still cached. A later pass finds
+      // as much of the tensor as the cache holds.
+      const double missing = 1 - std::min(1.0, memory.cache_bytes / std::max(unique, 1.0));
+      const double first = setting.revisit && tensor_.role == Role::weights ? missing : 1;
+      total_.dram_bytes =
+          placed_.home == Home::cache ? 0 : unique * (first + (passes - 1) * missing);
+      total_.cache_bytes = unique;
+      per_byte_.cache_bytes = 1;
+    }
+    per_byte_.dram_bytes = std::min(1.0, total_.dram_bytes / std::max(moved, 1.0));
+    total_.cache_bytes = std::max(total_.cache_bytes, per_byte_.cache_bytes * moved);
+    ticks_per_byte_ =
+        std::max({1 / (outgoing ? memory.port_out : memory.port_in), cores / memory.cache_rate,
+                  cores * per_byte_.dram_bytes / memory.dram_rate});
+  }
+  // Only whole tiles are counted, since an edge's patch may be any size.
+  double whole_tiles = passes;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (has(own, axis)) whole_tiles *= real(cut.chunk[axis] / cut.tile[axis]);
+  }
+  least_ticks_ = whole_tiles * real(ticks(cut.tile));
+}
+
+Count Stream::slot_bytes(const Shape& shape) const {
+  if (resident()) return 0;
+  return padded_bytes(access_, padding_, format(),
+                      [&](const Dim& dim) { return span(dim, shape); });
+}
+
+Count Stream::moved_bytes(const Shape& shape) const {
+  return padded_bytes(access_, padding_, format(),
+                      [&](const Dim& dim) { return std::min(span(dim, shape), dim.limit); });
+}
+
+Ticks Stream::ticks(const Shape& shape) const {
+  if (resident()) return 0;
+  return setting_.target.memory.start +
+         static_cast<Ticks>(
+             std::min(std::ceil(real(moved_bytes(shape)) * ticks_per_byte_), kMostBytes));
+}
+
+Work Stream::work(const Shape& shape) const {
+  Work work;
+  work.add(per_byte_, real(moved_bytes(shape)));
+  return work;
+}
+
+void Stream::stage_in(const Ring& ring, Count offset) {
+  if (resident()) return;
+  ring_ = ring;
+  offset_ = offset;
+}
+
+View Stream::in_memory() const {
+  View view{placed_.region, format(), access_.offset, {}, access_.fill};
+  for (const Dim& dim : access_.dims)
+    view.dims.push_back({dim.limit, dim.stride, dim.origin, dim.terms, dim.terms, dim.indexed});
+  if (access_.rows) view.rows = {setting_.placed[*access_.rows].region, access_.dims.back().limit};
+  return view;
+}
+
+View Stream::in_slot(const Shape& shape, int anchor) const {
+  View view{
+      .region = {ring_->first_slot.buffer, ring_->first_slot.base + offset_, slot_bytes(shape)},
+      .format = format(),
+      .dims = std::vector<ViewDim>(access_.dims.size()),
+      .anchor = anchor,
+      .slot_bytes = ring_->first_slot.bytes};
+  Count stride = 1;
+  for (std::size_t i = view.dims.size(); i-- > 0;) {
+    const Dim& dim = access_.dims[i];
+    view.dims[i] = {span(dim, shape), stride, lead(dim, shape), dim.terms, dim.terms};
+    stride *= span(dim, shape);
+  }
+  return view;
+}
+
+void Stream::move(Builder& builder, int unit, const Shape& shape) const {
+  if (resident()) return;
+  const Cause cause = outgoing_                       ? Cause::outputs
+                      : tensor_.role == Role::weights ? Cause::weights
+                                                      : Cause::inputs;
+  builder.emit(unit, ticks(shape), cause, work(shape), [&] {
+    // The instruction's axes are the patch's own dims.
+    View far = in_memory();
+    View near = in_slot(shape, outgoing_ ? ring_->full : ring_->free);
+    Shape extent = shape_of({});
+    for (std::size_t i = 0; i < far.dims.size(); ++i) {
+      const int axis = static_cast<int>(kAxes - far.dims.size() + i);
+      extent[axis] = near.dims[i].limit;
+      far.dims[i].origin -= std::exchange(near.dims[i].origin, 0);
+      far.dims[i].step = near.dims[i].step = {{{axis, 1}}};
+    }
+    return outgoing_ ? Operation{{}, extent, far, near} : Operation{{}, extent, near, far};
+  });
+}
+
+View Stream::view(const Shape& shape, const std::array<Count, 3>& shift) const {
+  View view = ring_ ? in_slot(shape, outgoing_ ? ring_->free : ring_->full) : in_memory();
+  for (std::size_t i = 1; i <= std::min(shift.size(), view.dims.size()); ++i) {
+    view.dims[view.dims.size() - i].origin += shift[shift.size() - i];
+  }
+  return view;
+}
+
+Ticks shared_floor(const MemorySystem& memory, const Work& traffic) {
+  const double ticks =
+      std::max(traffic.cache_bytes / memory.cache_rate, traffic.dram_bytes / memory.dram_rate);
+  return static_cast<Ticks>(std::min(std::ceil(ticks), kMostBytes));
+}
+
+View dense_view(const Region& region, Format format, const Shape& shape, AxisSet axes) {
+  View view{region, format};
+  Count stride = 1;
+  for (int axis = kAxes - 1; axis >= 0; --axis) {
+    if (!has(axes, axis) || shape[axis] == 1) continue;
+    view.dims.push_back({.limit = shape[axis], .stride = stride, .step = {{{axis, 1}}}});
+    stride *= shape[axis];
+  }
+  return view;
+}
+
+View dense_view(const Ring& ring, int anchor, Format format, const Shape& shape, AxisSet axes) {
+  View view = dense_view(ring.first_slot, format, shape, axes);
+  for (ViewDim& dim : view.dims) dim.follow = dim.step;
+  view.anchor = anchor;
+  view.slot_bytes = ring.first_slot.bytes;
+  return view;
+}
+
+}  // namespace ridgebench::emulation

@@ -1,0 +1,143 @@
+#pragma once
+#include <functional>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "backends/emulation/lowering/plan.hpp"
+
+// How a family describes one of its chips, at one dtype, to the tilers. Rates are for each tick.
+namespace ridgebench::emulation {
+
+inline constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+/// A unit that fills a ring of slots in a buffer, for the next unit to read.
+struct Hop {
+  int unit = 0;
+  int buffer = 0;
+  int slots = 2;
+  Ticks latency = 0;
+};
+
+/// Tiles are stored and moved in whole multiples: of `inner` elements, and of `outer` such rows.
+struct Padding {
+  Count inner = 1;
+  Count outer = 1;
+};
+
+/// Where a tensor stays. A unit reads and writes a resident one in place, with no transfer.
+enum class Home : std::uint8_t { resident, cache, dram, host };
+
+struct MemorySystem {
+  double port_in = kUnlimited;  ///< Bytes, for one core.
+  double port_out = kUnlimited;
+  double cache_rate = kUnlimited;  ///< Bytes, for all cores, reads and writes together.
+  double cache_bytes = 0;
+  double dram_rate = kUnlimited;  ///< Likewise.
+  double host_rate = kUnlimited;  ///< Each way.
+  Ticks start = 0;                ///< Of every transfer.
+};
+
+/// A unit that moves an operand from its staging buffer to the edge of the array.
+struct Feed {
+  Hop hop;
+  double rate = 1;  ///< Bytes.
+};
+
+/// A product's sizes, each padded to the granule.
+struct Product {
+  Count rows = 1;
+  Count depth = 1;
+  Count columns = 1;
+
+  [[nodiscard]] double macs() const { return real(rows) * real(depth) * real(columns); }
+};
+
+/// memory -> fetch -> feed -> multiply -> drain -> store -> memory
+struct MatrixPath {
+  Count cores = 1;
+  Hop fetch_a;
+  Hop fetch_b;
+  Padding padding_a;
+  Padding padding_b;
+  std::optional<Feed> feed_a;
+  std::optional<Feed> feed_b;
+  Hop multiply;  ///< Its buffer holds the accumulators; the search sets its slots.
+  Hop drain;
+  std::optional<int> store;  ///< Absent if the drain writes to memory itself.
+  double drain_lanes = 1;
+  Ticks start = 0;  ///< Of every feed, multiply and drain.
+
+  Product granule;
+  double macs_per_tick = 1;
+  /// For one instruction, if that is more than its MACs take at the peak.
+  std::function<Ticks(const Product&)> multiply_ticks;
+
+  // What the search tries. They depend on the array alone; buffer sizes only filter them.
+  std::vector<Count> row_tiles;
+  std::vector<Count> column_tiles;
+  std::vector<Count> depth_blocks;  ///< What one fetch covers.
+  std::vector<Count> feed_bytes;    ///< The most of one operand that a feed moves; none: a block.
+  bool keeps_weights = false;       ///< A column tile's weights may stay while the rows pass.
+};
+
+/// Passes through the vector unit, beyond one for every instruction.
+struct ExtraPasses {
+  Count exp = 0;
+  Count power = 0;
+  std::array<Count, names(Activation{}).size()> activation{};
+};
+
+/// A unit with only simple arithmetic and an exponential builds the rest from them. Assumed.
+inline constexpr ExtraPasses kComposedFunctions{1, 3, {0, 1, 2, 6, 8, 12, 7}};
+
+/// memory -> fetch -> compute -> store -> memory
+struct VectorPath {
+  Count cores = 1;
+  Hop fetch;
+  Hop compute;      ///< Its buffer holds results on their way out.
+  int scratch = 0;  ///< The buffer for intermediate values.
+  int store = 0;
+  Padding padding;
+  Count bytes_per_tick = 1;
+  Count narrowest = 1;  ///< Bytes of a lane, however narrow the element.
+  Ticks start = 0;
+  ExtraPasses passes;
+  bool multiplies = false;  ///< It can take a matrix product's MACs.
+};
+
+struct Target {
+  Machine machine;
+  Numerics numerics;
+  MemorySystem memory;
+  std::optional<MatrixPath> matrix;  ///< Absent for a dtype that the matrix unit lacks.
+  VectorPath vector;
+  Ticks launch = 0;  ///< Of every kernel.
+};
+
+struct Placed {
+  Home home = Home::dram;
+  Region region{};
+};
+
+/// What a tiler needs beside its job.
+struct Setting {
+  const Target& target;
+  const std::vector<Tensor>& tensors;
+  const std::vector<Placed>& placed;  ///< By tensor.
+  bool revisit = false;
+  bool with_operations = false;
+};
+
+/// The fastest kernel that fits.
+struct Tiled {
+  std::optional<Kernel> kernel = std::nullopt;
+  double ticks = kUnlimited;
+  std::optional<int> too_small = std::nullopt;  ///< If there is none, a buffer that overflowed.
+};
+
+/// Each looks only for a kernel that is faster than `to_beat`.
+[[nodiscard]] Tiled tile(const Contraction& job, const Setting& setting, double to_beat);
+[[nodiscard]] Tiled tile(const VectorJob& job, const Setting& setting, double to_beat);
+
+}  // namespace ridgebench::emulation

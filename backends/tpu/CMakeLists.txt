@@ -1,0 +1,1 @@
+ridgebench_backend(tpu SOURCES devices.cpp first_generation.cpp LINKS emulation)
