@@ -19,6 +19,8 @@ struct Request {
   Cache cache{};
   std::string impl{};  ///< One of `Backend::implementations`.
   int threads = 0;     ///< 0: the device's default.
+  /// Takes this one of `Launcher::plans`, where the back end would otherwise tune.
+  std::optional<int> plan = std::nullopt;
 };
 
 /// An ordinary answer: the device cannot do this, and why.
@@ -66,8 +68,22 @@ class Launcher {
   /// Asked once the timing is over.
   [[nodiscard]] virtual Account account() const = 0;
 
-  /// The device's energy counter in joules, if it has one.
+  /// The device's energy counter in joules, if it has one. Another thread reads it during
+  /// `sustain`.
   [[nodiscard]] virtual std::optional<double> joules() { return std::nullopt; }
+
+  /// As `run`, but keeps the device busy rather than the host's delays out of the time.
+  virtual Seconds sustain(Count launches) { return run(launches); }
+
+  /// The device's clock right after the latest `run`, as a share of its rated one, if known.
+  [[nodiscard]] virtual std::optional<double> clock_share() const { return std::nullopt; }
+
+  /// How many plans (tiles, algorithms) the back end chose this one from.
+  [[nodiscard]] virtual int plans() const { return 1; }
+
+  /// How often an unfinished sum is rounded to the dtype, which the reference assumes never
+  /// happens.
+  [[nodiscard]] virtual Count early_roundings() const { return 0; }
 };
 
 using Answer = std::variant<Refusal, Prediction, std::unique_ptr<Launcher>>;
@@ -84,6 +100,25 @@ struct Probe {
   double work = 0;     ///< Ops or bytes of one launch.
   double capacity_bytes = 0;       ///< Of a cache; 0 otherwise.
   std::function<Timer()> prepare;  ///< Allocates; the timer owns what it needs.
+  bool optional = false;           ///< If it throws, the roof does without it.
+};
+
+/// A micro-benchmark over one parameter, which characterises a device but is no roof.
+struct Curve {
+  struct Point {
+    double x = 0;
+    double work = 0;  ///< Ops or bytes of one launch.
+    std::function<Probe::Timer()> prepare;
+  };
+
+  /// The study whose curves are transfers of x bytes, one for each link.
+  static constexpr const char* kLinks = "link";
+
+  std::string study;   ///< "stride"
+  std::string series;  ///< Tells the curves of one study apart.
+  std::string x_label;
+  std::string unit;  ///< Of work / time: "B/s" or "op/s".
+  std::vector<Point> points{};
 };
 
 /// How one device computes layers. It never prints and never decides how long to measure.
@@ -102,12 +137,16 @@ class Backend {
   /// The ways in which it may try this layer: at least one.
   [[nodiscard]] virtual std::vector<std::string> implementations(const Layer& layer) const = 0;
 
+  /// Whether an implementation gives up accuracy, and so runs only when it is asked for.
+  [[nodiscard]] virtual bool opt_in(const std::string& /*impl*/) const { return false; }
+
   /// Refuses before it allocates. Predictions are pure and thread-safe.
   [[nodiscard]] virtual Answer prepare(const Request& request) const = 0;
 
   /// A predicted device knows its roofs; a real one has probes to measure them.
   [[nodiscard]] virtual std::optional<Roofs> roofs() const { return std::nullopt; }
   [[nodiscard]] virtual std::vector<Probe> probes(int /*threads*/) const { return {}; }
+  [[nodiscard]] virtual std::vector<Curve> curves() const { return {}; }
 
   /// The host threads that a request for `requested` gets; absent where they play no part.
   /// Throws InputError if the device cannot give so many.

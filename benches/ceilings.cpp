@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <fstream>
 #include <iomanip>
 
@@ -19,16 +18,29 @@ constexpr int kRounds = 3;
 constexpr int kWindowsPerRound = 8;
 constexpr double kWindow = 0.008;
 
-/// The least time of one launch of each probe.
+constexpr double kNever = std::numeric_limits<double>::max();  // Finite, so that it can be stored.
+
+/// The least time of one launch in one round.
+double best_window(const Probe::Timer& timer) {
+  timer(1);  // A first launch pays for page faults and for loading code.
+  Count launches = 1;
+  while (timer(launches).value < kWindow / 2) launches *= 2;
+  double best = kNever;
+  for (int window = 0; window < kWindowsPerRound; ++window) {
+    best = std::min(best, timer(launches).value / real(launches));
+  }
+  return best;
+}
+
+/// The least time of one launch of each probe; kNever for an optional one that cannot run.
 std::vector<double> measure(const std::vector<Probe>& probes) {
-  std::vector<double> best(probes.size(), std::numeric_limits<double>::infinity());
+  std::vector<double> best(probes.size(), kNever);
   for (int round = 0; round < kRounds; ++round) {
     for (std::size_t i = 0; i < probes.size(); ++i) {
-      const Probe::Timer timer = probes[i].prepare();
-      Count launches = 1;
-      while (timer(launches).value < kWindow / 2) launches *= 2;
-      for (int window = 0; window < kWindowsPerRound; ++window) {
-        best[i] = std::min(best[i], timer(launches).value / real(launches));
+      try {
+        best[i] = std::min(best[i], best_window(probes[i].prepare()));
+      } catch (const std::exception&) {
+        if (!probes[i].optional) throw;
       }
     }
   }
@@ -71,6 +83,7 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
   auto& [compute, levels, launch] = ceilings.roofs;
   for (std::size_t i = 0; i < probes.size(); ++i) {
     const Probe& probe = probes[i];
+    if (times[i] == kNever) continue;
     const double rate = probe.work / times[i];
     ceilings.readings.push_back(
         {probe.roof, probe.kernel, probe.kind == Probe::Kind::launch ? times[i] : rate});
@@ -95,17 +108,6 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
 
 }  // namespace
 
-fs::path cache_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value != nullptr ? value : "");
-  };
-  if (auto own = variable("RIDGEBENCH_CACHE"); !own.empty()) return own;
-  if (const auto xdg = variable("XDG_CACHE_HOME"); !xdg.empty()) return xdg / "ridgebench";
-  const auto home = variable("HOME");
-  return home.empty() ? home : home / ".cache/ridgebench";
-}
-
 Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
   if (auto roofs = backend.roofs()) return {*std::move(roofs), {}};
   if (const auto reason = backend.unavailable()) {
@@ -124,6 +126,28 @@ Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
     if (!folder.empty()) store(path, key, times);
   }
   return assemble(probes, times);
+}
+
+Characterisation characterise(const Backend& backend) {
+  Characterisation result;
+  for (const Curve& curve : backend.curves()) {
+    MeasuredCurve measured{curve.study, curve.series, curve.x_label, curve.unit};
+    try {
+      for (const Curve::Point& point : curve.points) {
+        const double rate = point.work / best_window(point.prepare());
+        measured.x.push_back(point.x);
+        measured.y.push_back(rate);
+      }
+    } catch (const std::exception& error) {
+      measured.reason = error.what();
+    }
+    if (curve.study == Curve::kLinks && !measured.reason && !measured.x.empty()) {
+      result.links.push_back({curve.series, *std::ranges::max_element(measured.y),
+                              measured.x.front() / measured.y.front()});
+    }
+    result.curves.push_back(std::move(measured));
+  }
+  return result;
 }
 
 }  // namespace ridgebench

@@ -1,9 +1,10 @@
 #pragma once
-#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "backends/backend.hpp"
+#include "backends/cache_folder.hpp"
 
 namespace ridgebench {
 
@@ -19,11 +20,32 @@ struct Ceilings {
   std::vector<Reading> readings;  ///< Empty for a predicted device.
 };
 
-/// `RIDGEBENCH_CACHE`, or else ridgebench/ in the user's cache folder. Empty if there is none.
-[[nodiscard]] std::filesystem::path cache_folder();
-
 /// A device's roofs. A real device's are measured once for each machine, thread count and set of
 /// library versions, and kept in the cache folder; `afresh` measures and stores them again.
 [[nodiscard]] Ceilings find_ceilings(const Backend& backend, int threads, bool afresh = false);
+
+struct MeasuredCurve {
+  std::string study;
+  std::string series;
+  std::string x_label;
+  std::string unit;
+  std::vector<double> x{};
+  std::vector<double> y{};
+  std::optional<std::string> reason = std::nullopt;  ///< Why it ends early, if it does.
+};
+
+struct Link {
+  std::string name;
+  double bytes_per_s = 0;  ///< The best at any size.
+  double latency_s = 0;    ///< The time of the smallest transfer.
+};
+
+struct Characterisation {
+  std::vector<Link> links;
+  std::vector<MeasuredCurve> curves;
+};
+
+/// Measures the back end's curves, always afresh. One that fails loses no other.
+[[nodiscard]] Characterisation characterise(const Backend& backend);
 
 }  // namespace ridgebench

@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "backends/registry.hpp"
+#include "benches/check.hpp"
 #include "benches/timing.hpp"
 #include "models/catalog.hpp"
-#include "models/reference.hpp"
 
 namespace ridgebench {
 namespace {
@@ -100,8 +100,10 @@ class Bench {
       if (const auto* prediction = std::get_if<Prediction>(&answer_)) {
         while (state.KeepRunning()) state.SetIterationTime(prediction->time.value);
       } else {
+        Throttling throttling;
         run_iterations(state, *std::get<std::unique_ptr<Launcher>>(answer_), entry.request.cache,
-                       launches_);
+                       launches_, throttling);
+        if (throttling.least_share) state.counters["clock_share"] = *throttling.least_share;
       }
       label(state, entry);
     } catch (const std::exception& error) {
@@ -123,11 +125,9 @@ class Bench {
     const auto unavailable = entry.backend->unavailable();
     answer_ = unavailable ? Refusal{*unavailable} : entry.backend->prepare(entry.request);
     if (auto* launcher = std::get_if<std::unique_ptr<Launcher>>(&answer_)) {
-      const Expected expected = reference(entry.request.problem);
+      const Problem& problem = entry.request.problem;
       (*launcher)->run(1);
-      if (const auto mismatch = find_mismatch(expected, (*launcher)->read(expected.indices))) {
-        throw std::runtime_error(*mismatch);
-      }
+      check_output(**launcher, allowing_for(**launcher, problem, reference(problem)));
       launches_ = launches_per_iteration(**launcher, entry.request.cache);
     }
     current_ = &entry;
@@ -158,6 +158,7 @@ void register_node(Bench& bench, const Options& options, const Workload& workloa
     for (const auto& impl : backend->implementations(node.layer)) {
       if (measured && !options.impl.empty() && options.impl != "all" && options.impl != impl)
         continue;
+      if (options.impl.empty() && backend->opt_in(impl)) continue;
       const auto entry = std::make_shared<Case>(
           Case{backend, {Problem(node.layer, dtype), options.cache, impl, options.threads}});
       const std::string layer = node.name == workload.name ? "" : node.name + '/';

@@ -5,8 +5,9 @@
 
 #include "backends/memory_limits.hpp"
 #include "benches/ceilings.hpp"
+#include "benches/check.hpp"
+#include "benches/energy.hpp"
 #include "benches/timing.hpp"
-#include "models/reference.hpp"
 
 namespace ridgebench {
 namespace {
@@ -32,12 +33,45 @@ Record best_of(const std::vector<Record>& attempts) {
   Record best = *std::ranges::min_element(attempts, {}, [](const Record& record) {
     return std::tuple(record.status != Status::ok, record.status != Status::failed, record.time_s);
   });
+  std::vector<std::string> refusals;
   for (const Record& other : attempts) {
+    if (best.status == Status::unsupported && other.reason != best.reason) {
+      refusals.push_back(concat(other.impl.value_or(""), ": ", other.reason.value_or("")));
+    }
     if (other.status == Status::failed && other.impl != best.impl) {
       best.notes.push_back(concat(other.impl.value_or(""), " failed: ", other.reason.value_or("")));
     }
   }
+  if (!refusals.empty()) best.reason = concat(best.reason.value_or(""), "; ", join(refusals, "; "));
   return best;
+}
+
+void note_throttling(Record& record, const Throttling& throttling) {
+  if (throttling.least_share) record.details["clock_share"] = *throttling.least_share;
+  if (throttling.dropped > 0)
+    record.details["throttled_samples_dropped"] = real(throttling.dropped);
+  if (throttling.kept > 0) {
+    record.notes.push_back(concat("throttled: ", throttling.kept, " samples ran at down to ",
+                                  std::lround(100 * throttling.least_share.value_or(0)),
+                                  "% of the rated clock, and pauses did not help"));
+  }
+}
+
+void add_energy(Record& record, Launcher& launcher, Seconds window, PowerScope scope) {
+  const auto metered = meter(launcher, {record.time_s.value_or(0)}, window);
+  if (!metered) {
+    record.notes.push_back(
+        launcher.joules()
+            ? concat("not metered: the energy counter did not move twice in ", window.value, " s")
+            : "not metered: the device has no energy counter");
+    return;
+  }
+  set_power(record, metered->watts, PowerBasis::metered, scope);
+  record.details["energy_window_s"] = metered->window.value;
+  record.details["energy_busy_share"] = metered->busy_share;
+  record.notes.push_back(concat("energy: this time x the mean power, idle included, over ",
+                                metered->updates,
+                                " updates of the counter while the layer ran back to back"));
 }
 
 }  // namespace
@@ -52,6 +86,10 @@ Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
   }
   if (const auto watts = options_.tdp_w; watts && (!std::isfinite(*watts) || *watts <= 0)) {
     throw InputError(concat("a TDP must be a positive number of watts, not ", *watts));
+  }
+  if (const double window = options_.energy_window.value; !std::isfinite(window) || window < 0) {
+    throw InputError(
+        concat("an energy window must be a number of seconds from 0 up, not ", window));
   }
   if (!options_.tdp_w) options_.tdp_w = backend_->device().find("tdp_w");
   if (!backend_->unavailable()) roofs_ = find_ceilings(*backend_, options_.threads).roofs;
@@ -86,6 +124,9 @@ std::vector<Record> Runner::run(const Workload& workload, std::size_t index) con
   }
 
   auto impls = backend_->implementations(node.layer);
+  if (options_.impl.empty()) {
+    std::erase_if(impls, [&](const std::string& impl) { return backend_->opt_in(impl); });
+  }
   // A predicted device has one way to work, so a choice meant for the real ones passes it by.
   if (!options_.impl.empty() && options_.impl != "all" &&
       device.provenance == Provenance::measured) {
@@ -129,11 +170,11 @@ void Runner::attempt(Record& record, const Request& request, const Roofs& roofs)
 void Runner::measure(Record& record, const Request& request, const Roofs& roofs,
                      Launcher& launcher) const {
   const Layer& layer = request.problem.layer();
-  const Expected expected = reference(request.problem);
+  const Expected expected = allowing_for(launcher, request.problem, reference(request.problem));
   launcher.run(1);
-  check(expected, launcher.read(expected.indices));
+  const double error = check_output(launcher, expected);
   Timing timing = time_launcher(launcher, request.cache, options_.budget);
-  if (!is_grid(layer)) check(expected, launcher.read(expected.indices));
+  if (!is_grid(layer)) check_output(launcher, expected);
 
   take_account(record, launcher.account());
   record.checked = true;
@@ -141,6 +182,13 @@ void Runner::measure(Record& record, const Request& request, const Roofs& roofs,
   record.samples_s = std::move(timing.samples);
   place_on_roof(record, timing.median, layer, roofs,
                 residence_in(roofs.levels, counts_of(layer), record.dtype, request.cache));
+  if (launcher.early_roundings() > 0 || (is_grid(layer) && width_of(record.dtype) < 4)) {
+    record.details["max_abs_error"] = error;
+  }
+  note_throttling(record, timing.throttling);
+  if (options_.energy_window.value > 0) {
+    add_energy(record, launcher, options_.energy_window, backend_->device().power_scope);
+  }
 }
 
 void Runner::predict(Record& record, const Request& request, const Roofs& roofs,

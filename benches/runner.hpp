@@ -18,6 +18,7 @@ struct RunOptions {
   bool check = false;  ///< Run emulators for values too. Real devices are always checked.
   std::optional<double> tdp_w = std::nullopt;  ///< Overrides the device's own figure.
   Seconds budget{0.1};                         ///< Of timing, for each measured layer.
+  Seconds energy_window{0};                    ///< Of metering, for each; 0 takes the TDP instead.
 };
 
 /// Turns layers into records on one device. Whatever goes wrong with a layer ends in its record.

@@ -8,6 +8,7 @@
 #include <exception>
 #include <mutex>
 #include <numeric>
+#include <thread>
 
 namespace ridgebench {
 namespace {
@@ -15,6 +16,11 @@ namespace {
 constexpr Count kFewestRepetitions = 3;
 constexpr Count kMostRepetitions = 11;
 constexpr double kShortestIteration = 200e-6;
+
+// nvbench's threshold and pause.
+constexpr double kThrottledShare = 0.75;
+constexpr auto kThrottlePause = std::chrono::milliseconds(50);
+constexpr Count kMostPauses = 3;
 
 /// The two-sided 95% point of Student's t. Past the table, its last entry errs on the wide side.
 double student_t(std::size_t degrees) {
@@ -42,6 +48,23 @@ Seconds one_iteration(Launcher& launcher, Cache cache, Count launches) {
   return {launcher.run(launches).value / real(launches)};
 }
 
+Seconds unthrottled_iteration(Launcher& launcher, Cache cache, Count launches,
+                              Throttling& throttling) {
+  while (true) {
+    const Seconds time = one_iteration(launcher, cache, launches);
+    const auto share = launcher.clock_share();
+    if (!share) return time;
+    const bool throttled = *share < kThrottledShare;
+    if (!throttled || throttling.dropped == kMostPauses) {
+      if (throttled) ++throttling.kept;
+      throttling.least_share = std::min(*share, throttling.least_share.value_or(*share));
+      return time;
+    }
+    ++throttling.dropped;
+    std::this_thread::sleep_for(kThrottlePause * throttling.dropped);
+  }
+}
+
 }  // namespace
 
 Timing summarise(std::vector<double> samples) {
@@ -64,9 +87,11 @@ Count launches_per_iteration(Launcher& launcher, Cache cache) {
   return cache.copies * static_cast<Count>(std::ceil(kShortestIteration / turn));
 }
 
-void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches) {
-  while (state.KeepRunning())
-    state.SetIterationTime(one_iteration(launcher, cache, launches).value);
+void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches,
+                    Throttling& throttling) {
+  while (state.KeepRunning()) {
+    state.SetIterationTime(unthrottled_iteration(launcher, cache, launches, throttling).value);
+  }
 }
 
 Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget) {
@@ -88,10 +113,11 @@ Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget) {
   const auto affordable = static_cast<Count>(budget.value / (elapsed / warm_ups));
   const Count repetitions = std::clamp(affordable, kFewestRepetitions, kMostRepetitions);
 
+  Throttling throttling;
   std::exception_ptr failure;  // An exception must not unwind through the library.
   const auto body = [&](benchmark::State& state) {
     try {
-      if (!failure) return run_iterations(state, launcher, cache, launches);
+      if (!failure) return run_iterations(state, launcher, cache, launches, throttling);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -106,7 +132,9 @@ Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget) {
   benchmark::RunSpecifiedBenchmarks(&collector, "^ridgebench-layer");
   benchmark::ClearRegisteredBenchmarks();
   if (failure) std::rethrow_exception(failure);
-  return summarise(std::move(collector.samples));
+  Timing timing = summarise(std::move(collector.samples));
+  timing.throttling = throttling;
+  return timing;
 }
 
 }  // namespace ridgebench

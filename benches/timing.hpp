@@ -11,10 +11,18 @@ class State;
 
 namespace ridgebench {
 
+/// Iterations that ran well below the device's rated clock.
+struct Throttling {
+  Count dropped = 0;  ///< They were repeated after a pause.
+  Count kept = 0;     ///< A device that stays slow is reported as it is.
+  std::optional<double> least_share = std::nullopt;  ///< Of the rated clock, in those that count.
+};
+
 struct Timing {
   Seconds median;
   double uncertainty = 0;       ///< Half of the 95% interval, relative to the median.
   std::vector<double> samples;  ///< Seconds a launch, one for each repetition.
+  Throttling throttling{};
 };
 
 /// Summarises at least two repetitions, with Student's t.
@@ -25,7 +33,8 @@ struct Timing {
 [[nodiscard]] Count launches_per_iteration(Launcher& launcher, Cache cache);
 
 /// The body of a Google Benchmark with manual time, which it gives in seconds a launch.
-void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches);
+void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches,
+                    Throttling& throttling);
 
 /// Warms up, then repeats for about `budget` of wall time: at least three times, however long.
 [[nodiscard]] Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget);

@@ -1,6 +1,6 @@
 #include "benches/verify.hpp"
 
-#include "models/reference.hpp"
+#include "benches/check.hpp"
 
 namespace ridgebench {
 namespace {
@@ -17,6 +17,8 @@ constexpr std::array kAwkward{
     "gemm:m=7,n=19,k=23,batch=3,act=sigmoid",
     "gemm:m=17,n=5,k=31,batch=37,shared=a,bias=1",
     "gemm:m=5,n=17,k=13,batch=5,shared=b,act=silu",
+    "gemm:m=130,n=259,k=523,bias=1",
+    "gemm:m=1153,n=65,k=3",
     "conv:in=1,out=1,size=1x1,kernel=1x1",
     "conv:batch=2,in=3,out=17,size=23x19,kernel=7x7,stride=2,pad=3,bias=1,act=relu",
     "conv:in=17,out=33,size=13x11,kernel=3x3,pad=1",
@@ -28,6 +30,9 @@ constexpr std::array kAwkward{
     "conv:batch=2,in=7,out=5,size=131,kernel=5,stride=3,pad=2",
     "conv:in=3,out=5,size=5x7x11,kernel=2x3x3,pad=1",
     "conv:in=2,out=3,size=2x3,kernel=5x5,pad=2",
+    "conv:in=35,out=131,size=13x11,kernel=3x3,pad=1,bias=1",
+    "conv:batch=2,in=34,out=6,size=5x7,kernel=1x1,groups=2,bias=1",
+    "conv:in=9,out=9,size=3x5x4,kernel=3x3x3,pad=1,dilation=1x2x1,groups=9",
     "deconv:batch=2,in=5,out=7,size=5x7,kernel=3x3,stride=2,pad=1,output_pad=1,bias=1,act=relu",
     "deconv:in=6,out=4,size=7,kernel=2,stride=3,dilation=2,groups=2",
     "lstm:batch=1,input=1,hidden=1,steps=1",
@@ -37,9 +42,12 @@ constexpr std::array kAwkward{
     "gru:batch=5,input=257,hidden=33,steps=4",
     "gru:batch=2,input=3,hidden=7,steps=3,directions=2,state=11",
     "rnn:batch=7,input=13,hidden=257,steps=7",
+    "gru:batch=67,input=9,hidden=43,steps=2,directions=2",
     "attention:heads=1,q=1,kv=1,dim=1",
     "attention:batch=2,heads=3,q=17,kv=33,dim=19",
     "attention:heads=6,q=7,kv=257,dim=17,kv_heads=2,causal=1",
+    "attention:heads=2,q=67,kv=131,dim=65,kv_heads=1,causal=1",
+    "attention:heads=1,q=5,kv=19,dim=131",
     "pool:op=max,batch=2,channels=17,size=13x11,kernel=3x3,stride=2,pad=1",
     "pool:op=avg,channels=257,size=7x7,kernel=7x7",
     "pool:op=avg,channels=3,size=5x7x9,kernel=2x3x2,stride=2,pad=0x1x0,pad_end=1",
@@ -65,9 +73,59 @@ constexpr std::array kAwkward{
     "stencil:shape=star,radius=4,size=3x2x5,form=wave",
     "stencil:shape=box,radius=1,size=7x33x65,steps=2",
     "stencil:shape=box,radius=2,size=19x23,steps=2,form=wave",
+    "stencil:shape=star,radius=3,size=11x17x131",
     "elastic:size=1x1x1",
+    "elastic:size=9x9x131",
     "elastic:size=7x11x37,steps=3",
 };
+
+/// Computed once for all implementations, and not at all if each refuses.
+class LazyReference {
+ public:
+  explicit LazyReference(const Problem& problem) : problem_(problem) {}
+
+  const Expected& get() {
+    if (!expected_) expected_ = reference(problem_, Coverage::all);
+    return *expected_;
+  }
+
+ private:
+  const Problem& problem_;
+  std::optional<Expected> expected_;
+};
+
+/// Updates `result`, and returns how many plans the implementation has.
+int verify_plan(const Backend& backend, const Request& request, LazyReference& reference,
+                Verification& result) {
+  int plans = 1;
+  const auto refuse = [&](const std::string& reason) {
+    result.status = Status::unsupported;
+    result.reason = reason;
+  };
+  const auto compare = [&](const Expected& expected, const std::vector<double>& actual) {
+    result.outputs = std::ssize(expected.indices);
+    result.reason = find_mismatch(expected, actual);
+    if (result.reason) result.status = Status::failed;
+  };
+  const auto unavailable = backend.unavailable();
+  std::visit(Overloaded{
+                 [&](const Refusal& refusal) { refuse(refusal.reason); },
+                 [&](const Prediction& prediction) {
+                   if (!prediction.compute) return refuse("an analytic model computes no values");
+                   compare(reference.get(), prediction.compute(reference.get().indices));
+                 },
+                 [&](const std::unique_ptr<Launcher>& launcher) {
+                   plans = launcher->plans();
+                   launcher->run(1);
+                   compare(allowing_for(*launcher, request.problem, reference.get()),
+                           launcher->read(reference.get().indices));
+                   if (result.reason && plans > 1)
+                     *result.reason += " (" + launcher->account().impl + ')';
+                 },
+             },
+             unavailable ? Refusal{*unavailable} : backend.prepare(request));
+  return plans;
+}
 
 }  // namespace
 
@@ -84,35 +142,15 @@ const std::vector<Layer>& awkward_layers() {
 std::vector<Verification> verify(const Backend& backend, const Layer& layer, DType dtype,
                                  int threads) {
   const Problem problem(layer, dtype);
-  std::optional<Expected> expected;
+  LazyReference expected(problem);
   std::vector<Verification> results;
   for (const auto& impl : backend.implementations(layer)) {
     Verification result{backend.device().name, to_text(layer), dtype, impl};
-    const auto refuse = [&](const std::string& reason) {
-      result.status = Status::unsupported;
-      result.reason = reason;
-    };
-    const auto compare = [&](const auto& read) {
-      if (!expected) expected = reference(problem, Coverage::all);
-      result.outputs = std::ssize(expected->indices);
-      result.reason = find_mismatch(*expected, read(expected->indices));
-      if (result.reason) result.status = Status::failed;
-    };
     try {
-      const auto unavailable = backend.unavailable();
-      std::visit(
-          Overloaded{
-              [&](const Refusal& refusal) { refuse(refusal.reason); },
-              [&](const Prediction& prediction) {
-                if (prediction.compute) return compare(prediction.compute);
-                refuse("an analytic model computes no values");
-              },
-              [&](const std::unique_ptr<Launcher>& launcher) {
-                launcher->run(1);
-                compare([&](const auto& indices) { return launcher->read(indices); });
-              },
-          },
-          unavailable ? Refusal{*unavailable} : backend.prepare({problem, {1}, impl, threads}));
+      int plans = 1;
+      for (int plan = 0; plan < plans && result.status == Status::ok; ++plan) {
+        plans = verify_plan(backend, {problem, {1}, impl, threads, plan}, expected, result);
+      }
     } catch (const std::exception& error) {
       result.status = Status::failed;
       result.reason = error.what();

@@ -20,8 +20,8 @@ struct Verification {
   Count outputs = 0;  ///< How many were compared.
 };
 
-/// Compares every output with the reference, once for each of the back end's implementations.
-/// A model that computes no values is `unsupported`.
+/// Compares every output with the reference, for each plan of each of the back end's
+/// implementations. A model that computes no values is `unsupported`.
 [[nodiscard]] std::vector<Verification> verify(const Backend& backend, const Layer& layer,
                                                DType dtype, int threads = 0);
 

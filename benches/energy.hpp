@@ -1,0 +1,19 @@
+#pragma once
+#include <optional>
+
+#include "backends/backend.hpp"
+
+namespace ridgebench {
+
+struct Metered {
+  double watts = 0;  ///< Gross: idle power included.
+  Seconds window;    ///< From the first update of the counter to the last.
+  Count updates = 0;
+  double busy_share = 0;  ///< Of the wall time, by the device's own clock.
+};
+
+/// Runs the layer without pause for about `window`, and reads the energy counter meanwhile. Absent
+/// if the device has none, or if it moved fewer than twice. `launch` is the time of one launch.
+[[nodiscard]] std::optional<Metered> meter(Launcher& launcher, Seconds launch, Seconds window);
+
+}  // namespace ridgebench
