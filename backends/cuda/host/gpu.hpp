@@ -1,0 +1,51 @@
+#pragma once
+#include <string>
+
+#include "backends/cuda/host/runtime.hpp"
+#include "models/dtype.hpp"
+
+namespace ridgebench::cuda {
+
+/// What one GPU says of itself.
+struct Gpu {
+  int ordinal = 0;
+  std::string name;
+  std::string bus_id;
+  int capability = 0;       ///< 90 for 9.0.
+  int code_capability = 0;  ///< That of the PTX which its kernels were made from; no higher.
+  int sms = 0;
+  int threads_per_sm = 0;
+  int shared_bytes_per_sm = 0;
+  int shared_bytes_per_block = 0;
+  Count l2_bytes = 0;
+  Count memory_bytes = 0;
+  double clock_hz = 0;
+  double memory_bytes_per_s = 0;
+  int driver_version = 0;  ///< 13000 for 13.0.
+  int runtime_version = 0;
+
+  /// Makes it the calling thread's GPU.
+  void use() const { check(cudaSetDevice(ordinal), "selecting the GPU"); }
+
+  /// The least capability whose tensor cores WMMA can use for `dtype`, or 0 if there is none.
+  [[nodiscard]] static int tensor_capability(DType dtype);
+
+  [[nodiscard]] bool has_tensor_cores(DType dtype) const {
+    return tensor_capability(dtype) > 0 && code_capability >= tensor_capability(dtype);
+  }
+
+  template <class Args>
+  [[nodiscard]] bool can_run(const Kernel<Args>& kernel) const {
+    return kernel.function != nullptr && kernel.shared_bytes <= shared_bytes_per_block;
+  }
+};
+
+/// Throws std::runtime_error, with the reason for people, if that GPU cannot be used.
+[[nodiscard]] Gpu find_gpu(int ordinal);
+
+[[nodiscard]] std::string version_text(int version);
+[[nodiscard]] std::string capability_text(int capability);
+
+[[nodiscard]] Element element_of(DType dtype);
+
+}  // namespace ridgebench::cuda

@@ -1,0 +1,130 @@
+#include "backends/cuda/host/launcher.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cuda/host/stopwatch.hpp"
+#include "backends/cuda/host/tuning.hpp"
+
+namespace ridgebench::cuda {
+namespace {
+
+constexpr int kTuningSamples = 5;
+
+class GpuLauncher final : public Launcher {
+ public:
+  GpuLauncher(std::unique_ptr<Job> job, const PowerMeter& meter)
+      : job_(std::move(job)), meter_(meter) {
+    if (job_->request().cache.cold()) flush_.emplace(job_->gpu(), job_->stream());
+    std::optional<int> plan = job_->request().plan;
+    if (!plan) plan = plans() == 1 ? 0 : recall_plan(*job_);
+    choose(plan ? *plan : tune());
+  }
+
+  Seconds run(Count launches) override {
+    job_->gpu().use();
+    return stopwatch_->time(launches, [this] { enqueue(); });
+  }
+
+  Seconds sustain(Count launches) override {
+    job_->gpu().use();
+    return stopwatch_->time_freely(launches, [this] { enqueue(); });
+  }
+
+  // The input then comes back, if it fits, as the layer before would have left it there.
+  void evict_weights() override {
+    job_->gpu().use();
+    if (!flush_) flush_.emplace(job_->gpu(), job_->stream());
+    flush_->flush();
+    Count bytes = 0;
+    for (const Region& region : job_->activation_regions()) bytes += region.bytes;
+    if (bytes > job_->gpu().l2_bytes) return;
+    for (const Region& region : job_->activation_regions())
+      flush_->touch(region.data, region.bytes);
+  }
+
+  [[nodiscard]] std::vector<double> read(std::span<const Count> indices) override {
+    job_->gpu().use();
+    return job_->read(indices);
+  }
+
+  [[nodiscard]] Account account() const override {
+    Account account = job_->account;
+    account.impl = job_->request().impl + ':' + plan_->name;
+    if (!stopwatch_->excludes_host()) {
+      account.notes.emplace_back("it cannot be queued ahead, so host calls may be in its time");
+    }
+    return account;
+  }
+
+  [[nodiscard]] std::optional<double> joules() override { return meter_.joules(); }
+  [[nodiscard]] std::optional<double> clock_share() const override {
+    return stopwatch_->clock_share();
+  }
+  [[nodiscard]] int plans() const override { return static_cast<int>(job_->plans.size()); }
+  [[nodiscard]] Count early_roundings() const override { return job_->early_roundings; }
+
+ private:
+  void choose(int plan) {
+    plan_ = &job_->plans.at(plan);
+    graphs_.clear();
+    for (Count copy = 0; plan_->graph && copy < job_->copies(); ++copy) {
+      graphs_.push_back(capture(job_->stream(), [&] { plan_->enqueue(job_->stream(), copy); }));
+    }
+    stopwatch_.emplace(job_->gpu(), job_->stream());
+  }
+
+  void enqueue() {
+    if (plan_->graph) {
+      check(cudaGraphLaunch(graphs_[turn_].get(), job_->stream()), "launching a graph");
+    } else {
+      plan_->enqueue(job_->stream(), turn_);
+    }
+    turn_ = (turn_ + 1) % job_->copies();
+  }
+
+  /// In the cache state that was asked for, since that can change the winner.
+  double best_time() {
+    const bool cold = job_->request().cache.cold();
+    double best = std::numeric_limits<double>::infinity();
+    run(1);
+    for (int sample = 0; sample < kTuningSamples; ++sample) {
+      if (cold) evict_weights();
+      best = std::min(best, run(cold ? 1 : std::max<Count>(4, job_->copies())).value);
+    }
+    return best;
+  }
+
+  int tune() {
+    std::vector<double> times;
+    for (int plan = 0; plan < plans(); ++plan) {
+      choose(plan);
+      times.push_back(best_time());
+    }
+    const auto fastest = static_cast<int>(std::ranges::min_element(times) - times.begin());
+    remember_plan(*job_, fastest);
+    job_->restore();
+    return fastest;
+  }
+
+  std::unique_ptr<Job> job_;
+  PowerMeter meter_;
+  const Plan* plan_ = nullptr;
+  std::vector<Graph> graphs_;
+  std::optional<Stopwatch> stopwatch_;
+  std::optional<CacheFlush> flush_;
+  Count turn_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Launcher> make_launcher(std::unique_ptr<Job> job, const PowerMeter& meter) {
+  if (job->plans.empty()) {
+    throw Unsupported(concat("no ", job->request().impl, " kernel for this layer fits the ",
+                             bytes_text(job->gpu().shared_bytes_per_block),
+                             " of shared memory that the ", job->gpu().name, " gives a block"));
+  }
+  return std::make_unique<GpuLauncher>(std::move(job), meter);
+}
+
+}  // namespace ridgebench::cuda

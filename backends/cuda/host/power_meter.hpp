@@ -1,0 +1,23 @@
+#pragma once
+#include <optional>
+#include <string>
+
+namespace ridgebench::cuda {
+
+/// One board's sensors, through NVML, which comes with the driver and is loaded at run time.
+/// Without it, or without that sensor, a reading is absent. Thread-safe.
+class PowerMeter {
+ public:
+  /// NVML numbers GPUs in another order than CUDA, so it gets the PCI address.
+  explicit PowerMeter(const std::string& bus_id);
+
+  /// Since the driver was loaded. It moves about every 100 ms.
+  [[nodiscard]] std::optional<double> joules() const;
+  [[nodiscard]] std::optional<double> limit_watts() const;
+
+ private:
+  void* library_;
+  void* board_ = nullptr;
+};
+
+}  // namespace ridgebench::cuda

@@ -1,0 +1,226 @@
+// Attention with a running softmax (Milakov and Gimelshein, 2018; Dao et al., 2022): the scores
+// never leave the SM.
+#include "backends/cuda/kernels/attention.hpp"
+#include "backends/cuda/kernels/tile.cuh"
+
+namespace ridgebench::cuda {
+namespace {
+
+namespace wmma = nvcuda::wmma;
+
+constexpr int kKeys = kAttentionRows;  // Of a step. Queries, keys and values have tiles alike.
+constexpr int kKeyFragments = kKeys / kFragment;
+constexpr int kThreads = kAttentionRows / kFragment * kWarp;
+constexpr int kScorePitch = kKeys + 4;
+constexpr int kWeightPitch = kKeys + 8;
+
+template <class T, int Dim>
+struct Storage {
+  static constexpr int kPitch = Dim + kLanes<T>;
+  using Rows = T[kAttentionRows * kPitch];
+  Rows q;
+  Rows k[2];
+  Rows v[2];
+  float scores[kAttentionRows * kScorePitch];
+  T weights[kAttentionRows * kWeightPitch];
+};
+
+template <class T, int Dim>
+__device__ __forceinline__ void copy_rows(T* to, const uint4* from, int pitch, int rows) {
+  constexpr int kAcross = Dim / kLanes<T>;
+  const int chunk = thread_index() % kAcross;
+  const bool in_dim = inside(chunk < pitch);
+#pragma unroll
+  for (int pass = 0; pass < kAttentionRows * kAcross / kThreads; ++pass) {
+    const int row = thread_index() / kAcross + pass * (kThreads / kAcross);
+    copy_async(chunks(to + row * Storage<T, Dim>::kPitch) + chunk, from + row * pitch + chunk,
+               inside(row < rows) && in_dim);
+  }
+}
+
+/// A warp's 16 queries. For the softmax two lanes share a query, and take turns by 8 keys.
+template <class T, int Dim>
+class Queries {
+  static constexpr int kPitch = Storage<T, Dim>::kPitch;
+  static constexpr int kDimFragments = Dim / kFragment;
+
+ public:
+  __device__ __forceinline__ explicit Queries(Storage<T, Dim>& storage)
+      : q_(storage.q + first_row() * kPitch),
+        scores_(storage.scores + first_row() * kScorePitch),
+        weights_(storage.weights + first_row() * kWeightPitch) {
+#pragma unroll
+    for (auto& sum : sums_) wmma::fill_fragment(sum, 0.0F);
+  }
+
+  __device__ static int row() { return thread_index() / 2; }
+
+  __device__ __forceinline__ void score(const T* keys) {
+    SumFragment<float> scores[kKeyFragments];
+#pragma unroll
+    for (auto& score : scores) wmma::fill_fragment(score, 0.0F);
+#pragma unroll
+    for (int d = 0; d < Dim; d += kFragment) {
+      LeftFragment<T> query;
+      wmma::load_matrix_sync(query, q_ + d, kPitch);
+#pragma unroll
+      for (int j = 0; j < kKeyFragments; ++j) {
+        RightFragment<T> key;
+        wmma::load_matrix_sync(key, keys + j * kFragment * kPitch + d, kPitch);
+        wmma::mma_sync(scores[j], query, key, scores[j]);
+      }
+    }
+    write_fragments(scores);
+  }
+
+  /// Turns the first `visible` scores into weights, and brings the sums so far to their scale.
+  __device__ __forceinline__ void weigh(int visible, float scale) {
+    Values<T> parts[kKeyFragments];
+    float largest = largest_;
+#pragma unroll
+    for (int j = 0; j < kKeyFragments; ++j) {
+      parts[j] = load<T, float>(own_scores(j));
+#pragma unroll
+      for (int i = 0; i < kLanes<T>; ++i) {
+        float& score = parts[j].lane[i];
+        score = inside(column(j) + i < visible) ? score * scale : -INFINITY;
+        largest = fmaxf(largest, score);
+      }
+    }
+    largest = fmaxf(largest, __shfl_xor_sync(kAllLanes, largest, 1));
+    const float fade = __expf(largest_ - largest);
+    largest_ = largest;
+    total_ *= fade;
+#pragma unroll
+    for (int j = 0; j < kKeyFragments; ++j) {
+#pragma unroll
+      for (float& score : parts[j].lane) total_ += score = __expf(score - largest);
+      store(chunks(weights_ + row() % kFragment * kWeightPitch + column(j)), parts[j]);
+    }
+
+    // Which row an element of a fragment belongs to is unspecified, but alike in all of one type.
+    // So the rows' factors are loaded as a fragment too.
+    Values<T> fades;
+#pragma unroll
+    for (float& lane : fades.lane) lane = fade;
+    store<T, float>(own_scores(0), fades);
+    __syncwarp();
+    SumFragment<float> factors;
+    wmma::load_matrix_sync(factors, scores_, kScorePitch, wmma::mem_row_major);
+#pragma unroll
+    for (auto& sum : sums_) {
+#pragma unroll
+      for (int i = 0; i < SumFragment<float>::num_elements; ++i) sum.x[i] *= factors.x[i];
+    }
+  }
+
+  __device__ __forceinline__ void add(const T* values) {
+#pragma unroll
+    for (int key = 0; key < kKeys; key += kFragment) {
+      LeftFragment<T> weight;
+      wmma::load_matrix_sync(weight, weights_ + key, kWeightPitch);
+#pragma unroll
+      for (int d = 0; d < kDimFragments; ++d) {
+        RightFragment<T, wmma::row_major> value;
+        wmma::load_matrix_sync(value, values + key * kPitch + d * kFragment, kPitch);
+        wmma::mma_sync(sums_[d], weight, value, sums_[d]);
+      }
+    }
+  }
+
+  /// Stores the first `count` chunks of this lane's query.
+  __device__ __forceinline__ void write(uint4* out, int count) {
+    const float scale = 1 / (total_ + __shfl_xor_sync(kAllLanes, total_, 1));
+#pragma unroll
+    for (int first = 0; first < kDimFragments; first += kKeyFragments) {
+      __syncwarp();
+      write_fragments(sums_ + first);
+#pragma unroll
+      for (int j = 0; j < kKeyFragments; ++j) {
+        const int chunk = column(first + j) / kLanes<T>;
+        if (inside(chunk < count)) store(out + chunk, load<T, float>(own_scores(j)) * scale);
+      }
+    }
+  }
+
+ private:
+  __device__ static int first_row() { return thread_index() / kWarp * kFragment; }
+  __device__ static int column(int fragment) {
+    return fragment * kFragment + thread_index() % 2 * kLanes<T>;
+  }
+  __device__ uint4* own_scores(int fragment) const {
+    return chunks(scores_ + row() % kFragment * kScorePitch + column(fragment));
+  }
+
+  __device__ __forceinline__ void write_fragments(const SumFragment<float>* fragments) {
+#pragma unroll
+    for (int j = 0; j < kKeyFragments; ++j) {
+      wmma::store_matrix_sync(scores_ + j * kFragment, fragments[j], kScorePitch,
+                              wmma::mem_row_major);
+    }
+    __syncwarp();
+  }
+
+  const T* q_;
+  float* scores_;
+  T* weights_;
+  float largest_ = -INFINITY;  // Finite after the first step, since every query sees key 0.
+  float total_ = 0;
+  SumFragment<float> sums_[kDimFragments];
+};
+
+template <class T, int Dim>
+__global__ void __launch_bounds__(kThreads) attend(const AttentionArgs args) {
+  if constexpr (kCompiles<T>) {
+    auto& storage = *reinterpret_cast<Storage<T, Dim>*>(shared_chunks);
+    const Mask& mask = args.mask;
+    const int tiles = (args.rows - 1) / kAttentionRows + 1;
+    const std::int64_t item = block_index() / tiles;
+    // Under a causal mask the last rows work longest, so they start first.
+    const int first = (tiles - 1 - block_index() % tiles) * kAttentionRows;
+    const std::int64_t corner = (item * args.rows + first) * args.pitch;
+    const int row = Queries<T, Dim>::row();
+    const int visible = min(mask.keys, (first + row) % mask.queries + mask.first_visible);
+    const int needed =
+        min(mask.keys, first % mask.queries + kAttentionRows - 1 + mask.first_visible);
+
+    const auto fetch = [&](int key, int stage) {
+      const std::int64_t offset = (item * mask.keys + key) * args.pitch;
+      copy_rows<T, Dim>(storage.k[stage], chunks(args.k) + offset, args.pitch, mask.keys - key);
+      copy_rows<T, Dim>(storage.v[stage], chunks(args.v) + offset, args.pitch, mask.keys - key);
+      commit_copies();
+    };
+    copy_rows<T, Dim>(storage.q, chunks(args.q) + corner, args.pitch, args.rows - first);
+    fetch(0, 0);
+
+    Queries<T, Dim> queries(storage);
+#pragma unroll 1
+    for (int key = 0, stage = 0; key < needed; key += kKeys, stage ^= 1) {
+      await_copies<0>();
+      __syncthreads();
+      if (key + kKeys < needed) fetch(key + kKeys, stage ^ 1);
+      queries.score(storage.k[stage]);
+      queries.weigh(visible - key, args.scale);
+      queries.add(storage.v[stage]);
+    }
+    queries.write(chunks(args.out) + corner + row * args.pitch,
+                  inside(first + row < args.rows) ? args.pitch : 0);
+  }
+}
+
+template <class T>
+Kernel<AttentionArgs> kernel_for(int dim) {
+  if (dim <= 64) return {attend<T, 64>, kThreads, sizeof(Storage<T, 64>)};
+  if (dim <= 128) return {attend<T, 128>, kThreads, sizeof(Storage<T, 128>)};
+  return {};
+}
+
+}  // namespace
+
+Kernel<AttentionArgs> attention_kernel(Element element, int dim) {
+  if (element == Element::f16) return kernel_for<__half>(dim);
+  if (element == Element::bf16) return kernel_for<__nv_bfloat16>(dim);
+  return {};
+}
+
+}  // namespace ridgebench::cuda

@@ -1,0 +1,37 @@
+#include "backends/cuda/kernels/product.cuh"
+
+namespace ridgebench::cuda {
+namespace {
+
+struct Dense {
+  template <class Shape>
+  __device__ __forceinline__ static auto rows(const ProductArgs& args, const Share& share) {
+    return dense_rows<Shape, Shape::kRows>(args.a, share.row, args.m, share);
+  }
+};
+
+template <class T>
+__global__ void reduce_splits(const ProductArgs args) {
+  const int chunk = grid_index() % row_chunks<T>(args);
+  const int line = grid_index() / row_chunks<T>(args);
+  const int item = line / args.m;
+  if (!inside(item < args.batch)) return;
+  Values<T> sums{};
+#pragma unroll 4
+  for (int split = 0; split < args.splits; ++split) {
+    sums = sums + load<T, Real<T>>(partial_at<T>(args, split, item, line % args.m, chunk));
+  }
+  write_output(args, item, line % args.m, chunk, sums, bias_at<T>(args, item, chunk));
+}
+
+}  // namespace
+
+ProductKernels dense_kernels(Element element, bool half_sums) {
+  return kernels_of<Dense>(element, half_sums);
+}
+
+Kernel<ProductArgs> reduction_kernel(Element element) {
+  return with_type(element, []<class T>(T) { return Kernel<ProductArgs>{reduce_splits<T>, 128}; });
+}
+
+}  // namespace ridgebench::cuda

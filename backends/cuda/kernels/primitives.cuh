@@ -1,0 +1,63 @@
+#pragma once
+// All that needs nvcc or inline PTX. Any other compiler gets the tests' stand-ins.
+#ifndef __CUDACC__
+#include <shim_primitives.hpp>
+#else
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <mma.h>
+
+#include <cstdint>
+#include <type_traits>
+
+namespace ridgebench::cuda {
+
+#ifdef __CUDA_ARCH__
+inline constexpr int kArch = __CUDA_ARCH__ / 10;
+#else
+inline constexpr int kArch = 0;
+#endif
+
+extern __shared__ __align__(128) uint4 shared_chunks[];
+
+/// Marks an edge guard, so that the tests can switch each one off and see it missed.
+__device__ __forceinline__ bool inside(bool condition) { return condition; }
+
+/// Starts to copy a chunk to shared memory. Unless `valid`, it writes zeros and reads nothing.
+__device__ __forceinline__ void copy_async(uint4* to, const uint4* from, bool valid) {
+#if __CUDA_ARCH__ >= 800
+  // __pipeline_memcpy_async takes the size as a constant, so it would branch on `valid`.
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                   static_cast<unsigned>(__cvta_generic_to_shared(to))),
+               "l"(from), "r"(valid ? 16 : 0)
+               : "memory");
+#else
+  uint4 chunk{};
+  if (valid) chunk = __ldg(from);
+  *to = chunk;
+#endif
+}
+
+/// Closes a group of this thread's copies.
+__device__ __forceinline__ void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+/// Waits for all but the latest `Pending` groups. Other threads' copies need a barrier too.
+template <int Pending>
+__device__ __forceinline__ void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
+__device__ __forceinline__ std::int64_t nanoseconds() {
+  std::int64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+}  // namespace ridgebench::cuda
+#endif

@@ -1,0 +1,209 @@
+// Star and box stencils without tensor cores.
+#include "backends/cuda/kernels/planes.cuh"
+
+namespace ridgebench::cuda {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kTileChunks = kWarp;  // A warp reads and writes 512 bytes in a row.
+constexpr int kStages = 4;          // Three planes in flight for each block cover DRAM's latency.
+
+/// 2.5-D streaming. Each plane passes through shared memory once, and adds its part to the
+/// 2 x Radius + 1 output planes that it touches, whose unfinished sums wait in registers.
+template <class T, bool Box, int Radius>
+struct Stream {
+  using R = Real<T>;
+  // Two rows share most of their neighbours along y, which saves a third of the shared reads at
+  // radius 4. Narrow dtypes have the same number of sums in one row.
+  static constexpr int kRows = sizeof(T) > 2 ? 2 : 1;
+  static constexpr int kTileRows = kThreads / kTileChunks * kRows;
+  using Plane = PlaneTile<T, kTileChunks, kTileRows, Radius, kThreads>;
+  static_assert(Box ? Radius == 1 : Radius < StreamArgs::kWeights);
+
+  /// What a plane adds to the outputs at each distance from it.
+  struct Parts {
+    Values<T> at[Radius + 1];
+  };
+
+  __device__ __forceinline__ static R weight(const StreamArgs& args, int index) {
+    if constexpr (std::is_same_v<R, double>) {
+      return args.weights[index];
+    } else {
+      return args.narrow_weights[index];
+    }
+  }
+
+  __device__ __forceinline__ static Parts star_parts(const StreamArgs& args, const uint4* centre) {
+    const typename Plane::Line line(centre);
+    Parts parts;
+#pragma unroll
+    for (int d = 0; d <= Radius; ++d) {
+#pragma unroll
+      for (int i = 0; i < kLanes<T>; ++i) parts.at[d].lane[i] = weight(args, d) * line.at(i);
+    }
+#pragma unroll
+    for (int d = 1; d <= Radius; ++d) {
+      const Values<T> above = load<T>(centre - d * Plane::kPitch);
+      const Values<T> below = load<T>(centre + d * Plane::kPitch);
+#pragma unroll
+      for (int i = 0; i < kLanes<T>; ++i) {
+        const R ring = line.at(i - d) + line.at(i + d) + above.lane[i] + below.lane[i];
+        parts.at[0].lane[i] += weight(args, d) * ring;
+      }
+    }
+    return parts;
+  }
+
+  __device__ __forceinline__ static Parts box_parts(const StreamArgs& args, const uint4* centre) {
+    const typename Plane::Line above(centre - Plane::kPitch);
+    const typename Plane::Line line(centre);
+    const typename Plane::Line below(centre + Plane::kPitch);
+    const auto outer = [&](int i) { return above.at(i) + below.at(i); };
+    Parts parts;
+#pragma unroll
+    for (int d = 0; d <= 1; ++d) {
+#pragma unroll
+      for (int i = 0; i < kLanes<T>; ++i) {
+        parts.at[d].lane[i] = weight(args, 4 * d) * line.at(i) +
+                              weight(args, 4 * d + 1) * (line.at(i - 1) + line.at(i + 1)) +
+                              weight(args, 4 * d + 2) * outer(i) +
+                              weight(args, 4 * d + 3) * (outer(i - 1) + outer(i + 1));
+      }
+    }
+    return parts;
+  }
+
+  /// Moves the queue on by one plane, and returns the sum that this completes.
+  __device__ __forceinline__ static Values<T> advance(Values<T> (&queue)[2 * Radius],
+                                                      const Parts& parts) {
+    Values<T> done;
+#pragma unroll
+    for (int i = 0; i < kLanes<T>; ++i) {
+      done.lane[i] = queue[0].lane[i] + parts.at[Radius].lane[i];
+#pragma unroll
+      for (int j = 1; j < 2 * Radius; ++j) {
+        queue[j - 1].lane[i] =
+            queue[j].lane[i] + parts.at[j < Radius ? Radius - j : j - Radius].lane[i];
+      }
+    }
+    queue[2 * Radius - 1] = parts.at[Radius];
+    return done;
+  }
+};
+
+template <class T, bool Box, int Radius>
+__global__ void __launch_bounds__(kThreads) stream(const StreamArgs args) {
+  using Scheme = Stream<T, Box, Radius>;
+  using Plane = typename Scheme::Plane;
+  const Sweep& sweep = args.sweep;
+  const StencilFields& fields = args.fields;
+  const Column column = block_column(sweep, kTileChunks, Scheme::kTileRows);
+  const Plane plane(sweep, column);
+  const int row = thread_index() / kTileChunks * Scheme::kRows;
+  const int y = column.row + row;
+  const int chunk = column.chunk + thread_index() % kTileChunks;
+  const int first = max(0, column.first_plane - Radius);
+  const int end = min(sweep.size.z, column.end_plane + Radius);
+
+  const auto slot = [](int z) { return shared_chunks + (z & (kStages - 1)) * Plane::kChunks; };
+  const auto fetch = [&](int z) {
+    if (inside(z < end)) plane.copy(slot(z), chunks(fields.in) + chunk_index(sweep, z, 0, 0));
+    commit_copies();
+  };
+#pragma unroll 1
+  for (int z = first; z < first + kStages - 1; ++z) fetch(z);
+
+  Values<T> queues[Scheme::kRows][2 * Radius] = {};
+#pragma unroll 1
+  for (int z = first; z < column.end_plane + Radius; ++z) {
+    const bool due = z - Radius >= column.first_plane;
+    const std::int64_t index = chunk_index(sweep, z - Radius, y, chunk);
+    WaveChunks waves[Scheme::kRows] = {};
+#pragma unroll
+    for (int r = 0; r < Scheme::kRows; ++r) {
+      if (fields.medium != nullptr && due && in_plane(sweep, y + r, chunk)) {
+        waves[r].read(fields, index + r * sweep.pitch);
+      }
+    }
+    await_copies<kStages - 2>();
+    __syncthreads();
+    fetch(z + kStages - 1);
+
+    Values<T> sums[Scheme::kRows];
+    if (inside(z < end)) {
+#pragma unroll
+      for (int r = 0; r < Scheme::kRows; ++r) {
+        const uint4* centre = slot(z) + Plane::offset(row + r, thread_index() % kTileChunks);
+        if constexpr (Box) {
+          sums[r] = Scheme::advance(queues[r], Scheme::box_parts(args, centre));
+        } else {
+          sums[r] = Scheme::advance(queues[r], Scheme::star_parts(args, centre));
+        }
+      }
+    } else {
+#pragma unroll
+      for (int r = 0; r < Scheme::kRows; ++r) sums[r] = Scheme::advance(queues[r], {});
+    }
+#pragma unroll
+    for (int r = 0; r < Scheme::kRows; ++r) {
+      if (!due || !in_plane(sweep, y + r, chunk)) continue;
+      if (fields.medium != nullptr) waves[r].step(sums[r]);
+      store_cells(chunks(fields.out) + index + r * sweep.pitch, sums[r], sweep, chunk);
+    }
+  }
+}
+
+template <class T>
+__global__ void from_table(const TableArgs args) {
+  using R = Real<T>;
+  const Sweep& sweep = args.sweep;
+  const Position at = locate(grid_index(), args.cells);
+  if (!inside(at.image == 0)) return;
+  const auto cell = [&](int z, int y, int x) {
+    return chunk_index(sweep, z, y, 0) * kLanes<T> + x;
+  };
+  const T* in = static_cast<const T*>(args.fields.in);
+  R sum = 0;
+#pragma unroll 2
+  for (int i = 0; i < args.count; ++i) {
+    const TablePoint& point = args.points[i];
+    const Axes from{at.z + point.shift.z, at.y + point.shift.y, at.x + point.shift.x};
+    if (!inside(in_range(from.z, sweep.size.z))) continue;
+    if (!inside(in_range(from.y, sweep.size.y))) continue;
+    if (!inside(in_range(from.x, sweep.size.x))) continue;
+    const R weight = std::is_same_v<R, double> ? static_cast<R>(point.weight) : point.narrow_weight;
+    sum += weight * widen(in[cell(from.z, from.y, from.x)]);
+  }
+  const std::int64_t index = cell(at.z, at.y, at.x);
+  T& out = static_cast<T*>(args.fields.out)[index];
+  if (const T* medium = static_cast<const T*>(args.fields.medium)) {
+    sum = 2 * widen(in[index]) - widen(out) + widen(medium[index]) * sum;
+  }
+  out = narrow<T>(sum);
+}
+
+template <class T, bool Box, int Radius>
+SweepKernel<StreamArgs> describe() {
+  using Scheme = Stream<T, Box, Radius>;
+  return {{stream<T, Box, Radius>, kThreads, kStages * Scheme::Plane::kChunks * kChunkBytes},
+          kTileChunks,
+          Scheme::kTileRows};
+}
+
+}  // namespace
+
+// Radii 2 and 3 run as 4, with zeros for the outer weights.
+SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius) {
+  if (radius > (box ? 1 : 4)) return {};
+  return with_float_type<SweepKernel<StreamArgs>>(element, [&]<class T>(T) {
+    if (box) return describe<T, true, 1>();
+    return radius == 1 ? describe<T, false, 1>() : describe<T, false, 4>();
+  });
+}
+
+Kernel<TableArgs> table_kernel(Element element) {
+  return with_float_type<Kernel<TableArgs>>(
+      element, []<class T>(T) { return Kernel<TableArgs>{from_table<T>, kThreads}; });
+}
+
+}  // namespace ridgebench::cuda

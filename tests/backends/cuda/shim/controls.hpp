@@ -1,0 +1,54 @@
+#pragma once
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+// The shim stands in for CUDA, so that g++ can compile the kernels and their host code, and run
+// them under AddressSanitizer. This is what tests can set and see.
+namespace shim {
+
+/// The pretended machine. It is tiny, so that small layers take every path that large ones do.
+struct Machine {
+  int driver_version = 13000;
+  int gpus = 2;
+  int capability = 90;
+  bool has_kernels = true;
+  int sms = 4;
+  int shared_bytes = 227 * 1024;
+  std::size_t memory_bytes = std::size_t{64} << 20U;
+  double clock_share = 1;
+  bool reverse_threads = false;  ///< Threads and blocks run from the last to the first.
+  bool faulted = false;          ///< As after an illegal access, every call fails.
+};
+
+/// The pretended clock charges so much for a kernel, and for each of its blocks.
+inline constexpr double kLaunchSeconds = 5e-3;
+inline constexpr double kBlockSeconds = 1e-4;
+
+struct Counters {
+  std::int64_t kernels = 0;  ///< That ran.
+  std::int64_t graph_launches = 0;
+  std::size_t allocated_bytes = 0;  ///< Now.
+  std::size_t allocations = 0;      ///< Ever.
+};
+
+Machine& machine();
+Counters& counters();
+
+/// A barrier, wait, commit or edge guard in the kernels' source.
+struct Site {
+  std::string file;  ///< Without its folder.
+  int line = 0;
+  auto operator<=>(const Site&) const = default;
+};
+
+/// The sites that had an effect since the last call.
+std::set<Site> take_sites();
+
+/// Makes the kernels run as if that site were deleted.
+void remove_site(const std::optional<Site>& site);
+
+}  // namespace shim
