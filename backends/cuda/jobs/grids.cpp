@@ -27,14 +27,14 @@ Count block_count(const SweepKernel<Args>& kernel, const Sweep& sweep) {
 }
 
 /// Long runs read few planes twice, and short ones fill the GPU evenly; timing decides. The
-/// candidates give an SM about 2, 4, 8 and 32 blocks.
+/// candidates give an SM from 2 to 32 blocks.
 template <class Args>
 std::set<int> runs_for(const Gpu& gpu, const SweepKernel<Args>& kernel, Sweep sweep) {
   constexpr Count kShortestRun = 4;
   std::set<int> runs;
   if (!gpu.can_run(kernel.kernel)) return runs;
   sweep.run = sweep.size.z;
-  for (const Count per_sm : {2, 4, 8, 32}) {
+  for (const Count per_sm : {2, 3, 4, 6, 8, 32}) {
     const Count pieces = std::max<Count>(1, per_sm * gpu.sms / block_count(kernel, sweep));
     runs.insert(to_int(std::max(ceil_div(sweep.size.z, pieces), kShortestRun)));
   }
@@ -94,7 +94,8 @@ std::vector<TablePoint> points_of(const Stencil& stencil, DType dtype) {
 void plan_plain(Job& job, const Stencil& stencil, const Sweep& sweep) {
   const bool box = stencil.shape == StencilShape::box;
   const auto points = points_of(stencil, job.dtype());
-  const auto streaming = stream_kernel(job.element(), box, to_int(stencil.radius));
+  const auto streaming =
+      stream_kernel(job.element(), box, to_int(stencil.radius), stencil.form == StencilForm::wave);
   const Steps steps(job, stencil);
   // A line would use one row of each tile.
   if (stencil.grid.rank > 1 && job.gpu().can_run(streaming.kernel)) {

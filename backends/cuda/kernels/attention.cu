@@ -62,11 +62,11 @@ class Queries {
 #pragma unroll
     for (int d = 0; d < Dim; d += kFragment) {
       LeftFragment<T> query;
-      wmma::load_matrix_sync(query, q_ + d, kPitch);
+      load_operand(query, q_ + d, kPitch);
 #pragma unroll
       for (int j = 0; j < kKeyFragments; ++j) {
         RightFragment<T> key;
-        wmma::load_matrix_sync(key, keys + j * kFragment * kPitch + d, kPitch);
+        load_operand(key, keys + j * kFragment * kPitch + d, kPitch);
         wmma::mma_sync(scores[j], query, key, scores[j]);
       }
     }
@@ -118,11 +118,11 @@ class Queries {
 #pragma unroll
     for (int key = 0; key < kKeys; key += kFragment) {
       LeftFragment<T> weight;
-      wmma::load_matrix_sync(weight, weights_ + key, kWeightPitch);
+      load_operand(weight, weights_ + key, kWeightPitch);
 #pragma unroll
       for (int d = 0; d < kDimFragments; ++d) {
         RightFragment<T, wmma::row_major> value;
-        wmma::load_matrix_sync(value, values + key * kPitch + d * kFragment, kPitch);
+        load_operand(value, values + key * kPitch + d * kFragment, kPitch);
         wmma::mma_sync(sums_[d], weight, value, sums_[d]);
       }
     }

@@ -34,8 +34,7 @@ __device__ __forceinline__ void add_line(SumFragment<float> (&sums)[2], const T*
                                          const T* band) {
   LeftFragment<T> parts[3];
 #pragma unroll
-  for (int j = 0; j < 3; ++j)
-    wmma::load_matrix_sync(parts[j], cells + j * kFragment, kPitch * kLanes<T>);
+  for (int j = 0; j < 3; ++j) load_operand(parts[j], cells + j * kFragment, kPitch * kLanes<T>);
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     RightFragment<T, wmma::row_major> weights;

@@ -61,6 +61,9 @@ class WindowRows {
 };
 
 struct Windows {
+  /// With four warps to a 128 x 128 tile, a thread's eight windows would spill.
+  static constexpr int kSquareWarpColumns = 32;
+
   template <class Shape>
   __device__ __forceinline__ static auto rows(const ProductArgs& args, const Share& share) {
     return WindowRows<Shape>(args, share);

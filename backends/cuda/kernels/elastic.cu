@@ -117,7 +117,7 @@ class Planes {
   __device__ __forceinline__ void move_to(int z) const {
     await_copies<0>();
     __syncthreads();
-    if (inside(z + 1 < walk_.column.end_plane)) fetch(z + 1);
+    if (z + 1 < walk_.column.end_plane) fetch(z + 1);
   }
 
   __device__ __forceinline__ static const uint4* centre(int z, int field) {

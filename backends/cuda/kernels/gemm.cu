@@ -4,6 +4,8 @@ namespace ridgebench::cuda {
 namespace {
 
 struct Dense {
+  static constexpr int kSquareWarpColumns = 64;
+
   template <class Shape>
   __device__ __forceinline__ static auto rows(const ProductArgs& args, const Share& share) {
     return dense_rows<Shape, Shape::kRows>(args.a, share.row, args.m, share);

@@ -35,7 +35,8 @@ struct StreamArgs {
 };
 
 /// For stars up to radius 4 and boxes of radius 1, in every dtype but int8.
-[[nodiscard]] SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius);
+[[nodiscard]] SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius,
+                                                    bool wave);
 
 struct TablePoint {
   double weight = 0;

@@ -69,8 +69,7 @@ __device__ __forceinline__ void multiply_tile(LeftRows& a, RightRows& b, int dep
   Math<Shape> math(shared_chunks);
 #pragma unroll 1
   for (int done = 0; done < depth; done += kSliceChunks) {
-    refill(freed);
-    math.consume(shared_chunks + current);
+    math.consume(shared_chunks + current, [&] { refill(freed); });
     // One barrier both publishes the next slice and frees this one's slot.
     await_copies<Shape::kStages - 2>();
     __syncthreads();

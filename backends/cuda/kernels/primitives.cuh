@@ -53,6 +53,32 @@ __device__ __forceinline__ void await_copies() {
 #endif
 }
 
+/// `load_matrix_sync` for an operand in shared memory.
+template <class Fragment, class T>
+__device__ __forceinline__ void load_operand(Fragment& fragment, const T* from, unsigned pitch) {
+  nvcuda::wmma::load_matrix_sync(fragment, from, pitch);
+}
+
+#if __CUDA_ARCH__ >= 800
+// For bf16 nvcc does not work out that a pointer is to shared memory, and makes four generic loads
+// of what should be one ldmatrix. This is the same instruction with the space named.
+#define RIDGEBENCH_LOAD_BF16(use, layout, form)                                                   \
+  __device__ __forceinline__ void load_operand(                                                   \
+      nvcuda::wmma::fragment<nvcuda::wmma::use, 16, 16, 16, __nv_bfloat16, nvcuda::wmma::layout>& \
+          fragment,                                                                               \
+      const __nv_bfloat16* from, unsigned pitch) {                                                \
+    auto* words = reinterpret_cast<unsigned*>(&fragment);                                         \
+    asm volatile("wmma.load." form ".m16n16k16.shared.bf16 {%0, %1, %2, %3}, [%4], %5;"           \
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                 \
+                 : "r"(static_cast<unsigned>(__cvta_generic_to_shared(from))), "r"(pitch)         \
+                 : "memory");                                                                     \
+  }
+RIDGEBENCH_LOAD_BF16(matrix_a, row_major, "a.sync.aligned.row")
+RIDGEBENCH_LOAD_BF16(matrix_b, row_major, "b.sync.aligned.row")
+RIDGEBENCH_LOAD_BF16(matrix_b, col_major, "b.sync.aligned.col")
+#undef RIDGEBENCH_LOAD_BF16
+#endif
+
 __device__ __forceinline__ std::int64_t nanoseconds() {
   std::int64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

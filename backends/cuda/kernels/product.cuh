@@ -128,8 +128,6 @@ ProductKernels list_kernels() {
 template <class T, class Sum>
 using Tile128x256 = Tile<T, Sum, 128, 256, 64, 64>;
 template <class T, class Sum>
-using Tile128x128 = Tile<T, Sum, 128, 128, 64, 64>;
-template <class T, class Sum>
 using Tile128x64 = Tile<T, Sum, 128, 64, 64, 32>;
 template <class T, class Sum>
 using Tile64x64 = Tile<T, Sum, 64, 64, 32, 32>;
@@ -145,8 +143,9 @@ ProductKernels kernels_of(Element element, bool half_sums) {
       return list_kernels<Source, Tile<T, T, 128, 128, 32, 64>, Tile64x64<T, T>>();
     } else {
       using Sum = std::conditional_t<std::is_same_v<T, Int8>, int, float>;
-      return list_kernels<Source, Tile128x256<T, Sum>, Tile128x128<T, Sum>, Tile128x64<T, Sum>,
-                          Tile64x64<T, Sum>>();
+      return list_kernels<Source, Tile128x256<T, Sum>,
+                          Tile<T, Sum, 128, 128, 64, Source::kSquareWarpColumns>,
+                          Tile128x64<T, Sum>, Tile64x64<T, Sum>>();
     }
   });
 }

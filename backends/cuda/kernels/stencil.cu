@@ -4,15 +4,17 @@
 namespace ridgebench::cuda {
 namespace {
 
-constexpr int kThreads = 256;
-constexpr int kTileChunks = kWarp;  // A warp reads and writes 512 bytes in a row.
-constexpr int kStages = 4;          // Three planes in flight for each block cover DRAM's latency.
+constexpr int kStages = 4;  // Three planes in flight for each block cover DRAM's latency.
 
 /// 2.5-D streaming. Each plane passes through shared memory once, and adds its part to the
 /// 2 x Radius + 1 output planes that it touches, whose unfinished sums wait in registers.
 template <class T, bool Box, int Radius>
 struct Stream {
   using R = Real<T>;
+  // A warp takes 512 bytes of a row. At radius 4 the sums need so many registers that only one such
+  // block would fit an SM, and idle at its barrier; of half the width, two or three do.
+  static constexpr int kTileChunks = Radius > 1 ? kWarp / 2 : kWarp;
+  static constexpr int kThreads = 8 * kTileChunks;
   // Two rows share most of their neighbours along y, which saves a third of the shared reads at
   // radius 4. Narrow dtypes have the same number of sums in one row.
   static constexpr int kRows = sizeof(T) > 2 ? 2 : 1;
@@ -91,10 +93,12 @@ struct Stream {
   }
 };
 
-template <class T, bool Box, int Radius>
-__global__ void __launch_bounds__(kThreads) stream(const StreamArgs args) {
+template <class T, bool Box, int Radius, bool Wave>
+__global__ void __launch_bounds__(Stream<T, Box, Radius>::kThreads, Radius > 1 && !Wave ? 3 : 2)
+    stream(const StreamArgs args) {
   using Scheme = Stream<T, Box, Radius>;
   using Plane = typename Scheme::Plane;
+  constexpr int kTileChunks = Scheme::kTileChunks;
   const Sweep& sweep = args.sweep;
   const StencilFields& fields = args.fields;
   const Column column = block_column(sweep, kTileChunks, Scheme::kTileRows);
@@ -113,43 +117,48 @@ __global__ void __launch_bounds__(kThreads) stream(const StreamArgs args) {
 #pragma unroll 1
   for (int z = first; z < first + kStages - 1; ++z) fetch(z);
 
-  Values<T> queues[Scheme::kRows][2 * Radius] = {};
-#pragma unroll 1
-  for (int z = first; z < column.end_plane + Radius; ++z) {
-    const bool due = z - Radius >= column.first_plane;
-    const std::int64_t index = chunk_index(sweep, z - Radius, y, chunk);
-    WaveChunks waves[Scheme::kRows] = {};
+  // Plane z completes the output plane Radius behind it.
+  WaveChunks waves[Scheme::kRows] = {};
+  const auto is_due = [&](int z, int r) {
+    return z - Radius >= column.first_plane && in_plane(sweep, y + r, chunk);
+  };
+  const int cell = y * sweep.pitch + chunk;
+  const auto index = [&](int z, int r) { return chunk_index(sweep, z - Radius, r, 0) + cell; };
+  const auto read_waves = [&](int z) {
 #pragma unroll
     for (int r = 0; r < Scheme::kRows; ++r) {
-      if (fields.medium != nullptr && due && in_plane(sweep, y + r, chunk)) {
-        waves[r].read(fields, index + r * sweep.pitch);
-      }
+      if (Wave && is_due(z, r)) waves[r].read(fields, index(z, r));
     }
+  };
+  Values<T> queues[Scheme::kRows][2 * Radius] = {};
+  const auto take = [&](int z, int r, const typename Scheme::Parts& parts) {
+    Values<T> sums = Scheme::advance(queues[r], parts);
+    if constexpr (Wave) waves[r].step(sums);
+    if (!is_due(z, r)) return;
+    store_cells(chunks(fields.out) + index(z, r), sums, sweep, chunk);
+  };
+
+#pragma unroll 1
+  for (int z = first; z < end; ++z) {
+    read_waves(z);
     await_copies<kStages - 2>();
     __syncthreads();
     fetch(z + kStages - 1);
-
-    Values<T> sums[Scheme::kRows];
-    if (inside(z < end)) {
-#pragma unroll
-      for (int r = 0; r < Scheme::kRows; ++r) {
-        const uint4* centre = slot(z) + Plane::offset(row + r, thread_index() % kTileChunks);
-        if constexpr (Box) {
-          sums[r] = Scheme::advance(queues[r], Scheme::box_parts(args, centre));
-        } else {
-          sums[r] = Scheme::advance(queues[r], Scheme::star_parts(args, centre));
-        }
-      }
-    } else {
-#pragma unroll
-      for (int r = 0; r < Scheme::kRows; ++r) sums[r] = Scheme::advance(queues[r], {});
-    }
 #pragma unroll
     for (int r = 0; r < Scheme::kRows; ++r) {
-      if (!due || !in_plane(sweep, y + r, chunk)) continue;
-      if (fields.medium != nullptr) waves[r].step(sums[r]);
-      store_cells(chunks(fields.out) + index + r * sweep.pitch, sums[r], sweep, chunk);
+      const uint4* centre = slot(z) + Plane::offset(row + r, thread_index() % kTileChunks);
+      if constexpr (Box) {
+        take(z, r, Scheme::box_parts(args, centre));
+      } else {
+        take(z, r, Scheme::star_parts(args, centre));
+      }
     }
+  }
+#pragma unroll 1
+  for (int z = end; z < column.end_plane + Radius; ++z) {  // The zeros past the grid.
+    read_waves(z);
+#pragma unroll
+    for (int r = 0; r < Scheme::kRows; ++r) take(z, r, {});
   }
 }
 
@@ -183,27 +192,28 @@ __global__ void from_table(const TableArgs args) {
 }
 
 template <class T, bool Box, int Radius>
-SweepKernel<StreamArgs> describe() {
+SweepKernel<StreamArgs> describe(bool wave) {
   using Scheme = Stream<T, Box, Radius>;
-  return {{stream<T, Box, Radius>, kThreads, kStages * Scheme::Plane::kChunks * kChunkBytes},
-          kTileChunks,
+  return {{wave ? stream<T, Box, Radius, true> : stream<T, Box, Radius, false>, Scheme::kThreads,
+           kStages * Scheme::Plane::kChunks * kChunkBytes},
+          Scheme::kTileChunks,
           Scheme::kTileRows};
 }
 
 }  // namespace
 
 // Radii 2 and 3 run as 4, with zeros for the outer weights.
-SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius) {
+SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius, bool wave) {
   if (radius > (box ? 1 : 4)) return {};
   return with_float_type<SweepKernel<StreamArgs>>(element, [&]<class T>(T) {
-    if (box) return describe<T, true, 1>();
-    return radius == 1 ? describe<T, false, 1>() : describe<T, false, 4>();
+    if (box) return describe<T, true, 1>(wave);
+    return radius == 1 ? describe<T, false, 1>(wave) : describe<T, false, 4>(wave);
   });
 }
 
 Kernel<TableArgs> table_kernel(Element element) {
   return with_float_type<Kernel<TableArgs>>(
-      element, []<class T>(T) { return Kernel<TableArgs>{from_table<T>, kThreads}; });
+      element, []<class T>(T) { return Kernel<TableArgs>{from_table<T>, 256}; });
 }
 
 }  // namespace ridgebench::cuda

@@ -72,11 +72,14 @@ class WarpMath {
     fetch(first_slot, 0);
   }
 
-  /// All the work on a slice that needs its slot.
-  __device__ __forceinline__ void consume(const uint4* slot) {
+  /// All the work on a slice that needs its slot. No load can move up past the copies that `refill`
+  /// starts, so the next fragments are asked for first.
+  template <class Refill>
+  __device__ __forceinline__ void consume(const uint4* slot, Refill refill) {
 #pragma unroll
     for (int step = 0; step < kSteps - 1; ++step) {
       fetch(slot, step + 1);
+      if (step == 0) refill();
       multiply(step);
     }
   }
@@ -104,11 +107,11 @@ class WarpMath {
     const T* b = depth + (Shape::kRows + Shape::warp_column()) * kPitch;
 #pragma unroll
     for (int i = 0; i < kDown; ++i) {
-      nvcuda::wmma::load_matrix_sync(a_[step % 2][i], a + i * kFragment * kPitch, kPitch);
+      load_operand(a_[step % 2][i], a + i * kFragment * kPitch, kPitch);
     }
 #pragma unroll
     for (int j = 0; j < kAcross; ++j) {
-      nvcuda::wmma::load_matrix_sync(b_[step % 2][j], b + j * kFragment * kPitch, kPitch);
+      load_operand(b_[step % 2][j], b + j * kFragment * kPitch, kPitch);
     }
   }
 
@@ -136,7 +139,9 @@ class ThreadMath {
  public:
   __device__ __forceinline__ explicit ThreadMath(const uint4* /*first_slot*/) {}
 
-  __device__ __forceinline__ void consume(const uint4* slot) {
+  template <class Refill>
+  __device__ __forceinline__ void consume(const uint4* slot, Refill refill) {
+    refill();
     const uint4* a = slot + row() * Shape::kRowStep;
     const uint4* b = slot + (Shape::kRows + column()) * Shape::kRowStep;
 #pragma unroll 2

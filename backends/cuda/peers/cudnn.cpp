@@ -26,6 +26,22 @@ cudnnMathType_t math_type(DType dtype) {
   return dtype == DType::f32 ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH;
 }
 
+void Offers::add(const std::string& name, const std::function<decltype(Plan::enqueue)()>& prepare) {
+  try {
+    job_.plans.push_back({name, prepare()});
+  } catch (const std::runtime_error& error) {
+    if (!first_error_) first_error_ = std::current_exception();
+    if (dynamic_cast<const Unsupported*>(&error) == nullptr) {
+      job_.account.notes.push_back(concat(name, " was left out: ", error.what()));
+    }
+  }
+}
+
+void Offers::close() const {
+  if (job_.plans.empty()) std::rethrow_exception(first_error_);
+  job_.restore();
+}
+
 namespace {
 
 void plan_layer(Job& job) {

@@ -32,6 +32,22 @@ using Tensor =
 /// Tensor cores for the narrow dtypes. For f32 it rules out TF32, which keeps only 11 bits.
 [[nodiscard]] cudnnMathType_t math_type(DType dtype);
 
+/// Collects the plans that cuDNN accepts. Which status it turns one down with differs by version.
+class Offers {
+ public:
+  explicit Offers(Job& job) : job_(job) {}
+
+  /// `prepare` returns the plan's `enqueue`, having called it once.
+  void add(const std::string& name, const std::function<decltype(Plan::enqueue)()>& prepare);
+
+  /// Undoes those first calls. If no plan is left, it throws the first one's error.
+  void close() const;
+
+ private:
+  Job& job_;
+  std::exception_ptr first_error_;
+};
+
 void plan_conv(Job& job, const Conv& conv);
 void plan_recurrent(Job& job, const Recurrent& rnn);
 

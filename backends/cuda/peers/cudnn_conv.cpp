@@ -50,6 +50,8 @@ class Convolution {
     output_ = {job.scratch(round_up(job.bytes(pixels), kChunkBytes)), job.bytes(pixels)};
     job.set_output(output_.data, pixels);
     prepare_finish(conv, out);
+    // Not the output itself, whose first NaNs would survive a factor of zero.
+    if (can_fuse()) no_addend_ = job.zeros(output_.bytes);
   }
 
   /// Throws Unsupported if cuDNN has no such algorithm for this layer.
@@ -71,7 +73,7 @@ class Convolution {
       check(cudnnConvolutionBiasActivationForward(
                 library_.get(), factor(scale_), x_.get(), input_, filter_.get(),
                 weights_.copy(copy), convolution_.get(), algorithm.id, workspace.data,
-                workspace.bytes, &kZero, y_.get(), output_.data, bias_shape_.get(),
+                workspace.bytes, &kZero, y_.get(), no_addend_, bias_shape_.get(),
                 bias_ != nullptr ? bias_ : no_bias_, activation_.get(), y_.get(), output_.data),
             "convolving");
     } else {
@@ -178,6 +180,7 @@ class Convolution {
   const void* input_ = nullptr;
   const void* bias_ = nullptr;
   const void* no_bias_ = nullptr;
+  const void* no_addend_ = nullptr;
   Region output_;
   float scale_ = 1;
   Activation act_ = Activation::none;
@@ -188,22 +191,18 @@ class Convolution {
 void plan_conv(Job& job, const Conv& conv) {
   require_expressible(conv);
   const auto convolution = std::make_shared<Convolution>(job, conv);
-  std::string refusal;
+  Offers offers(job);
   const auto offer = [&](const Algorithm& algorithm, bool fused) {
-    try {
+    offers.add(concat(algorithm.name, fused ? "/fused" : ""), [&] {
       const Region workspace = convolution->make_workspace(algorithm, fused);
-      job.plans.push_back(
-          {concat(algorithm.name, fused ? "/fused" : ""), [=](cudaStream_t, Count copy) {
-             convolution->enqueue(algorithm, fused, workspace, copy);
-           }});
-    } catch (const Unsupported& error) {
-      refusal = error.what();
-    }
+      return [=](cudaStream_t, Count copy) {
+        convolution->enqueue(algorithm, fused, workspace, copy);
+      };
+    });
   };
   if (convolution->can_fuse()) offer(kAlgorithms[0], true);  // No other fuses a bias alone.
   for (const Algorithm& algorithm : kAlgorithms) offer(algorithm, false);
-  if (job.plans.empty()) throw Unsupported(refusal);
-  job.restore();
+  offers.close();
 }
 
 }  // namespace ridgebench::cuda::cudnn

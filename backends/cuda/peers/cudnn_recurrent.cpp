@@ -140,18 +140,16 @@ void plan_recurrent(Job& job, const Recurrent& rnn) {
     throw Unsupported("the cuDNN peer needs an input, and a state as wide as `hidden`");
   }
   const auto data = std::make_shared<const Data>(job, rnn);
-  std::string refusal;
-  for (const auto& [name, algorithm] : {std::pair{"standard", CUDNN_RNN_ALGO_STANDARD},
-                                        std::pair{"persistent", CUDNN_RNN_ALGO_PERSIST_STATIC}}) {
-    try {
+  Offers offers(job);
+  const auto offer = [&](const char* name, cudnnRNNAlgo_t algorithm) {
+    offers.add(name, [&] {
       const auto network = std::make_shared<Network>(job, rnn, data, algorithm);
-      job.plans.push_back({name, [=](cudaStream_t, Count copy) { network->enqueue(copy); }});
-    } catch (const Unsupported& error) {
-      refusal = error.what();
-    }
-  }
-  if (job.plans.empty()) throw Unsupported(refusal);
-  job.restore();
+      return [=](cudaStream_t, Count copy) { network->enqueue(copy); };
+    });
+  };
+  offer("standard", CUDNN_RNN_ALGO_STANDARD);
+  offer("persistent", CUDNN_RNN_ALGO_PERSIST_STATIC);
+  offers.close();
 }
 
 }  // namespace ridgebench::cuda::cudnn
