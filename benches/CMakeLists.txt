@@ -12,3 +12,11 @@ ridgebench_carry(benchmark::benchmark)
 add_executable(ridgebench-bench main.cpp)
 target_link_libraries(ridgebench-bench PRIVATE ridgebench::benches ridgebench::registry)
 ridgebench_install(ridgebench-bench)
+
+# Only scripts/gpu-check builds this. Its objects are a library so that the tests can link them too.
+add_library(ridgebench_gpu_worker OBJECT EXCLUDE_FROM_ALL gpu_worker.cpp)
+target_link_libraries(ridgebench_gpu_worker PUBLIC ridgebench::benches)
+target_compile_options(ridgebench_gpu_worker PRIVATE -O0)
+add_executable(ridgebench-gpu-worker EXCLUDE_FROM_ALL)
+target_link_libraries(ridgebench-gpu-worker PRIVATE ridgebench_gpu_worker ridgebench::cuda)
+set_target_properties(ridgebench-gpu-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

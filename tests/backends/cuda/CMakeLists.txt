@@ -25,6 +25,39 @@ target_compile_options(shim_loader PRIVATE -O0)
 target_link_libraries(shim_loader PUBLIC ridgebench::cuda)
 set_target_properties(shim_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-ridgebench_test(cuda SOURCES kernels_test.cpp LINKS benches)
-target_link_libraries(test_cuda PRIVATE shim_gpu shim_loader)
+# Linked in, it is what dlopen finds under the driver's name.
+add_library(shim_nvml SHARED shim/nvml.cpp)
+set_target_properties(shim_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+
+ridgebench_test(cuda SOURCES backend_test.cpp kernels_test.cpp planted_faults_test.cpp LINKS benches)
+target_compile_definitions(test_cuda PRIVATE RIDGEBENCH_KERNELS="${PROJECT_SOURCE_DIR}/backends/cuda/kernels")
+target_link_libraries(test_cuda PRIVATE shim_gpu shim_loader shim_nvml)
+target_link_options(test_cuda PRIVATE LINKER:--no-as-needed)
 set_target_properties(test_cuda PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+
+add_executable(shim_worker)
+target_link_libraries(shim_worker PRIVATE ridgebench_gpu_worker shim_loader shim_nvml)
+target_link_options(shim_worker PRIVATE ${sanitizers} LINKER:--no-as-needed)
+set_target_properties(shim_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
+add_dependencies(shim_worker shim_gpu)
+
+# The peers' real plug-ins, and the real libraries for their descriptors, which need no GPU. Only the
+# calls that would compute are replaced.
+if(TARGET ridgebench_cublas AND TARGET ridgebench_cudnn)
+  get_target_property(vendor_headers ridgebench_cudnn INCLUDE_DIRECTORIES)
+  add_library(shim_vendors SHARED vendors/cublas.cpp vendors/cudnn_conv.cpp vendors/cudnn_recurrent.cpp)
+  target_include_directories(shim_vendors SYSTEM PRIVATE ${vendor_headers})
+  target_compile_options(shim_vendors PRIVATE -O1 -Wno-deprecated-declarations)
+  target_link_libraries(shim_vendors PRIVATE ridgebench::models $<TARGET_FILE:shim_gpu>
+    ${RIDGEBENCH_cublas_LIBRARY} ${RIDGEBENCH_cudnn_LIBRARY})
+  add_dependencies(shim_vendors shim_gpu ridgebench_cublas ridgebench_cudnn)
+  foreach(peer ridgebench_cublas ridgebench_cudnn)
+    add_custom_command(TARGET shim_vendors POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E
+      create_symlink $<TARGET_FILE:${peer}> ${folder}/$<TARGET_FILE_NAME:${peer}>)
+  endforeach()
+  target_sources(test_cuda PRIVATE peers_test.cpp)
+  target_link_libraries(test_cuda PRIVATE shim_vendors)
+  target_link_libraries(shim_worker PRIVATE shim_vendors)
+else()
+  message(STATUS "The cuBLAS and cuDNN peers are not tested: this build lacks one")
+endif()

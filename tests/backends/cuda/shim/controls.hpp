@@ -2,12 +2,15 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
 
 // The shim stands in for CUDA, so that g++ can compile the kernels and their host code, and run
 // them under AddressSanitizer. This is what tests can set and see.
+struct CUstream_st;
+
 namespace shim {
 
 /// The pretended machine. It is tiny, so that small layers take every path that large ones do.
@@ -18,7 +21,7 @@ struct Machine {
   bool has_kernels = true;
   int sms = 4;
   int shared_bytes = 227 * 1024;
-  std::size_t memory_bytes = std::size_t{64} << 20U;
+  std::size_t memory_bytes = std::size_t{40} << 20U;
   double clock_share = 1;
   bool reverse_threads = false;  ///< Threads and blocks run from the last to the first.
   bool faulted = false;          ///< As after an illegal access, every call fails.
@@ -27,6 +30,11 @@ struct Machine {
 /// The pretended clock charges so much for a kernel, and for each of its blocks.
 inline constexpr double kLaunchSeconds = 5e-3;
 inline constexpr double kBlockSeconds = 1e-4;
+
+/// And so much for a call of a vendor's library, which therefore never wins.
+inline constexpr double kLibrarySeconds = 0.5;
+
+void enqueue_library_call(CUstream_st* stream, std::function<void()> work);
 
 struct Counters {
   std::int64_t kernels = 0;  ///< That ran.

@@ -66,6 +66,13 @@ Counters& counters() {
   return the_counters;
 }
 
+void enqueue_library_call(CUstream_st* stream, std::function<void()> work) {
+  enqueue(stream, [work = std::move(work)] {
+    work();
+    now += kLibrarySeconds;
+  });
+}
+
 std::int64_t next_cycle() { return ++cycle; }
 
 std::int64_t nanoseconds() {

@@ -61,6 +61,12 @@ void await_copies(shim::Here site = {}) {
   if (!is_removed(site)) shim::await_copies(Pending);
 }
 
+template <class Fragment, class T>
+void load_operand(Fragment& fragment, const T* from, unsigned pitch) {
+  shim::require_shared(from);
+  nvcuda::wmma::load_matrix_sync(fragment, from, pitch);
+}
+
 template <class T>
 T __shfl_xor_sync(unsigned /*lanes*/, T value, int lane_mask) {
   return static_cast<T>(shim::exchange(value, lane_mask));

@@ -32,7 +32,7 @@ enum class State : std::uint8_t { ready, at_warp_barrier, at_block_barrier, done
 
 struct Copy {
   Chunk* to;
-  const Chunk* from;
+  Chunk data;
   int group;
 };
 
@@ -82,6 +82,8 @@ void fiber_main() {
   __sanitizer_finish_switch_fiber(nullptr, &scheduler.stack, &scheduler.stack_bytes);
   while (true) {
     body(body_context);
+    if (!self().copies.empty())
+      fail("a copy was still in flight, and could have landed at any time");
     pause(State::done);
   }
 }
@@ -123,7 +125,6 @@ void run_block() {
   for (Fiber& fiber : block) {
     fiber.barrier_line = fiber.groups = 0;
     fiber.warp_calls = fiber.shuffles = 0;
-    fiber.copies.clear();
   }
   const unsigned warps = (block_size.x + kWarp - 1) / kWarp;
   do {
@@ -144,6 +145,11 @@ void run_block() {
 void fail(const char* rule) {
   std::fprintf(stderr, "CUDA shim, block %u, thread %u: %s\n", block_index.x, thread_index.x, rule);
   std::abort();
+}
+
+void require_shared(const void* pointer) {
+  if (pointer < shared_memory || pointer >= std::end(shared_memory))
+    fail("that is no shared memory");
 }
 
 void block_barrier(Here site) {
@@ -170,9 +176,11 @@ void start_copy(Chunk* to, const Chunk* from) {
   if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % 16 != 0) {
     fail("cp.async needs both ends aligned to 16 bytes");
   }
-  if (to < shared_memory || to >= std::end(shared_memory)) fail("cp.async writes to shared memory");
+  require_shared(to);
+  Copy copy{to, {}, self().groups};
+  if (from != nullptr) std::memcpy(&copy.data, from, sizeof(Chunk));
   std::memset(to, 0xff, sizeof(Chunk));
-  self().copies.push_back({to, from, self().groups});
+  self().copies.push_back(copy);
 }
 
 void commit_copies() { ++self().groups; }
@@ -180,11 +188,7 @@ void commit_copies() { ++self().groups; }
 void await_copies(int pending) {
   std::erase_if(self().copies, [&](const Copy& copy) {
     if (copy.group >= self().groups - pending) return false;
-    if (copy.from == nullptr) {
-      *copy.to = {};
-    } else {
-      std::memcpy(copy.to, copy.from, sizeof(Chunk));
-    }
+    *copy.to = copy.data;
     return true;
   });
 }

@@ -35,6 +35,8 @@ bool is_removed(Here site);
 
 [[noreturn]] void fail(const char* rule);
 
+void require_shared(const void* pointer);
+
 void block_barrier(Here site);
 void warp_barrier();
 double exchange(double value, int lane_mask);

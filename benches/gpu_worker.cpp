@@ -1,0 +1,109 @@
+// ridgebench-gpu-worker DEVICE: the half of scripts/gpu-check that touches the GPU, on a host where
+// the Python package cannot be built. It answers each line of standard input with a line of JSON. A
+// kernel's fault spoils a whole process, so the script keeps the results, and starts another.
+#include <iostream>
+#include <sstream>
+
+#include "benches/json.hpp"
+#include "benches/runner.hpp"
+#include "models/catalog.hpp"
+
+namespace ridgebench {
+namespace cuda {
+std::vector<DeviceEntry> devices();
+}
+
+namespace {
+
+using Gpu = std::shared_ptr<const Backend>;
+
+Json describe(const Backend& gpu) {
+  std::vector<std::string> awkward;
+  for (const Layer& layer : awkward_layers()) awkward.push_back(to_text(layer));
+  return to_json(JsonObject{{"device", to_json(gpu.device())},
+                            {"reason", to_json(gpu.unavailable())},
+                            {"context", to_json(gpu.context())},
+                            {"awkward", to_json(awkward)}});
+}
+
+Json ceilings(const Backend& gpu) {
+  const auto [roofs, readings] = find_ceilings(gpu, 0, true);
+  JsonObject compute;
+  JsonObject bandwidth;
+  JsonObject capacity;
+  for (const auto& [dtype, peak] : roofs.compute) compute[concat(dtype)] = to_json(peak.value);
+  for (const MemoryLevel& level : roofs.levels) {
+    bandwidth[level.name] = to_json(level.bandwidth.value);
+    if (std::isfinite(level.capacity_bytes)) capacity[level.name] = to_json(level.capacity_bytes);
+  }
+  return to_json(JsonObject{{"compute", to_json(compute)},
+                            {"bandwidth", to_json(bandwidth)},
+                            {"capacity", to_json(capacity)},
+                            {"launch_s", to_json(roofs.launch.value)},
+                            {"readings", to_json(readings)}});
+}
+
+/// The catalog network's layers at that batch.
+Json layers(const std::string& name, Count batch) {
+  std::vector<JsonObject> rows;
+  const Workload network = find_workloads(name, batch).at(0);
+  for (const Node& node : network.nodes) {
+    rows.push_back({{"name", to_json(node.name)}, {"layer", to_json(to_text(node.layer))}});
+  }
+  return to_json(rows);
+}
+
+Json answer(const Gpu& gpu, const std::string& request) {
+  std::istringstream words(request);
+  const auto next = [&] {
+    std::string word;
+    if (!(words >> word)) throw InputError(concat("the request '", request, "' ends too early"));
+    return word;
+  };
+  const std::string verb = next();
+  if (verb == "describe") return describe(*gpu);
+  if (verb == "ceilings") return ceilings(*gpu);
+  if (verb == "curves") return to_json(characterise(*gpu));
+  if (verb == "layers") {  // NETWORK BATCH
+    const std::string name = next();
+    return layers(name, std::stoll(next()));
+  }
+  if (verb != "verify" && verb != "run") throw InputError(concat("unknown request '", verb, "'"));
+  const Layer layer = parse_layer(next());  // LAYER DTYPE, and to run: IMPL CACHE ENERGY_SECONDS
+  const auto dtype = parse_name<DType>("dtype", next());
+  if (verb == "verify") return to_json(verify(*gpu, layer, dtype));
+
+  RunOptions options{.dtype = dtype, .impl = next()};
+  options.cache = parse_cache(next());
+  options.energy_window = {std::stod(next())};
+  Workload workload;
+  workload.nodes.emplace_back().layer = layer;
+  return to_json(Runner(gpu, options).run(workload, 0));
+}
+
+void serve(const std::string& name) {
+  DeviceEntry entry = cuda::devices().front();
+  entry.device.name = name;
+  const Gpu gpu = entry.open(entry.device);
+  for (std::string request; std::getline(std::cin, request);) {
+    JsonObject reply;
+    try {
+      reply["answer"] = answer(gpu, request);
+    } catch (const std::exception& error) {
+      reply["error"] = to_json(error.what());
+    }
+    std::cout << to_json(reply).text << '\n' << std::flush;
+  }
+}
+
+}  // namespace
+}  // namespace ridgebench
+
+int main(int argc, char** argv) {
+  try {
+    ridgebench::serve(argc > 1 ? argv[1] : "cuda");
+  } catch (const std::exception& error) {
+    std::cerr << "error: " << error.what() << '\n';
+    return 1;
+  }
+}

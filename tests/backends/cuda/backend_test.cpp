@@ -1,0 +1,233 @@
+// What the back end says and chooses, on pretended machines.
+#include <algorithm>
+#include <filesystem>
+
+#include "backends/cuda/host/stopwatch.hpp"
+#include "benches/ceilings.hpp"
+#include "benches/runner.hpp"
+#include "shim_gpu.hpp"
+
+namespace ridgebench::cuda {
+namespace {
+
+#define EXPECT_SAYS(text, part) EXPECT_PRED_FORMAT2(testing::IsSubstring, part, text)
+
+/// With a cache folder of its own, which the tests share so that the roofs are measured once.
+class Cuda : public ShimGpu {
+ protected:
+  static void SetUpTestSuite() {
+    std::string folder = testing::TempDir() + "ridgebench-XXXXXX";
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
+    setenv("RIDGEBENCH_CACHE", folder.c_str(), 1);
+  }
+  static void TearDownTestSuite() { std::filesystem::remove_all(cache_folder()); }
+};
+
+std::string why_unavailable(const std::string& name = "cuda") {
+  return open_gpu(name)->unavailable().value_or("available");
+}
+
+Answer prepare(const char* layer, DType dtype, const char* impl, Cache cache = {1}) {
+  return open_gpu()->prepare({Problem(parse_layer(layer), dtype), cache, impl});
+}
+
+std::string refusal(const Answer& answer) {
+  return std::holds_alternative<Refusal>(answer) ? std::get<Refusal>(answer).reason : "accepted";
+}
+
+std::unique_ptr<Launcher> launcher(Answer answer) {
+  return std::get<std::unique_ptr<Launcher>>(std::move(answer));
+}
+
+std::vector<Record> run(const char* layer, RunOptions options = {}, const char* name = "cuda") {
+  options.budget = {1e-3};
+  Workload workload;
+  workload.nodes.emplace_back().layer = parse_layer(layer);
+  return Runner(open_gpu(name), options).run(workload, 0);
+}
+
+TEST_F(Cuda, SaysWhyItIsUnavailable) {
+  EXPECT_EQ(why_unavailable("cuda:1"), "available");
+  EXPECT_SAYS(why_unavailable("cuda:2"), "no GPU 2: this machine has 2");
+  shim::machine() = {.driver_version = 0};
+  EXPECT_EQ(why_unavailable(), "no NVIDIA driver is installed");
+  shim::machine() = {.driver_version = 12040};
+  EXPECT_SAYS(why_unavailable(), "too old: it supports CUDA 12.4, and this build uses 13.0");
+  shim::machine() = {.gpus = 0};
+  EXPECT_SAYS(why_unavailable(), "finds no GPU");
+  shim::machine() = {.capability = 75, .has_kernels = false};
+  EXPECT_SAYS(why_unavailable(), "RIDGEBENCH_CUDA_ARCHITECTURES=75");
+}
+
+TEST_F(Cuda, RefusesADtypeThatTheChipLacks) {
+  shim::machine().capability = 75;
+  EXPECT_SAYS(refusal(prepare("gemm:m=1,n=1,k=1", DType::bf16, "wmma")),
+              "bf16 from compute capability 8.0");
+  EXPECT_EQ(refusal(prepare("gemm:m=1,n=1,k=1", DType::int8, "wmma")), "accepted");
+  shim::machine().capability = 70;
+  EXPECT_SAYS(refusal(prepare("gemm:m=1,n=1,k=1", DType::int8, "wmma")), "7.2");
+  EXPECT_SAYS(refusal(prepare("elastic:size=2x2x2", DType::int8, "simt")), "no int8");
+}
+
+TEST_F(Cuda, RefusesWhatItsMemoryCannotHoldBeforeItAllocates) {
+  const std::size_t before = shim::counters().allocations;
+  EXPECT_SAYS(refusal(prepare("gemm:m=1,n=8192,k=8192", DType::f16, "wmma")),
+              "too large for the GPU's memory: it needs 128");
+  EXPECT_SAYS(refusal(prepare("gemm:m=1,n=1024,k=1024", DType::f16, "wmma", {64})), "too large");
+  EXPECT_EQ(shim::counters().allocations, before);
+}
+
+TEST_F(Cuda, RefusesWhenPaddingOrScratchRunsOutOfMemory) {
+  shim::machine().memory_bytes = 100000;
+  EXPECT_SAYS(refusal(prepare("gemm:m=10000,n=1,k=1", DType::f16, "wmma")), "out of memory");
+}
+
+TEST_F(Cuda, RefusesCountsPastItsIndices) {
+  shim::machine().memory_bytes = std::size_t{1} << 40U;
+  EXPECT_SAYS(refusal(prepare("gemm:m=3000000000,n=1,k=1", DType::f16, "wmma")), "32-bit");
+}
+
+TEST_F(Cuda, DoesNotBlameLaterLayersForAFault) {
+  const auto gpu = open_gpu();
+  const Request request{Problem(Gemm{}, DType::f16), {1}, "wmma"};
+  const auto running = launcher(gpu->prepare(request));
+  shim::machine().faulted = true;
+  EXPECT_THROW(running->run(1), std::runtime_error);
+  EXPECT_SAYS(refusal(gpu->prepare(request)), "a fault in an earlier layer");
+}
+
+// The pretended clock charges by the block, so the largest tile wins.
+TEST_F(Cuda, TunesOnceAndRemembers) {
+  constexpr auto kLayer = "gemm:m=129,n=257,k=8";
+  const auto kernels_to_prepare = [&] {
+    const auto before = shim::counters().kernels;
+    const auto tuned = launcher(prepare(kLayer, DType::f16, "wmma"));
+    EXPECT_EQ(tuned->account().impl, "wmma:128x256");
+    EXPECT_EQ(tuned->plans(), 4);
+    return shim::counters().kernels - before;
+  };
+  EXPECT_GT(kernels_to_prepare(), 4 * 5);
+  EXPECT_EQ(kernels_to_prepare(), 2) << "only the stopwatch's own";
+  shim::machine().shared_bytes = 64 * 1024;
+  EXPECT_EQ(launcher(prepare(kLayer, DType::f16, "wmma"))->account().impl, "wmma:64x64");
+}
+
+TEST_F(Cuda, SplitsTheDepthOnlyWhereTilesAreTooFew) {
+  const auto plans = [](int sms) {
+    shim::machine().sms = sms;
+    const Request request{Problem(Gemm{1, 256, 1024}, DType::f32), {1}, "simt", 0, 0};
+    return launcher(open_gpu()->prepare(request))->plans();
+  };
+  EXPECT_EQ(plans(2), 1);
+  EXPECT_EQ(plans(16), 2);
+}
+
+TEST_F(Cuda, TuningLeavesAGridAsItWas) {
+  for (const char* layer :
+       {"stencil:shape=star,radius=1,size=20x3x5,steps=3,form=wave", "elastic:size=20x3x5"}) {
+    shim::machine().sms = 1;
+    const Record record = run(layer).at(0);
+    EXPECT_TRUE(record.checked) << record.reason.value_or("");
+  }
+}
+
+TEST_F(Cuda, TimeIsTheKernelsAlone) {
+  for (const Cache cache : {Cache{0}, Cache{1}, Cache{3}}) {
+    const Record record = run("gemm:m=3,n=5,k=7", {.cache = cache}).at(0);
+    ASSERT_TRUE(record.checked) << record.reason.value_or("");
+    EXPECT_NEAR(*record.time_s, shim::kLaunchSeconds + shim::kBlockSeconds, 1e-7);
+  }
+}
+
+TEST_F(Cuda, ASequenceIsOneGraphForEachCopyOfTheWeights) {
+  const auto lstm =
+      launcher(prepare("lstm:batch=2,input=3,hidden=4,steps=5", DType::f16, "wmma", {2}));
+  const auto before = shim::counters().graph_launches;
+  EXPECT_NEAR(lstm->run(3).value, 3 * (1 + 5) * (shim::kLaunchSeconds + shim::kBlockSeconds), 1e-6);
+  EXPECT_EQ(shim::counters().graph_launches - before, 3);
+}
+
+TEST_F(Cuda, WorkThatWaitsForTheStreamIsStillTimed) {
+  const Stream stream = make_stream();
+  Stopwatch stopwatch(find_gpu(0), stream.get());
+  const auto work = [&] {
+    launch(empty_kernel(), 1, {}, stream.get());
+    synchronise(stream.get());
+  };
+  stopwatch.time(1, work);
+  EXPECT_TRUE(stopwatch.excludes_host());
+  EXPECT_NEAR(stopwatch.time(5, work).value, 5 * (shim::kLaunchSeconds + shim::kBlockSeconds),
+              1e-6);
+  EXPECT_FALSE(stopwatch.excludes_host());
+}
+
+TEST_F(Cuda, NoticesThrottling) {
+  EXPECT_TRUE(run("eltwise:size=5").at(0).notes.empty());
+  shim::machine().clock_share = 0.5;
+  const Record record = run("eltwise:size=5").at(0);
+  EXPECT_EQ(record.status, Status::ok);
+  EXPECT_NEAR(record.details.at("clock_share"), 0.5, 0.02);
+  EXPECT_EQ(record.details.at("throttled_samples_dropped"), 3);
+  EXPECT_SAYS(join(record.notes, "; "), "throttled");
+}
+
+TEST_F(Cuda, EnergyComesFromTheBoardsCounterWhenAskedFor) {
+  EXPECT_EQ(run("eltwise:size=5").at(0).power_w, 300) << "the enforced limit";
+  const Record metered = run("eltwise:size=5", {.energy_window = {0.5}}).at(0);
+  EXPECT_EQ(metered.power_basis, PowerBasis::metered);
+  EXPECT_EQ(metered.power_scope, PowerScope::board);
+  EXPECT_NEAR(metered.power_w.value_or(0), 250, 40);
+  EXPECT_SAYS(join(metered.notes, "; "), "updates of the counter");
+
+  const Record blind = run("eltwise:size=5", {.energy_window = {0.5}}, "cuda:1").at(0);
+  EXPECT_EQ(blind.energy_j, std::nullopt);
+  EXPECT_SAYS(join(blind.notes, "; "), "no energy counter");
+}
+
+TEST_F(Cuda, SumsInF16RunOnlyWhenAskedForAndReportTheirError) {
+  constexpr auto kLayer = "gemm:m=9,n=9,k=255";
+  const Record plain = run(kLayer).at(0);
+  EXPECT_EQ(plain.impl, "wmma:64x64");
+  const Record narrow = run(kLayer, {.impl = "wmma-f16acc"}).at(0);
+  ASSERT_TRUE(narrow.checked);
+  EXPECT_GT(narrow.details.at("max_abs_error"), 0x1p-10) << "more than one last rounding";
+  EXPECT_TRUE(open_gpu()->opt_in("wmma-f16acc"));
+}
+
+TEST_F(Cuda, TheBandedStencilReportsItsErrorAndItsWaste) {
+  const Record record =
+      run("stencil:shape=star,radius=1,size=3x4x5", {.dtype = DType::f16, .impl = "wmma"}).at(0);
+  EXPECT_GT(record.details.at("max_abs_error"), 0);
+  EXPECT_EQ(record.details.at("issued_ops"), 60 * 5 * 32 * 2)
+      << "five lines of 32 MACs for each cell";
+}
+
+TEST_F(Cuda, RoofsCoverEveryDtypeAndLevel) {
+  const Ceilings ceilings = find_ceilings(*open_gpu(), 0);
+  EXPECT_EQ(ceilings.roofs.compute.size(), 5);
+  ASSERT_EQ(ceilings.roofs.levels.size(), 2);
+  EXPECT_EQ(ceilings.roofs.levels[0].capacity_bytes, 16 * 1024);
+  EXPECT_NEAR(ceilings.roofs.launch.value, shim::kLaunchSeconds + shim::kBlockSeconds, 1e-7);
+  // One iteration of 32 warps, each with 8 MMAs of 4096 MACs, in four blocks.
+  EXPECT_NEAR(ceilings.roofs.compute.at(DType::f16).value *
+                  (shim::kLaunchSeconds + 4 * shim::kBlockSeconds),
+              32 * 8 * 4096 * 2, 10);
+}
+
+TEST_F(Cuda, PeerLinksNeedASecondGpu) {
+  shim::machine().memory_bytes = 1 << 20;
+  const Characterisation two = characterise(*open_gpu());
+  EXPECT_EQ(two.links.size(), 6);
+  std::set<std::string> studies;
+  for (const MeasuredCurve& curve : two.curves) {
+    EXPECT_EQ(curve.reason, std::nullopt) << curve.series;
+    EXPECT_GE(curve.y.size(), 3) << curve.series;
+    studies.insert(curve.study);
+  }
+  EXPECT_EQ(studies, (std::set<std::string>{"link", "stride", "occupancy", "divergence"}));
+  shim::machine().gpus = 1;
+  EXPECT_EQ(std::ranges::count(open_gpu()->curves(), "link", &Curve::study), 4);
+}
+
+}  // namespace
+}  // namespace ridgebench::cuda
