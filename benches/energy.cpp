@@ -44,7 +44,10 @@ std::optional<Metered> meter(Launcher& launcher, Seconds launch, Seconds window)
   const auto load_for = [&](double seconds) {
     const auto start = Clock::now();
     double busy = 0;
-    while (since(start) < seconds) busy += launcher.sustain(burst).value;
+    while (since(start) < seconds) {
+      launcher.sustain(burst);
+      busy += real(burst) * launch.value;
+    }
     return busy / since(start);
   };
   load_for(window.value / 5);  // Clocks and the sensor's own average settle under the load.

@@ -9,7 +9,7 @@ struct Metered {
   double watts = 0;  ///< Gross: idle power included.
   Seconds window;    ///< From the first update of the counter to the last.
   Count updates = 0;
-  double busy_share = 0;  ///< Of the wall time, by the device's own clock.
+  double busy_share = 0;  ///< Of the window, at `launch` each: low if the host could not keep up.
 };
 
 /// Runs the layer without pause for about `window`, and reads the energy counter meanwhile. Absent

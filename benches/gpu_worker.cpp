@@ -47,6 +47,7 @@ Json ceilings(const Backend& gpu) {
 Json layers(const std::string& name, Count batch) {
   std::vector<JsonObject> rows;
   const Workload network = find_workloads(name, batch).at(0);
+  rows.reserve(network.nodes.size());
   for (const Node& node : network.nodes) {
     rows.push_back({{"name", to_json(node.name)}, {"layer", to_json(to_text(node.layer))}});
   }

@@ -22,8 +22,9 @@ class Absent final : public Backend {
 };
 
 std::unique_ptr<Backend> open(const Device& device) {
-  if (const std::string lack = RIDGEBENCH_CUDA_LACK; !lack.empty()) {
-    return std::make_unique<Absent>(device, "this build has no CUDA kernels: " + lack);
+  if constexpr (sizeof(RIDGEBENCH_CUDA_LACK) > 1) {
+    return std::make_unique<Absent>(device,
+                                    "this build has no CUDA kernels: " RIDGEBENCH_CUDA_LACK);
   }
   const auto colon = device.name.find(':');
   const int ordinal = colon == std::string::npos ? 0 : std::stoi(device.name.substr(colon + 1));

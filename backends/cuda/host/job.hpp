@@ -51,6 +51,9 @@ struct Region {
 class Job {
  public:
   Job(Gpu gpu, Request request);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() { plans.clear(); }  // A library's handle must go before the stream that it uses.
 
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   [[nodiscard]] const Request& request() const { return request_; }

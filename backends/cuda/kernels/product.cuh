@@ -84,7 +84,7 @@ __device__ __forceinline__ void write_output(const ProductArgs& args, int item, 
 /// neighbouring threads store neighbouring chunks.
 template <class Shape>
 __device__ __forceinline__ void write_tile(const ProductArgs& args, const Share& share) {
-  using T = typename Shape::Stored;
+  using T = Shape::Stored;
   constexpr int kAcross = Shape::kColumns / kLanes<T>;
   static_assert(Shape::kThreads % kAcross == 0);
   const int column = thread_index() % kAcross * kLanes<T>;

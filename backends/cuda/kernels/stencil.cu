@@ -97,7 +97,7 @@ template <class T, bool Box, int Radius, bool Wave>
 __global__ void __launch_bounds__(Stream<T, Box, Radius>::kThreads, Radius > 1 && !Wave ? 3 : 2)
     stream(const StreamArgs args) {
   using Scheme = Stream<T, Box, Radius>;
-  using Plane = typename Scheme::Plane;
+  using Plane = Scheme::Plane;
   constexpr int kTileChunks = Scheme::kTileChunks;
   const Sweep& sweep = args.sweep;
   const StencilFields& fields = args.fields;
@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(Stream<T, Box, Radius>::kThreads, Radius > 1 &
     }
   };
   Values<T> queues[Scheme::kRows][2 * Radius] = {};
-  const auto take = [&](int z, int r, const typename Scheme::Parts& parts) {
+  const auto take = [&](int z, int r, const Scheme::Parts& parts) {
     Values<T> sums = Scheme::advance(queues[r], parts);
     if constexpr (Wave) waves[r].step(sums);
     if (!is_due(z, r)) return;

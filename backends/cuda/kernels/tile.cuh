@@ -58,8 +58,8 @@ using SumFragment = Fragment<nvcuda::wmma::accumulator, Sum>;
 /// that shared memory's latency hides behind the MMAs of the step before.
 template <class Shape>
 class WarpMath {
-  using T = typename Shape::Stored;
-  using Sum = typename Shape::Accumulator;
+  using T = Shape::Stored;
+  using Sum = Shape::Accumulator;
   static constexpr int kDown = Shape::kWarpRows / kFragment;
   static constexpr int kAcross = Shape::kWarpColumns / kFragment;
   static constexpr int kStepChunks = kFragment / kLanes<T>;
@@ -132,7 +132,7 @@ class WarpMath {
 /// that a read is a broadcast of neighbouring rows, which lie in different banks.
 template <class Shape>
 class ThreadMath {
-  using T = typename Shape::Stored;
+  using T = Shape::Stored;
   static constexpr int kDown = Shape::kWarpRows / 4;
   static constexpr int kAcross = Shape::kWarpColumns / 8;
 

@@ -125,12 +125,12 @@ __device__ __forceinline__ void store(uint4* to, const Values<T>& values) {
 
 template <class T>
 __device__ __forceinline__ const uint4* chunks(const T* pointer) {
-  return static_cast<const uint4*>(static_cast<const void*>(pointer));
+  return reinterpret_cast<const uint4*>(pointer);
 }
 
 template <class T>
 __device__ __forceinline__ uint4* chunks(T* pointer) {
-  return static_cast<uint4*>(static_cast<void*>(pointer));
+  return reinterpret_cast<uint4*>(pointer);
 }
 
 /// The reals that belong to chunk `index` of a tensor of T.

@@ -115,7 +115,8 @@ class Product {
           "describing a product");
     operation_.reset(operation);
     const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
-      check(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof(value)),
+      check(cublasLtMatmulDescSetAttribute(operation, attribute, static_cast<const void*>(&value),
+                                           sizeof(value)),
             "describing a product");
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T});

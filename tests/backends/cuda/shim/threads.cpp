@@ -1,7 +1,6 @@
 // Built without instrumentation: it tells AddressSanitizer of each switch of stacks instead.
 #include "threads.hpp"
 
-#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -14,6 +13,14 @@
 #include <vector>
 
 #include "controls.hpp"
+
+// From <sanitizer/asan_interface.h>, which clang-tidy's wheel lacks.
+extern "C" {
+void __asan_poison_memory_region(const volatile void* start, std::size_t bytes);
+void __asan_unpoison_memory_region(const volatile void* start, std::size_t bytes);
+void __sanitizer_start_switch_fiber(void** fake_stack, const void* stack, std::size_t bytes);
+void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_stack, std::size_t* bytes);
+}
 
 namespace shim {
 
