@@ -68,6 +68,9 @@ Workload fuse(std::string name, const std::vector<Operation>& operations,
         workload.nodes.push_back({operation.name, *operation.layer, 1, operation.weights});
         origin = {.nodes = {index}};
       }
+    } else {
+      auto& weights = workload.uncounted_weights;
+      weights.insert(weights.end(), operation.weights.begin(), operation.weights.end());
     }
     origin.exclusive = origin.exclusive && operation.outputs.size() == 1;
     for (const auto& tensor : operation.outputs) origins[tensor] = origin;

@@ -18,6 +18,9 @@ WorkloadCounts counts_of(const Workload& workload) {
       if (seen.insert(weight.id).second) weights = sum({weights, weight.elements});
     }
   }
+  for (const auto& weight : workload.uncounted_weights) {
+    if (seen.insert(weight.id).second) total.weights = sum({total.weights, weight.elements});
+  }
   return total;
 }
 

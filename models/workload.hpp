@@ -33,7 +33,8 @@ struct Workload {
   std::vector<Node> nodes{};
   std::vector<Edge> edges{};
   std::vector<std::string> warnings{};
-  bool complete = true;  ///< False if its source holds work that is in no node.
+  bool complete = true;                     ///< False if its source holds work that is in no node.
+  std::vector<Weight> uncounted_weights{};  ///< Of that work, where their sizes are known.
 };
 
 struct WorkloadCounts {

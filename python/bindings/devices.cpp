@@ -1,0 +1,128 @@
+#include <cmath>
+
+#include "backends/registry.hpp"
+#include "benches/ceilings.hpp"
+#include "benches/runner.hpp"
+#include "benches/verify.hpp"
+#include "python/bindings/convert.hpp"
+
+namespace ridgebench::bindings {
+namespace {
+
+using namespace py::literals;
+using Handle = std::shared_ptr<Backend>;
+
+/// Long work lets other Python threads run.
+template <class Work>
+auto unlocked(Work work) {
+  const py::gil_scoped_release released;
+  return work();
+}
+
+py::dict roofs_dict(const Roofs& roofs) {
+  py::dict compute;
+  py::dict bandwidth;
+  py::dict capacity;
+  for (const auto& [dtype, peak] : roofs.compute) compute[to_python(dtype)] = peak.value;
+  for (const MemoryLevel& level : roofs.levels) {
+    bandwidth[level.name.c_str()] = level.bandwidth.value;
+    if (std::isfinite(level.capacity_bytes)) capacity[level.name.c_str()] = level.capacity_bytes;
+  }
+  return py::dict("compute"_a = compute, "bandwidth"_a = bandwidth, "capacity"_a = capacity,
+                  "launch_s"_a = roofs.launch.value);
+}
+
+py::dict describe(const Backend& backend) {
+  py::dict device = to_python(backend.device());
+  const auto reason = backend.unavailable();
+  const auto roofs = backend.roofs();
+  device["available"] = !reason;
+  device["reason"] = reason;
+  device["context"] = backend.context();
+  device["roofs"] = roofs ? py::object(roofs_dict(*roofs)) : py::none();
+  return device;
+}
+
+py::dict ceilings(const Backend& backend, int threads) {
+  const Ceilings found = unlocked([&] { return find_ceilings(backend, threads, true); });
+  py::dict result = roofs_dict(found.roofs);
+  py::list readings;
+  for (const Reading& reading : found.readings) {
+    readings.append(
+        py::dict("roof"_a = reading.roof, "kernel"_a = reading.kernel, "value"_a = reading.value));
+  }
+  result["readings"] = readings;
+  return result;
+}
+
+py::list verify_layer(const Backend& backend, const std::string& layer, std::string_view dtype,
+                      int threads) {
+  const auto results = unlocked([&] {
+    return verify(backend, parse_layer(layer), parse_name<DType>("dtype", dtype), threads);
+  });
+  py::list rows;
+  for (const Verification& row : results) {
+    rows.append(py::dict("device"_a = row.device, "layer"_a = row.layer,
+                         "dtype"_a = to_python(row.dtype), "impl"_a = row.impl,
+                         "status"_a = to_python(row.status), "reason"_a = row.reason,
+                         "outputs"_a = row.outputs));
+  }
+  return rows;
+}
+
+Runner make_runner(const Handle& backend, const std::optional<std::string>& dtype,
+                   std::optional<int> precision, std::string_view cache, std::string impl,
+                   int threads, bool check, std::optional<double> tdp_w, double budget_s) {
+  RunOptions options{.precision = precision,
+                     .cache = parse_cache(cache),
+                     .impl = std::move(impl),
+                     .threads = threads,
+                     .check = check,
+                     .tdp_w = tdp_w,
+                     .budget = {budget_s}};
+  if (dtype) options.dtype = parse_name<DType>("dtype", *dtype);
+  return unlocked([&] { return Runner(backend, options); });
+}
+
+}  // namespace
+
+void bind_devices(py::module_& module) {
+  py::class_<Backend, Handle>(module, "Backend")
+      .def_property_readonly("name", [](const Backend& backend) { return backend.device().name; })
+      .def("describe", describe)
+      .def("threads", &Backend::threads, "requested"_a)
+      .def("implementations",
+           [](const Backend& backend, std::string_view layer) {
+             return backend.implementations(parse_layer(layer));
+           })
+      .def("ceilings", ceilings, "threads"_a)
+      .def("verify", verify_layer, "layer"_a, "dtype"_a, "threads"_a);
+  py::class_<Runner>(module, "Runner")
+      .def(py::init(&make_runner), "backend"_a, py::kw_only(), "dtype"_a, "precision"_a, "cache"_a,
+           "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a)
+      .def("roofs",
+           [](const Runner& runner) {
+             return runner.roofs() ? py::object(roofs_dict(*runner.roofs())) : py::none();
+           })
+      .def("run", [](const Runner& runner, const Workload& workload, std::size_t index) {
+        return to_python(unlocked([&] { return runner.run(workload, index); }));
+      });
+
+  module.def("device_names", [] {
+    py::list names;
+    for (const DeviceEntry& entry : device_entries()) names.append(entry.device.name);
+    return names;
+  });
+  module.def("open_device", [](const std::string& name) { return Handle(open_device(name)); });
+  module.def("derive_device", [](const std::string& base, const std::string& name,
+                                 const std::map<std::string, double>& changes) {
+    return Handle(open_device(base, name, changes));
+  });
+  module.def("awkward_layers", [] {
+    py::list texts;
+    for (const Layer& layer : awkward_layers()) texts.append(to_text(layer));
+    return texts;
+  });
+}
+
+}  // namespace ridgebench::bindings

@@ -1,0 +1,14 @@
+#include "python/bindings/convert.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace ridgebench;
+  module.attr("__version__") = RIDGEBENCH_VERSION;
+  pybind11::register_exception<InputError>(module, "InputError", PyExc_ValueError);
+  module.def("unknown_name", [](std::string_view what, std::string_view word,
+                                const std::vector<std::string>& known) {
+    return std::string(unknown_name(what, word, known).what());
+  });
+  bindings::bind_workloads(module);
+  bindings::bind_devices(module);
+  bindings::bind_analysis(module);
+}

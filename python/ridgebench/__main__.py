@@ -1,0 +1,3 @@
+from ridgebench.cli import main
+
+main()

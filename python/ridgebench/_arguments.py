@@ -1,0 +1,59 @@
+"""The forms that the verbs' arguments may take, and their checks."""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from ridgebench._core import InputError, unknown_name
+
+Json = dict[str, Any]
+Source = str | os.PathLike[str]
+Sources = Source | Iterable[Source]
+Progress = Callable[[int, int, str], None]
+"""Called with the steps done, all steps, and what comes next."""
+
+
+def texts_of(*sources: Sources) -> list[str]:
+    """Names and paths, given singly or in lists, as one list."""
+    texts: list[str] = []
+    for source in sources:
+        parts = [source] if isinstance(source, str | os.PathLike) else source
+        texts.extend(os.fspath(part) for part in parts)
+    return texts
+
+
+def positive(name: str, value: int | None, most: int = 2**31 - 1) -> int | None:
+    if value is not None and not 1 <= value <= most:
+        raise InputError(f"{name} must be from 1 to {most}, not {value}")
+    return value
+
+
+def matcher(pattern: str | None) -> Callable[..., bool]:
+    """Whether a filter's regular expression is found in any of some texts."""
+    try:
+        compiled = re.compile(pattern or "")
+    except re.error as error:
+        raise InputError(f"the filter '{pattern}' is no regular expression: {error}") from None
+    return lambda *texts: any(compiled.search(text) for text in texts)
+
+
+def checked_watts(tdp: Mapping[str, float] | None, devices: Sequence[str]) -> dict[str, float]:
+    for name, watts in (tdp or {}).items():
+        if name not in devices:
+            raise InputError("--tdp: " + unknown_name("device in this run", name, devices))
+        if not (math.isfinite(watts) and watts > 0):
+            raise InputError(f"--tdp {name}={watts}: the watts must be a positive number")
+    return dict(tdp or {})
+
+
+def unique(name: str, taken: Iterable[str]) -> str:
+    """`name`, or if that is taken `name#2`, `name#3` and so on."""
+    used = set(taken)
+    number = 1
+    candidate = name
+    while candidate in used:
+        number += 1
+        candidate = f"{name}#{number}"
+    return candidate

@@ -1,0 +1,127 @@
+"""The `report` verb: stored results from one or several runs, as one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ridgebench import _core
+from ridgebench._arguments import Json, Source, Sources, checked_watts, texts_of, unique
+from ridgebench._core import InputError
+from ridgebench._results import Results, load
+
+_SETTINGS = ("dtype", "cache", "threads")
+
+
+def _place(record: Json) -> tuple[str, int]:
+    return record["workload"], record["index"]
+
+
+@dataclass
+class _Merger:
+    """Keeps every record. What cannot share a name without mixing unlike things gets a new one."""
+
+    several_machines: bool
+    devices: dict[str, Json] = field(default_factory=dict)
+    workloads: dict[str, Json] = field(default_factory=dict)
+    records: dict[str, list[Json]] = field(default_factory=dict)
+    layers: dict[tuple[str, int], str] = field(default_factory=dict)
+
+    def add(self, results: Results) -> None:
+        records = [dict(record) for record in results.records]
+        summaries = {summary["name"]: summary for summary in results.workloads}
+        by_workload: dict[str, list[Json]] = {}
+        for record in records:
+            by_workload.setdefault(record["workload"], []).append(record)
+        for name, own in by_workload.items():
+            self._add_workload(summaries.get(name, {"name": name}), own)
+        for device in results.devices:
+            own = [record for record in records if record["device"] == device["name"]]
+            name = device["name"]
+            if self.several_machines and device["provenance"] == "measured" and "@" not in name:
+                name += f"@{results.context.get('machine', 'unknown')}"
+            self._add_device(name, device, own)
+
+    def _add_workload(self, summary: Json, records: list[Json]) -> None:
+        """The same name with other layers (another batch, say) is another workload."""
+        tried: list[str] = []
+        while True:
+            name = unique(summary["name"], tried)
+            if all(self.layers.get((name, r["index"]), r["layer"]) == r["layer"] for r in records):
+                break
+            tried.append(name)
+        self.workloads.setdefault(name, summary | {"name": name})
+        for record in records:
+            record["workload"] = name
+            self.layers[_place(record)] = record["layer"]
+
+    def _add_device(self, name: str, device: Json, records: list[Json]) -> None:
+        """Runs of other layers join their device; a second run of a layer gets a label."""
+        known = self.records.get(name, [])
+        earlier = {(*_place(record), record["impl"]): record for record in known}
+        fresh = [
+            record
+            for record in records
+            if earlier.get((*_place(record), record["impl"])) != record | {"device": name}
+        ]
+        overlap = {_place(record) for record in known} & {_place(record) for record in fresh}
+        differing = [
+            f"{fresh[0][key]} threads" if key == "threads" else fresh[0][key]
+            for key in (_SETTINGS if overlap else _SETTINGS[1:])
+            if known and fresh and fresh[0][key] not in {record[key] for record in known}
+        ]
+        other_chip = self.devices.get(name, device)["figures"] != device["figures"]
+        if overlap or differing or other_chip:
+            name = unique(f"{name} ({', '.join(differing)})" if differing else name, self.devices)
+            fresh = records
+        self.devices.setdefault(name, device | {"name": name})
+        self.records.setdefault(name, []).extend(record | {"device": name} for record in fresh)
+
+    def finish(self, context: Json) -> Results:
+        order = {name: number for number, name in enumerate(self.workloads)}
+        records = [record for own in self.records.values() for record in own]
+        records.sort(key=lambda record: (order[record["workload"]], record["index"]))
+        return Results.analysed(
+            context, list(self.devices.values()), list(self.workloads.values()), records
+        )
+
+
+def _merge(runs: list[Results]) -> Results:
+    machines = list(dict.fromkeys(str(run.context.get("machine", "unknown")) for run in runs))
+    merger = _Merger(several_machines=len(machines) > 1)
+    for run in runs:
+        merger.add(run)
+    warnings = [str(warning) for run in runs for warning in run.context["warnings"]]
+    return merger.finish(
+        {
+            "ridgebench": _core.__version__,
+            "date": max(str(run.context.get("date", "")) for run in runs),
+            "machine": ", ".join(machines),
+            "warnings": list(dict.fromkeys(warnings)),
+            "runs": [run.context for run in runs],
+        }
+    )
+
+
+def report(
+    *results: Sources, out: Source | None = None, tdp: Mapping[str, float] | None = None
+) -> Results:
+    """Join results files (or folders) into one, with fresh totals and verdicts.
+
+    Across machines, a real device is named `cpu@MACHINE`. `tdp` gives watts to records that were
+    not metered.
+    """
+    runs = [load(source) for source in texts_of(*results)]
+    if not runs:
+        raise InputError("no results file is named")
+    merged = runs[0] if len(runs) == 1 else _merge(runs)
+    scopes = {device["name"]: device["power_scope"] for device in merged.devices}
+    if watts := checked_watts(tdp, list(scopes)):
+        records = [
+            record | _core.with_tdp(record, watts[record["device"]], scopes[record["device"]])
+            if record["device"] in watts and record["power_basis"] != "metered"
+            else record
+            for record in merged.records
+        ]
+        merged = Results.analysed(merged.context, merged.devices, merged.workloads, records)
+    if out is not None:
+        merged.save(out)
+    return merged

@@ -1,0 +1,144 @@
+"""The `run` and `demo` verbs."""
+
+from collections.abc import Mapping
+
+from ridgebench import _core
+from ridgebench._arguments import (
+    Json,
+    Progress,
+    Source,
+    Sources,
+    checked_watts,
+    positive,
+    texts_of,
+)
+from ridgebench._context import current_context
+from ridgebench._core import Backend, InputError
+from ridgebench._devices import default_devices, open_devices
+from ridgebench._results import Results
+from ridgebench._workloads import resolve, selected, warnings_of
+from ridgebench.reports.files import prepare_folder
+
+DEMO_WORKLOADS = (
+    "resnet50",
+    "mobilenet-v2",
+    "mlp",
+    "bert-base",
+    "lstm-1024",
+    "gru-1024",
+    "rnn-1024",
+    "stencil",
+)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a run. `results` holds the finished records, which `out` has too."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__()
+        self.results = results
+
+
+def _check_impl(impl: str | None, backends: list[Backend], layers: list[Json]) -> None:
+    if impl in (None, "all"):
+        return
+    texts = {layer["layer"] for layer in layers}
+    known = {name for each in backends for text in texts for name in each.implementations(text)}
+    if impl not in known:
+        raise InputError(_core.unknown_name("implementation", str(impl), [*sorted(known), "all"]))
+
+
+def run(
+    *workloads: Sources,
+    device: Sources | None = None,
+    dtype: str | None = None,
+    precision: int | None = None,
+    cache: str | int = "cold",
+    batch: int | None = None,
+    dim: Mapping[str, int] | None = None,
+    impl: str | None = None,
+    threads: int | None = None,
+    filter: str | None = None,
+    check: bool = False,
+    pass_: str = "forward",
+    tdp: Mapping[str, float] | None = None,
+    seconds: float = 0.1,
+    out: Source | None = None,
+    progress: Progress | None = None,
+) -> Results:
+    """Run every layer of the workloads on every device.
+
+    The arguments are the command line's options; `seconds` is how long a real device times each
+    layer. Bad input raises `InputError` before anything runs. A layer that cannot run, or whose
+    result is wrong, becomes a record with that status.
+    """
+    if pass_ == "training":
+        raise InputError("--pass training is not available: only the forward pass is lowered")
+    if pass_ != "forward":
+        raise InputError(_core.unknown_name("pass", pass_, ["forward"]))
+    if not 0 < seconds <= 3600:
+        raise InputError(
+            f"the seconds for each layer must be above 0 and up to 3600, not {seconds}"
+        )
+    networks = resolve(texts_of(*workloads), batch, dim)
+    if not networks:
+        raise InputError("no workload is named; `ridgebench describe` lists the catalog")
+    layers = selected(networks, filter)
+    backends, warnings = default_devices() if device is None else (open_devices(device), [])
+    watts = checked_watts(tdp, [backend.name for backend in backends])
+    _check_impl(impl, backends, [layer for _, _, layer in layers])
+    folder = None if out is None else prepare_folder(out)
+    tell = progress or (lambda done, total, what: None)
+
+    total = len(layers) * len(backends)
+    runners, devices = [], []
+    for backend in backends:
+        tell(0, total, f"the roofs of {backend.name}")
+        runner = _core.Runner(
+            backend,
+            dtype=dtype,
+            precision=positive("the precision", precision),
+            cache=str(cache),
+            impl=impl or "",
+            threads=positive("the thread count", threads) or 0,
+            check=check,
+            tdp_w=watts.get(backend.name),
+            budget_s=seconds,
+        )
+        runners.append(runner)
+        devices.append(backend.describe() | {"roofs": runner.roofs()})
+
+    context = current_context() | {"warnings": warnings + warnings_of(networks)}
+    records: list[Json] = []
+    interrupted = False
+    try:
+        for number, (network, index, layer) in enumerate(layers):
+            for offset, (backend, runner) in enumerate(zip(backends, runners, strict=True)):
+                tell(number * len(backends) + offset, total, f"{layer['name']} on {backend.name}")
+                records += runner.run(network, index)
+    except KeyboardInterrupt:
+        interrupted = True
+        context["warnings"].append("the run was interrupted; these are its finished records")
+
+    summaries = [{"name": n.name, "layers": len(n), "complete": n.complete} for n in networks]
+    results = Results.analysed(context, devices, summaries, records)
+    if folder is not None:
+        tell(total, total, "the report")
+        if results.any_ran or results.any_failed or not (folder / "results.json").exists():
+            results.save(folder)
+        else:
+            context["warnings"].append(f"nothing ran, so the earlier results in {out} are kept")
+    if interrupted:
+        raise Interrupted(results)
+    return results
+
+
+def demo(
+    *,
+    out: Source | None = None,
+    device: Sources | None = None,
+    tdp: Mapping[str, float] | None = None,
+    progress: Progress | None = None,
+) -> Results:
+    """The four workload families on every kind of device, with short timings."""
+    return run(DEMO_WORKLOADS, device=device, tdp=tdp, seconds=0.04, out=out, progress=progress)

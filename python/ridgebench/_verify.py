@@ -1,0 +1,48 @@
+"""The `verify` verb."""
+
+from ridgebench import _core
+from ridgebench._arguments import Json, Progress, Sources, matcher, positive
+from ridgebench._core import InputError
+from ridgebench._devices import open_devices
+
+DTYPES = ("f64", "f32", "f16", "bf16", "int8")
+
+
+def verify(
+    *,
+    device: Sources | None = None,
+    dtype: str | None = None,
+    filter: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Compare every output with the float64 reference, on awkward shapes of every layer kind.
+
+    By default it takes every device that computes values, in every dtype. `checks` has a row for
+    each; `passed`, `failed` and `unsupported` count them.
+    """
+    matches = matcher(filter)
+    layers = [layer for layer in _core.awkward_layers() if matches(layer)]
+    if not layers:
+        raise InputError(f"the filter '{filter}' matches none of the layers that verify runs")
+    backends = open_devices(_core.device_names() if device is None else device)
+    if device is None:
+        backends = [each for each in backends if each.describe()["provenance"] != "modelled"]
+    count = positive("the thread count", threads) or 0
+    for backend in backends:
+        backend.threads(count)
+
+    dtypes = [dtype] if dtype else DTYPES
+    cases = [(each, layer, kind) for each in backends for kind in dtypes for layer in layers]
+    checks: list[Json] = []
+    for done, (backend, layer, kind) in enumerate(cases):
+        if progress:
+            progress(done, len(cases), f"{backend.name} in {kind}")
+        checks += backend.verify(layer, kind, count)
+    statuses = [check["status"] for check in checks]
+    return {
+        "passed": statuses.count("ok"),
+        "failed": statuses.count("failed"),
+        "unsupported": statuses.count("unsupported"),
+        "checks": checks,
+    }

@@ -1,0 +1,86 @@
+"""From what a user names to workloads, and the `describe` verb."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ridgebench import _core
+from ridgebench._arguments import Json, Sources, matcher, positive, texts_of, unique
+from ridgebench._core import InputError, Workload
+from ridgebench.readers import read_workload
+
+
+def _is_file(text: str) -> bool:
+    if any(text in (entry["name"], entry["suite"]) for entry in _core.catalog()):
+        return False
+    path = Path(text)
+    if "/" in text or (path.suffix[1:].isalpha() and "=" not in text):
+        return True
+    return "=" not in text and path.is_file()
+
+
+def resolve(
+    sources: list[str], batch: int | None = None, dim: Mapping[str, int] | None = None
+) -> list[Workload]:
+    """Every workload, with a name of its own. All are read before any is run."""
+    positive("the batch", batch)
+    workloads: list[Workload] = []
+    for text in sources:
+        if _is_file(text):
+            found = [read_workload(Path(text), batch, dim or {})]
+        else:
+            found = _core.find_workloads(text, batch)
+        for workload in found:
+            workload.name = unique(workload.name, (other.name for other in workloads))
+            workloads.append(workload)
+    return workloads
+
+
+def selected(workloads: list[Workload], pattern: str | None) -> list[tuple[Workload, int, Json]]:
+    """The layers whose name or text form the filter matches, each with its place."""
+    matches = matcher(pattern)
+    chosen = [
+        (workload, index, layer)
+        for workload in workloads
+        for index, layer in enumerate(workload.describe()["layers"])
+        if matches(layer["name"], layer["layer"])
+    ]
+    if pattern and not chosen:
+        raise InputError(f"the filter '{pattern}' matches no layer's name or text form")
+    return chosen
+
+
+def warnings_of(workloads: list[Workload]) -> list[str]:
+    return [f"{each.name}: {warning}" for each in workloads for warning in each.warnings]
+
+
+def _catalog() -> Json:
+    entries = []
+    for entry in _core.catalog():
+        counts = _core.find_workloads(entry["name"])[0].describe()
+        totals = {key: counts[key] for key in ("macs", "ops", "weights")}
+        entries.append(entry | {"layers": len(counts["layers"])} | totals)
+    return {"catalog": entries}
+
+
+def describe(
+    *workloads: Sources,
+    batch: int | None = None,
+    dim: Mapping[str, int] | None = None,
+    filter: str | None = None,
+) -> Json:
+    """The layers of the workloads and their counts, running nothing; with none, the catalog.
+
+    `filter` picks which layers are listed. The totals always cover the whole workloads.
+    """
+    found = resolve(texts_of(*workloads), batch, dim)
+    if not found:
+        return _catalog()
+    networks = [workload.describe() for workload in found]
+    totals = ("macs", "ops", "weights", "embedding_weights")
+    return {
+        "layers": [layer for _, _, layer in selected(found, filter)],
+        **{key: sum(network[key] for network in networks) for key in totals},
+        "complete": all(workload.complete for workload in found),
+        "warnings": warnings_of(found),
+        "workloads": [network | {"layers": len(network["layers"])} for network in networks],
+    }

@@ -1,0 +1,58 @@
+"""Standard output for results, standard error for progress and warnings."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console, RenderableType
+from rich.table import Column
+
+from ridgebench._arguments import Json, Progress
+from ridgebench.reports.formatting import printable
+
+
+def complain(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(document: Json) -> None:
+    print(json.dumps(document, indent=1, allow_nan=False))
+
+
+def show(parts: Iterable[RenderableType]) -> None:
+    # A file or a pipe has no width, so nothing is squeezed to fit it.
+    console = Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 400
+    )
+    for part in parts:
+        console.print(part)
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar on a terminal, and otherwise a line now and then. It draws only between layers: a
+    thread that kept it moving would disturb the timings."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(done: int, total: int, what: str) -> None:
+            nonlocal last
+            if time.monotonic() - last > 5:
+                last = time.monotonic()
+                complain(f"[{done}/{total}] {what}")
+
+        yield log
+        return
+
+    label = bars.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+    columns = (bars.BarColumn(20), bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), label)
+    with bars.Progress(
+        *columns, console=Console(stderr=True), auto_refresh=False, transient=True
+    ) as bar:
+        task = bar.add_task("")
+        yield lambda done, total, what: bar.update(
+            task, completed=done, total=total, description=printable(what), refresh=True
+        )

@@ -1,0 +1,1 @@
+"""What people look at: tables, figures and pages, made from a results document alone."""

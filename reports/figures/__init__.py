@@ -1,0 +1,52 @@
+"""Matplotlib figures of a results document (`Results.to_dict()`), sized for a paper's page."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from matplotlib.figure import Figure
+
+from ridgebench._core import InputError, unknown_name
+from ridgebench.reports.figures import comparison, roofline
+from ridgebench.reports.figures.style import house_style
+from ridgebench.reports.formatting import Json
+
+__all__ = ["FORMATS", "draw", "names", "save"]
+FORMATS = ("png", "svg", "pdf")
+
+
+def _painters(document: Json) -> dict[str, Callable[[], Figure]]:
+    painters: dict[str, Callable[[], Figure]] = {}
+    devices = roofline.drawable_devices(document)
+    if devices:
+        painters["rooflines"] = partial(roofline.overlaid, document)
+    for device in devices:
+        painters[f"roofline-{device['name']}"] = partial(roofline.single, document, device)
+    if comparison.power_rankings(document):
+        painters["perf-per-watt"] = partial(comparison.perf_per_watt, document)
+    if any(record["status"] == "ok" for record in document["records"]):
+        painters["matrix"] = partial(comparison.matrix, document)
+    return painters
+
+
+def names(document: Json) -> list[str]:
+    """The figures that these results have the data for."""
+    return list(_painters(document))
+
+
+def draw(document: Json, name: str) -> Figure:
+    painters = _painters(document)
+    if name not in painters:
+        raise InputError(unknown_name("figure for these results", name, list(painters)))
+    with house_style():
+        return painters[name]()
+
+
+def save(figure: Figure, target: Path | BinaryIO, file_format: str) -> None:
+    """With fonts embedded and no date, so that equal results give equal files."""
+    if file_format not in FORMATS:
+        raise InputError(unknown_name("figure format", file_format, FORMATS))
+    metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+    with house_style():
+        figure.savefig(target, format=file_format, dpi=200, metadata=metadata)

@@ -1,0 +1,81 @@
+"""A device's characterisations: a panel for each study, with a line for each of its series."""
+
+import math
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.figures.style import PALETTE, house_style, log_ticks, short
+from ridgebench.reports.formatting import Json
+
+_TITLES = {
+    "stride": "Uncoalesced access",
+    "occupancy": "Latency hiding",
+    "divergence": "Warp divergence",
+    "link": "Links",
+}
+
+
+def _is_drawable(curve: Any) -> bool:
+    """A results file may come from anywhere."""
+    if not isinstance(curve, dict):
+        return False
+    x, y = curve.get("x"), curve.get("y")
+    return (
+        all(isinstance(curve.get(key), str) for key in ("study", "series", "x_label", "unit"))
+        and isinstance(x, list)
+        and isinstance(y, list)
+        and len(x) == len(y) > 0
+        and all(isinstance(value, int | float) and value > 0 for value in x + y)
+    )
+
+
+def studies_of(device: Json) -> dict[str, list[Json]]:
+    curves = device.get("curves")
+    studies: dict[str, list[Json]] = {}
+    for curve in filter(_is_drawable, curves if isinstance(curves, list) else []):
+        studies.setdefault(curve["study"], []).append(curve)
+    return studies
+
+
+def _panel(axes: Axes, study: str, curves: list[Json]) -> None:
+    for number, curve in enumerate(curves):
+        colour = PALETTE[number % len(PALETTE)]
+        axes.plot(
+            curve["x"],
+            curve["y"],
+            "o-",
+            color=colour,
+            markersize=3,
+            linewidth=1,
+            label=short(curve["series"]),
+        )
+    first = curves[0]
+    axes.set_xscale("log")
+    if study == "link":
+        log_ticks(axes.xaxis, prefixes=True)
+    else:
+        axes.set_xticks(first["x"], [f"{x:g}" for x in first["x"]])
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_ylim(0, 1.05 * max(max(curve["y"]) for curve in curves))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: fmt.si(value)))
+    axes.set(xlabel=short(first["x_label"]), ylabel=short(first["unit"]))
+    title = _TITLES.get(study, short(study))
+    axes.set_title(title if len(curves) > 1 else f"{title}: {short(first['series'])}")
+    axes.grid(visible=True)
+    if len(curves) > 1:
+        axes.legend()
+
+
+@house_style()
+def characterisation(device: Json) -> Figure:
+    studies = studies_of(device)
+    rows = math.ceil(len(studies) / 2)
+    figure = Figure(figsize=(7, 2.5 * rows + 0.2))
+    figure.suptitle(f"{short(device['name'])} ({device['provenance']})", x=0.01, ha="left")
+    for number, (study, curves) in enumerate(studies.items(), start=1):
+        _panel(figure.add_subplot(rows, 2, number), study, curves)
+    return figure

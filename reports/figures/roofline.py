@@ -1,0 +1,218 @@
+"""Rooflines: of one device with all its roofs, and of all devices overlaid."""
+
+import math
+from collections import Counter
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.figures import style
+from ridgebench.reports.formatting import Json
+
+_ABOVE = "#cc0000"
+
+
+def _points(document: Json, device: Json) -> list[Json]:
+    """A copy has no ops, and so no place on logarithmic axes."""
+    return [
+        record
+        for record in document["records"]
+        if record["device"] == device["name"]
+        and record["dtype"] in device["roofs"]["compute"]
+        and (record["ops_per_s"] or 0) > 0
+        and record["intensity"] > 0
+    ]
+
+
+def drawable_devices(document: Json) -> list[Json]:
+    return [
+        device
+        for device in document["devices"]
+        if device["roofs"] and "dram" in device["roofs"]["bandwidth"] and _points(document, device)
+    ]
+
+
+def _dtypes(points: list[Json]) -> list[str]:
+    """The most used first."""
+    return [dtype for dtype, _ in Counter(point["dtype"] for point in points).most_common()]
+
+
+def _frame(axes: Axes, points: list[Json], roofs: list[tuple[float, float]]) -> None:
+    """Log axes that hold every point, and the ridge of every (peak, bandwidth)."""
+    across = [point["intensity"] for point in points] + [peak / rate for peak, rate in roofs]
+    up = [point["ops_per_s"] for point in points] + [peak for peak, _ in roofs]
+    axes.set(xscale="log", yscale="log", xlabel="Intensity (ops per byte)", ylabel="Ops per second")
+    axes.set_xlim(min(min(across) / 2, max(across) / 100), max(across) * 5)
+    axes.set_ylim(min(min(up) / 2, max(up) / 50), max(up) * 2.5)
+    style.log_ticks(axes.xaxis, prefixes=False)
+    style.log_ticks(axes.yaxis, prefixes=True)
+    axes.grid(visible=True)
+
+
+def _roof(
+    axes: Axes, peak: float, rate: float, colour: str, width: float, dashes: str = "-"
+) -> None:
+    left, right = axes.get_xlim()
+    across = [left, min(max(peak / rate, left), right), right]
+    axes.plot(across, [min(peak, x * rate) for x in across], dashes, color=colour, linewidth=width)
+
+
+def _scatter(axes: Axes, points: list[Json], group: str, colour: str, hollow: bool = False) -> None:
+    own = [point for point in points if style.group_of(point) == group]
+    axes.scatter(
+        [point["intensity"] for point in own],
+        [point["ops_per_s"] for point in own],
+        s=20,
+        marker=style.MARKERS[group],
+        facecolors="none" if hollow else colour,
+        edgecolors=colour if hollow else "white",
+        linewidths=0.8 if hollow else 0.3,
+        alpha=0.85,
+        zorder=3,
+    )
+
+
+def _key(marker: str, colour: str, hollow: bool = False) -> Line2D:
+    face = "none" if hollow else colour
+    return Line2D(
+        [], [], linestyle="", marker=marker, markersize=4.5, color=colour, markerfacecolor=face
+    )
+
+
+def _flag_above(axes: Axes, points: list[Json]) -> dict[str, Line2D]:
+    above = [point for point in points if point["above_roof"]]
+    if not above:
+        return {}
+    across, up = [p["intensity"] for p in above], [p["ops_per_s"] for p in above]
+    axes.scatter(across, up, s=80, facecolors="none", edgecolors=_ABOVE, linewidths=0.8, zorder=4)
+    return {"above its roof": _key("o", _ABOVE, hollow=True)}
+
+
+def _label_slope(
+    axes: Axes, text: str, peak: float, rate: float, along: float, colour: str
+) -> None:
+    """Writes along a slope, `along` of the way from where it enters the frame to its ridge."""
+    start = max(axes.get_xlim()[0], axes.get_ylim()[0] / rate)
+    if start * 3 > peak / rate:
+        return
+    x = start * (peak / rate / start) ** along
+    axes.text(
+        x,
+        x * rate * 1.08,
+        text,
+        rotation=math.degrees(math.atan(rate)),
+        transform_rotates_text=True,
+        rotation_mode="anchor",
+        va="bottom",
+        fontsize=6.5,
+        color=colour,
+        clip_on=True,
+    )
+
+
+def single(document: Json, device: Json) -> Figure:
+    points = _points(document, device)
+    dtypes = _dtypes(points)
+    peaks = {dtype: device["roofs"]["compute"][dtype] for dtype in dtypes}
+    rates = device["roofs"]["bandwidth"]
+    top = max(peaks.values())
+    figure = Figure(figsize=(5.2, 3.9))
+    axes = figure.add_subplot()
+    _frame(axes, points, [(top, rate) for rate in rates.values()])
+
+    written: list[float] = []
+    for level, rate in sorted(rates.items(), key=lambda item: item[0] != "dram"):
+        main = level == "dram"
+        colour = style.INK if main else style.SOFT
+        _roof(axes, top, rate, colour, 1.4 if main else 0.6)
+        crowd = sum(abs(math.log(rate / other)) < math.log(1.9) for other in written)
+        if crowd < 2:  # Slopes that lie close share a label, or take different places along them.
+            _label_slope(
+                axes, f"{level} {fmt.si(rate, 'B/s')}", top, rate, 0.06 + 0.45 * crowd, colour
+            )
+            written.append(rate)
+    right = axes.get_xlim()[1]
+    for dtype, peak in peaks.items():
+        if peak < top:
+            axes.plot(
+                [peak / max(rates.values()), right],
+                [peak, peak],
+                "--",
+                color=style.INK,
+                linewidth=0.8,
+            )
+        axes.text(
+            right,
+            peak * 1.06,
+            f"{dtype} {fmt.si(peak, 'op/s')}",
+            ha="right",
+            va="bottom",
+            fontsize=6.5,
+        )
+    ridge = top / rates["dram"]
+    axes.plot([ridge, ridge], [axes.get_ylim()[0], top], ":", color=style.SOFT, linewidth=0.7)
+    axes.text(
+        ridge * 1.1,
+        axes.get_ylim()[0] * 1.2,
+        f"ridge {fmt.number(ridge)}",
+        fontsize=6.5,
+        color=style.SOFT,
+    )
+
+    keys = {}
+    for group, colour in zip(
+        style.MARKERS, [*style.PALETTE[: len(style.KINDS)], "#888888"], strict=True
+    ):
+        if any(style.group_of(point) == group for point in points):
+            _scatter(axes, points, group, colour)
+            keys[group] = _key(style.MARKERS[group], colour)
+    keys |= _flag_above(axes, points)
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=4, handletextpad=0.1)
+    axes.set_title(
+        f"{style.short(device['name'])} ({device['provenance']}, {' and '.join(dtypes)})"
+    )
+    return figure
+
+
+def overlaid(document: Json) -> Figure:
+    devices = drawable_devices(document)
+    points = [_points(document, device) for device in devices]
+    if any(style.group_of(point) != style.OTHER for own in points for point in own):
+        points = [[p for p in own if style.group_of(p) != style.OTHER] or own for own in points]
+    dtypes = [_dtypes(own) for own in points]
+    roofs = [
+        (device["roofs"]["compute"][own[0]], device["roofs"]["bandwidth"]["dram"])
+        for device, own in zip(devices, dtypes, strict=True)
+    ]
+    everything = [point for own in points for point in own]
+    figure = Figure(figsize=(7.6, max(4.2, 1.8 + 0.2 * len(devices))))
+    axes = figure.add_subplot()
+    _frame(axes, everything, roofs)
+
+    handles, labels = [], []
+    groups = [g for g in style.MARKERS if any(style.group_of(point) == g for point in everything)]
+    any_hollow = False
+    for device, own, dtype, (peak, rate) in zip(devices, points, dtypes, roofs, strict=True):
+        colour = style.colour_of(document, device["name"])
+        dashes = "-" if device["provenance"] == "measured" else "--"
+        _roof(axes, peak, rate, colour, 1.3, dashes)
+        for hollow in (False, True):
+            # Only operands in a faster memory let a point pass the DRAM slope without passing its roof.
+            some = [
+                p
+                for p in own
+                if hollow == (p["ops_per_s"] > p["intensity"] * rate and not p["above_roof"])
+            ]
+            any_hollow = any_hollow or (hollow and bool(some))
+            for group in groups:
+                _scatter(axes, some, group, colour, hollow)
+        handles.append(Line2D([], [], linestyle=dashes, color=colour, linewidth=1.3))
+        labels.append(f"{style.short(device['name'], 28)} ({device['provenance']}, {dtype[0]})")
+    keys = {group: _key(style.MARKERS[group], style.SOFT) for group in groups}
+    if any_hollow:
+        keys["operands on chip"] = _key("o", style.SOFT, hollow=True)
+    keys |= _flag_above(axes, everything)
+    figure.legend([*handles, *keys.values()], [*labels, *keys], loc="outside right center")
+    return figure

@@ -1,0 +1,75 @@
+"""What all figures share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import matplotlib
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.formatting import Json
+
+# Okabe and Ito's colours stay distinct under colour blindness; Tol's muted set extends them.
+PALETTE = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#117733", "#777777"),
+)
+INK = "#222222"
+SOFT = "#666666"
+
+KINDS = {
+    "convolution": ("conv", "deconv"),
+    "matrix product": ("gemm",),
+    "recurrent": ("lstm", "gru", "rnn"),
+    "attention": ("attention",),
+    "stencil": ("stencil", "elastic"),
+}
+OTHER = "other"
+MARKERS = dict(zip([*KINDS, OTHER], "os^vDX", strict=True))
+
+
+def group_of(record: Json) -> str:
+    return next((group for group, kinds in KINDS.items() if record["kind"] in kinds), OTHER)
+
+
+def colour_of(document: Json, device: str) -> str:
+    names = [each["name"] for each in document["devices"]]
+    return PALETTE[names.index(device) % len(PALETTE)]
+
+
+def short(text: str, most: int = 36) -> str:
+    text = " ".join(fmt.printable(text).split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def log_ticks(axis: Axis, *, prefixes: bool) -> None:
+    axis.set_major_locator(LogLocator(numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda v, _: fmt.si(v) if prefixes else f"{v:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    settings = {
+        "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
+        "text.usetex": False,
+        "font.size": 8,
+        "axes.titlesize": 9,
+        "axes.titlelocation": "left",
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.linewidth": 0.6,
+        "grid.color": "#e6e6e6",
+        "grid.linewidth": 0.5,
+        "legend.frameon": False,
+        "legend.fontsize": 7.5,
+        "figure.constrained_layout.use": True,
+        "pdf.fonttype": 42,
+        "svg.hashsalt": "ridgebench",
+    }
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield

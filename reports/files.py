@@ -1,0 +1,34 @@
+"""Writing so that nothing earlier is lost."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from ridgebench._core import InputError
+
+
+def prepare_folder(folder: str | os.PathLike[str]) -> Path:
+    """Makes the folder and tries it, so that a fault shows before a long run, not after it."""
+    path = Path(folder)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"cannot write to the folder {path}: {why}") from None
+    return path
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """A reader sees the old file or the new one, whole."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

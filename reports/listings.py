@@ -1,0 +1,128 @@
+"""What `describe`, `devices`, `ceilings` and `verify` print."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports import tables
+from ridgebench.reports.formatting import Json
+from ridgebench.reports.tables import Column, Table, field
+from ridgebench.reports.terminal import Fitted, line
+
+Lines = Iterator[RenderableType]
+
+
+def _amount(title: str, key: str) -> Column:
+    return Column(title, lambda row: fmt.si(row[key]), numeric=True)
+
+
+def catalog(document: Json) -> Lines:
+    columns = [
+        field("name", "name"),
+        field("suite", "suite"),
+        field("batch", "batch", numeric=True),
+        field("layers", "layers", numeric=True),
+        _amount("ops", "ops"),
+        _amount("weights", "weights"),
+        field("description", "description"),
+    ]
+    yield Fitted(Table.of("The catalog", columns, document["catalog"]))
+
+
+def layers(document: Json) -> Lines:
+    columns = [
+        field("name", "name"),
+        field("layer", "layer"),
+        field("count", "count", numeric=True, essential=False),
+        field("MACs", "macs", numeric=True),
+        field("ops", "ops", numeric=True, essential=False),
+        field("weights", "weights", numeric=True, essential=False),
+    ]
+    for network in document["workloads"]:
+        own = [layer for layer in document["layers"] if layer["workload"] == network["name"]]
+        yield Fitted(Table.of(network["name"], columns, own))
+        tables_ = network["embedding_weights"]
+        yield line(
+            f"{network['layers']:,} layers, {network['macs']:,} MACs, {network['ops']:,} ops, "
+            f"{network['weights']:,} weights"
+            + (f" and {tables_:,} in embedding tables" if tables_ else "")
+            + ("\n" if network["complete"] else " (incomplete)\n")
+        )
+
+
+def devices(document: Json) -> Lines:
+    columns = [
+        field("name", "name"),
+        field("source", "provenance"),
+        Column("available", lambda device: "yes" if device["available"] else "no"),
+        field("dtype", "native_dtype"),
+        field("year", "year", essential=False),
+        Column("description", lambda device: device["reason"] or device["description"]),
+    ]
+    yield Fitted(Table.of("Devices", columns, document["devices"]))
+
+
+def figures(document: Json) -> Lines:
+    for device in document["devices"]:
+        yield Fitted(tables.figures(device))
+        yield line(f"Its times are {device['provenance']}.")
+        if device["reason"]:
+            yield line(f"Unavailable: {device['reason']}")
+        if device["roofs"]:
+            yield line(f"Roofs: {tables.roofs_text(device['roofs'])}")
+        for key, value in device["context"].items():
+            yield line(f"{key}: {value}")
+
+
+def ceilings(document: Json) -> Lines:
+    def row(roof: str, value: float, unit: str, ridge: float | None = None) -> Json:
+        probes = [r for r in document["readings"] if r["roof"] == roof]
+        tried = ", ".join(f"{r['kernel']} {fmt.si(r['value'], unit)}" for r in probes)
+        return {
+            "roof": roof,
+            "value": fmt.si(value, unit),
+            "ridge": fmt.number(ridge),
+            "tried": tried,
+        }
+
+    dram = document["bandwidth"]["dram"]
+    rows = [row(dtype, peak, "op/s", peak / dram) for dtype, peak in document["compute"].items()]
+    rows += [row(level, rate, "B/s") for level, rate in document["bandwidth"].items()]
+    rows.append(row("launch", document["launch_s"], "s"))
+    columns = [
+        field("roof", "roof"),
+        Column("value", lambda each: each["value"], numeric=True),
+        Column("ridge, op/B", lambda each: each["ridge"], numeric=True),
+        *([field("best of", "tried")] if document["readings"] else []),
+    ]
+    threads = f", {document['threads']} threads" if document["threads"] else ""
+    yield Fitted(
+        Table.of(f"{document['device']} ({document['provenance']}{threads})", columns, rows)
+    )
+
+
+def verification(document: Json) -> Lines:
+    groups: dict[tuple[str, str], list[Json]] = {}
+    for check in document["checks"]:
+        groups.setdefault((check["device"], check["dtype"]), []).append(check)
+    checked = {device for (device, _), own in groups.items() if any(c["outputs"] for c in own)}
+    rows = [
+        {"device": device, "dtype": dtype, "outputs": sum(check["outputs"] for check in own)}
+        | dict.fromkeys(("ok", "failed", "unsupported"), 0)
+        | Counter(check["status"] for check in own)
+        for (device, dtype), own in groups.items()
+        if any(check["status"] != "unsupported" for check in own)
+    ]
+    counts = [field(key, key, numeric=True) for key in ("ok", "failed", "unsupported", "outputs")]
+    yield Fitted(
+        Table.of("Checks", [field("device", "device"), field("dtype", "dtype"), *counts], rows)
+    )
+    skipped = {c["device"]: c["reason"] for c in document["checks"] if c["device"] not in checked}
+    for device, reason in skipped.items():
+        yield line(f"{device} was not checked: {reason}")
+    for check in document["checks"]:
+        if check["status"] == "failed":
+            yield line("FAILED {device} {dtype} {impl} {layer}: {reason}".format_map(check))
+    yield line("{passed} passed, {failed} failed, {unsupported} unsupported".format_map(document))

@@ -1,0 +1,36 @@
+"""report.html: one file, with no script and nothing to fetch."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+
+from ridgebench._core import UNVALIDATED_MARGIN
+from ridgebench.reports import figures, tables
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.formatting import Json
+
+
+def _image(document: Json, name: str) -> str:
+    """As an image, an SVG can run nothing and shares no ids with the next."""
+    svg = io.BytesIO()
+    figures.save(figures.draw(document, name), svg, "svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def render(document: Json) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        document=document,
+        images={name: _image(document, name) for name in figures.names(document)},
+        margin=UNVALIDATED_MARGIN,
+        fmt=fmt,
+        tables=tables,
+    )
