@@ -14,9 +14,10 @@ class WindowRows {
  public:
   __device__ __forceinline__ WindowRows(const ProductArgs& args, const Share& share)
       : image_(chunks(args.a.data) + share.item * args.a.batch_stride),
-        taps_(args.gather.taps + share.first_chunk + Pattern::chunk()),
+        taps_(args.gather.taps),
         size_(args.gather.size),
-        depth_left_(share.depth - Pattern::chunk()) {
+        chunk_(share.first_chunk + Pattern::chunk()),
+        end_(share.first_chunk + share.depth) {
     const Axes& stride = args.gather.stride;
 #pragma unroll
     for (int pass = 0; pass < Pattern::kPasses; ++pass) {
@@ -41,21 +42,21 @@ class WindowRows {
       const unsigned offset = corners_[pass].offset + tap_.offset;
       copy_async(Pattern::target(rows, pass), image_ + offset, in_z && in_y && in_x);
     }
-    taps_ += kSliceChunks;
-    depth_left_ -= kSliceChunks;
+    chunk_ += kSliceChunks;
     read_tap();
   }
 
  private:
   __device__ __forceinline__ void read_tap() {
     tap_.shift.y = kNowhere;
-    if (inside(depth_left_ > 0)) tap_ = *taps_;
+    if (inside(chunk_ < end_)) tap_ = taps_[chunk_];
   }
 
   const uint4* image_;
   const Tap* taps_;
   Axes size_;
-  int depth_left_;
+  int chunk_;
+  int end_;
   Tap tap_;
   Tap corners_[Pattern::kPasses];
 };

@@ -83,7 +83,7 @@ __device__ __forceinline__ void write_output(const ProductArgs& args, int item, 
 /// A fragment's element order is unspecified, so sums pass through shared memory. That also lets
 /// neighbouring threads store neighbouring chunks.
 template <class Shape>
-__device__ __forceinline__ void write_tile(const ProductArgs& args, const Share& share) {
+__device__ __forceinline__ void write_tile(const ProductArgs& args, Share share) {
   using T = Shape::Stored;
   constexpr int kAcross = Shape::kColumns / kLanes<T>;
   static_assert(Shape::kThreads % kAcross == 0);
@@ -110,16 +110,20 @@ __global__ void __launch_bounds__(Shape::kThreads) product(const ProductArgs arg
     const Share share = block_share<Shape>(args);
     auto a = Source::template rows<Shape>(args, share);
     auto b = dense_rows<Shape, Shape::kColumns>(args.b, share.column, args.n, share);
+    // The widest tiles have no register to spare, so the share waits behind the ring.
+    auto& parked = *reinterpret_cast<Share*>(shared_chunks + Shape::kSharedBytes / kChunkBytes);
+    if (thread_index() == 0) parked = share;
     multiply_tile<Shape>(a, b, share.depth);
-    write_tile<Shape>(args, share);
+    write_tile<Shape>(args, parked);
   }
 }
 
 template <class Source, class... Shapes>
 ProductKernels list_kernels() {
-  return {{ProductKernel{{product<Shapes, Source>, Shapes::kThreads, Shapes::kSharedBytes},
-                         Shapes::kRows,
-                         Shapes::kColumns}...}};
+  return {{ProductKernel{
+      {product<Shapes, Source>, Shapes::kThreads, Shapes::kSharedBytes + sizeof(Share)},
+      Shapes::kRows,
+      Shapes::kColumns}...}};
 }
 
 // Warps of 64 x 64 read each shared byte for the most MMAs that 255 registers allow, and only they
