@@ -101,6 +101,25 @@ def ceilings(document: Json) -> Lines:
     yield Fitted(
         Table.of(f"{document['device']} ({document['provenance']}{threads})", columns, rows)
     )
+    if links := document.get("links"):
+        columns = [
+            field("link", "name"),
+            Column("bandwidth", lambda link: fmt.si(link["bytes_per_s"], "B/s"), numeric=True),
+            Column("latency", lambda link: fmt.si(link["latency_s"], "s"), numeric=True),
+        ]
+        yield Fitted(Table.of("Links", columns, links))
+    for curve in document.get("curves", []):
+        if curve["study"] != "link" or curve["reason"]:
+            yield Fitted(_curve_table(curve))
+
+
+def _curve_table(curve: Json) -> Table:
+    points = [
+        {"x": f"{x:g}", "y": fmt.si(y, curve["unit"])}
+        for x, y in zip(curve["x"], curve["y"], strict=True)
+    ]
+    title = f"{curve['study']}: {curve['reason'] or curve['series']}"
+    return Table.of(title, [field(curve["x_label"], "x"), field("rate", "y")], points)
 
 
 def verification(document: Json) -> Lines:

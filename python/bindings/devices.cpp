@@ -2,6 +2,7 @@
 
 #include "backends/registry.hpp"
 #include "benches/ceilings.hpp"
+#include "benches/fields.hpp"
 #include "benches/runner.hpp"
 #include "benches/verify.hpp"
 #include "python/bindings/convert.hpp"
@@ -46,12 +47,9 @@ py::dict describe(const Backend& backend) {
 py::dict ceilings(const Backend& backend, int threads) {
   const Ceilings found = unlocked([&] { return find_ceilings(backend, threads, true); });
   py::dict result = roofs_dict(found.roofs);
-  py::list readings;
-  for (const Reading& reading : found.readings) {
-    readings.append(
-        py::dict("roof"_a = reading.roof, "kernel"_a = reading.kernel, "value"_a = reading.value));
-  }
-  result["readings"] = readings;
+  result["readings"] = to_python(found.readings);
+  if (!backend.roofs())
+    result.attr("update")(to_python(unlocked([&] { return characterise(backend); })));
   return result;
 }
 
@@ -72,14 +70,16 @@ py::list verify_layer(const Backend& backend, const std::string& layer, std::str
 
 Runner make_runner(const Handle& backend, const std::optional<std::string>& dtype,
                    std::optional<int> precision, std::string_view cache, std::string impl,
-                   int threads, bool check, std::optional<double> tdp_w, double budget_s) {
+                   int threads, bool check, std::optional<double> tdp_w, double budget_s,
+                   double energy_s) {
   RunOptions options{.precision = precision,
                      .cache = parse_cache(cache),
                      .impl = std::move(impl),
                      .threads = threads,
                      .check = check,
                      .tdp_w = tdp_w,
-                     .budget = {budget_s}};
+                     .budget = {budget_s},
+                     .energy_window = {energy_s}};
   if (dtype) options.dtype = parse_name<DType>("dtype", *dtype);
   return unlocked([&] { return Runner(backend, options); });
 }
@@ -99,7 +99,7 @@ void bind_devices(py::module_& module) {
       .def("verify", verify_layer, "layer"_a, "dtype"_a, "threads"_a);
   py::class_<Runner>(module, "Runner")
       .def(py::init(&make_runner), "backend"_a, py::kw_only(), "dtype"_a, "precision"_a, "cache"_a,
-           "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a)
+           "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a, "energy_s"_a = 0.0)
       .def("roofs",
            [](const Runner& runner) {
              return runner.roofs() ? py::object(roofs_dict(*runner.roofs())) : py::none();

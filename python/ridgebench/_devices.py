@@ -7,6 +7,7 @@ from ridgebench import _core
 from ridgebench._arguments import Json, Source, Sources, positive, texts_of
 from ridgebench._core import Backend, InputError
 from ridgebench.readers import read_device
+from ridgebench.reports.files import prepare_folder, write_atomically
 
 DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 """One of every kind. A real one that is unavailable is left out, with a warning."""
@@ -60,9 +61,12 @@ def device_toml(name: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def ceilings(device: Source = "cpu", *, threads: int | None = None) -> Json:
+def ceilings(
+    device: Source = "cpu", *, threads: int | None = None, out: Source | None = None
+) -> Json:
     """Measure a real device's roofs afresh and cache them; for any other, give its peaks.
 
+    A GPU also has `links` and `curves`. `out` gets ceilings.json, and a figure of any curves.
     Raises RuntimeError if the device is unavailable.
     """
     backends = open_devices(device)
@@ -70,9 +74,22 @@ def ceilings(device: Source = "cpu", *, threads: int | None = None) -> Json:
         raise InputError(f"ceilings takes one device at a time, not '{device}'")
     backend = backends[0]
     count = positive("the thread count", threads) or 0
-    return {
+    folder = None if out is None else prepare_folder(out)
+    document = {
         "device": backend.name,
         "provenance": backend.describe()["provenance"],
         "threads": backend.threads(count),
         **backend.ceilings(count),
     }
+    if folder is not None:
+        _save_ceilings(document, folder)
+    return document
+
+
+def _save_ceilings(document: Json, folder: Path) -> None:
+    from ridgebench.reports import figures
+
+    write_atomically(folder / "ceilings.json", json.dumps(document, indent=1, allow_nan=False))
+    results = {"devices": [document | {"name": document["device"]}]}
+    for painter in figures.curve_painters(results).values():
+        figures.save(painter(), folder / "curves.svg", "svg")

@@ -63,6 +63,7 @@ def run(
     pass_: str = "forward",
     tdp: Mapping[str, float] | None = None,
     seconds: float = 0.1,
+    energy: float = 0,
     out: Source | None = None,
     progress: Progress | None = None,
 ) -> Results:
@@ -80,6 +81,8 @@ def run(
         raise InputError(
             f"the seconds for each layer must be above 0 and up to 3600, not {seconds}"
         )
+    if not 0 <= energy <= 3600:
+        raise InputError(f"the seconds of metering must be from 0 up to 3600, not {energy}")
     networks = resolve(texts_of(*workloads), batch, dim)
     if not networks:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
@@ -104,6 +107,7 @@ def run(
             check=check,
             tdp_w=watts.get(backend.name),
             budget_s=seconds,
+            energy_s=energy,
         )
         runners.append(runner)
         devices.append(backend.describe() | {"roofs": runner.roofs()})

@@ -8,12 +8,20 @@ from typing import BinaryIO
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench.reports.figures import comparison, roofline
+from ridgebench.reports.figures import comparison, curves, roofline
 from ridgebench.reports.figures.style import house_style
 from ridgebench.reports.formatting import Json
 
-__all__ = ["FORMATS", "draw", "names", "save"]
+__all__ = ["FORMATS", "curve_painters", "draw", "names", "save"]
 FORMATS = ("png", "svg", "pdf")
+
+
+def curve_painters(document: Json) -> dict[str, Callable[[], Figure]]:
+    return {
+        f"curves-{device['name']}": partial(curves.characterisation, device)
+        for device in document["devices"]
+        if curves.studies_of(device)
+    }
 
 
 def _painters(document: Json) -> dict[str, Callable[[], Figure]]:
@@ -27,7 +35,7 @@ def _painters(document: Json) -> dict[str, Callable[[], Figure]]:
         painters["perf-per-watt"] = partial(comparison.perf_per_watt, document)
     if any(record["status"] == "ok" for record in document["records"]):
         painters["matrix"] = partial(comparison.matrix, document)
-    return painters
+    return painters | curve_painters(document)
 
 
 def names(document: Json) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gpu_check.processes import CheckError, OutOfTimeError, Worker, is_reply, run
 
+PLUGIN = "libridgebench_gpu.so"
 DTYPES = ("f16", "f32", "int8", "bf16", "f64")
 _FINDING = re.compile(
     r"^=+ (Invalid |(Error|Warning): (Race|Potential)|Program hit )", re.MULTILINE
@@ -69,8 +70,8 @@ def sanitize(tool: str, worker: Worker, layers: list[str], deadline: float) -> O
     requests = [f"verify {layer} {dtype}\n" for layer in layers for dtype in DTYPES[:3]]
     with tempfile.TemporaryDirectory(dir=worker.program.parent) as folder:
         # Away from the peers' plug-ins, it runs only our own kernels.
-        for file in (worker.program, *worker.program.parent.glob("libridgebench_gpu.so")):
-            shutil.copy(file, folder)
+        shutil.copy(worker.program, folder)
+        Path(folder, PLUGIN).symlink_to(worker.program.with_name(PLUGIN))
         command = [
             sanitizer,
             "--tool",

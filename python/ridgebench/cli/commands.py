@@ -108,6 +108,7 @@ def run(
     pass_: opt.Pass = "forward",
     tdp: opt.Tdp = None,
     seconds: opt.Seconds = 0.1,
+    energy: opt.Energy = 0,
     out: opt.Out = None,
     as_json: opt.AsJson = False,
 ) -> None:
@@ -129,6 +130,7 @@ def run(
             pass_=pass_,
             tdp=opt.pairs("--tdp", tdp, float),
             seconds=seconds,
+            energy=energy,
             out=out,
             progress=tell,
         )
@@ -173,11 +175,14 @@ def devices(
 
 @app.command()
 def ceilings(
-    device: opt.Device = None, threads: opt.Threads = None, as_json: opt.AsJson = False
+    device: opt.Device = None,
+    threads: opt.Threads = None,
+    out: opt.CeilingsOut = None,
+    as_json: opt.AsJson = False,
 ) -> None:
     """Measure this machine's roofs afresh, for later runs to use."""
     _print(
-        ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads),
+        ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out),
         as_json,
         listings.ceilings,
     )

@@ -47,6 +47,14 @@ Tdp = Annotated[
     list[str] | None, Option("--tdp", metavar="DEVICE=W", help="Watts for a device with no meter.")
 ]
 Seconds = Annotated[float, Option("--seconds", help="How long a real device times each layer.")]
+Energy = Annotated[
+    float,
+    Option("--energy", metavar="SECONDS", help="Meter each layer for so long, on a GPU. Try 5."),
+]
+CeilingsOut = Annotated[
+    Path | None,
+    Option("--out", metavar="DIR", help="Write ceilings.json here, and for a GPU curves.svg."),
+]
 Out = Annotated[
     Path | None,
     Option("--out", metavar="DIR", help="Write results.json, results.csv and report.html here."),

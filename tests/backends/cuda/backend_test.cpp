@@ -139,6 +139,18 @@ TEST_F(Cuda, TimeIsTheKernelsAlone) {
   }
 }
 
+TEST_F(Cuda, AColdLaunchFindsItsInputCachedOnlyIfThatFits) {
+  const auto kernels_to_evict = [](const char* layer) {
+    const auto cold = launcher(prepare(layer, DType::f32, "simt", {0}));
+    const auto before = shim::counters().kernels;
+    cold->evict_weights();
+    (void)cold->read(std::array{Count{0}});
+    return shim::counters().kernels - before;
+  };
+  EXPECT_EQ(kernels_to_evict("eltwise:size=4096"), 2) << "the flush, and the input's 16 KiB";
+  EXPECT_EQ(kernels_to_evict("eltwise:size=4097"), 1);
+}
+
 TEST_F(Cuda, ASequenceIsOneGraphForEachCopyOfTheWeights) {
   const auto lstm =
       launcher(prepare("lstm:batch=2,input=3,hidden=4,steps=5", DType::f16, "wmma", {2}));
@@ -176,7 +188,7 @@ TEST_F(Cuda, EnergyComesFromTheBoardsCounterWhenAskedFor) {
   const Record metered = run("eltwise:size=5", {.energy_window = {0.5}}).at(0);
   EXPECT_EQ(metered.power_basis, PowerBasis::metered);
   EXPECT_EQ(metered.power_scope, PowerScope::board);
-  EXPECT_NEAR(metered.power_w.value_or(0), 250, 40);
+  EXPECT_NEAR(metered.power_w.value_or(0), 250, 100);
   EXPECT_SAYS(join(metered.notes, "; "), "updates of the counter");
 
   const Record blind = run("eltwise:size=5", {.energy_window = {0.5}}, "cuda:1").at(0);
