@@ -73,6 +73,8 @@ constexpr std::array kAwkward{
     "stencil:shape=star,radius=4,size=3x2x5,form=wave",
     "stencil:shape=box,radius=1,size=7x33x65,steps=2",
     "stencil:shape=box,radius=2,size=19x23,steps=2,form=wave",
+    "stencil:shape=star,radius=1,size=5x17x9,steps=2,form=wave",
+    "stencil:shape=box,radius=1,size=5x3x11,steps=2,form=wave",
     "stencil:shape=star,radius=3,size=11x17x131",
     "elastic:size=1x1x1",
     "elastic:size=9x9x131",

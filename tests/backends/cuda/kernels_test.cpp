@@ -1,23 +1,70 @@
 // Every kernel and plan against the float64 reference, through the host code that launches it.
 #include <random>
 
-#include "backends/cuda/kernels/kernel.hpp"
+#include "backends/cuda/host/gpu.hpp"
+#include "backends/cuda/kernels/grids.hpp"
+#include "backends/cuda/kernels/pointwise.hpp"
+#include "backends/cuda/kernels/product.hpp"
+#include "backends/cuda/kernels/recurrent.hpp"
+#include "backends/cuda/kernels/rows.hpp"
 #include "shim_gpu.hpp"
 
 namespace ridgebench::cuda {
 namespace {
 
+/// The kernels of that dtype which were compiled, and have not run.
+std::vector<std::string> idle_kernels(DType dtype) {
+  const Element element = element_of(dtype);
+  std::vector<std::string> idle;
+  const auto expect = [&](const std::string& name, const auto& kernel) {
+    const auto* function = reinterpret_cast<const void*>(kernel.function);
+    if (function != nullptr && !shim::counters().launched.contains(function)) idle.push_back(name);
+  };
+  for (const bool half_sums : {false, dtype == DType::f16}) {
+    for (const auto& tile : dense_kernels(element, half_sums).tiles) {
+      expect(concat("gemm ", tile.rows, 'x', tile.columns), tile.kernel);
+    }
+    for (const auto& tile : window_kernels(element, half_sums).tiles) {
+      expect(concat("conv ", tile.rows, 'x', tile.columns), tile.kernel);
+    }
+  }
+  for (const bool wave : {false, true}) {
+    const std::string form = wave ? " wave" : " heat";
+    expect("star 1" + form, stream_kernel(element, false, 1, wave).kernel);
+    expect("star 4" + form, stream_kernel(element, false, 4, wave).kernel);
+    expect("box" + form, stream_kernel(element, true, 1, wave).kernel);
+  }
+  expect("reduction", reduction_kernel(element));
+  expect("step", step_kernel(element));
+  expect("attention 64", attention_kernel(element, 64));
+  expect("attention 128", attention_kernel(element, 128));
+  expect("scores", score_kernel(element));
+  expect("layer norm", layer_norm_kernel(element));
+  expect("softmax", softmax_kernel(element));
+  expect("eltwise", eltwise_kernel(element));
+  expect("lrn", lrn_kernel(element));
+  expect("embedding", embedding_kernel(element));
+  expect("window", channel_window_kernel(element));
+  expect("table", table_kernel(element));
+  expect("banded", banded_kernel(element, {}).kernel);
+  expect("velocity", velocity_kernel(element).kernel);
+  expect("stress", stress_kernel(element).kernel);
+  return idle;
+}
+
 class AwkwardLayers : public ShimGpu, public testing::WithParamInterface<DType> {};
 
 // The dtypes share their source, so between them each kernel runs in both thread orders.
-TEST_P(AwkwardLayers, AgreeWithTheReference) {
+TEST_P(AwkwardLayers, AgreeWithTheReferenceAndReachEveryKernel) {
   const DType dtype = GetParam();
   shim::machine().reverse_threads = dtype == DType::f64 || dtype == DType::bf16;
   const auto gpu = open_gpu();
+  shim::counters().launched.clear();
   for (const Layer& layer : awkward_layers()) {
     if (is_grid(layer) && dtype == DType::int8) continue;
     EXPECT_EQ(failures(*gpu, layer, dtype), "") << to_text(layer);
   }
+  EXPECT_EQ(join(idle_kernels(dtype), ", "), "") << "no awkward layer reaches these";
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, AwkwardLayers, testing::ValuesIn(kDTypes),

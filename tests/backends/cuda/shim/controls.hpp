@@ -38,6 +38,7 @@ void enqueue_library_call(CUstream_st* stream, std::function<void()> work);
 
 struct Counters {
   std::int64_t kernels = 0;  ///< That ran.
+  std::set<const void*> launched;
   std::int64_t graph_launches = 0;
   std::size_t allocated_bytes = 0;  ///< Now.
   std::size_t allocations = 0;      ///< Ever.

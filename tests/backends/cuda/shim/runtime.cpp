@@ -89,6 +89,7 @@ cudaError_t enqueue_kernel(const void* kernel, std::function<void()> thread, dim
     const auto call = [](const void* f) { (*static_cast<const std::function<void()>*>(f))(); };
     run_grid(call, &thread, grid.x, block.x, shared_bytes);
     ++counters().kernels;
+    counters().launched.insert(kernel);
     now += kLaunchSeconds + kBlockSeconds * grid.x;
   });
 }
