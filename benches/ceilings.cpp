@@ -35,12 +35,19 @@ double best_window(const Probe::Timer& timer) {
 /// The least time of one launch of each probe; kNever for an optional one that cannot run.
 std::vector<double> measure(const std::vector<Probe>& probes) {
   std::vector<double> best(probes.size(), kNever);
+  const auto try_probe = [&](std::size_t i) {
+    try {
+      best[i] = std::min(best[i], best_window(probes[i].prepare()));
+    } catch (const std::exception&) {
+      if (!probes[i].optional) throw;
+    }
+  };
   for (int round = 0; round < kRounds; ++round) {
     for (std::size_t i = 0; i < probes.size(); ++i) {
-      try {
-        best[i] = std::min(best[i], best_window(probes[i].prepare()));
-      } catch (const std::exception&) {
-        if (!probes[i].optional) throw;
+      try_probe(i);
+      // Good kernels come within a few percent of the first compute roof, so it gets more chances.
+      if (probes[i].kind == Probe::Kind::bandwidth && probes[0].kind == Probe::Kind::compute) {
+        try_probe(0);
       }
     }
   }

@@ -14,7 +14,7 @@ namespace ridgebench {
 namespace {
 
 constexpr Count kFewestRepetitions = 3;
-constexpr Count kMostRepetitions = 11;
+constexpr Count kMostRepetitions = 21;
 constexpr double kShortestIteration = 200e-6;
 
 // nvbench's threshold and pause.
@@ -22,11 +22,24 @@ constexpr double kThrottledShare = 0.75;
 constexpr auto kThrottlePause = std::chrono::milliseconds(50);
 constexpr Count kMostPauses = 3;
 
-/// The two-sided 95% point of Student's t. Past the table, its last entry errs on the wide side.
-double student_t(std::size_t degrees) {
-  constexpr std::array kTable{12.706, 4.303, 3.182, 2.776, 2.571,
-                              2.447,  2.365, 2.306, 2.262, 2.228};
-  return kTable[std::min(degrees, kTable.size()) - 1];
+/// Half of a 95% interval of the median. From six samples on it lies between two order statistics,
+/// whatever their distribution, so a preempted repetition cannot widen it. Fewer take Student's t.
+double half_interval(const std::vector<double>& sorted) {
+  const std::size_t count = sorted.size();
+  const auto n = static_cast<double>(count);
+  std::size_t outside = 0;  // Samples at each end that the median may lie among, with p <= 2.5%.
+  double chance = std::exp2(-n);
+  for (double tail = chance; tail <= 0.025; tail += chance) {
+    ++outside;
+    chance *= (n + 1) / static_cast<double>(outside) - 1;
+  }
+  if (outside > 0) return (sorted[count - outside] - sorted[outside - 1]) / 2;
+
+  constexpr std::array kStudent{12.706, 4.303, 3.182, 2.776};
+  const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / n;
+  double squares = 0;
+  for (const double sample : sorted) squares += (sample - mean) * (sample - mean);
+  return kStudent.at(count - 2) * std::sqrt(squares / (n - 1) / n);
 }
 
 class Collector final : public benchmark::BenchmarkReporter {
@@ -73,12 +86,7 @@ Timing summarise(std::vector<double> samples) {
   auto sorted = samples;
   std::ranges::sort(sorted);
   const double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
-  const auto n = static_cast<double>(count);
-  const double mean = std::accumulate(sorted.begin(), sorted.end(), 0.0) / n;
-  double squares = 0;
-  for (const double sample : sorted) squares += (sample - mean) * (sample - mean);
-  const double half_width = student_t(count - 1) * std::sqrt(squares / (n - 1) / n);
-  return {{median}, half_width / median, std::move(samples)};
+  return {{median}, half_interval(sorted) / median, std::move(samples)};
 }
 
 Count launches_per_iteration(Launcher& launcher, Cache cache) {

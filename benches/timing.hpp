@@ -25,7 +25,7 @@ struct Timing {
   Throttling throttling{};
 };
 
-/// Summarises at least two repetitions, with Student's t.
+/// The median of at least two repetitions, and its interval.
 [[nodiscard]] Timing summarise(std::vector<double> samples);
 
 /// How many launches one timed iteration holds: enough to dwarf the clock's own cost, or one if

@@ -59,12 +59,12 @@ Ranking rank(const std::vector<Entrant>& entrants, Metric metric) {
   std::ranges::stable_sort(ranking.standings, std::greater{}, &Standing::value);
   if (ranking.standings.size() < 2 || !ranking.standings[1].value) return ranking;
 
-  const auto end_of = [](const Standing& standing, double sign) {
-    return standing.value.value_or(0) * (1 + sign * standing.margin.value_or(0));
-  };
+  // A margin is a factor either way, so that even one above 100% leaves a positive lower end.
+  const auto factor = [](const Standing& standing) { return 1 + standing.margin.value_or(0); };
+  const double least_of_best = *ranking.standings[0].value / factor(ranking.standings[0]);
   for (const auto& standing : ranking.standings) {
     if (!standing.value) break;
-    if (end_of(standing, +1) >= end_of(ranking.standings[0], -1)) {
+    if (*standing.value * factor(standing) >= least_of_best) {
       ranking.winners.push_back(standing.device);
     }
     ranking.provisional = ranking.provisional || !standing.validated;

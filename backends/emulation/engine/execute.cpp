@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 
 #include "backends/emulation/engine/vectorised.hpp"
 
@@ -43,8 +44,7 @@ RIDGEBENCH_VECTORISED void multiply_add(const std::vector<double>& a, const std:
 
 class Executor {
  public:
-  Executor(const Machine& machine, Storage& storage)
-      : machine_(machine), storage_(storage), running_(machine.units.size()) {}
+  Executor(const Machine& machine, Storage& storage) : machine_(machine), storage_(storage) {}
 
   void run(const Issue& issue) {
     if (!issue.instruction.operation) throw ProgramError("the program was compiled for time only");
@@ -121,45 +121,39 @@ class Executor {
     }
   }
 
+  /// The latest unit to read or write a slot, and until when.
   struct Use {
-    Region region;
-    bool writes;
-  };
-  struct Running {
     Count core = -1;
-    Ticks start = 0;
-    Ticks end = 0;
-    std::vector<Use> uses;
+    int unit = 0;
+    Ticks until = 0;
+  };
+  struct Slot {
+    Use read;
+    Use write;
   };
 
   void check_for_races(const Operation& operation, const Issue& issue) {
-    Running& own = running_[issue.instruction.unit];
-    own = {issue.core, issue.start, issue.start + issue.instruction.ticks, std::move(own.uses)};
-    own.uses.clear();
+    const int unit = issue.instruction.unit;
+    const Ticks end = issue.start + issue.instruction.ticks;
     for (const View* view :
          {&operation.result, &operation.a, operation.b ? &*operation.b : nullptr}) {
-      if (view != nullptr && view->anchor)
-        own.uses.push_back({Storage::resolve(*view, issue), view == &operation.result});
-    }
-    for (std::size_t unit = 0; unit < running_.size(); ++unit) {
-      const Running& other = running_[unit];
-      if (&other == &own || other.core != own.core || other.end <= own.start) continue;
-      for (const auto& [mine, i_write] : own.uses) {
-        for (const auto& [theirs, they_write] : other.uses) {
-          if ((i_write || they_write) && mine.buffer == theirs.buffer && mine.base == theirs.base) {
-            throw ProgramError(concat("data race: ", machine_.units[issue.instruction.unit],
-                                      " and ", machine_.units[unit], " use ",
-                                      machine_.buffers[mine.buffer].name,
-                                      " at once; a flag is missing"));
-          }
-        }
+      if (view == nullptr || !view->anchor) continue;
+      const Region region = Storage::resolve(*view, issue);
+      Slot& slot = slots_[{region.buffer, region.base}];
+      const bool writes = view == &operation.result;
+      const Use& other = writes ? slot.read : slot.write;
+      if (other.core == issue.core && other.unit != unit && other.until > issue.start) {
+        throw ProgramError(
+            concat("data race: ", machine_.units[unit], " and ", machine_.units[other.unit],
+                   " use ", machine_.buffers[region.buffer].name, " at once; a flag is missing"));
       }
+      (writes ? slot.write : slot.read) = {issue.core, unit, writes ? end + view->latency : end};
     }
   }
 
   const Machine& machine_;
   Storage& storage_;
-  std::vector<Running> running_;
+  std::map<std::pair<int, Count>, Slot> slots_;
   std::vector<double> a_;
   std::vector<double> b_;
   std::vector<double> c_;

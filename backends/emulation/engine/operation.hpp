@@ -55,6 +55,7 @@ struct View {
   /// In a ring: the flag whose last wait gave this unit its slot. Positions count from that wait.
   std::optional<int> anchor = std::nullopt;
   Count slot_bytes = 0;
+  Count latency = 0;  ///< Ticks after a write has been issued until the slot holds it.
   std::optional<RowList> rows = std::nullopt;
 };
 

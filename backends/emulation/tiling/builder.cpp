@@ -38,7 +38,7 @@ Ring Builder::ring(const Hop& hop, int reader, Count slot_bytes) {
                               " flags to ", machine_.units[reader]));
   }
   const int count = static_cast<int>(flags.size());
-  return {first_slot, count - 2, count - 1};
+  return {first_slot, count - 2, count - 1, hop.latency};
 }
 
 Shape divide(const Shape& extent, AxisSet axes, Count parts, const Shape& granule) {

@@ -12,6 +12,7 @@ struct Ring {
   Region first_slot;
   int full = 0;
   int free = 0;
+  Ticks latency = 0;
 };
 
 /// Writes one kernel. Buffers are taken first, so that a tiling that does not fit costs little.

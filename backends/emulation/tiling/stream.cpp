@@ -67,6 +67,7 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
   per_byte_.buffer_bytes = 1;
   if (placed_.home == Home::host) {
     per_byte_.host_bytes = 1;
+    total_.host_bytes = std::max(moved, unique_bytes(access, tensor_));
     ticks_per_byte_ = cores / memory.host_rate;
   } else {
     const double unique = unique_bytes(access, tensor_);
@@ -139,7 +140,8 @@ View Stream::in_slot(const Shape& shape, int anchor) const {
       .format = format(),
       .dims = std::vector<ViewDim>(access_.dims.size()),
       .anchor = anchor,
-      .slot_bytes = ring_->first_slot.bytes};
+      .slot_bytes = ring_->first_slot.bytes,
+      .latency = ring_->latency};
   Count stride = 1;
   for (std::size_t i = view.dims.size(); i-- > 0;) {
     const Dim& dim = access_.dims[i];
@@ -179,7 +181,8 @@ View Stream::view(const Shape& shape, const std::array<Count, 3>& shift) const {
 
 Ticks shared_floor(const MemorySystem& memory, const Work& traffic) {
   const double ticks =
-      std::max(traffic.cache_bytes / memory.cache_rate, traffic.dram_bytes / memory.dram_rate);
+      std::max({traffic.cache_bytes / memory.cache_rate, traffic.dram_bytes / memory.dram_rate,
+                traffic.host_bytes / (2 * memory.host_rate)});
   return static_cast<Ticks>(std::min(std::ceil(ticks), kMostBytes));
 }
 
@@ -199,6 +202,7 @@ View dense_view(const Ring& ring, int anchor, Format format, const Shape& shape,
   for (ViewDim& dim : view.dims) dim.follow = dim.step;
   view.anchor = anchor;
   view.slot_bytes = ring.first_slot.bytes;
+  view.latency = ring.latency;
   return view;
 }
 

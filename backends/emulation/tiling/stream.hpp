@@ -59,7 +59,7 @@ class Stream {
   Count offset_ = 0;
 };
 
-/// The time that the shared cache and DRAM need for that traffic.
+/// The time that the shared cache, DRAM and the host link need for that traffic.
 [[nodiscard]] Ticks shared_floor(const MemorySystem& memory, const Work& traffic);
 
 /// A row-major block of `shape`, along `axes`, in a buffer of the core.
