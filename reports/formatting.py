@@ -58,6 +58,19 @@ def roof_share(record: Json) -> str:
     return percent(record["roof_fraction"]) + (" (above)" if record["above_roof"] else "")
 
 
+def main_cause(record: Json) -> str:
+    """What takes most of an emulated record's cycles."""
+    causes = {
+        key.removeprefix("stall_cycles_").removesuffix("_cycles").replace("_", " "): cycles
+        for key, cycles in record["details"].items()
+        if key.startswith("stall_cycles_") or key == "matrix_cycles"
+    }
+    if not causes or not record["cycles"]:
+        return UNKNOWN
+    cause = max(causes, key=causes.__getitem__)
+    return f"{cause} {percent(causes[cause] / record['cycles'])}"
+
+
 def metric_value(metric: str, value: float | None) -> str:
     if metric == "peak_fraction":
         return percent(value)
@@ -80,7 +93,7 @@ def outcome(ranking: Json) -> str:
     """What a ranking says of its family's claim."""
     word = ranking["outcome"] or ""
     if ranking["provisional"] and word != "untested":
-        return f"{word} (provisional)".strip()
+        return f"{word} (provisional)" if word else "provisional"
     return word
 
 

@@ -56,6 +56,7 @@ def records(document: Json, *, with_text: bool = False) -> list[Table]:
         Column("of roof", fmt.roof_share, numeric=True),
         Column("bound", lambda r: r["bound"] or r["status"]),
         field("level", "roof_level", essential=False),
+        Column("most cycles", fmt.main_cause, essential=False),
         _EFFICIENCY,
         field("impl", "impl", essential=False),
     ]

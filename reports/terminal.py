@@ -75,6 +75,7 @@ def troubles(records: list[Json]) -> Iterator[str]:
         yield f"{device}, {fmt.few(names)}: {text}"
     if above := [f"{r['name']} on {r['device']}" for r in records if r["above_roof"]]:
         yield (
-            f"above the roof: {fmt.few(above)}. A cache may hold part of the operands, or the roofs "
-            "were measured on a busy machine; `ridgebench ceilings` measures them again"
+            f"above the roof: {fmt.few(above)}. A kernel may skip taps on padding, a cache may "
+            "hold part of the operands, or the roofs were measured on a busy machine; "
+            "`ridgebench ceilings` measures them again"
         )

@@ -61,11 +61,12 @@ def perf_per_watt(document: Json) -> Figure:
                     color=style.SOFT,
                 )
                 continue
-            error = value * min(standing["margin"], 0.9)
+            low, high = value / (1 + standing["margin"]), value * (1 + standing["margin"])
+            error = [[value - low], [high - value]]
             colour = style.colour_of(document, device["name"])
             axes.errorbar(value, row, xerr=error, fmt="o", color=colour, markersize=4.5, capsize=2)
             label = f"{fmt.si(value)}, {standing['dtype']}"
-            axes.text((value + error) * 1.2, row, label, va="center", fontsize=7)
+            axes.text(high * 1.2, row, label, va="center", fontsize=7)
     figure.supxlabel("Ops per joule", fontsize=8)
     return figure
 
@@ -79,7 +80,8 @@ def _cell(records: list[Json]) -> tuple[float | None, str]:
     if not ran:
         return None, "did not run"
     time = sum(record["time_s"] * record["count"] for record in ran)
-    rate = fmt.si(sum(record["ops"] * record["count"] for record in ran) / time, "op/s")
+    work, unit = ("ops", "op/s") if any(record["ops"] for record in ran) else ("bytes", "B/s")
+    rate = fmt.si(sum(record[work] * record["count"] for record in ran) / time, unit)
     share = None
     if all(record["roof_fraction"] is not None for record in ran):
         share = sum(r["roof_fraction"] * r["time_s"] * r["count"] for r in ran) / time

@@ -6,6 +6,7 @@ from collections import Counter
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
@@ -44,7 +45,7 @@ def _frame(axes: Axes, points: list[Json], roofs: list[tuple[float, float]]) -> 
     across = [point["intensity"] for point in points] + [peak / rate for peak, rate in roofs]
     up = [point["ops_per_s"] for point in points] + [peak for peak, _ in roofs]
     axes.set(xscale="log", yscale="log", xlabel="Intensity (ops per byte)", ylabel="Ops per second")
-    axes.set_xlim(min(min(across) / 2, max(across) / 100), max(across) * 5)
+    axes.set_xlim(min(min(across) / 4, max(across) / 100), max(across) * 5)
     axes.set_ylim(min(min(up) / 2, max(up) / 50), max(up) * 2.5)
     style.log_ticks(axes.xaxis, prefixes=False)
     style.log_ticks(axes.yaxis, prefixes=True)
@@ -90,26 +91,31 @@ def _flag_above(axes: Axes, points: list[Json]) -> dict[str, Line2D]:
     return {"above its roof": _key("o", _ABOVE, hollow=True)}
 
 
-def _label_slope(
-    axes: Axes, text: str, peak: float, rate: float, along: float, colour: str
-) -> None:
-    """Writes along a slope, `along` of the way from where it enters the frame to its ridge."""
-    start = max(axes.get_xlim()[0], axes.get_ylim()[0] / rate)
-    if start * 3 > peak / rate:
-        return
-    x = start * (peak / rate / start) ** along
-    axes.text(
-        x,
-        x * rate * 1.08,
-        text,
-        rotation=math.degrees(math.atan(rate)),
-        transform_rotates_text=True,
-        rotation_mode="anchor",
-        va="bottom",
-        fontsize=6.5,
-        color=colour,
-        clip_on=True,
-    )
+def _label_slopes(axes: Axes, rates: dict[str, float]) -> None:
+    """Writes each level along its slope; close slopes share a label. Call it once laid out."""
+    bundles: list[list[str]] = []
+    for level in sorted(rates, key=rates.__getitem__):
+        if bundles and rates[level] < 1.6 * rates[bundles[-1][-1]]:
+            bundles[-1].append(level)
+        else:
+            bundles.append([level])
+    (x0, y0), (x1, y1) = axes.transData.transform([(1, 1), (10, 10)])
+    for bundle in bundles:
+        rate = rates[bundle[-1]]
+        x = 1.25 * max(axes.get_xlim()[0], axes.get_ylim()[0] / rate)
+        axes.text(
+            x,
+            x * rate * 1.1,
+            ", ".join(f"{level} {fmt.si(rates[level], 'B/s')}" for level in reversed(bundle)),
+            rotation=math.degrees(math.atan2(y1 - y0, x1 - x0)),
+            rotation_mode="anchor",
+            va="bottom",
+            fontsize=6.5,
+            color=style.INK if "dram" in bundle else style.SOFT,
+            path_effects=[withStroke(linewidth=2, foreground="white")],
+            zorder=5,
+            in_layout=False,
+        )
 
 
 def single(document: Json, device: Json) -> Figure:
@@ -122,17 +128,9 @@ def single(document: Json, device: Json) -> Figure:
     axes = figure.add_subplot()
     _frame(axes, points, [(top, rate) for rate in rates.values()])
 
-    written: list[float] = []
-    for level, rate in sorted(rates.items(), key=lambda item: item[0] != "dram"):
+    for level, rate in rates.items():
         main = level == "dram"
-        colour = style.INK if main else style.SOFT
-        _roof(axes, top, rate, colour, 1.4 if main else 0.6)
-        crowd = sum(abs(math.log(rate / other)) < math.log(1.9) for other in written)
-        if crowd < 2:  # Slopes that lie close share a label, or take different places along them.
-            _label_slope(
-                axes, f"{level} {fmt.si(rate, 'B/s')}", top, rate, 0.06 + 0.45 * crowd, colour
-            )
-            written.append(rate)
+        _roof(axes, top, rate, style.INK if main else style.SOFT, 1.4 if main else 0.6)
     right = axes.get_xlim()[1]
     for dtype, peak in peaks.items():
         if peak < top:
@@ -173,6 +171,8 @@ def single(document: Json, device: Json) -> Figure:
     axes.set_title(
         f"{style.short(device['name'])} ({device['provenance']}, {' and '.join(dtypes)})"
     )
+    figure.draw_without_rendering()
+    _label_slopes(axes, rates)
     return figure
 
 
