@@ -1,0 +1,1 @@
+ridgebench_test(cpu SOURCES cpu_test.cpp LINKS benches registry)

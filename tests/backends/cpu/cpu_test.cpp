@@ -1,0 +1,96 @@
+#include <gtest/gtest.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "backends/cpu/topology.hpp"
+#include "backends/registry.hpp"
+#include "benches/verify.hpp"
+#include "models/reference.hpp"
+#include "tests/random_layers.hpp"
+
+namespace ridgebench {
+namespace {
+
+TEST(Cpu, RandomLayersAgreeWithTheReference) {
+  const auto cpu = open_device("cpu");
+  const bool has_onednn = cpu->context().at("onednn") != "absent";
+  testing::RandomLayers layers(3);
+  for (int i = 0; i < 600; ++i) {
+    const Layer layer = layers.next();
+    const bool own = cpu->implementations(layer)[0] == "openmp";
+    if (!own && !has_onednn) continue;
+    const auto result =
+        verify(*cpu, layer, own && i / 10 % 2 == 1 ? DType::f64 : DType::f32, i % 3 == 0 ? 1 : 0)
+            .at(0);
+    EXPECT_EQ(result.status, Status::ok) << result.layer << ": " << result.reason.value_or("");
+  }
+}
+
+TEST(Cpu, EveryCopyOfTheWeightsGivesTheResult) {
+  const auto cpu = open_device("cpu");
+  for (const char* text : {"embedding:rows=50,dim=9,lookups=7", "gemm:m=9,n=33,k=17",
+                           "gru:input=5,hidden=6,steps=3,state=4"}) {
+    const Problem problem(parse_layer(text), DType::f32);
+    Answer answer = cpu->prepare({problem, {3}});
+    if (cpu->context().at("onednn") == "absent" && std::holds_alternative<Refusal>(answer))
+      continue;
+    Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
+    const Expected expected = reference(problem);
+    for (int turn = 0; turn < 4; ++turn) {
+      launcher.evict_weights();
+      launcher.run(1);
+      EXPECT_EQ(find_mismatch(expected, launcher.read(expected.indices)), std::nullopt) << text;
+    }
+  }
+}
+
+TEST(Cpu, LeavesTheCallersThreadAsItWas) {
+  cpu_set_t before;
+  cpu_set_t after;
+  sched_getaffinity(0, sizeof before, &before);
+  (void)verify(*open_device("cpu"), parse_layer("gemm:m=9,n=9,k=9"), DType::f32);
+  sched_getaffinity(0, sizeof after, &after);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
+  const volatile float tiny = 1e-40F;
+  EXPECT_GT(tiny * 2, 0);
+}
+
+TEST(Cpu, RefusesWhatMemoryCannotHold) {
+  const Answer answer = open_device("cpu")->prepare(
+      {Problem(parse_layer("elastic:size=90000x90000x90000"), DType::f32)});
+  EXPECT_NE(std::get<Refusal>(answer).reason.find("too large for this machine's memory"),
+            std::string::npos);
+}
+
+TEST(Topology, CountsCoresSharedCachesAndAContainersQuota) {
+  const auto root =
+      std::filesystem::path(::testing::TempDir()) / concat("ridgebench-sys", getpid());
+  const auto write = [&](const std::string& name, const std::string& text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  for (int id = 0; id < 6; ++id) {  // Three cores of two threads.
+    const std::string folder = concat("sys/devices/system/cpu/cpu", id, '/');
+    const std::string siblings = concat(id / 2 * 2, '-', id / 2 * 2 + 1);
+    write(folder + "topology/thread_siblings_list", siblings);
+    for (const int index : {0, 1}) {
+      write(concat(folder, "cache/index", index, "/level"), concat(index + 1));
+      write(concat(folder, "cache/index", index, "/size"), index == 0 ? "32K" : "4096K");
+      write(concat(folder, "cache/index", index, "/shared_cpu_list"),
+            index == 0 ? siblings : "0-5");
+    }
+  }
+  const auto machine = cpu::read_topology(root, {0, 1, 2, 3, 5});
+  EXPECT_EQ(machine.cpus, (std::vector{0, 2, 5, 1, 3}));
+  EXPECT_EQ(machine.default_threads, 3);
+  EXPECT_DOUBLE_EQ(machine.caches.at(0).capacity(5), 3 * 32 * 1024);
+  EXPECT_DOUBLE_EQ(machine.caches.at(1).capacity(3), 4096 * 1024);
+  write("sys/fs/cgroup/cpu.max", "250000 100000");
+  EXPECT_EQ(cpu::read_topology(root, {0, 2, 4}).default_threads, 2);
+  std::filesystem::remove_all(root);
+}
+
+}  // namespace
+}  // namespace ridgebench

@@ -1,0 +1,1 @@
+ridgebench_test(emulation SOURCES chips_test.cpp engine_test.cpp LINKS benches registry)

@@ -1,0 +1,1 @@
+ridgebench_test(benches SOURCES runner_test.cpp LINKS benches registry)

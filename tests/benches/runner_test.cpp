@@ -1,0 +1,155 @@
+#include "benches/runner.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <numeric>
+
+#include "backends/memory_limits.hpp"
+#include "backends/registry.hpp"
+#include "benches/ceilings.hpp"
+#include "benches/timing.hpp"
+#include "benches/verify.hpp"
+
+namespace ridgebench {
+namespace {
+
+std::vector<double> spoilt(std::vector<double> values) {
+  values.back() += 0.25;
+  return values;
+}
+
+/// A real back end, with one output made wrong.
+class Sabotaged final : public Backend {
+ public:
+  explicit Sabotaged(std::shared_ptr<Backend> inner)
+      : Backend(inner->device()), inner_(std::move(inner)) {}
+
+  std::vector<std::string> implementations(const Layer& layer) const override {
+    return inner_->implementations(layer);
+  }
+  std::optional<Roofs> roofs() const override { return Roofs{{}, {{"dram", {1}}}, {}}; }
+
+  Answer prepare(const Request& request) const override {
+    Answer answer = inner_->prepare(request);
+    if (auto* prediction = std::get_if<Prediction>(&answer)) {
+      prediction->compute = [compute = prediction->compute](std::span<const Count> indices) {
+        return spoilt(compute(indices));
+      };
+      return answer;
+    }
+    return std::make_unique<Wrong>(std::get<std::unique_ptr<Launcher>>(std::move(answer)));
+  }
+
+ private:
+  struct Wrong final : Launcher {
+    explicit Wrong(std::unique_ptr<Launcher> right) : right(std::move(right)) {}
+    Seconds run(Count launches) override { return right->run(launches); }
+    void evict_weights() override { right->evict_weights(); }
+    std::vector<double> read(std::span<const Count> indices) override {
+      return spoilt(right->read(indices));
+    }
+    Account account() const override { return right->account(); }
+    std::unique_ptr<Launcher> right;
+  };
+  std::shared_ptr<Backend> inner_;
+};
+
+TEST(Checks, OneWrongOutputFailsVerifyAndLosesTheTime) {
+  const Layer layer = parse_layer("stencil:shape=star,radius=1,size=9x9x9");
+  for (const char* name : {"cpu", "tpu-v1", "ascend-910"}) {
+    const std::shared_ptr<Backend> honest = open_device(name);
+    const DType dtype = honest->device().grid_dtype;
+    EXPECT_EQ(verify(*honest, layer, dtype).at(0).status, Status::ok);
+    const auto broken = std::make_shared<Sabotaged>(honest);
+    EXPECT_EQ(verify(*broken, layer, dtype).at(0).status, Status::failed) << name;
+    const Record record = Runner(broken, {.check = true}).run(single_layer(layer), 0).at(0);
+    EXPECT_EQ(record.status, Status::failed) << name;
+    EXPECT_FALSE(record.time_s || record.checked);
+  }
+}
+
+TEST(Timing, TheIntervalIsTheMediansAndIgnoresAnOutlier) {
+  std::vector<double> samples(21);
+  std::iota(samples.begin(), samples.end(), 90);
+  samples.back() = 1e6;
+  const Timing timing = summarise(samples);
+  EXPECT_DOUBLE_EQ(timing.median.value, 100);
+  EXPECT_DOUBLE_EQ(timing.uncertainty, 0.05);  // Tables give the 6th and 16th of 21.
+  EXPECT_DOUBLE_EQ(summarise({9, 9, 10, 10, 11, 11}).uncertainty, 0.1);
+  EXPECT_NEAR(summarise({9, 11}).uncertainty, 1.2706, 1e-4);  // The variance divides by n - 1.
+}
+
+/// A launcher on a clock of its own: 3 ms from DRAM, 1 ms from cache.
+struct Simulated final : Launcher {
+  Seconds run(Count launches) override {
+    return {1e-3 * real(launches) + (std::exchange(evicted, false) ? 2e-3 : 0)};
+  }
+  void evict_weights() override { evicted = true; }
+  std::vector<double> read(std::span<const Count> /*indices*/) override { return {}; }
+  Account account() const override { return {}; }
+  bool evicted = false;
+};
+
+TEST(Timing, UsesTheDevicesClockAndEvictsOnlyWhenCold) {
+  Simulated launcher;
+  EXPECT_NEAR(time_launcher(launcher, parse_cache("cold"), {1e-3}).median.value, 3e-3, 1e-9);
+  EXPECT_NEAR(time_launcher(launcher, parse_cache("warm"), {1e-3}).median.value, 1e-3, 1e-9);
+  EXPECT_NEAR(time_launcher(launcher, parse_cache("6"), {1e-3}).median.value, 1e-3, 1e-9);
+}
+
+struct Probed final : Backend {
+  Probed() : Backend({.name = "probed", .description = "a test's device"}) {}
+  std::vector<std::string> implementations(const Layer& /*layer*/) const override {
+    return {"none"};
+  }
+  Answer prepare(const Request& /*request*/) const override { return Refusal{}; }
+  std::vector<Probe> probes(int /*threads*/) const override {
+    const auto taking = [this](double seconds) {
+      return [seconds = seconds * slowdown] {
+        return Probe::Timer(
+            [seconds](Count launches) { return Seconds{seconds * real(launches)}; });
+      };
+    };
+    return {{Probe::Kind::compute, "f32", "fma", 100, 0, taking(1)},
+            {Probe::Kind::bandwidth, "dram", "read", 12, 0, taking(2)},
+            {Probe::Kind::bandwidth, "dram", "triad", 12, 0, taking(3)}};
+  }
+  double slowdown = 1;
+};
+
+std::filesystem::path scratch(const char* name) {
+  return std::filesystem::path(::testing::TempDir()) / concat("ridgebench-", name, getpid());
+}
+
+TEST(Ceilings, TakeTheBestProbeAndStayCachedUntilMeasuredAfresh) {
+  setenv("RIDGEBENCH_CACHE", scratch("cache").c_str(), 1);
+  Probed backend;
+  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.levels.at(0).bandwidth.value, 6);
+  backend.slowdown = 2;
+  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.compute.at(DType::f32).value, 100);
+  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0, true).roofs.compute.at(DType::f32).value, 50);
+  backend.slowdown = 4;
+  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.compute.at(DType::f32).value, 50);
+  std::filesystem::remove_all(scratch("cache"));
+}
+
+TEST(Memory, AContainersLimitCounts) {
+  const auto root = scratch("root");
+  const auto write = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  };
+  write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 4000 kB\n");
+  write("proc/self/cgroup", "0::/jobs/mine\n");
+  write("sys/fs/cgroup/jobs/mine/memory.max", "max\n");
+  EXPECT_DOUBLE_EQ(available_memory(root), 4'096'000);
+  write("sys/fs/cgroup/jobs/memory.max", "1000000\n");
+  write("sys/fs/cgroup/jobs/memory.stat", "anon 300000\nfile 600000\n");
+  EXPECT_DOUBLE_EQ(available_memory(root), 700'000);
+  std::filesystem::remove_all(root);
+}
+
+}  // namespace
+}  // namespace ridgebench

@@ -1,0 +1,52 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Roofs measured beside other tests must not reach the user's cache."""
+    os.environ["RIDGEBENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def onnx_data():
+    folder = ROOT.parent / "shared/data/onnx"
+    if not folder.is_dir():
+        pytest.skip("../shared/data/onnx is absent")
+    return folder
+
+
+def _refuse(constant):
+    raise AssertionError(f"{constant} is not strict JSON")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the installed command, and checks its exit status and that it shows no traceback."""
+
+    def call(*arguments, status=0, program="ridgebench"):
+        command = [Path(sys.executable).with_name(program), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        if "--json" in arguments and done.stdout:
+            return json.loads(done.stdout, parse_constant=_refuse)
+        return done
+
+    return call

@@ -1,0 +1,80 @@
+import csv
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import ridgebench
+from ridgebench.reports import figures
+from ridgebench.reports import formatting as fmt
+
+HOSTILE = "=1+1<script>document.title='run'</script>$\\frac[/b]\x1b"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """A report in which the device's name is a user's awkward text."""
+    path = tmp_path_factory.mktemp("report")
+    quoted = HOSTILE.replace("\\", "\\\\").replace("\x1b", "\\u001b")
+    (path / "chip.toml").write_text(f'base = "tpu-v1"\nname = "{quoted}"\n')
+    ridgebench.run("mlp", "gru-1024", "stencil", device=["v100", path / "chip.toml"], out=path)
+    return path
+
+
+def test_numbers():
+    assert [fmt.si(x, "s") for x in (1.5e-3, 999.7e-6, 0, None)] == ["1.5 ms", "1 ms", "0 s", "-"]
+    assert [fmt.percent(x) for x in (1.04, 0.0996, 0.045, 1e-6)] == [
+        "104%",
+        "10%",
+        "4.5%",
+        "<0.01%",
+    ]
+
+
+def test_a_name_stays_text_in_the_spreadsheet_and_the_terminal(folder, cli):
+    with (folder / "results.csv").open(newline="") as file:
+        assert {row["device"] for row in csv.DictReader(file)} == {"v100", "'" + HOSTILE}
+    printed = cli("report", folder).stdout
+    assert "[/b]" in printed
+    assert "\x1b" not in printed
+
+
+def test_the_page_needs_nothing_else(folder):
+    page = (folder / "report.html").read_text()
+    assert all(
+        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
+    )
+    assert page.count("<img") == 5
+
+
+def test_a_name_stays_text_in_a_browser(folder):
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is absent")
+    flags = ["--headless", "--no-sandbox", f"--user-data-dir={folder / 'profile'}", "--dump-dom"]
+    command = ["chromium", *flags, (folder / "report.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    assert "<title>ridgebench report</title>" in dom
+    assert "&lt;script&gt;" in dom
+
+
+def test_a_roofline_plots_the_records_under_the_devices_roof(folder):
+    document = ridgebench.load(folder).to_dict()
+    axes = figures.draw(document, "roofline-v100").axes[0]
+    plotted = sorted(tuple(point) for each in axes.collections for point in each.get_offsets())
+    own = [record for record in document["records"] if record["device"] == "v100"]
+    assert plotted == sorted((r["intensity"], r["ops"] / r["time_s"]) for r in own)
+    ridge = pytest.approx([125.3376e12 / 900e9, 125.3376e12])
+    assert any(list(line.get_xydata()[1]) == ridge for line in axes.lines)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "magic"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_the_script_draws_every_figure(root, folder, suffix, magic):
+    command = [sys.executable, root / "scripts/plot.py", folder, "--out", folder / suffix]
+    subprocess.run([*command, "--format", suffix], check=True)
+    files = list((folder / suffix).iterdir())
+    assert len(files) == 5
+    assert all(file.read_bytes().startswith(magic) for file in files)

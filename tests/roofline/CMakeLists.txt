@@ -1,0 +1,1 @@
+ridgebench_test(roofline SOURCES roofline_test.cpp LINKS roofline)

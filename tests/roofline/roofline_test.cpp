@@ -1,0 +1,132 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "roofline/roofs.hpp"
+#include "roofline/verdicts.hpp"
+
+namespace ridgebench {
+namespace {
+
+const Roofs kRoofs{{{DType::f32, {100e9}}, {DType::f16, {400e9}}},
+                   {{"l2", {50e9}, 1e6}, {"dram", {10e9}}},
+                   {1e-6}};
+
+Record placed(const char* text, double seconds, const char* cache = "cold") {
+  const Layer layer = parse_layer(text);
+  Record record;
+  describe_layer(record, layer);
+  place_on_roof(record, {seconds}, layer, kRoofs,
+                residence_in(kRoofs.levels, counts_of(layer), DType::f32, parse_cache(cache)));
+  return record;
+}
+
+TEST(Roof, TheBoundIsTheLongestLimit) {
+  const Record square = placed("gemm:m=1000,n=1000,k=1000", 0.04);
+  EXPECT_DOUBLE_EQ(square.intensity, 2e9 / 12e6);
+  EXPECT_DOUBLE_EQ(*square.roof_fraction, 0.5);
+  EXPECT_DOUBLE_EQ(*square.ridge, 10);
+  EXPECT_EQ(square.bound, Bound::compute);
+
+  const Record skinny = placed("gemm:m=1,n=1000,k=1000", 1e-3);
+  EXPECT_DOUBLE_EQ(*skinny.roof_fraction, 0.4);  // 4 MB of weights at 10 GB/s.
+  EXPECT_EQ(skinny.bound, Bound::memory);
+  EXPECT_EQ(placed("gemm:m=2,n=2,k=2", 2e-6).bound, Bound::latency);
+}
+
+TEST(Roof, TheLevelFollowsTheCacheMode) {
+  const char* layer = "gemm:m=1,n=300,k=300";  // 360 kB of weights.
+  EXPECT_EQ(placed(layer, 1).roof_level, "dram");
+  EXPECT_EQ(placed(layer, 1, "warm").roof_level, "l2");
+  EXPECT_EQ(placed(layer, 1, "2").roof_level, "l2");
+  EXPECT_EQ(placed(layer, 1, "3").roof_level, "dram");
+  EXPECT_THROW((void)parse_cache("0"), InputError);
+}
+
+TEST(Roof, APointAboveItIsFlaggedNotClamped) {
+  const Record record = placed("gemm:m=1000,n=1000,k=1000", 0.01);
+  EXPECT_DOUBLE_EQ(*record.roof_fraction, 2);
+  EXPECT_TRUE(record.above_roof);
+}
+
+TEST(Roof, APrecisionTakesTheFastestWideEnoughDtype) {
+  EXPECT_EQ(fastest_dtype(kRoofs, 8), DType::f16);
+  EXPECT_EQ(fastest_dtype(kRoofs, 32), DType::f32);
+  EXPECT_EQ(fastest_dtype({{{DType::int8, {1}}}, {}, {}}, 16), std::nullopt);
+}
+
+Record conv(const char* device, std::optional<double> seconds, std::optional<double> error = 0.01,
+            Count index = 0) {
+  Record record = seconds ? placed("conv:in=64,out=64,size=32x32,kernel=3", *seconds) : Record{};
+  record.kind = "conv";
+  record.device = device;
+  record.index = index;
+  record.uncertainty = error;
+  if (!seconds) record.status = Status::unsupported;
+  return record;
+}
+
+TEST(Totals, WeighRepeatsAndTakeTheFastestImplementation) {
+  std::vector records{conv("a", 3), conv("a", 2), conv("a", 5, 0.01, 1),
+                      conv("a", std::nullopt, 0.01, 2)};
+  records[2].count = 4;
+  const Total total = network_totals(records, {}).at(0);
+  EXPECT_DOUBLE_EQ(*total.time_s, 22);
+  EXPECT_EQ(total.macs, 5 * records[0].macs);
+  EXPECT_DOUBLE_EQ(total.share_ran, 2.0 / 3);
+  EXPECT_FALSE(total.complete);
+  EXPECT_FALSE(total.energy_j);
+}
+
+const std::vector<Device> kDevices{{.name = "tpu", .description = {}, .chip = Chip::tpu},
+                                   {.name = "gpu", .description = {}, .chip = Chip::gpu},
+                                   {.name = "cpu", .description = {}, .chip = Chip::cpu}};
+
+Ranking ranking(const std::vector<Record>& records, Metric metric) {
+  const auto rankings = family_verdicts(records, kDevices).at(0).rankings;
+  return *std::ranges::find(rankings, metric, &Ranking::metric);
+}
+
+TEST(Verdicts, FollowTheEvidenceAndItsErrors) {
+  EXPECT_EQ(ranking({conv("tpu", 1), conv("gpu", 1.3)}, Metric::speed).outcome, Outcome::holds);
+  EXPECT_EQ(ranking({conv("tpu", 1.3), conv("gpu", 1)}, Metric::speed).outcome, Outcome::fails);
+  EXPECT_EQ(ranking({conv("cpu", 1.3), conv("gpu", 1)}, Metric::speed).outcome, Outcome::untested);
+  EXPECT_FALSE(ranking({conv("tpu", 1), conv("gpu", 1.3)}, Metric::speed).provisional);
+  const Ranking unvalidated = ranking({conv("tpu", 1, {}), conv("gpu", 1.3, {})}, Metric::speed);
+  EXPECT_EQ(unvalidated.outcome, Outcome::tie);
+  EXPECT_TRUE(unvalidated.provisional);
+  EXPECT_EQ(ranking({conv("tpu", 1, 1.5), conv("gpu", 30)}, Metric::speed).outcome, Outcome::holds);
+}
+
+TEST(Verdicts, ADeviceWithLayersMissingIsNeverRanked) {
+  const Ranking speed =
+      ranking({conv("tpu", 1e-3), conv("tpu", std::nullopt, 0.01, 1), conv("gpu", 1),
+               conv("gpu", 1, 0.01, 1), conv("cpu", 9), conv("cpu", 9, 0.01, 1)},
+              Metric::speed);
+  EXPECT_EQ(speed.winners, std::vector<std::string>{"gpu"});
+  EXPECT_EQ(speed.standings.back().unranked, "ran 1 of 2 layers");
+}
+
+TEST(Verdicts, PerfPerWattUsesOneBasis) {
+  std::vector records{conv("tpu", 2), conv("gpu", 1), conv("cpu", 1)};
+  set_power(records[0], 50, PowerBasis::tdp, PowerScope::chip);
+  set_power(records[1], 300, PowerBasis::tdp, PowerScope::board);
+  set_power(records[2], 1, PowerBasis::metered, PowerScope::chip);
+  const Ranking power = ranking(records, Metric::perf_per_watt);
+  EXPECT_EQ(power.winners, std::vector<std::string>{"tpu"});
+  EXPECT_DOUBLE_EQ(*power.standings[0].value, real(records[0].ops) / 100);
+  EXPECT_FALSE(power.standings[2].value);
+}
+
+TEST(Verdicts, AcrossYearsTheShareOfOwnPeakLeads) {
+  const std::vector records{conv("tpu", 1), conv("gpu", 2)};
+  auto devices = kDevices;
+  EXPECT_EQ(family_verdicts(records, devices)[0].rankings[0].metric, Metric::speed);
+  devices[0].year = 2015;
+  const Verdict verdict = family_verdicts(records, devices)[0];
+  EXPECT_EQ(verdict.rankings[0].metric, Metric::peak_fraction);
+  EXPECT_EQ(verdict.caveats.size(), 1U);
+}
+
+}  // namespace
+}  // namespace ridgebench
