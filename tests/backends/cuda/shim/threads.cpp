@@ -69,7 +69,7 @@ Fiber& self() { return fibers[thread_index.x]; }
 
 [[gnu::noinline]] void jump(Context& to) { __builtin_longjmp(to.registers, 1); }
 
-// ucontext only starts a fiber: its switches make a system call, and cost a hundred times these.
+// ucontext only starts a fiber: each of its switches would make a system call.
 [[gnu::noinline]] void switch_to(Context& from, Context& to, const ucontext_t* start = nullptr) {
   void* fake_stack = nullptr;
   __sanitizer_start_switch_fiber(&fake_stack, to.stack, to.stack_bytes);
