@@ -4,8 +4,9 @@ if(NOT benchmark_FOUND)
                       "On Debian or Ubuntu: sudo apt-get install libbenchmark-dev")
 endif()
 
-ridgebench_room(benches SOURCES ceilings.cpp check.cpp energy.cpp runner.cpp timing.cpp verify.cpp
-                LINKS backend)
+ridgebench_room(benches SOURCES
+  ceilings.cpp check.cpp energy.cpp gauge.cpp runner.cpp timing.cpp verify.cpp
+  LINKS backend)
 target_link_libraries(ridgebench_benches PUBLIC benchmark::benchmark)
 ridgebench_carry(benchmark::benchmark)
 

@@ -91,6 +91,7 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
   for (std::size_t i = 0; i < probes.size(); ++i) {
     const Probe& probe = probes[i];
     if (times[i] == kNever) continue;
+    if (probe.gauge) ceilings.gauge = {probe, {times[i]}};
     const double rate = probe.work / times[i];
     ceilings.readings.push_back(
         {probe.roof, probe.kernel, probe.kind == Probe::Kind::launch ? times[i] : rate});

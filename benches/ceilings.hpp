@@ -5,6 +5,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/cache_folder.hpp"
+#include "benches/gauge.hpp"
 
 namespace ridgebench {
 
@@ -18,6 +19,7 @@ struct Reading {
 struct Ceilings {
   Roofs roofs;
   std::vector<Reading> readings;  ///< Empty for a predicted device.
+  std::optional<Gauge> gauge = std::nullopt;
 };
 
 /// A device's roofs. A real device's are measured once for each machine, thread count and set of

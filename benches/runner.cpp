@@ -77,7 +77,7 @@ void add_energy(Record& record, Launcher& launcher, Seconds window, PowerScope s
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
-    : backend_(std::move(backend)), options_(std::move(options)) {
+    : backend_(std::move(backend)), options_(std::move(options)), patience_(options_.budget) {
   if (options_.dtype && options_.precision) {
     throw InputError("give a dtype or a precision, not both");
   }
@@ -92,7 +92,10 @@ Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
         concat("an energy window must be a number of seconds from 0 up, not ", window));
   }
   if (!options_.tdp_w) options_.tdp_w = backend_->device().find("tdp_w");
-  if (!backend_->unavailable()) roofs_ = find_ceilings(*backend_, options_.threads).roofs;
+  if (backend_->unavailable()) return;
+  Ceilings ceilings = find_ceilings(*backend_, options_.threads);
+  roofs_ = std::move(ceilings.roofs);
+  gauge_ = std::move(ceilings.gauge);
 }
 
 std::optional<DType> Runner::dtype_for(const Layer& layer) const {
@@ -173,7 +176,9 @@ void Runner::measure(Record& record, const Request& request, const Roofs& roofs,
   const Expected expected = allowing_for(launcher, request.problem, reference(request.problem));
   launcher.run(1);
   const double error = check_output(launcher, expected);
-  Timing timing = time_launcher(launcher, request.cache, options_.budget);
+  auto [timing, calm] = patience_.time_when_calm(
+      [&] { return gauge_ ? gauge_->read() : 1; },
+      [&] { return time_launcher(launcher, request.cache, options_.budget); });
   if (!is_grid(layer)) check_output(launcher, expected);
 
   take_account(record, launcher.account());
@@ -185,6 +190,9 @@ void Runner::measure(Record& record, const Request& request, const Roofs& roofs,
   if (launcher.early_roundings() > 0 || (is_grid(layer) && width_of(record.dtype) < 4)) {
     record.details["max_abs_error"] = error;
   }
+  if (gauge_) record.details["machine_speed"] = calm;
+  if (calm < kCalmShare)
+    record.notes.emplace_back("the machine was disturbed, so the time may be too long");
   note_throttling(record, timing.throttling);
   if (options_.energy_window.value > 0) {
     add_energy(record, launcher, options_.energy_window, backend_->device().power_scope);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
+#include "benches/gauge.hpp"
 #include "models/workload.hpp"
 
 namespace ridgebench {
@@ -44,6 +45,8 @@ class Runner {
   std::shared_ptr<const Backend> backend_;
   RunOptions options_;
   std::optional<Roofs> roofs_;
+  std::optional<Gauge> gauge_;
+  mutable Patience patience_;  ///< Only real devices use it, and they run one layer at a time.
 };
 
 }  // namespace ridgebench

@@ -29,9 +29,11 @@ double half_interval(const std::vector<double>& sorted) {
   const auto n = static_cast<double>(count);
   std::size_t outside = 0;  // Samples at each end that the median may lie among, with p <= 2.5%.
   double chance = std::exp2(-n);
-  for (double tail = chance; tail <= 0.025; tail += chance) {
+  double tail = chance;
+  while (tail <= 0.025) {
     ++outside;
     chance *= (n + 1) / static_cast<double>(outside) - 1;
+    tail += chance;
   }
   if (outside > 0) return (sorted[count - outside] - sorted[outside - 1]) / 2;
 

@@ -25,7 +25,7 @@ struct Cells {
            static_cast<T>(elastic::kFar) * (S::load(f + step) - S::load(f - 2 * step));
   }
 
-  void add(int field, const typename S::Vector& change) const {
+  void add(int field, const S::Vector& change) const {
     S::store(at(field), S::load(at(field)) + change);
   }
 

@@ -73,7 +73,7 @@ constexpr Count kGranule = 3 * kUnroll * kCacheLine;
 /// One pass over three arrays of `count` floats.
 template <class S>
 void pass(Mix mix, bool stream, float* a, Count count) {
-  using Vector = typename S::Vector;
+  using Vector = S::Vector;
   float* b = a + count;
   float* c = b + count;
   const auto each = [count](auto work) {
@@ -150,6 +150,8 @@ std::vector<Probe> make_probes(int threads) {
   const auto add_level = [&](const std::string& name, double working_set, double capacity) {
     for (const Mix mix : {Mix::read, Mix::update, Mix::triad}) {
       probes.push_back(bandwidth_probe(name, mix, working_set, capacity, threads));
+      // A neighbour on a core's other thread takes its load ports, which FMAs alone hardly notice.
+      probes.back().gauge = name == "l1" && mix == Mix::read;
     }
   };
   double below = 0;

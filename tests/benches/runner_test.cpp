@@ -99,6 +99,22 @@ TEST(Timing, UsesTheDevicesClockAndEvictsOnlyWhenCold) {
   EXPECT_NEAR(time_launcher(launcher, parse_cache("6"), {1e-3}).median.value, 1e-3, 1e-9);
 }
 
+TEST(Timing, WaitsForCalmAsLongAsItCanAfford) {
+  // The nth timing takes n microseconds; the last reading repeats for ever.
+  const auto timed = [](std::vector<double> readings) {
+    std::size_t next = 0;
+    double seconds = 0;
+    return Patience({0.01}).time_when_calm(
+        [&] { return readings[std::min(next++, readings.size() - 1)]; },
+        [&] { return Timing{{seconds += 1e-6}, 0, {}}; });
+  };
+  EXPECT_DOUBLE_EQ(timed({0.5, 0.6, 0.9, 0.95}).timing.median.value, 1e-6);
+  EXPECT_DOUBLE_EQ(timed({0.9, 0.5, 0.5, 0.9}).timing.median.value, 2e-6);
+  const GaugedTiming never_calm = timed({0.9, 0.7, 0.4});
+  EXPECT_DOUBLE_EQ(never_calm.timing.median.value, 1e-6);
+  EXPECT_DOUBLE_EQ(never_calm.share, 0.7);
+}
+
 struct Probed final : Backend {
   Probed() : Backend({.name = "probed", .description = "a test's device"}) {}
   std::vector<std::string> implementations(const Layer& /*layer*/) const override {

@@ -1,0 +1,44 @@
+#include "benches/gauge.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace ridgebench {
+namespace {
+
+constexpr double kWindow = 1e-3;
+constexpr double kReadingTime = 5 * kWindow;  // Three windows, on a machine that is slow.
+constexpr double kLaunchesAtLeast = 5;        // In a timing, with its warm-up.
+
+}  // namespace
+
+double Gauge::read() const {
+  const Probe::Timer timer = probe.prepare();
+  const auto launches = static_cast<Count>(std::ceil(kWindow / best.value));
+  std::array times{timer(launches), timer(launches), timer(launches)};
+  std::ranges::sort(times);
+  return best.value * real(launches) / times[1].value;
+}
+
+GaugedTiming Patience::time_when_calm(const std::function<double()>& read_gauge,
+                                      const std::function<Timing()>& time) {
+  left_ += kBudgetsPerLayer * budget_;
+  GaugedTiming kept;
+  double reading = read_gauge();
+  while (true) {
+    while (reading < kCalmShare && left_ > 0) {
+      left_ -= kReadingTime;
+      reading = read_gauge();
+    }
+    Timing timing = time();
+    const double cost = std::max(budget_, kLaunchesAtLeast * timing.median.value);
+    const double before = std::exchange(reading, read_gauge());
+    if (const double share = std::min(before, reading); share > kept.share)
+      kept = {std::move(timing), share};
+    if (kept.share >= kCalmShare || left_ < cost) return kept;
+    left_ -= cost;
+  }
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,45 @@
+#pragma once
+#include <functional>
+
+#include "benches/timing.hpp"
+
+namespace ridgebench {
+
+/// A short probe with its best time, which shows when something else is slowing the machine.
+struct Gauge {
+  Probe probe;
+  Seconds best;
+
+  /// The share of its best speed that the machine has now.
+  [[nodiscard]] double read() const;
+};
+
+/// Below this share the machine counts as disturbed.
+inline constexpr double kCalmShare = 0.8;
+
+struct GaugedTiming {
+  Timing timing;
+  double share = 0;  ///< The lower of the readings before and after it.
+};
+
+/// Times layers while the machine is calm, as far as a run can afford to wait. Disturbances last
+/// seconds, so what calm layers do not need is saved up for those that meet one.
+class Patience {
+ public:
+  /// `budget` is one layer's time for timing.
+  explicit Patience(Seconds budget) : budget_(budget.value), left_(kFirstBudgets * budget_) {}
+
+  /// Waits for calm, and calls `time` again if it did not last. It keeps the timing with the best
+  /// readings, not the best time, so that luck is not selected for.
+  [[nodiscard]] GaugedTiming time_when_calm(const std::function<double()>& read_gauge,
+                                            const std::function<Timing()>& time);
+
+ private:
+  static constexpr double kFirstBudgets = 60;
+  static constexpr double kBudgetsPerLayer = 3;
+
+  double budget_;
+  double left_;  ///< Seconds.
+};
+
+}  // namespace ridgebench
