@@ -56,18 +56,18 @@ Workload bert_base(Count batch) {
   auto x = graph.residual("embed.add1", words, positions, size);
   x = graph.add("embed.norm", norm, {graph.residual("embed.add2", x, segments, size)});
   for (int block = 1; block <= 12; ++block) {
-    const std::string name = concat("block", block, '.');
+    const auto name = [block](const char* part) { return concat("block", block, '.', part); };
     std::vector<std::string> qkv;
     for (const char* part : {"query", "key", "value"}) {
-      qkv.push_back(graph.dense(name + part, x, rows, kWidth, kWidth));
+      qkv.push_back(graph.dense(name(part), x, rows, kWidth, kWidth));
     }
-    auto y = graph.add(name + "attention",
+    auto y = graph.add(name("attention"),
                        Attention{batch, kHeads, kTokens, kTokens, kWidth / kHeads, kHeads}, qkv);
-    y = graph.dense(name + "output", y, rows, kWidth, kWidth);
-    x = graph.add(name + "norm1", norm, {graph.residual(name + "add1", x, y, size)});
-    y = graph.dense(name + "up", x, rows, kWidth, 4 * kWidth, Activation::gelu);
-    y = graph.dense(name + "down", y, rows, 4 * kWidth, kWidth);
-    x = graph.add(name + "norm2", norm, {graph.residual(name + "add2", x, y, size)});
+    y = graph.dense(name("output"), y, rows, kWidth, kWidth);
+    x = graph.add(name("norm1"), norm, {graph.residual(name("add1"), x, y, size)});
+    y = graph.dense(name("up"), x, rows, kWidth, 4 * kWidth, Activation::gelu);
+    y = graph.dense(name("down"), y, rows, 4 * kWidth, kWidth);
+    x = graph.add(name("norm2"), norm, {graph.residual(name("add2"), x, y, size)});
   }
   graph.dense("pooler", x, batch, kWidth, kWidth, Activation::tanh);
   return graph.finish();

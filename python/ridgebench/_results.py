@@ -105,7 +105,7 @@ def _from_document(document: Any) -> Results:
 
     # Fields that this version does not know are kept; those that the file lacks get defaults.
     stored = _objects(document, "devices", ("name", "provenance"))
-    defaults = {"available": True, "reason": None, "context": {}, "roofs": None}
+    defaults: Json = {"available": True, "reason": None, "context": {}, "roofs": None}
     pairs = zip(stored, _core.complete_devices(stored), strict=True)
     devices = [defaults | old | new for old, new in pairs]
     for number, device in enumerate(devices):

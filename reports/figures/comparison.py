@@ -115,9 +115,8 @@ def matrix(document: Json) -> Figure:
     labels = []
     for device in devices:
         dtypes = {r["dtype"] for r in document["records"] if r["device"] == device["name"]}
-        labels.append(
-            f"{style.short(device['name'], 20)}\n{device['provenance']}\n{', '.join(sorted(dtypes))}"
-        )
+        lines = [style.short(device["name"], 20), device["provenance"], ", ".join(sorted(dtypes))]
+        labels.append("\n".join(lines))
     axes.set_xticks(range(len(devices)), labels)
     axes.set_yticks(range(len(kinds)), [style.short(kind, 16) for kind in kinds])
     axes.set(xlim=(-0.5, len(devices) - 0.5), ylim=(len(kinds) - 0.5, -0.5))

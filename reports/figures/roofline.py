@@ -54,10 +54,11 @@ def _frame(axes: Axes, points: list[Json], roofs: list[tuple[float, float]]) -> 
 
 def _roof(
     axes: Axes, peak: float, rate: float, colour: str, width: float, dashes: str = "-"
-) -> None:
+) -> Line2D:
     left, right = axes.get_xlim()
     across = [left, min(max(peak / rate, left), right), right]
-    axes.plot(across, [min(peak, x * rate) for x in across], dashes, color=colour, linewidth=width)
+    up = [min(peak, x * rate) for x in across]
+    return axes.plot(across, up, dashes, color=colour, linewidth=width)[0]
 
 
 def _scatter(axes: Axes, points: list[Json], group: str, colour: str, hollow: bool = False) -> None:
@@ -197,9 +198,9 @@ def overlaid(document: Json) -> Figure:
     for device, own, dtype, (peak, rate) in zip(devices, points, dtypes, roofs, strict=True):
         colour = style.colour_of(document, device["name"])
         dashes = "-" if device["provenance"] == "measured" else "--"
-        _roof(axes, peak, rate, colour, 1.3, dashes)
+        roof = _roof(axes, peak, rate, colour, 1.3, dashes)
         for hollow in (False, True):
-            # Only operands in a faster memory let a point pass the DRAM slope without passing its roof.
+            # Only operands in a faster memory take a point past the DRAM slope, but not its roof.
             some = [
                 p
                 for p in own
@@ -208,7 +209,7 @@ def overlaid(document: Json) -> Figure:
             any_hollow = any_hollow or (hollow and bool(some))
             for group in groups:
                 _scatter(axes, some, group, colour, hollow)
-        handles.append(Line2D([], [], linestyle=dashes, color=colour, linewidth=1.3))
+        handles.append(roof)
         labels.append(f"{style.short(device['name'], 28)} ({device['provenance']}, {dtype[0]})")
     keys = {group: _key(style.MARKERS[group], style.SOFT) for group in groups}
     if any_hollow:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 from matplotlib.axis import Axis
@@ -52,7 +53,7 @@ def log_ticks(axis: Axis, *, prefixes: bool) -> None:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    settings = {
+    settings: dict[Any, Any] = {
         "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
         "text.usetex": False,
         "font.size": 8,

@@ -9,4 +9,4 @@ from ridgebench import _core
 
 def main() -> None:
     executable = Path(_core.__file__).with_name("ridgebench-bench")
-    os.execv(executable, [executable, *sys.argv[1:]])
+    os.execv(executable, [str(executable), *sys.argv[1:]])

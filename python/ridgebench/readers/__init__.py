@@ -1,4 +1,4 @@
-"""Readers of users' files. Each raises `InputError` with the file, and the line where it has one."""
+"""Readers of users' files. Each raises `InputError` with the file, and its line if known."""
 
 from collections.abc import Mapping
 from pathlib import Path

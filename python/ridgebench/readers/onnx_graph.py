@@ -68,7 +68,7 @@ def _parse(path: Path) -> onnx.ModelProto:
     for tensor in model.graph.initializer:
         if math.prod(tensor.dims) > _LARGEST_KEPT:
             for data in ("raw_data", "float_data", "int32_data", "int64_data", "double_data"):
-                tensor.ClearField(data)  # type: ignore[arg-type]
+                tensor.ClearField(data)
     return model
 
 

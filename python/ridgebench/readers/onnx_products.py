@@ -81,7 +81,7 @@ def conv(node: onnx.NodeProto, graph: Graph) -> Translation:
     channels, out = (w[0], w[1] * groups) if transposed else (w[1] * groups, w[0])
     if len(x) != len(w) or x[1] != channels:
         raise InputError(
-            f"its input is {list(x)}, but its weights {list(w)} take {channels} channels along axis 1"
+            f"its input is {list(x)}, but weights {list(w)} need {channels} channels in axis 1"
         )
     keys = window_keys(x[2:], w[2:], values, transposed)
     if transposed:
