@@ -27,7 +27,7 @@ Json describe(const Backend& gpu) {
 }
 
 Json ceilings(const Backend& gpu) {
-  const auto [roofs, readings] = find_ceilings(gpu, 0, true);
+  const auto [roofs, readings, gauge] = find_ceilings(gpu, 0, true);
   JsonObject compute;
   JsonObject bandwidth;
   JsonObject capacity;

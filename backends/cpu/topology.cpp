@@ -97,7 +97,13 @@ Topology read_topology(const fs::path& root, const std::vector<int>& allowed) {
 }
 
 const Topology& topology() {
-  static const Topology machine = read_topology("/", allowed_cpus());
+  static const Topology machine = [] {
+    Topology found = read_topology("/", allowed_cpus());
+    found.cpus.resize(std::min<std::size_t>(found.cpus.size(), omp_get_thread_limit()));
+    found.default_threads =
+        std::min({found.default_threads, omp_get_max_threads(), omp_get_thread_limit()});
+    return found;
+  }();
   return machine;
 }
 

@@ -26,7 +26,7 @@ struct Topology {
 [[nodiscard]] Topology read_topology(const std::filesystem::path& root,
                                      const std::vector<int>& allowed);
 
-/// This machine's, under the affinity mask at the first call.
+/// This machine's, under the affinity mask and OpenMP's limits at the first call.
 [[nodiscard]] const Topology& topology();
 
 }  // namespace ridgebench::cpu

@@ -1,5 +1,6 @@
 #include "backends/cpu/onednn/layers.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include "backends/cpu/onednn/pipeline.hpp"
@@ -21,6 +22,19 @@ double bytes_needed(const OnednnLayer& layer, const Request& request) {
   return 3 * problem.footprint() + 4 * intermediates +
          2 * real(counts_of(problem.layer()).weight_bytes(problem.dtype())) *
              real(std::max<Count>(request.cache.copies - 1, 0));
+}
+
+bool crops_a_stride(const OnednnLayer& layer) {
+  return std::visit(
+      [](const auto& kind) {
+        if constexpr (requires { kind.window.axes; }) {
+          return std::ranges::any_of(kind.window.axes, [](const WindowAxis& axis) {
+            return axis.output_pad - axis.pad_end >= axis.stride;
+          });
+        }
+        return false;
+      },
+      layer);
 }
 
 /// Without AVX-512, oneDNN's matmul packs its weights again at every call and applies an activation
@@ -63,8 +77,9 @@ bool faster_as_convolution(const Gemm& gemm, const Request& request) {
 
 Answer prepare_with_onednn(const OnednnLayer& layer, const Request& request) {
   const DType dtype = request.problem.dtype();
-  if (dtype == DType::f64) return Refusal{"oneDNN has no f64 on CPUs"};
-  if (dtype == DType::int8) return Refusal{"the CPU back end has no int8 layers"};
+  if (dtype != DType::f32) return Refusal{concat("the CPU runs this layer in f32, not ", dtype)};
+  if (crops_a_stride(layer))
+    return Refusal{"oneDNN cannot crop or extend an axis by a whole stride"};
   if (auto refusal = refuse_if_too_large(bytes_needed(layer, request))) return *refusal;
   try {
     const auto* gemm = std::get_if<Gemm>(&layer);

@@ -104,9 +104,8 @@ struct Gates {
 };
 
 /// The primitives need a state as wide as the output. Any other runs as a product for all inputs,
-/// and a product and our own gates for each step.
+/// and a product and our own gates, in f32, for each step.
 void build_stepped(const Recurrent& rnn, Pipeline& p) {
-  if (p.problem().dtype() != DType::f32) throw dnnl::error(dnnl_unimplemented, "f32 only");
   const Count columns = rnn.gates() * rnn.hidden;
   const Count input = std::max<Count>(rnn.input, 1);
   const Count width = rnn.state_width();

@@ -64,6 +64,17 @@ TEST(Cpu, RefusesWhatMemoryCannotHold) {
             std::string::npos);
 }
 
+TEST(Cpu, ACroppedWindowRunsOrIsRefused) {
+  const auto cpu = open_device("cpu");
+  for (const char* layer : {"pool:op=max,channels=3", "conv:in=3,out=2", "deconv:in=3,out=2"}) {
+    for (const int crop : {1, 2, 3}) {
+      const auto text = concat(layer, ",size=8x8,kernel=2,stride=2,pad_end=-", crop);
+      const auto result = verify(*cpu, parse_layer(text), DType::f32).at(0);
+      EXPECT_NE(result.status, Status::failed) << text << ": " << result.reason.value_or("");
+    }
+  }
+}
+
 TEST(Topology, CountsCoresSharedCachesAndAContainersQuota) {
   const auto root =
       std::filesystem::path(::testing::TempDir()) / concat("ridgebench-sys", getpid());
