@@ -39,6 +39,11 @@ def test_run_gives_a_record_for_each_layer_and_device(cli, tmp_path):
         ]
 
 
+def test_the_default_threads_follow_openmp(cli, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert cli("devices", "cpu", "--json")["devices"][0]["figures"][0]["value"] == 1
+
+
 def test_unknown_watts_are_null():
     record = ridgebench.run("eltwise:size=64", device="cpu", seconds=0.01).records[0]
     assert [record[key] for key in ("energy_j", "power_w", "power_basis")] == [None] * 3
@@ -147,6 +152,11 @@ def test_ceilings_are_what_a_run_then_uses(cli):
 )
 def test_tables(cli, arguments, text):
     assert text in cli(*arguments).stdout
+
+
+def test_tables_print_in_an_ascii_locale(cli, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\\xb5s" in cli("run", GEMM, "--device", "v100").stdout
 
 
 def test_the_standalone_executable_is_google_benchmark(cli):

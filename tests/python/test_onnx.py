@@ -124,6 +124,7 @@ def test_bad_files_name_the_cause(describe):
     for net, message in [
         (channels_last, "node 'first'.*3 channels"),
         (channels_last.SerializeToString()[:90], "truncated"),
+        (channels_last.SerializeToString().replace(b"first", b"f\xffrst"), "not valid UTF-8"),
         (b"", "not an ONNX model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (model(cycle, {"x": [1, 4]}), "cycle"),

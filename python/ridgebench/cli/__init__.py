@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,8 @@ from ridgebench.cli.console import complain
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale has no "µs".
     try:
         for argument in sys.argv[1:]:
             if argument != (readable := argument.encode(errors="replace").decode()):

@@ -219,3 +219,5 @@ def report(
     """One report from stored results, from one or several machines."""
     merged = ridgebench.report(results, out=out, tdp=opt.pairs("--tdp", tdp, float))
     _print_results(merged, out, as_json, layers=False)
+    if out is None:
+        complain("add --out DIR to write report.html")

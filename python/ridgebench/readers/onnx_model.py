@@ -88,6 +88,8 @@ def read_onnx(path: Path, batch: int | None, dim: Mapping[str, int]) -> Workload
     for number, node in enumerate(graph.nodes):
         if all(name in graph.constants for name in node.output):
             continue
+        if not isinstance(node.name, str):  # Protobuf gives bytes for text that is not UTF-8.
+            raise InputError(f"{path}: the name of node {number} is not valid UTF-8")
         name = node.name or f"{node.op_type}_{number}"
         try:
             operations.append(reader.operation(node, name))
