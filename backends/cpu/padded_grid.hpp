@@ -40,7 +40,8 @@ class PaddedGrid {
   void each_row(Count live_planes, Visit visit) const {
     std::array<Count, 3> begin{};
     std::array<Count, 3> end = size_;
-    const std::size_t axis = size_[0] >= 4 * omp_get_num_threads() || size_[0] > size_[1] ? 0 : 1;
+    const std::size_t axis =
+        size_[0] >= Count{4} * omp_get_num_threads() || size_[0] > size_[1] ? 0 : 1;
     if (size_[axis] == 1) {
       const Share lines(ceil_div(size_[2], kLine));
       begin[2] = lines.begin * kLine;

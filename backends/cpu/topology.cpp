@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 /// The start of a file: a list such as "0-3,8" gives its first number.
 template <class T>
-T first_in(const fs::path& path, T fallback) {
+T first_in(const fs::path& path, const T& fallback) {
   std::ifstream file(path);
   T value{};
   return file >> value ? value : fallback;

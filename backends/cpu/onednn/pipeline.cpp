@@ -79,7 +79,7 @@ dnnl::memory Pipeline::output(const Desc& stored, const Desc& wanted) {
 }
 
 std::function<void(Count)> Pipeline::bind(const dnnl::primitive_desc& descriptor,
-                                          std::vector<Argument> arguments) {
+                                          const std::vector<Argument>& arguments) {
   if (std::ranges::find(kernels_, descriptor.impl_info_str()) == kernels_.end()) {
     kernels_.emplace_back(descriptor.impl_info_str());
   }

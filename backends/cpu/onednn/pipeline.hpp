@@ -53,10 +53,10 @@ class Pipeline final : public HostLauncher {
 
   /// A call of the primitive, with a copy of the weights as its parameter.
   std::function<void(Count)> bind(const dnnl::primitive_desc& descriptor,
-                                  std::vector<Argument> arguments);
+                                  const std::vector<Argument>& arguments);
   void add(std::function<void(Count)> step) { steps_.push_back(std::move(step)); }
-  void add(const dnnl::primitive_desc& descriptor, std::vector<Argument> arguments) {
-    add(bind(descriptor, std::move(arguments)));
+  void add(const dnnl::primitive_desc& descriptor, const std::vector<Argument>& arguments) {
+    add(bind(descriptor, arguments));
   }
 
   void evict_weights() override;

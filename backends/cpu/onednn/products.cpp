@@ -23,7 +23,7 @@ void add_product(Pipeline& p, const dnnl::primitive_desc& descriptor, const Stor
   if (!stored.bias.is_zero()) {
     arguments.push_back({DNNL_ARG_BIAS, {p.load(kBias, stored.bias, stored.bias)}});
   }
-  p.add(descriptor, std::move(arguments));
+  p.add(descriptor, arguments);
 }
 
 /// [groups][out][taps][in], as oneDNN's {groups, out, in, taps...}; without the first if it is 1.
@@ -84,7 +84,7 @@ void build(const Conv& conv, Pipeline& p) {
                       stored_filters(p, conv, window.kernel),
                       conv.bias ? p.plain({conv.out}) : Desc{},
                       p.channels_last(image_dims(conv.batch, conv.out, rank, conv.output_size()))};
-  const auto describe = [&]<class Primitive>(Primitive /*tag*/, dnnl::algorithm algorithm) {
+  const auto describe = [&]<class Primitive>(const Primitive& /*tag*/, dnnl::algorithm algorithm) {
     return typename Primitive::primitive_desc(
         p.engine(), kInference, algorithm, p.any(stored.input.get_dims()),
         p.any(stored.weights.get_dims()), stored.bias, p.any(stored.output.get_dims()),
@@ -129,8 +129,7 @@ void build(const Attention& attention, Pipeline& p) {
     scaled.set_post_ops(masked);
     arguments.push_back({DNNL_ARG_ATTR_MULTIPLE_POST_OP(0) | DNNL_ARG_SRC_1, {mask}});
   }
-  p.add(dnnl::matmul::primitive_desc(p.engine(), queries, keys, grid, scaled),
-        std::move(arguments));
+  p.add(dnnl::matmul::primitive_desc(p.engine(), queries, keys, grid, scaled), arguments);
   p.add(dnnl::softmax_forward::primitive_desc(p.engine(), kInference,
                                               dnnl::algorithm::softmax_accurate, grid, grid, 2),
         {{DNNL_ARG_SRC, {scores}}, {DNNL_ARG_DST, {scores}}});

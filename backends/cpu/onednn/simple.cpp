@@ -11,7 +11,7 @@ void add_unary(Pipeline& p, const dnnl::primitive_desc& descriptor, Arguments ar
   const Desc output = descriptor.dst_desc(0);
   arguments.push_back({DNNL_ARG_SRC, {p.load(operand::kInput, input, input)}});
   arguments.push_back({DNNL_ARG_DST, {p.output(output, output)}});
-  p.add(descriptor, std::move(arguments));
+  p.add(descriptor, arguments);
 }
 
 /// oneDNN takes these in f32 whatever the dtype.
