@@ -15,10 +15,11 @@ from typing import TYPE_CHECKING
 from ridgebench._core import InputError, __version__
 from ridgebench._devices import ceilings, device_toml, devices
 from ridgebench._merge import report
-from ridgebench._results import Results, load
+from ridgebench._results import Results
 from ridgebench._run import Interrupted, demo, run
 from ridgebench._verify import verify
 from ridgebench._workloads import describe
+from ridgebench.readers.results_file import load
 
 if TYPE_CHECKING:
     from ridgebench.accuracy import calibrate, validate

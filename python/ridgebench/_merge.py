@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from ridgebench import _core
 from ridgebench._arguments import Json, Source, Sources, checked_watts, texts_of, unique
 from ridgebench._core import InputError
-from ridgebench._results import Results, load
+from ridgebench._results import Results
+from ridgebench.readers.results_file import load
 
 _SETTINGS = ("dtype", "cache", "threads", "chips")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ridgebench import _core
 from ridgebench._arguments import DTYPES, Json, cores, matcher
 from ridgebench._core import Backend, InputError, unknown_name
-from ridgebench._results import load
+from ridgebench.readers.results_file import load
 from ridgebench.readers.timings import Timing, read_timings
 
 

@@ -19,7 +19,7 @@ from ridgebench._arguments import (
 )
 from ridgebench._context import current_context
 from ridgebench._core import InputError, Workload
-from ridgebench._results import Results, load
+from ridgebench._results import Results
 from ridgebench._workloads import resolve, selected, warnings_of
 from ridgebench.advice.batches import Batches, batches_of
 from ridgebench.advice.field import field_of
@@ -27,6 +27,7 @@ from ridgebench.advice.goal import checked_prices, goal_of
 from ridgebench.advice.network import Inquiry, advise
 from ridgebench.advice.sources import Settings
 from ridgebench.advice.stored import by_workload, stored_workload
+from ridgebench.readers.results_file import load
 from ridgebench.reports.files import prepare_folder, write_atomically
 
 

@@ -1,17 +1,16 @@
 """Results as a run of the history."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
 
 from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
-from ridgebench._results import load
 from ridgebench.monitoring import google_benchmark
 from ridgebench.monitoring.runs import Entry, Point, Run, Series, Work, checked_name, digest, utc
 from ridgebench.monitoring.store import is_history
-from ridgebench.readers import read_text
+from ridgebench.readers.documents import read_json
+from ridgebench.readers.results_file import load
 
 _NO_FACTS = ("date", "machine", "load_average", "impl")  # They differ nightly, or are in a series.
 
@@ -100,13 +99,7 @@ def identified(run: Run) -> Run:
 
 
 def _google_benchmark(path: Path) -> Json | None:
-    text = read_text(path)
-    if '"benchmarks"' not in text:
-        return None
-    try:
-        document = json.loads(text)  # With bare NaN and Infinity, as that library writes them.
-    except (ValueError, RecursionError):
-        return None
+    document = read_json(path, allow_nan=True)
     return document if isinstance(document, dict) and "benchmarks" in document else None
 
 

@@ -1,14 +1,13 @@
 """A TOML file that derives a device from another."""
 
-import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ridgebench._core import InputError, unknown_name
 from ridgebench._recipe import Calibration, Recipe
+from ridgebench.readers.documents import read_toml
 from ridgebench.readers.scalesim_config import read_scalesim_config
-from ridgebench.readers.text import read_text
 
 
 def _numbers(table: Any, prefix: str = "") -> dict[str, float]:
@@ -38,9 +37,8 @@ def _calibration(table: Any) -> Calibration:
 
 
 def read_device_file(path: Path) -> Recipe:
-    text = read_text(path)
+    table = read_toml(path)
     try:
-        table = tomllib.loads(text)
         base = table.pop("base", None)
         name = table.pop("name", path.stem)
         if not isinstance(base, str):
@@ -51,5 +49,5 @@ def read_device_file(path: Path) -> Recipe:
         cfg = base.lower().endswith(".cfg")
         recipe = read_scalesim_config(path.parent / base) if cfg else Recipe(base, base)
         return replace(recipe.changed(_numbers(table)), name=name, calibration=calibration)
-    except (ValueError, OverflowError, RecursionError) as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path}: {error}") from None

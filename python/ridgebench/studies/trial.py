@@ -1,6 +1,5 @@
 """The `claims` verb."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from ridgebench._core import InputError
 from ridgebench._devices import device_texts, recipe_of
 from ridgebench._merge import report
 from ridgebench._results import Results
-from ridgebench.readers import read_text
+from ridgebench.readers.documents import read_json
 from ridgebench.reports import studies as views
 from ridgebench.reports.files import prepare_folder
 from ridgebench.studies.charts import chart
@@ -33,8 +32,8 @@ def _ceilings(text: str) -> Json | None:
             return None
         path /= "ceilings.json"
     try:
-        document = json.loads(read_text(path), parse_constant=lambda _: None)
-    except (ValueError, RecursionError):
+        document = read_json(path)
+    except InputError:
         return None
     if isinstance(document, dict) and "format" not in document and "bandwidth" in document:
         return document | {"name": str(document.get("device", text))}

@@ -8,6 +8,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from ridgebench._core import InputError
+from ridgebench._limits import ONNX_BYTES
 from ridgebench.readers.text import is_file, read_bytes
 
 _LARGE = 1 << 16  # Bytes; no tensor that decides a shape comes near it.
@@ -55,12 +56,12 @@ def _without_weights(data: mmap.mmap, at: int, end: int, message: Any) -> bytes:
 
 def _contents(path: Path) -> bytes:
     if not is_file(path) or path.stat().st_size <= _LARGE:
-        return read_bytes(path)
+        return read_bytes(path, ONNX_BYTES)
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             return _without_weights(data, 0, len(data), onnx.ModelProto.DESCRIPTOR)
     except OSError:  # Some file systems cannot map; any other cause is named there.
-        return read_bytes(path)
+        return read_bytes(path, ONNX_BYTES)
 
 
 def load_model(path: Path) -> onnx.ModelProto:

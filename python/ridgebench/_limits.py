@@ -1,0 +1,32 @@
+"""The most that an input may hold, each well above real use. docs/limits.md lists them."""
+
+from dataclasses import dataclass
+
+from ridgebench._core import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+
+    def passed(self, where: object = None) -> InputError:
+        """`where` leads the message: a file, say."""
+        place = "" if where is None else f"{where}: "
+        return InputError(f"{place}beyond the limit of {self.most:,} {self.what}")
+
+    def check(self, count: int, where: object = None) -> int:
+        if count > self.most:
+            raise self.passed(where)
+        return count
+
+
+TEXT_BYTES = Limit(2**27, "bytes in a list or a table")
+SETTINGS_BYTES = Limit(2**22, "bytes in a file of settings")
+JSON_BYTES = Limit(2**31, "bytes in a JSON file")
+ONNX_BYTES = Limit(2**31, "bytes in an ONNX file")  # Protocol Buffers' own limit.
+LINES = Limit(1_000_000, "lines in a file")
+LINE_LENGTH = Limit(10_000, "characters in a line")
+NESTING = Limit(64, "levels of nesting")
+LAYERS = Limit(200_000, "layers in a workload")
+SWEEP_POINTS = Limit(500_000, "points in a sweep")

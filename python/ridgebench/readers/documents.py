@@ -1,0 +1,67 @@
+"""JSON and TOML files, within the limits, as dicts and lists."""
+
+import json
+import math
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from ridgebench._core import InputError
+from ridgebench._limits import JSON_BYTES, NESTING, SETTINGS_BYTES
+from ridgebench.readers.text import decoded, read_bytes, read_text
+
+# tomllib takes memory in the square of a dotted key's parts.
+_DEEP_KEY = re.compile(
+    rf"""(?m)^[\[ \t]*+(?:(?:[\w -]|"[^"\n]*"|'[^'\n]*')++\.){{{NESTING.most}}}"""
+)
+
+
+def _depth(document: Any) -> int:
+    depth, level = 0, [document]
+    while level := [each for each in level if isinstance(each, dict | list)]:
+        depth += 1
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if isinstance(outer, dict) else outer)
+            if isinstance(inner, (dict, list))
+        ]
+    return depth
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise InputError(f"{text[:30]} is not a JSON number")
+    return value
+
+
+def read_json(path: Path, *, allow_nan: bool = False) -> Any:
+    """`allow_nan` admits the bare NaN and Infinity that Google Benchmark writes."""
+    text = decoded(read_bytes(path, JSON_BYTES), path)
+    number = None if allow_nan else _finite
+    try:
+        document = json.loads(text, parse_constant=number, parse_float=number)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise NESTING.passed(path) from None
+    except ValueError as error:
+        raise InputError(f"{path}: {str(error).partition(';')[0]}") from None
+    NESTING.check(_depth(document), path)
+    return document
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, SETTINGS_BYTES)
+    if _DEEP_KEY.search(text):
+        raise NESTING.passed(path)
+    try:
+        document = tomllib.loads(text)
+    except RecursionError:
+        raise NESTING.passed(path) from None
+    except ValueError as error:
+        line = re.search(r"line (\d+)", str(error))
+        raise InputError(f"{path}{f':{line[1]}' if line else ''}: not TOML: {error}") from None
+    NESTING.check(_depth(document), path)
+    return document
