@@ -9,7 +9,6 @@ import jinja2
 from matplotlib.figure import Figure
 
 from ridgebench._core import UNVALIDATED_MARGIN
-from ridgebench.advice.reported import advice_in
 from ridgebench.reports import figures, tables
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import tables as advice_tables
@@ -17,9 +16,8 @@ from ridgebench.reports.advice import words
 from ridgebench.reports.figures.placement import placement
 from ridgebench.reports.formatting import Json
 
-_PIXELS_PER_INCH = (
-    120  # One scale for all, at which a figure's text is about the size of a table's.
-)
+_PIXELS_PER_INCH = 120
+"""One scale for all, at which a figure's text is about the size of a table's."""
 
 
 def embedded(figure: Figure) -> Json:
@@ -60,9 +58,8 @@ def _sections(advice: Json, listed: Callable[..., bool] = lambda *_: True) -> li
     return sections
 
 
-def render(document: Json) -> str:
-    """The report of a results document."""
-    advice = advice_in(document)
+def render(document: Json, advice: Json) -> str:
+    """The report of a results document, with the advice that its records give."""
     return load_template("report.html").render(
         document=document,
         images={name: embedded(figure) for name, figure in figures.draw_all(document)},

@@ -44,6 +44,7 @@ class Results:
 
     def save(self, folder: Source) -> Path:
         """Write results.json, results.csv and report.html, and return the report's path."""
+        from ridgebench.advice.reported import advice_in
         from ridgebench.reports import page, spreadsheet
 
         path = prepare_folder(folder)
@@ -51,7 +52,7 @@ class Results:
         # The results first: whatever may go wrong in drawing, they are safe.
         write_atomically(path / "results.json", json.dumps(document, indent=1, allow_nan=False))
         write_atomically(path / "results.csv", spreadsheet.to_csv(self.records))
-        write_atomically(path / "report.html", page.render(document))
+        write_atomically(path / "report.html", page.render(document, advice_in(document)))
         return path / "report.html"
 
     def __repr__(self) -> str:

@@ -246,7 +246,7 @@ def test_in_a_browser_a_name_stays_text_and_a_heading_sorts(tmp_path, residual):
     flags = ["--headless", "--no-sandbox", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
     command = ["chromium", *flags, page.as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert "<title>ridgebench advice</title>" in dom
+    assert "<title>Which hardware to run it on · ridgebench</title>" in dom
     assert "&lt;script&gt;document.title" in dom
     order = [int(index) for index in re.findall(r'<tr><td class="number" data-key="(\d+)"', dom)]
     times = [advice["layers"][index]["time_s"] for index in order]

@@ -56,7 +56,7 @@ def test_a_name_stays_text_in_a_browser(folder):
     flags = ["--headless", "--no-sandbox", f"--user-data-dir={folder / 'profile'}", "--dump-dom"]
     command = ["chromium", *flags, (folder / "report.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    assert "<title>ridgebench report</title>" in dom
+    assert "<title>Which hardware suits each layer · ridgebench</title>" in dom
     assert "&lt;script&gt;" in dom
 
 
