@@ -46,6 +46,12 @@ Count Device::whole(std::string_view key) const {
   return static_cast<Count>(value);
 }
 
+double Device::share(std::string_view key) const {
+  const double value = (*this)[key];
+  if (value > 1) throw InputError(concat("'", key, "' must be at most 1, not ", value));
+  return value;
+}
+
 bool describes_speed(std::string_view key) {
   return !is_watts(key) && !key.starts_with("host_") && key != "process_nm" &&
          key != "dram_pj_per_byte";

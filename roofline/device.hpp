@@ -70,6 +70,8 @@ struct Device {
   [[nodiscard]] double operator[](std::string_view key) const;
   /// A figure that counts something. Throws InputError unless it is a whole number.
   [[nodiscard]] Count whole(std::string_view key) const;
+  /// A figure that is a share of something. Throws InputError if it is above 1.
+  [[nodiscard]] double share(std::string_view key) const;
 };
 
 /// False for the figures of power and of the host, which a validation of times does not rest on.

@@ -36,9 +36,9 @@ CpuModel::CpuModel(const Device& cpu, CpuDesign design)
       design_(design),
       cores_(cpu["cores"]),
       vector_bytes_(real(cpu.whole("vector_bytes"))),
-      compute_efficiency_(share(cpu, "compute_efficiency")),
-      amx_efficiency_(design.amx ? share(cpu, "amx_efficiency") : 1),
-      bandwidth_efficiency_(share(cpu, "bandwidth_efficiency")) {
+      compute_efficiency_(cpu.share("compute_efficiency")),
+      amx_efficiency_(design.amx ? cpu.share("amx_efficiency") : 1),
+      bandwidth_efficiency_(cpu.share("bandwidth_efficiency")) {
   if (cpu.whole("vector_bytes") % width_of(DType::f64) != 0) {
     throw InputError(concat("'vector_bytes' must be a multiple of 8, not ", vector_bytes_));
   }

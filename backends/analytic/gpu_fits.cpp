@@ -3,38 +3,23 @@
 namespace ridgebench::analytic {
 namespace {
 
-struct Parameter {
-  const char* key;
-  double least;
-  double most;
-};
-
-constexpr Parameter kLaunch{"launch_us", 1, 12};
-constexpr Parameter kTensor{"compute_efficiency", 0.4, 1};
-constexpr Parameter kFma{"fma_efficiency", 0.4, 1};
-constexpr Parameter kBandwidth{"bandwidth_efficiency", 0.5, 1};
-constexpr Parameter kOverlap{"overlap_exponent", 1, 12};
-constexpr Parameter kRead{"sm_read_bytes_per_cycle", 16, 128};
-constexpr Parameter kWrite{"sm_write_bytes_per_cycle", 4, 64};
-constexpr Parameter kUsable{"l2_usable_share", 0.25, 1};
-constexpr Parameter kDramLatency{"dram_latency_us", 0.1, 2};
-constexpr Parameter kStep{"recurrent_step_us", 0.1, 30};
-constexpr Parameter kSetup{"recurrent_setup_us", 1, 200};
+constexpr Tunable kLaunch{"launch_us", "a kernel's start, and the gap to the next", 1, 12};
+constexpr Tunable kTensor{"compute_efficiency", "the inner loop's share of the tensor cores' peak",
+                          0.4, 1};
+constexpr Tunable kFma{"fma_efficiency", "the inner loop's share of the plain lanes' peak", 0.4, 1};
+constexpr Tunable kBandwidth{"bandwidth_efficiency", "a kernel's share of DRAM's rate", 0.5, 1};
+constexpr Tunable kOverlap{"overlap_exponent", "1 adds compute and memory time; more overlaps them",
+                           1, 12};
+constexpr Tunable kRead{"sm_read_bytes_per_cycle", "what one SM draws from L2", 16, 128};
+constexpr Tunable kWrite{"sm_write_bytes_per_cycle", "how fast one SM stores a finished tile", 4,
+                         64};
+constexpr Tunable kUsable{"l2_usable_share", "the share of L2 that keeps data without misses", 0.25,
+                          1};
+constexpr Tunable kDramLatency{"dram_latency_us", "what a miss adds, under load", 0.1, 2};
+constexpr Tunable kStep{"recurrent_step_us", "cuDNN's time between steps", 0.1, 30};
+constexpr Tunable kSetup{"recurrent_setup_us", "cuDNN's time for each sequence", 1, 200};
 
 constexpr auto kL2Latency = "l2_latency_us";
-
-Figure fitted(Parameter parameter, double value, const char* timings) {
-  return {parameter.key, value, Basis::fitted, timings, {parameter.least, parameter.most}};
-}
-
-/// Assumed, but open to calibration.
-Figure adjustable(Parameter parameter, double value, const char* why) {
-  return {parameter.key, value, Basis::assumed, why, {parameter.least, parameter.most}};
-}
-
-Figure fixed(Parameter parameter, double value, const char* why) {
-  return {parameter.key, value, Basis::assumed, why};
-}
 
 /// Adds what a table of 16-bit GEMMs cannot show.
 Fit beyond_gemms(Fit fit) {
@@ -42,10 +27,11 @@ Fit beyond_gemms(Fit fit) {
   const Device own{.name = "", .description = "", .figures = fit.figures};
   const double launches = own[kLaunch.key] / v100[kLaunch.key];
   constexpr auto kScaled = "as fitted on v100, in proportion to the launch cost";
-  fit.figures.insert(fit.figures.end(), {adjustable(kFma, v100[kFma.key], "as fitted on v100"),
-                                         {kL2Latency, v100[kL2Latency], Basis::assumed, "as v100"},
-                                         adjustable(kStep, v100[kStep.key] * launches, kScaled),
-                                         fixed(kSetup, v100[kSetup.key] * launches, kScaled)});
+  fit.figures.insert(fit.figures.end(),
+                     {kFma.at(v100[kFma.key], Basis::assumed, "as fitted on v100"),
+                      {kL2Latency, v100[kL2Latency], Basis::assumed, "as v100"},
+                      kStep.at(v100[kStep.key] * launches, Basis::assumed, kScaled),
+                      {kSetup.key, v100[kSetup.key] * launches, Basis::assumed, kScaled}});
   return fit;
 }
 
@@ -53,19 +39,19 @@ Fit beyond_gemms(Fit fit) {
 
 Fit v100_fit() {
   constexpr auto kTimings = "DeepBench's timings of a V100 (CUDA 10.1, cuDNN 7.6)";
-  Fit fit{.figures = {fitted(kLaunch, 5.25, kTimings),
-                      fitted(kTensor, 0.881, kTimings),
-                      fitted(kFma, 0.878, kTimings),
-                      fitted(kBandwidth, 0.887, kTimings),
-                      fitted(kOverlap, 3.26, kTimings),
-                      fixed(kRead, 32, "one sector a cycle"),
-                      fitted(kWrite, 20.2, kTimings),
-                      fitted(kUsable, 0.792, kTimings),
+  Fit fit{.figures = {kLaunch.fitted(5.25),
+                      kTensor.fitted(0.881),
+                      kFma.fitted(0.878),
+                      kBandwidth.fitted(0.887),
+                      kOverlap.fitted(3.26),
+                      {kRead.key, 32, Basis::assumed, "one sector a cycle"},
+                      kWrite.fitted(20.2),
+                      kUsable.fitted(0.792),
                       {kL2Latency, 0.126, Basis::published,
                        "193 cycles, measured by Jia et al., arXiv:1804.06826"},
-                      fitted(kDramLatency, 0.685, kTimings),
-                      fitted(kStep, 15.8, kTimings),
-                      fitted(kSetup, 57.7, kTimings)},
+                      kDramLatency.fitted(0.685),
+                      kStep.fitted(15.8),
+                      kSetup.fitted(57.7)},
           .errors = {{DType::f16, "gemm", 0.0847, 17, kTimings},
                      {DType::f32, "gemm", 0.0533, 17, kTimings},
                      {DType::f16, "conv", 0.1295, 9, kTimings},
@@ -81,31 +67,19 @@ Fit v100_fit() {
 Fit a100_fit() {
   constexpr auto kTimings = "aiconfigurator's timings of vLLM's bf16 GEMMs on an A100";
   return beyond_gemms(
-      {.figures = {fitted(kLaunch, 2.75, kTimings), fitted(kTensor, 1, kTimings),
-                   fitted(kBandwidth, 0.748, kTimings), fitted(kOverlap, 3.63, kTimings),
-                   fitted(kRead, 41.3, kTimings), fitted(kWrite, 8.16, kTimings),
-                   fitted(kUsable, 0.338, kTimings), fitted(kDramLatency, 0.826, kTimings)},
+      {.figures = {kLaunch.fitted(2.75), kTensor.fitted(1), kBandwidth.fitted(0.748),
+                   kOverlap.fitted(3.63), kRead.fitted(41.3), kWrite.fitted(8.16),
+                   kUsable.fitted(0.338), kDramLatency.fitted(0.826)},
        .errors = {{DType::bf16, "gemm", 0.0720, 194, kTimings}}});
 }
 
 Fit h100_fit() {
   constexpr auto kTimings = "aiconfigurator's timings of vLLM's bf16 GEMMs on an H100";
   return beyond_gemms(
-      {.figures = {fitted(kLaunch, 2.72, kTimings), fitted(kTensor, 0.927, kTimings),
-                   fitted(kBandwidth, 0.885, kTimings), fitted(kOverlap, 5.11, kTimings),
-                   fitted(kRead, 64.2, kTimings), fitted(kWrite, 17, kTimings),
-                   fitted(kUsable, 0.416, kTimings), fitted(kDramLatency, 0.505, kTimings)},
+      {.figures = {kLaunch.fitted(2.72), kTensor.fitted(0.927), kBandwidth.fitted(0.885),
+                   kOverlap.fitted(5.11), kRead.fitted(64.2), kWrite.fitted(17),
+                   kUsable.fitted(0.416), kDramLatency.fitted(0.505)},
        .errors = {{DType::bf16, "gemm", 0.0547, 211, kTimings}}});
-}
-
-Fit borrowed(Fit fit, std::string_view sibling) {
-  for (Figure& figure : fit.figures) {
-    if (figure.basis == Basis::assumed) continue;
-    figure.source = concat(figure.basis == Basis::fitted ? "as fitted on " : "as ", sibling);
-    figure.basis = Basis::assumed;
-  }
-  fit.errors.clear();
-  return fit;
 }
 
 }  // namespace ridgebench::analytic

@@ -154,12 +154,12 @@ GpuModel::GpuModel(const Device& gpu, GpuDesign design)
       shared_bytes_(gpu.find("shared_memory_kib").value_or(0) * kKiB),
       sm_read_bytes_per_s_(gpu["sm_read_bytes_per_cycle"] * gpu["clock_mhz"] * 1e6),
       sm_write_bytes_per_s_(gpu["sm_write_bytes_per_cycle"] * gpu["clock_mhz"] * 1e6),
-      usable_l2_bytes_(gpu["l2_mib"] * kMiB * share(gpu, "l2_usable_share")),
+      usable_l2_bytes_(gpu["l2_mib"] * kMiB * gpu.share("l2_usable_share")),
       l2_latency_s_(gpu["l2_latency_us"] * 1e-6),
       dram_latency_s_(gpu["dram_latency_us"] * 1e-6),
-      tensor_efficiency_(design_.tensor_dtypes.empty() ? 1 : share(gpu, "compute_efficiency")),
-      fma_efficiency_(share(gpu, "fma_efficiency")),
-      bandwidth_efficiency_(share(gpu, "bandwidth_efficiency")),
+      tensor_efficiency_(design_.tensor_dtypes.empty() ? 1 : gpu.share("compute_efficiency")),
+      fma_efficiency_(gpu.share("fma_efficiency")),
+      bandwidth_efficiency_(gpu.share("bandwidth_efficiency")),
       overlap_(gpu["overlap_exponent"]) {
   if (overlap_ < 1) {
     throw InputError(concat("'overlap_exponent' must be at least 1, not ", overlap_));

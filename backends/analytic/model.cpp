@@ -74,12 +74,6 @@ Answer Model::prepare(const Request& request) const {
   return prediction;
 }
 
-double share(const Device& device, std::string_view key) {
-  const double value = device[key];
-  if (value > 1) throw InputError(concat("'", key, "' must be at most 1, not ", value));
-  return value;
-}
-
 std::map<DType, OpsPerSecond> peaks(const Device& device, std::string_view suffix,
                                     double cycles_per_s) {
   std::map<DType, OpsPerSecond> result;

@@ -27,9 +27,6 @@ class Model : public Backend, public Machine {
   std::optional<TensorCore> arithmetic_;
 };
 
-/// A figure that is a share of something. Throws InputError if it is above 1.
-[[nodiscard]] double share(const Device& device, std::string_view key);
-
 /// The peak of each dtype that has a figure "<dtype><suffix>" of MACs a cycle.
 [[nodiscard]] std::map<DType, OpsPerSecond> peaks(const Device& device, std::string_view suffix,
                                                   double cycles_per_s);

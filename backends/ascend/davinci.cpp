@@ -69,7 +69,7 @@ class Core {
         .cache_rate = device_.find("l2_bandwidth_gb_s").value_or(kUnlimited) * 1e9 / clock_hz_,
         .cache_bytes = device_.find("l2_mib").value_or(0) * kMiB,
         .dram_rate = device_["memory_bandwidth_gb_s"] * 1e9 / clock_hz_ *
-                     share_of(device_, row_major ? "row_major_efficiency" : "bandwidth_efficiency"),
+                     device_.share(row_major ? "row_major_efficiency" : "bandwidth_efficiency"),
         .start = start()};
     if (dtype != DType::f32) target.matrix = cube(block);
     target.vector = {.cores = device_.whole(split_ ? "vector_cores" : "cores"),
@@ -113,7 +113,7 @@ class Core {
     path.start = start();
     path.fractals = true;
     path.granule = {rows, block, side};
-    path.macs_per_tick = path.granule.macs() * share_of(device_, "cube_efficiency");
+    path.macs_per_tick = path.granule.macs() * device_.share("cube_efficiency");
     path.row_tiles = {rows, 4 * rows, 8 * rows, 16 * rows, 32 * rows};
     path.column_tiles = {side, 4 * side, 8 * side, 16 * side};
     path.depth_blocks = {4 * block, 16 * block, 64 * block};
@@ -180,7 +180,7 @@ ChipModel davinci(const Device& device) {
   if (l2_bytes > 0) model.roofs.levels = {{"l2", {device["l2_bandwidth_gb_s"] * 1e9}, l2_bytes}};
   model.roofs.levels.push_back({"dram", {device["memory_bandwidth_gb_s"] * 1e9}});
   model.roofs.launch = {device["launch_us"] * 1e-6};
-  const double usable = l2_bytes > 0 ? l2_bytes * share_of(device, "l2_usable_share") : 0;
+  const double usable = l2_bytes > 0 ? l2_bytes * device.share("l2_usable_share") : 0;
   model.place = [usable](const Plan& plan, const Request& request) {
     return std::vector{behind_l2(plan, request, usable)};
   };

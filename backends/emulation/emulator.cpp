@@ -165,11 +165,6 @@ BufferSpec buffer_of(const Device& device, std::string name, std::string key, do
   return {std::move(name), bytes, std::move(key)};
 }
 
-double share_of(const Device& device, const char* key) {
-  if (device[key] > 1) throw InputError(concat("'", key, "' must be at most 1, not ", device[key]));
-  return device[key];
-}
-
 Format format_of(DType dtype) {
   return {std::map<DType, Element>{{DType::f32, Element::f32},
                                    {DType::f16, Element::f16},

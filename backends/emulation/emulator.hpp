@@ -56,9 +56,6 @@ class Emulator final : public Backend {
 [[nodiscard]] BufferSpec buffer_of(const Device& device, std::string name, std::string key,
                                    double unit);
 
-/// The figure `key`, a share of some peak. Throws InputError if it is above 1.
-[[nodiscard]] double share_of(const Device& device, const char* key);
-
 [[nodiscard]] Format format_of(DType dtype);
 
 }  // namespace ridgebench::emulation

@@ -52,10 +52,10 @@ class Core {
   [[nodiscard]] Mxus mxus(DType dtype) const {
     const double speed = dtype == DType::int8  ? device_["int8_speedup"]
                          : dtype == DType::f32 ? 1 / kF32Passes
-                         : dtype == DType::f16 ? share_of(device_, "f16_mxu_rate")
+                         : dtype == DType::f16 ? device_.share("f16_mxu_rate")
                                                : 1;
     return {device_.whole("mxus"), device_.whole("array_side"), device_["rows_per_cycle"] * speed,
-            device_["weight_load_cycles"] / speed, share_of(device_, "mxu_efficiency")};
+            device_["weight_load_cycles"] / speed, device_.share("mxu_efficiency")};
   }
 
   /// A multiply and an add take an ALU each.
@@ -80,7 +80,7 @@ class Core {
     target.memory = {
         .cache_rate = device_.find("cmem_bandwidth_gb_s").value_or(kUnlimited) * 1e9 / clock_hz_,
         .dram_rate = device_["memory_bandwidth_gb_s"] * 1e9 / clock_hz_ *
-                     share_of(device_, "bandwidth_efficiency")};
+                     device_.share("bandwidth_efficiency")};
     target.matrix = matrix(dtype, padding);
     target.vector = {.cores = device_.whole("cores"),
                      .fetch = fetch(),
