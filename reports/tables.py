@@ -216,6 +216,11 @@ def verdicts(document: Json) -> Table:
     return Table.of("Which device suits which layers", columns, rows)
 
 
+def summary(document: Json) -> list[Table]:
+    others = (verdicts(document), break_evens(document))
+    return [totals(document), *(table for table in others if table.rows)]
+
+
 def figures(device: Json) -> Table:
     columns = [
         field("figure", "key"),

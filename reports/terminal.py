@@ -11,7 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports import tables
+from ridgebench.reports import remarks, tables
 from ridgebench.reports.formatting import Json
 
 
@@ -67,46 +67,11 @@ class Fitted:
         yield Text()
 
 
-def _caveats(document: Json) -> Iterator[Text]:
-    caveats: dict[str, list[str]] = {}
-    for verdict in document["verdicts"]:
-        unranked: dict[str, dict[str, None]] = {}
-        for ranking in verdict["rankings"]:
-            for standing in ranking["standings"]:
-                if standing["unranked"]:
-                    unranked.setdefault(standing["unranked"], {})[standing["device"]] = None
-        texts = [
-            f"{'each of ' * (len(devices) > 1)}{', '.join(devices)} is unranked: {why}."
-            for why, devices in unranked.items()
-        ]
-        for text in verdict["caveats"] + texts:
-            caveats.setdefault(text, []).append(fmt.FAMILIES[verdict["family"]])
-    for text, families in caveats.items():
-        yield line(f"{', '.join(families)}: {text}")
-
-
 def summary(document: Json) -> Iterator[RenderableType]:
-    yield Fitted(tables.totals(document))
-    verdicts, break_evens = tables.verdicts(document), tables.break_evens(document)
-    yield from (Fitted(table) for table in (verdicts, break_evens) if table.rows)
-    if verdicts.rows:
-        yield from _caveats(document)
-    for device, text, names in fmt.remarks([r for r in document["records"] if r["status"] == "ok"]):
-        yield line(f"{device} ({fmt.few(names)}): {text}")
+    yield from map(Fitted, tables.summary(document))
+    yield from map(line, remarks.caveats(document))
 
 
 def full(document: Json) -> Iterator[RenderableType]:
     yield from map(Fitted, tables.records(document))
     yield from summary(document)
-
-
-def troubles(records: list[Json]) -> Iterator[str]:
-    """What did not run or should not be trusted, for standard error."""
-    for device, text, names in fmt.remarks([r for r in records if r["status"] != "ok"]):
-        yield f"{device} ({fmt.few(names)}): {text}"
-    if above := [f"{r['name']} on {r['device']}" for r in records if r["above_roof"]]:
-        yield (
-            f"above the roof: {fmt.few(above)}. A kernel may skip taps on padding, a cache may "
-            "hold part of the operands, or the roofs were measured on a busy machine; "
-            "`ridgebench ceilings` measures them again"
-        )

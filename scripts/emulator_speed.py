@@ -46,7 +46,7 @@ def timed(workloads: list[str], device: str, **options: Any) -> tuple[float, rid
 
 
 def coverage(results: ridgebench.Results, field: str = "time_s") -> str:
-    done = sum(bool(record[field]) for record in results.records)
+    done = sum(bool(record[field]) for record in results.to_dict()["records"])
     if done == len(results.records):
         return ""
     reason = next((r["reason"] for r in results.records if r["reason"]), "the rest are not checked")
@@ -110,7 +110,7 @@ def against_scalesim(venv: Path, config: Path, topology: Path) -> Figure:
     command = [venv / "bin/python", Path(__file__).with_name("scalesim_peer.py"), config, topology]
     peer = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     runs = before + [timed([str(topology)], str(config)) for _ in range(10)]
-    cycles = sum(record["cycles"] for record in runs[0][1].records)
+    cycles = sum(record["cycles"] or 0 for record in runs[0][1].records)
     if cycles != peer["cycles"]:
         raise RuntimeError(f"SCALE-Sim takes {peer['cycles']} cycles, and ridgebench {cycles}")
     ours = statistics.median(seconds for seconds, _ in runs)

@@ -1,37 +1,46 @@
 """Which hardware suits each layer, and why.
 
-The functions are the command line's verbs::
+The functions are the command line's verbs, with its options as keywords:
 
     results = ridgebench.run("resnet50", device="cpu,tpu-v1", cache="warm")
     results.totals[0]["time_s"]
+    results.to_dataframe()
+    results.figure("rooflines")
     results.save("out")
 
-Bad input raises `InputError`, a `ValueError`. Modules that start with an underscore are private.
+Bad input raises `InputError`, a `ValueError`; an argument of the wrong type raises `TypeError`.
+The names in `__all__` are the public interface. Every module inside the package is private.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+import importlib as _importlib
+import typing as _typing
 
-from ridgebench._core import InputError, __version__
-from ridgebench._devices import ceilings, device_toml, devices
-from ridgebench._merge import report
-from ridgebench._results import Results
-from ridgebench._run import Interrupted, demo, run
-from ridgebench._verify import verify
-from ridgebench._workloads import describe
-from ridgebench.readers.results_file import load
-
-if TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
+    from ridgebench._ceilings import ceilings
+    from ridgebench._core import InputError, __version__
+    from ridgebench._devices import device_toml, devices
+    from ridgebench._frames import to_dataframe
+    from ridgebench._merge import report
+    from ridgebench._results import Results
+    from ridgebench._rows import Device, Record, Total, Verdict
+    from ridgebench._run import Interrupted, demo, run
+    from ridgebench._verify import verify
+    from ridgebench._workloads import describe
     from ridgebench.accuracy import calibrate, validate
     from ridgebench.advice import recommend
     from ridgebench.monitoring import changes, compare, dashboard, export, history, nightly
+    from ridgebench.readers.results_file import load
     from ridgebench.studies import claims, reproduce
     from ridgebench.sweeps import sweep
 
 __all__ = [
+    "Device",
     "InputError",
     "Interrupted",
+    "Record",
     "Results",
+    "Total",
+    "Verdict",
     "__version__",
     "calibrate",
     "ceilings",
@@ -52,23 +61,40 @@ __all__ = [
     "reproduce",
     "run",
     "sweep",
+    "to_dataframe",
     "validate",
     "verify",
 ]
 
-
-_LAZY = {
+# Each is imported on first use. `--help` then loads none of them, and a run does not load NumPy,
+# whose import is slow and starts threads beside those being timed.
+_HOMES = {
+    "_ceilings": ("ceilings",),
+    "_core": ("InputError", "__version__"),
+    "_devices": ("device_toml", "devices"),
+    "_frames": ("to_dataframe",),
+    "_merge": ("report",),
+    "_results": ("Results",),
+    "_rows": ("Device", "Record", "Total", "Verdict"),
+    "_run": ("Interrupted", "demo", "run"),
+    "_verify": ("verify",),
+    "_workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),
     "advice": ("recommend",),
+    "monitoring": ("changes", "compare", "dashboard", "export", "history", "nightly"),
+    "readers.results_file": ("load",),
     "studies": ("claims", "reproduce"),
     "sweeps": ("sweep",),
-    "monitoring": ("changes", "compare", "dashboard", "export", "history", "nightly"),
 }
 
+if not _typing.TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
-def __getattr__(name: str) -> object:
-    """These verbs need NumPy, whose import is slow and starts threads beside those being timed."""
-    package = next((package for package, verbs in _LAZY.items() if name in verbs), None)
-    if package is None:
-        raise AttributeError(f"module 'ridgebench' has no attribute '{name}'")
-    return getattr(import_module(f"ridgebench.{package}"), name)
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(_importlib.import_module(f"ridgebench.{home}"), name)
+        raise AttributeError(f"module 'ridgebench' has no attribute '{name}'", name=name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *(name for name in globals() if name.startswith("__"))]

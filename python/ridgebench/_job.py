@@ -3,7 +3,7 @@
 from ridgebench import _core
 from ridgebench._arguments import Json, positive
 from ridgebench._core import Backend, InputError, Workload
-from ridgebench._results import Results
+from ridgebench._results import Results, analysed
 
 PASSES = ("forward", "training")
 
@@ -50,7 +50,7 @@ class Job:
             context["warnings"].append(
                 f"{', '.join(narrow)}: the gradients are timed in int8, too coarse to train with"
             )
-        return Results.analysed(context, devices, summaries, records)
+        return analysed(context, devices, summaries, records)
 
     def _together(self, device: Json) -> Json:
         """The device with the roofs of all its chips, under which their records lie."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ridgebench import _core
 from ridgebench._arguments import Json, Source, Sources, checked_watts, texts_of, unique
 from ridgebench._core import InputError
-from ridgebench._results import Results
+from ridgebench._results import Results, analysed
 from ridgebench.readers.results_file import load
 
 _SETTINGS = ("dtype", "cache", "threads", "chips")
@@ -27,14 +27,15 @@ class _Merger:
     layers: dict[tuple[str, int], str] = field(default_factory=dict)
 
     def add(self, results: Results) -> None:
-        records = [dict(record) for record in results.records]
+        document = results.to_dict()
+        records = [dict(record) for record in document["records"]]
         summaries = {summary["name"]: summary for summary in results.workloads}
         by_workload: dict[str, list[Json]] = {}
         for record in records:
             by_workload.setdefault(record["workload"], []).append(record)
         for name, own in by_workload.items():
             self._add_workload(summaries.get(name, {"name": name}), own)
-        for device in results.devices:
+        for device in document["devices"]:
             own = [record for record in records if record["device"] == device["name"]]
             name = device["name"]
             if self.several_machines and device["provenance"] == "measured" and "@" not in name:
@@ -80,7 +81,7 @@ class _Merger:
         order = {name: number for number, name in enumerate(self.workloads)}
         records = [record for own in self.records.values() for record in own]
         records.sort(key=lambda record: (order[record["workload"]], record["index"]))
-        return Results.analysed(
+        return analysed(
             context, list(self.devices.values()), list(self.workloads.values()), records
         )
 
@@ -116,13 +117,14 @@ def report(
     merged = runs[0] if len(runs) == 1 else _merge(runs)
     scopes = {device["name"]: device["power_scope"] for device in merged.devices}
     if watts := checked_watts(tdp, list(scopes)):
+        document = merged.to_dict()
         records = [
             record | _core.with_tdp(record, watts[record["device"]], scopes[record["device"]])
             if record["device"] in watts and record["power_basis"] != "metered"
             else record
-            for record in merged.records
+            for record in document["records"]
         ]
-        merged = Results.analysed(merged.context, merged.devices, merged.workloads, records)
+        merged = analysed(merged.context, document["devices"], merged.workloads, records)
     if out is not None:
         merged.save(out)
     return merged

@@ -1,60 +1,129 @@
-"""A run's results, and their file."""
+"""A run's results, and their files."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Source
+from ridgebench._checked import checked
+from ridgebench._frames import to_dataframe
+from ridgebench._rows import Device, Record, Total, Verdict
 from ridgebench.reports.files import prepare_folder, write_atomically
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+else:  # `checked` reads the annotations, and must not import these for it.
+    DataFrame = Figure = Any
+
 FORMAT = 1
+FILES = ("results.json", "results.csv", "report.html")
+_TABLES = ("records", "totals", "devices", "workloads", "verdicts")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
-    """What `results.json` holds, as plain dicts and lists. docs/results.md defines the fields."""
+    """What `run`, `demo`, `report` and `load` return: the parts of results.json, as plain dicts.
+
+    Attributes:
+        context: The date, the machine, the versions and the run's `warnings`.
+        devices: Each device, with its figures and its roofs.
+        workloads: Each workload's `name`, its count of `layers`, and whether it is `complete`.
+        records: One for each layer and device, in the workloads' order.
+        totals: One for each workload and device.
+        verdicts: For each family of layers, how the devices rank.
+    """
 
     context: Json
-    devices: list[Json]
+    devices: list[Device]
     workloads: list[Json]
-    records: list[Json]
-    totals: list[Json]
-    verdicts: list[Json]
-
-    @classmethod
-    def analysed(
-        cls, context: Json, devices: list[Json], workloads: list[Json], records: list[Json]
-    ) -> Self:
-        """Results whose totals and verdicts are computed from the records."""
-        analysis = _core.analyse(records, devices, workloads)
-        return cls(context, devices, workloads, records, **analysis)
+    records: list[Record]
+    totals: list[Total]
+    verdicts: list[Verdict]
 
     @property
     def any_ran(self) -> bool:
+        """Whether some record's status is `ok`."""
         return any(record["status"] == "ok" for record in self.records)
 
     @property
     def any_failed(self) -> bool:
+        """Whether some record's status is `failed`, as when its values were wrong."""
         return any(record["status"] == "failed" for record in self.records)
 
     def to_dict(self) -> Json:
+        """The object that results.json holds. Its lists are this one's, not copies."""
         return {"format": FORMAT, **vars(self)}
 
+    @checked
+    def to_dataframe(
+        self, table: Literal["records", "totals", "devices", "workloads", "verdicts"] = "records"
+    ) -> DataFrame:
+        """One of the lists as a pandas DataFrame, as `ridgebench.to_dataframe` makes it.
+
+        Args:
+            table: "records", "totals", "devices", "workloads" or "verdicts".
+
+        Raises:
+            ImportError: pandas is not installed.
+        """
+        if table not in _TABLES:
+            raise _core.InputError(_core.unknown_name("table", table, _TABLES))
+        return to_dataframe(getattr(self, table))
+
+    def figure_names(self) -> list[str]:
+        """The figures that these results have the data for."""
+        from ridgebench.reports import figures
+
+        return figures.names(self.to_dict())
+
+    @checked
+    def figure(self, name: str = "rooflines") -> Figure:
+        """A new Matplotlib figure, to save with `savefig` or to show as a notebook cell's value.
+
+        It does not use pyplot, so it opens no window and needs no closing.
+
+        Args:
+            name: One of `figure_names()`.
+        """
+        from ridgebench.reports import figures
+
+        return figures.draw(self.to_dict(), name)
+
+    @checked
     def save(self, folder: Source) -> Path:
-        """Write results.json, results.csv and report.html, and return the report's path."""
+        """Write results.json, results.csv and report.html, and return the report's path.
+
+        Args:
+            folder: It is made if need be. Each file replaces an earlier one whole, or not at all.
+        """
         from ridgebench.advice.reported import advice_in
         from ridgebench.reports import page, spreadsheet
 
         path = prepare_folder(folder)
+        results, table, report = (path / name for name in FILES)
         document = self.to_dict()
         # The results first: whatever may go wrong in drawing, they are safe.
-        write_atomically(path / "results.json", json.dumps(document, indent=1, allow_nan=False))
-        write_atomically(path / "results.csv", spreadsheet.to_csv(self.records))
-        write_atomically(path / "report.html", page.render(document, advice_in(document)))
-        return path / "report.html"
+        write_atomically(results, json.dumps(document, indent=1, allow_nan=False))
+        write_atomically(table, spreadsheet.to_csv(document["records"]))
+        write_atomically(report, page.render(document, advice_in(document)))
+        return report
 
     def __repr__(self) -> str:
         names = ", ".join(device["name"] for device in self.devices)
         return f"<Results: {len(self.records)} records on {names}>"
+
+    def _repr_html_(self) -> str:
+        from ridgebench.reports import notebook
+
+        return notebook.summary(self.to_dict())
+
+
+def analysed(
+    context: Json, devices: list[Json], workloads: list[Json], records: list[Json]
+) -> Results:
+    """Results whose totals and verdicts are computed from the records."""
+    parts: Json = {"devices": devices, "workloads": workloads, "records": records}
+    return Results(context, **parts, **_core.analyse(records, devices, workloads))

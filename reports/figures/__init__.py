@@ -1,9 +1,10 @@
 """Matplotlib figures of a results document (`Results.to_dict()`), sized for a paper's page."""
 
+import io
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from matplotlib.figure import Figure
 
@@ -15,6 +16,8 @@ from ridgebench.reports.formatting import Json, cycles_by_cause
 
 __all__ = ["FORMATS", "curve_painters", "draw", "draw_all", "names", "save"]
 FORMATS = ("png", "svg", "pdf")
+_DPI = 200
+_SHOWN_DPI = 110
 
 
 def curve_painters(document: Json) -> dict[str, Callable[[], Figure]]:
@@ -48,12 +51,27 @@ def names(document: Json) -> list[str]:
     return list(_painters(document))
 
 
+class _Standalone(Figure):
+    """A figure in a user's hands. It keeps its style, and a notebook shows it without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> tuple[bytes, Json]:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=_DPI)
+        return png.getvalue(), {"width": round(_SHOWN_DPI * self.get_figwidth())}
+
+
 def draw(document: Json, name: str) -> Figure:
     painters = _painters(document)
     if name not in painters:
         raise InputError(unknown_name("figure for these results", name, list(painters)))
     with house_style():
-        return painters[name]()
+        figure = painters[name]()
+    figure.__class__ = _Standalone
+    return figure
 
 
 def draw_all(document: Json) -> Iterator[tuple[str, Figure]]:
@@ -69,4 +87,4 @@ def save(figure: Figure, target: Path | BinaryIO, file_format: str) -> None:
         raise InputError(unknown_name("figure format", file_format, FORMATS))
     metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
     with house_style():
-        figure.savefig(target, format=file_format, dpi=200, metadata=metadata)
+        figure.savefig(target, format=file_format, dpi=_DPI, metadata=metadata)

@@ -129,7 +129,7 @@ class Session:
         if record["status"] != "ok":
             error = Missing if record["status"] == "unsupported" else RuntimeError
             raise error(f"{layer}: {record['reason']}")
-        return record
+        return dict(record)
 
     def ours(self, layer: str, **options: Any) -> Timer:
         return lambda: float(self.record(layer, **options)["time_s"])

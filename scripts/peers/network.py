@@ -43,7 +43,7 @@ def rows(session: Session) -> Iterator[Row]:
             ).records
             kinds: dict[str, float] = defaultdict(float)
             for record in records:
-                if record["status"] != "ok":
+                if record["time_s"] is None:
                     raise Missing(f"{record['layer']}: {record['reason']}")
                 kinds[record["kind"]] += record["time_s"] * record["count"]
             note(f"  {cache}: " + ", ".join(f"{k} {1e3 * t:.2f} ms" for k, t in kinds.items()))

@@ -50,7 +50,7 @@ def _stored(path: Path) -> list[Timing]:
             record["device"],
             record["impl"] or "unknown",
         )
-        for number, record in enumerate(load(path).records)
+        for number, record in enumerate(load(path).to_dict()["records"])
         if record["provenance"] == "measured" and record["status"] == "ok"
     ]
 

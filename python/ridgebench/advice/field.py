@@ -24,14 +24,14 @@ class _Shelf:
 def _shelves(runs: list[Results]) -> dict[str, _Shelf]:
     shelves: dict[str, _Shelf] = {}
     for run in runs:
-        for device in run.devices:
+        for device in run.to_dict()["devices"]:
             name = device["name"]
             if device["provenance"] == "measured" and "@" not in name:
                 name += f"@{run.context.get('machine', 'unknown')}"
             unlike = [n for n, s in shelves.items() if s.device["figures"] != device["figures"]]
             shelf = shelves.setdefault(unique(name, unlike), _Shelf(device))
             shelf.device = device | shelf.device  # A later file may add its measured links.
-            shelf.records += [r for r in run.records if r["device"] == device["name"]]
+            shelf.records += [r for r in run.to_dict()["records"] if r["device"] == device["name"]]
     return shelves
 
 

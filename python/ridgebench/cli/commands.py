@@ -10,8 +10,8 @@ import ridgebench
 from ridgebench._arguments import Progress
 from ridgebench.cli import accuracy, advice, monitoring, studies, sweeps
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress
-from ridgebench.reports import listings, terminal
+from ridgebench.cli.console import complain, present, progress, warn
+from ridgebench.reports import listings, remarks, terminal
 
 app = typer.Typer(
     help="Which hardware suits each layer, and why: CPU, GPU, TPU and Ascend on one roofline.",
@@ -31,8 +31,7 @@ def _print_results(
     results: ridgebench.Results, out: Path | None, as_json: bool, layers: bool
 ) -> None:
     present(results.to_dict(), as_json, terminal.full if layers else terminal.summary)
-    for warning in [*results.context["warnings"], *terminal.troubles(results.records)]:
-        complain(f"warning: {warning}")
+    warn(remarks.troubles(results.to_dict()))
     if out is not None and results.any_ran:
         complain(f"report: {out / 'report.html'}")
 

@@ -5,24 +5,39 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
 
-from rich import progress as bars
-from rich.console import Console, RenderableType
-from rich.table import Column
+import typer
 
 from ridgebench._arguments import Json, Progress
 from ridgebench.reports.formatting import printable
+
+if TYPE_CHECKING:  # Rich takes as long to import as all else that --help needs.
+    from rich.console import RenderableType
 
 
 def complain(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        complain(f"warning: {warning}")
+
+
+def fail(message: str) -> NoReturn:
+    """The input was sound, but the work did not succeed."""
+    complain(f"error: {message}")
+    raise typer.Exit(1)
+
+
 def print_json(document: Json) -> None:
     print(json.dumps(document, indent=1, allow_nan=False))
 
 
-def show(parts: Iterable[RenderableType]) -> None:
+def show(parts: Iterable["RenderableType"]) -> None:
+    from rich.console import Console
+
     # A file or a pipe has no width, so nothing is squeezed to fit it.
     console = Console(
         markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 400
@@ -32,7 +47,7 @@ def show(parts: Iterable[RenderableType]) -> None:
 
 
 def present(
-    document: Json, as_json: bool, view: Callable[[Json], Iterable[RenderableType]]
+    document: Json, as_json: bool, view: Callable[[Json], Iterable["RenderableType"]]
 ) -> None:
     if as_json:
         print_json(document)
@@ -55,6 +70,10 @@ def progress() -> Iterator[Progress]:
 
         yield log
         return
+
+    from rich import progress as bars
+    from rich.console import Console
+    from rich.table import Column
 
     label = bars.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
     columns = (bars.BarColumn(20), bars.MofNCompleteColumn(), bars.TimeElapsedColumn(), label)

@@ -3,69 +3,101 @@
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from typer import Option
+from typer import Argument, Option
 
+from ridgebench._arguments import DTYPES
 from ridgebench._core import InputError
+from ridgebench.cli import completion
 
-Device = Annotated[
-    list[str] | None,
-    Option("--device", metavar="A,B", help="Device names or files; see `ridgebench devices`."),
-]
-DType = Annotated[str | None, Option("--dtype", help="f64, f32, f16, bf16 or int8.")]
+
+def examples(*commands: str) -> str:
+    """The end of a command's help. The backspace keeps its lines from being filled."""
+    return "\n".join(["\b", "Examples:", *(f"  ridgebench {command}" for command in commands)])
+
+
+def choice(flag: str, words: tuple[str, ...], text: str) -> Any:
+    """The verb checks the word, so that Python and the shell get the same message."""
+    return Option(
+        flag, metavar="|".join(words), help=text, autocompletion=completion.one_of(*words)
+    )
+
+
+# These four are for a command that has more to say than the usual help.
+def workloads(text: str) -> Any:
+    return Argument(
+        metavar="WORKLOAD", help=text, show_default=False, autocompletion=completion.workloads
+    )
+
+
+def devices(text: str, metavar: str = "A,B") -> Any:
+    return Option("--device", metavar=metavar, help=text, autocompletion=completion.devices)
+
+
+def pattern(text: str) -> Any:
+    return Option("--filter", metavar="REGEX", help=text)
+
+
+def out(text: str, metavar: str = "DIR") -> Any:
+    return Option("--out", metavar=metavar, help=text)
+
+
+Device = Annotated[list[str] | None, devices("Device names or files; see `ridgebench devices`.")]
+DType = Annotated[str | None, choice("--dtype", DTYPES, "The type of the operands.")]
 Precision = Annotated[
     int | None,
-    Option("--precision", help="32, 16 or 8: each device's fastest dtype of at least that width."),
+    choice("--precision", ("32", "16", "8"), "Each device's fastest dtype of at least that width."),
 ]
 Cache = Annotated[
     str,
     Option(
         "--cache",
-        help="cold: weights come from DRAM. warm: they stay cached. N: so many copies take turns.",
+        metavar="cold|warm|N",
+        help="Weights come from DRAM; or stay cached; or N copies take turns.",
+        autocompletion=completion.one_of("cold", "warm"),
     ),
 ]
 Batch = Annotated[
-    int | None, Option("--batch", help="Sets a network's batch, or multiplies a layer's.")
+    int | None,
+    Option("--batch", metavar="N", help="Sets a network's batch, or multiplies a layer's."),
 ]
 Dim = Annotated[
     list[str] | None,
     Option("--dim", metavar="NAME=N", help="An ONNX file's unknown size, branch or trip count."),
 ]
 Cell = Annotated[
-    str | None, Option("--cell", help="rnn, lstm or gru: the cell of a benchdnn file's layers.")
+    str | None, choice("--cell", ("rnn", "lstm", "gru"), "The cell of a benchdnn file's layers.")
 ]
 Impl = Annotated[
     str | None,
-    Option("--impl", help="One implementation, or `all`. By default, the fastest that checks."),
+    Option(
+        "--impl",
+        metavar="NAME",
+        help="One implementation, or `all`. By default, the fastest that checks.",
+    ),
 ]
-Threads = Annotated[int | None, Option("--threads", help="CPU threads. By default, one a core.")]
-Filter = Annotated[
-    str | None, Option("--filter", metavar="REGEX", help="Only layers whose name or text matches.")
+Threads = Annotated[
+    int | None, Option("--threads", metavar="N", help="CPU threads. By default, one a core.")
 ]
+Filter = Annotated[str | None, pattern("Only layers whose name or text matches.")]
 Check = Annotated[
     bool, Option("--check", help="Check the emulators' values too. Real devices always are.")
 ]
-Pass = Annotated[str, Option("--pass", help="forward or training.")]
-Chips = Annotated[int, Option("--chips", help="Share each batch among so many chips.")]
+Pass = Annotated[str, choice("--pass", ("forward", "training"), "Training adds the gradients.")]
+Chips = Annotated[int, Option("--chips", metavar="N", help="Share each batch among so many chips.")]
 Tdp = Annotated[
     list[str] | None, Option("--tdp", metavar="DEVICE=W", help="Watts for a device with no meter.")
 ]
-Seconds = Annotated[float, Option("--seconds", help="How long a real device times each layer.")]
+Seconds = Annotated[
+    float, Option("--seconds", metavar="S", help="How long a real device times each layer.")
+]
 Energy = Annotated[
     float,
-    Option(
-        "--energy", metavar="SECONDS", help="Meter each layer for so long, where it can. Try 5."
-    ),
+    Option("--energy", metavar="S", help="Meter each layer for so long, where it can. Try 5."),
 ]
-CeilingsOut = Annotated[
-    Path | None,
-    Option("--out", metavar="DIR", help="Write ceilings.json here, and figures."),
-]
-Out = Annotated[
-    Path | None,
-    Option("--out", metavar="DIR", help="Write results.json, results.csv and report.html here."),
-]
+CeilingsOut = Annotated[Path | None, out("Write ceilings.json here, and figures.")]
+Out = Annotated[Path | None, out("Write results.json, results.csv and report.html here.")]
 Trace = Annotated[
     str | None,
     Option(

@@ -6,7 +6,7 @@ from typing import Any
 from ridgebench import _core
 from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
-from ridgebench._results import FORMAT, Results
+from ridgebench._results import FORMAT, Results, analysed
 from ridgebench.readers.documents import read_json
 
 _REQUIRED = ("workload", "name", "layer", "kind", "device", "dtype", "provenance", "status", "ops")
@@ -67,7 +67,7 @@ def _from_document(document: Any) -> Results:
         records.append(old | new)
 
     workloads = _objects(document, "workloads", ("name",)) if "workloads" in document else []
-    return Results.analysed({"warnings": []} | context, devices, workloads, records)
+    return analysed({"warnings": []} | context, devices, workloads, records)
 
 
 def results_of(document: Any, path: Path) -> Results:

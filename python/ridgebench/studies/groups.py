@@ -59,7 +59,7 @@ class Group:
 
     @cached_property
     def devices(self) -> list[Json]:
-        known = self.stored.devices if self.stored else []
+        known: list[Json] = self.stored.to_dict()["devices"] if self.stored else []
         names = {device["name"] for device in known}
         return known + [chip.info for chip in self.chips if chip.name not in names]
 
@@ -67,7 +67,7 @@ class Group:
     def _stored_layers(self) -> dict[str, list[Json]]:
         """A layer that occurs several times counts once."""
         layers: dict[str, list[Json]] = {}
-        for record in self.stored.records if self.stored else []:
+        for record in self.stored.to_dict()["records"] if self.stored else []:
             if record["pass"] == "forward" or not self.chips:
                 layers.setdefault(record["layer"], []).append(record | {"workload": "", "index": 0})
         return layers

@@ -149,7 +149,8 @@ class Chip:
         records = [record for index in range(len(share)) for record in runner.run(share, index)]
         summary = {"name": share.name, "layers": len(share)}
         results = job.results({"warnings": []}, [self.info], [summary], records)
-        return Run(results.records, results.totals[0])
+        document = results.to_dict()
+        return Run(document["records"], document["totals"][0])
 
     def run(self, workload: str | Workload, batch: int | None = None, **options: object) -> Run:
         """As `attempt`, but raises CannotRunError unless the whole workload has a time."""

@@ -145,7 +145,9 @@ def claims(
     groups = _groups(lab, list(dict.fromkeys(names)), own, stored, precision)
     folder = None if out is None else prepare_folder(out)
 
-    devices = [each for each in ceilings.values() if each] + (stored.devices if stored else [])
+    devices = [each for each in ceilings.values() if each] + (
+        stored.to_dict()["devices"] if stored else []
+    )
     court = Court(lab, devices)
     verdicts = []
     for number, claim in enumerate(chosen):

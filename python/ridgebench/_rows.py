@@ -1,0 +1,184 @@
+"""The types of a results document's rows, which are plain dicts. They mirror roofline/fields.hpp.
+
+docs/results.md says what each field means. A later version may add fields.
+"""
+
+from typing import Literal, NotRequired, TypedDict
+
+DType = Literal["f64", "f32", "f16", "bf16", "int8"]
+Provenance = Literal["measured", "emulated", "modelled", "published"]
+PowerBasis = Literal["metered", "activity", "tdp"]
+PowerScope = Literal["chip", "board", "host"]
+
+# `pass` and `class` are keywords, which only this form of TypedDict can declare.
+_Pass = TypedDict("_Pass", {"pass": Literal["forward", "training"]})
+_Class = TypedDict("_Class", {"class": str})
+
+
+class Record(_Pass):
+    """One layer on one device, as a dict. Units are SI, and what is unknown is None."""
+
+    workload: str
+    index: int
+    name: str
+    layer: str
+    kind: str
+    count: int
+    phase: Literal["forward", "data-gradient", "weight-gradient"]
+    gradient_of: str | None
+    chip_layer: str | None
+    device: str
+    dtype: DType
+    cache: str
+    threads: int | None
+    chips: int
+    impl: str | None
+    provenance: Provenance
+    status: Literal["ok", "unsupported", "failed"]
+    reason: str | None
+    time_s: float | None
+    uncertainty: float | None
+    cycles: int | None
+    checked: bool
+    host_time_s: float | None
+    all_reduce_s: float | None
+    macs: int
+    ops: int
+    bytes: int
+    intensity: float
+    sweep_bytes: int | None
+    ops_per_s: float | None
+    effective_bytes_per_s: float | None
+    peak_fraction: float | None
+    roof_fraction: float | None
+    roof_level: str | None
+    ridge: float | None
+    bound: Literal["compute", "memory", "latency"] | None
+    above_roof: bool
+    energy_j: float | None
+    power_w: float | None
+    ops_per_joule: float | None
+    power_basis: PowerBasis | None
+    power_scope: PowerScope | None
+    idle_w: float | None
+    tdp_w: float | None
+    tdp_ops_per_joule: float | None
+    notes: list[str]
+    samples_s: list[float]
+    details: dict[str, float]
+
+
+class BreakEven(TypedDict):
+    watts: float
+    leader: str
+    power_basis: PowerBasis
+
+
+class Total(_Pass):
+    """One workload on one device, as a dict. Only one that is `complete` may be ranked."""
+
+    workload: str
+    device: str
+    dtype: str
+    provenance: Provenance
+    chips: int
+    layers: int
+    layers_ran: int
+    share_ran: float
+    host_layers: int
+    host_ops: int
+    host_time_s: float | None
+    all_reduce_s: float | None
+    complete: bool
+    macs: int
+    ops: int
+    bytes: int
+    time_s: float | None
+    uncertainty: float | None
+    margin: float | None
+    unvalidated_share: float | None
+    ops_per_s: float | None
+    peak_fraction: float | None
+    roof_fraction: float | None
+    energy_j: float | None
+    ops_per_joule: float | None
+    power_basis: PowerBasis | None
+    power_scope: PowerScope | None
+    tdp_ops_per_joule: float | None
+    break_even: BreakEven | None
+
+
+class Figure(TypedDict):
+    key: str
+    value: float
+    basis: Literal["published", "derived", "assumed", "fitted", "reported", "user"]
+    source: str
+    range: list[float]
+
+
+class ValidatedError(TypedDict):
+    dtype: DType
+    kind: str
+    error: float
+    rows: int
+    source: str
+
+
+class Roofs(TypedDict):
+    compute: dict[DType, float]
+    bandwidth: dict[str, float]
+    capacity: dict[str, float]
+    launch_s: float
+
+
+class Device(_Class):
+    """One device of a run, as a dict: its figures with their sources, and its roofs."""
+
+    name: str
+    description: str
+    provenance: Provenance
+    chip: Literal["cpu", "gpu", "tpu", "npu"]
+    year: int | None
+    native_dtype: DType
+    grid_dtype: DType
+    power_scope: PowerScope
+    figures: list[Figure]
+    errors: list[ValidatedError]
+    available: bool
+    reason: str | None
+    context: dict[str, str]
+    roofs: Roofs | None
+    chips: NotRequired[int]
+    topology: NotRequired[str]
+
+
+class Standing(TypedDict):
+    device: str
+    dtype: str
+    chips: int
+    provenance: Provenance
+    value: float | None
+    margin: float | None
+    validated: bool
+    unranked: str | None
+    by_basis: dict[PowerBasis, float]
+    break_even_w: float | None
+
+
+class Ranking(TypedDict):
+    metric: Literal["speed", "peak_fraction", "perf_per_watt"]
+    standings: list[Standing]
+    winners: list[str]
+    provisional: bool
+    power_basis: PowerBasis | None
+    outcome: Literal["holds", "fails", "tie", "untested"] | None
+
+
+class Verdict(TypedDict):
+    """How the devices rank on one family of layers, as a dict."""
+
+    family: Literal["cnn", "fc", "rnn", "stencil"]
+    layers: int
+    claim: str | None
+    rankings: list[Ranking]
+    caveats: list[str]

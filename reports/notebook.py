@@ -1,0 +1,37 @@
+"""Results as a notebook cell's value."""
+
+from html import escape
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports import remarks, tables
+from ridgebench.reports.formatting import Json
+
+_MOST_ROWS = 60
+
+
+def _text(text: str) -> str:
+    return escape(fmt.printable(text))
+
+
+def _row(tag: str, table: tables.Table, cells: list[str]) -> str:
+    sides = ["right" if column.numeric else "left" for column in table.columns]
+    pairs = zip(sides, cells, strict=True)
+    row = "".join(f'<{tag} style="text-align:{side}">{_text(cell)}</{tag}>' for side, cell in pairs)
+    return f"<tr>{row}</tr>"
+
+
+def _table(table: tables.Table) -> str:
+    head = _row("th", table, [column.title for column in table.columns])
+    body = "".join(_row("td", table, row) for row in table.rows[:_MOST_ROWS])
+    cut = f" (the first {_MOST_ROWS} of {len(table.rows):,})" * (len(table.rows) > _MOST_ROWS)
+    title = f"<p><b>{_text(table.title)}</b>{cut}</p>"
+    return f"{title}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
+
+
+def summary(document: Json) -> str:
+    """The totals and verdicts, with all that the terminal would say of them."""
+    parts = [_table(table) for table in tables.summary(document)]
+    notes = [*remarks.caveats(document), *remarks.troubles(document)]
+    items = "".join(f"<li>{_text(note)}</li>" for note in notes[:_MOST_ROWS])
+    # The classes keep MathJax from reading dollar signs in users' names.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}<ul>{items}</ul></div>'
