@@ -1,4 +1,4 @@
-"""report.html: one file, with nothing to fetch. Its only script sorts a table."""
+"""The pages of a run and of `recommend`: each one file, with nothing to fetch."""
 
 import base64
 import io
@@ -13,6 +13,7 @@ from ridgebench.reports import figures, tables
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import tables as advice_tables
 from ridgebench.reports.advice import words
+from ridgebench.reports.figures import batches
 from ridgebench.reports.figures.placement import placement
 from ridgebench.reports.formatting import Json
 
@@ -43,16 +44,19 @@ def load_template(name: str) -> jinja2.Template:
 
 
 def _sections(advice: Json, listed: Callable[..., bool] = lambda *_: True) -> list[Json]:
-    """For each network: its advice, the layers to list, and its figure if it has one."""
+    """For each network: its advice, the layers to list, and the figures that it has."""
+    goal = advice["goal"]
     sections = []
     for network in advice["networks"]:
         layers = [row for row in advice["layers"] if row["workload"] == network["name"]]
-        drawn = network["plan"] and len(layers) > 1
+        placed = network["plan"] and len(layers) > 1
+        curves = batches.drawable(advice_tables.split_entries(network)[0], goal["objective"])
         sections.append(
             {
                 "network": network,
                 "layers": [row for row in layers if listed(row["name"], row["layer"])],
-                "image": embedded(placement(network, layers)) if drawn else None,
+                "trade_off": embedded(batches.trade_off(curves, goal)) if curves else None,
+                "placement": embedded(placement(network, layers)) if placed else None,
             }
         )
     return sections

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/registry.hpp"
 #include "benches/runner.hpp"
 #include "python/bindings/convert.hpp"
 #include "roofline/advice/fields.hpp"
@@ -108,10 +109,13 @@ Question make_question(const py::object& goal, const py::object& candidates, con
   return question;
 }
 
-py::object shortlist_of(const Question& question) {
-  const bool any_batch = question.free_batch && question.goal.objective != Objective::latency;
-  const std::span<const Trial> all = question.trials;
-  return to_python(shortlist(question, any_batch ? all : all.first(1), basis_of(question)));
+/// Binds a function of a question and its basis of watts.
+template <auto function>
+py::object answer(const Question& question) {
+  return to_python([&] {
+    const py::gil_scoped_release released;
+    return function(question, basis_of(question));
+  }());
 }
 
 py::dict single_device_times(const Question& question) {
@@ -123,6 +127,16 @@ py::dict single_device_times(const Question& question) {
         whole ? std::optional(run->time_s) : std::nullopt;
   }
   return times;
+}
+
+/// The built-in devices that can be bought, and that need not be here to be timed.
+std::vector<std::string> predicted_chips() {
+  std::vector<std::string> names;
+  for (const DeviceEntry& entry : device_entries()) {
+    if (entry.device.provenance != Provenance::measured && entry.device.device_class != "core")
+      names.push_back(entry.device.name);
+  }
+  return names;
 }
 
 py::list overhangs_of(const std::string& layer, const py::object& stored_device) {
@@ -188,6 +202,7 @@ void bind_advice(py::module_& module) {
              for (const auto& estimate : *column.estimates) times.append(estimate->time_s);
              return times;
            })
+      .def("why", [](const Column& column, std::size_t i) { return column.estimates->at(i)->why; })
       .def("failures", [](const Column& column) {
         py::dict failures;
         for (std::size_t i = 0; i < column.estimates->size(); ++i) {
@@ -206,11 +221,11 @@ void bind_advice(py::module_& module) {
   py::class_<Question>(module, "Question")
       .def(py::init(&make_question), "goal"_a, "candidates"_a, "trials"_a, "free_batch"_a)
       .def("power_basis", [](const Question& own) { return to_python(basis_of(own)); })
-      .def("shortlist", shortlist_of)
       .def("single_device_times", single_device_times)
-      .def("leads", [](const Question& own) { return to_python(leads(own, basis_of(own))); })
-      .def("contests", [](const Question& own) { return to_python(contests(own, basis_of(own))); })
-      .def("plan", [](const Question& own) { return to_python(plan(own, basis_of(own))); })
+      .def("shortlist", answer<shortlist>)
+      .def("leads", answer<leads>)
+      .def("contests", answer<contests>)
+      .def("plan", answer<plan>)
       .def("assumed_links", [](const Question& own) {
         py::list names;
         for (const Candidate& each : own.candidates) {
@@ -218,6 +233,7 @@ void bind_advice(py::module_& module) {
         }
         return names;
       });
+  module.def("predicted_chips", predicted_chips);
   module.def("extrapolate", extrapolate, "one"_a, "two"_a, "batch"_a);
   module.def("overhangs", overhangs_of, "layer"_a, "device"_a);
   module.def("graph_of", graph_of);

@@ -16,15 +16,16 @@ from ridgebench.reports.formatting import Json
 from ridgebench.reports.terminal import Fitted
 
 _WIDTH = 100
-_DEVICES = 8
-_LAYERS = 8
+_SHAPES = 5
+_FEW_LAYERS = 10
+"""So many are all listed."""
 
 
 def _width() -> int:
     return max(40, min(_WIDTH, shutil.get_terminal_size((_WIDTH, 24)).columns))
 
 
-def _paragraph(text: str, style: str = "", first: str = "", indent: str = "  ") -> Text:
+def _paragraph(text: str, style: str = "", first: str = "  ", indent: str = "  ") -> Text:
     lines = textwrap.wrap(
         fmt.printable(text),
         _width(),
@@ -35,10 +36,14 @@ def _paragraph(text: str, style: str = "", first: str = "", indent: str = "  ") 
     return Text("\n".join(lines), style)
 
 
-def _section(title: str, texts: list[str | None]) -> Iterator[Text]:
+def _title(text: str) -> Text:
+    return _paragraph(text, "bold", "")
+
+
+def _section(title: str, *texts: str | None) -> Iterator[Text]:
     if any(texts):
-        yield Text(title, "bold")
-        yield from (_paragraph(text, first="  ") for text in texts if text)
+        yield _title(title)
+        yield from (_paragraph(text) for text in texts if text)
         yield Text()
 
 
@@ -48,87 +53,116 @@ def _tail(text: str, most: int) -> str:
     return text if len(text) <= most else "…" + text[1 - most :]
 
 
-def _layers(network: Json, layers: list[Json], objective: str, every: bool) -> Iterator[Text]:
-    title = f"Layers at batch {network['batch']}"
-    shown = layers
-    if not every and len(layers) > _LAYERS + 2:
-        shapes: dict[str, Json] = {}
-        for layer in sorted(layers, key=lambda each: -(each["value"] or math.inf) * each["count"]):
-            shapes.setdefault(layer["layer"], layer)
-        shown = list(shapes.values())[:_LAYERS]
-        title += f": the costliest shapes (--all lists all {len(layers):,})"
-    yield Text(title, "bold")
-    if len(layers) > 1:
-        yield _paragraph(words.wins(layers), first="  ")
-
-    def device(row: Json | None) -> str:
-        if not row or not row["device"]:
-            return fmt.UNKNOWN
-        return f"{_tail(row['device'], 15)} {row['dtype']} {row['provenance']}"
-
-    rows = [["layer", "best", tables.value_title(objective), "runner-up", "margin"]]
-    rows += [
-        [
-            tables.name(x),
-            device(x),
-            tables.value(x, objective),
-            device(x["runner_up"]),
-            tables.margin(x),
-        ]
-        for x in shown
-    ]
-    widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
-    widths[0] = min(widths[0], max(10, _width() - 10 - sum(widths[1:])))
-    split = network["plan"] and len(network["plan"]["parts"]) > 1
+def _annotated(titles: list[str], rows: list[tuple[list[str], str]]) -> Iterator[Text]:
+    """A table with a remark under each row. Its first column is cut to fit."""
+    columns = zip(titles, *(cells for cells, _ in rows), strict=True)
+    widths = [max(map(cell_len, column)) for column in columns]
+    widths[0] = min(widths[0], max(10, _width() - 2 * len(widths) - sum(widths[1:])))
 
     def aligned(row: list[str]) -> str:
         cells = zip([_tail(row[0], widths[0]), *row[1:]], widths, strict=True)
         return "  " + "  ".join(c + " " * (width - cell_len(c)) for c, width in cells).rstrip()
 
-    yield Text(aligned(rows[0]), "bold")
-    for layer, row in zip(shown, rows[1:], strict=True):
-        yield Text(aligned(row))
-        placed = f"; placed on {layer['placed']['device']}" if split else ""
-        yield _paragraph(layer["why"] + placed, "dim", "    ", "    ")
+    yield Text(aligned(titles), "bold")
+    for cells, remark in rows:
+        yield Text(aligned(cells))
+        yield _paragraph(remark, "dim", "    ", "    ")
     yield Text()
+
+
+def _profile(profile: Json) -> Iterator[Text]:
+    yield _title(words.profile_title(profile))
+    yield _paragraph(words.shares(profile))
+    rows = [
+        ([tables.alike(x), fmt.si(x["time_s"], "s"), fmt.percent(x["share"])], x["why"])
+        for x in profile["costliest"][:_SHAPES]
+    ]
+    yield from _annotated(["costliest layers", "time", "share"], rows)
+
+
+def _costliest(layers: list[Json]) -> list[Json]:
+    """The first layer of each of the costliest shapes. One that no device runs leads."""
+    shapes: dict[str, list[Json]] = {}
+    for layer in layers:
+        shapes.setdefault(layer["layer"], []).append(layer)
+    ranked = sorted(
+        shapes.values(), key=lambda own: -sum((x["value"] or math.inf) * x["count"] for x in own)
+    )
+    return [own[0] for own in ranked[:_SHAPES]]
+
+
+def _side(row: Json | None) -> str:
+    if not row or not row["device"]:
+        return fmt.UNKNOWN
+    return f"{_tail(row['device'], 15)} {row['dtype']} {row['provenance']}"
+
+
+def _layers(network: Json, layers: list[Json], objective: str, every: bool) -> Iterator[Text]:
+    title = words.layers_title(network)
+    shown = layers
+    if not every and len(layers) > _FEW_LAYERS:
+        shown = _costliest(layers)
+        title += f" (--all lists all {len(layers):,})"
+    yield _title(title)
+    if len(layers) > 1:
+        yield _paragraph(words.wins(layers))
+    split = network["plan"] and len(network["plan"]["parts"]) > 1
+    rows = [
+        (
+            [
+                tables.name(x),
+                _side(x),
+                tables.value(x, objective),
+                _side(x["runner_up"]),
+                tables.advantage(x),
+            ],
+            x["why"] + (f"; placed on {x['placed']['device']}" if split else ""),
+        )
+        for x in shown
+    ]
+    yield from _annotated(
+        ["layer", "best", tables.value_title(objective), "runner-up", "it needs"], rows
+    )
 
 
 def _network(network: Json, goal: Json, every: bool) -> Iterator[RenderableType]:
     first, *rest = words.answer(network, goal)
-    yield _paragraph(words.heading(network, goal))
-    yield _paragraph(first, "bold")
+    yield _paragraph(words.heading(network, goal), first="")
+    yield _title(first)
     if rest:
-        yield _paragraph(" ".join(rest), indent="")
+        yield _paragraph(" ".join(rest), first="", indent="")
     yield Text()
 
-    entries = network["shortlist"]["entries"]
-    whole = [entry for entry in entries if entry["performance"]]
-    # A real device is the user's own, and so is what they would gain against.
-    shown = [
-        entry
-        for place, entry in enumerate(whole)
-        if every or place < _DEVICES or entry["provenance"] == "measured"
-    ]
+    shown, hidden = tables.split_entries(network)
+    if every:
+        shown, hidden = [e for e in network["shortlist"]["entries"] if e["performance"]], []
     if shown:
         yield Fitted(tables.shortlist(network, goal, shown))
-    behind = [entry["device"] for entry in whole if entry not in shown and not entry["unranked"]]
-    yield from _section("Further behind (--all lists them)", [", ".join(behind)])
-    yield from _section("Unranked", [*words.unranked(network)])
-    yield from _section("If you quantise", [words.quantised(network, goal)])
-    if network["layers"] > 1:
-        title = f"Placement at batch {network['batch']}"
-        yield from _section(title, [words.placement(network, goal)])
+    behind = [entry["device"] for entry in hidden if not entry["unranked"]]
+    yield from _section("Further behind (--all lists them)", ", ".join(behind))
+    yield from _section("Not ranked", *words.unranked(network))
+    yield from _section("If you quantise", words.quantised(network, goal))
+    if network["profile"] and network["layers"] > 1:
+        yield from _profile(network["profile"])
     hints = words.hints(network, [entry["device"] for entry in shown])
-    yield from _section("What would change the answer", [words.flips(network), *hints])
+    yield from _section("What would change the answer", words.flips(network), *hints)
+    if network["layers"] > 1 and network["plan"] and network["plan"]["machines"]:
+        yield from _section(words.placement_title(network), words.placement(network, goal))
 
 
 def advice(document: Json, *, every_device: bool, every_layer: bool) -> Iterator[RenderableType]:
     goal = document["goal"]
+    parts: list[RenderableType] = []
     for network in document["networks"]:
-        parts = list(_network(network, goal, every_device))
-        if layers := [row for row in document["layers"] if row["workload"] == network["name"]]:
+        parts += _network(network, goal, every_device)
+        layers = [row for row in document["layers"] if row["workload"] == network["name"]]
+        # Without a rival for any layer, this table would only repeat the profile.
+        wanted = every_layer or len(layers) <= _FEW_LAYERS or not network["profile"]
+        if layers and (wanted or any(row["runner_up"] for row in layers)):
             parts += _layers(network, layers, goal["objective"], every_layer)
-        yield from (Constrain(part, _WIDTH) for part in parts)
-    caveats = {text: None for network in document["networks"] for text in network["caveats"]}
-    notes = [*caveats, words.STAR]
-    yield from (Constrain(_paragraph(note, "dim"), _WIDTH) for note in notes)
+    notes = [*{text: None for network in document["networks"] for text in network["caveats"]}]
+    if all(device["provenance"] != "measured" for device in document["devices"]):
+        notes.append("Nothing ran on real hardware; --device all,cpu measures this machine too.")
+    parts.append(_title("Notes"))
+    parts += [_paragraph(note, "dim", "  - ", "    ") for note in [*notes, *words.KEY]]
+    return (Constrain(part, _WIDTH) for part in parts)

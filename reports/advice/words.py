@@ -1,13 +1,24 @@
 """A network's advice as sentences."""
 
+import math
 from collections import Counter
 from itertools import groupby
 
-from ridgebench._core import UNVALIDATED_MARGIN as _MARGIN
+from ridgebench._core import UNVALIDATED_MARGIN
 from ridgebench.reports import formatting as fmt
+from ridgebench.reports.advice.phrases import figures, gain, listed, miss, side
 from ridgebench.reports.formatting import Json
 
-STAR = f"* Not wholly validated on silicon. Such a prediction takes an error of {_MARGIN:.0%}."
+KEY = (
+    "A measured time is from real hardware. An emulated one (instruction by instruction) and a "
+    "modelled one (by formulas) are predictions. All are sums of layers under a tuned runtime, "
+    "without a framework's overhead, queues or preprocessing.",
+    f"* marks a figure with parts that were never checked against the real chip; those count as "
+    f"±{UNVALIDATED_MARGIN:.0%}. Devices whose errors overlap tie, and share the rank 1=.",
+    '"of peak" is the share of a device\'s top arithmetic rate that is used. "headroom" is what is '
+    'left of the tightest limit. Below the "ridge", in operations for each byte moved, memory '
+    "limits a device; above it, arithmetic does.",
+)
 _AIMS = {
     "latency": "lowest latency",
     "throughput": "highest throughput",
@@ -16,56 +27,9 @@ _AIMS = {
 }
 
 
-def listed(names: list[str], most: int = 4) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def factor(ratio: float) -> str:
-    """How much more one figure is than another."""
-    return f"{fmt.number(ratio)}x" if ratio >= 2 else f"+{ratio - 1:.0%}"
-
-
-def side(row: Json) -> str:
-    return f"{row['device']} ({row['dtype']}, {row['provenance']})"
-
-
-def rate(throughput: float | None) -> str:
-    """Three digits: more would outrun any error."""
-    return fmt.number(None if throughput is None else float(f"{throughput:.3g}"))
-
-
-def per_million(run: Json) -> str:
-    return fmt.number(None if run["cost"] is None else 1e6 * run["cost"] / run["batch"])
-
-
-def per_sample(run: Json) -> str:
-    return fmt.si(None if run["energy_j"] is None else run["energy_j"] / run["batch"], "J")
-
-
-def _figures(run: Json, objective: str) -> str:
-    pace = f"{fmt.si(run['time_s'], 's')} for a batch of {run['batch']}"
-    if objective == "latency":
-        return pace
-    speed = f"{rate(run['throughput'])} samples/s"
-    first = {
-        "energy": f"{per_sample(run)} a sample",
-        "cost": f"{per_million(run)} a million samples",
-    }
-    return ", ".join(filter(None, [first.get(objective), speed, pace]))
-
-
-def _gain(ratio: float, objective: str) -> str:
-    if objective in ("latency", "throughput"):
-        return f"{fmt.number(ratio)} times as fast"
-    return f"{fmt.percent(1 - 1 / ratio)} " + (
-        "lower in energy" if objective == "energy" else "cheaper"
-    )
-
-
 def heading(network: Json, goal: Json) -> str:
-    terms = [f"{network['name']}: {_AIMS[goal['objective']]}"]
+    sizes = ", ".join(f"{name}={size}" for name, size in goal["dim"].items())
+    terms = [f"{network['name']}{f' ({sizes})' if sizes else ''}: {_AIMS[goal['objective']]}"]
     if goal["dtype"] or goal["precision"]:
         terms.append(
             f"in {goal['dtype']}" if goal["dtype"] else f"at {goal['precision']} bits or more"
@@ -76,21 +40,15 @@ def heading(network: Json, goal: Json) -> str:
     return " ".join(terms) + (f", within {listed(limits)}" if limits else "")
 
 
-def miss(run: Json, goal: Json) -> str:
-    """The limits that are exceeded, and by how much."""
-    left = {key: share for key, share in run["headroom"].items() if share is not None and share < 0}
-    parts = []
-    if "latency" in left:
-        parts.append(
-            f"takes {fmt.si(run['time_s'], 's')} against {fmt.si(goal['max_latency_s'], 's')}"
-        )
-    if "power" in left:
-        parts.append(
-            f"is rated {fmt.si(run['rated_w'], 'W')} against {fmt.si(goal['max_power_w'], 'W')}"
-        )
-    if "memory" in left:
-        parts.append(f"needs {1 - left['memory']:.2f} times its memory")
-    return " and ".join(parts)
+def size(network: Json) -> str:
+    layers = f"{network['layers']:,} layer" + "s" * (network["layers"] != 1)
+    work = f" and {fmt.si(network['macs'])} multiply-adds" if network["macs"] else ""
+    return f"{layers}{work} at batch {network['batch']}."
+
+
+def prices(goal: Json) -> str:
+    given = [f"{name} {price:g}" for name, price in goal["prices"].items()]
+    return f"Prices for an hour: {', '.join(given)}." if given else ""
 
 
 def _plan_fits(network: Json) -> bool:
@@ -119,25 +77,27 @@ def answer(network: Json, goal: Json) -> list[str]:
     run = first["performance"]
     if not network["complete"]:
         return [
-            "No device is ranked: some of this network's work is in no layer with a time.",
-            "The totals below are lower bounds. The advice for each layer stands.",
+            "No device is ranked: some of this network's work could not be counted.",
+            "The warnings say which, and what to do. The totals below are only lower bounds.",
         ]
     if not shortlist["winners"] and _plan_fits(network):
         return [
             f"Split it over {listed([side(part) for part in plan['parts']], 3)}: "
-            f"{_figures(plan['performance'], goal['objective'])}.",
+            f"{figures(plan['performance'], goal['objective'])}.",
             "No single device runs it within the limits.",
             *([] if plan["performance"]["validated"] else ["This is provisional."]),
         ]
     if shortlist["nearest_miss"]:
+        runs = [entry["performance"] for entry in shortlist["entries"] if entry["performance"]]
+        others = any(each["meets_limits"] for each in runs)
         return [
-            "No device meets the limits.",
+            f"No device {'that can be ranked ' * others}meets the limits.",
             f"The nearest miss is {side(first)}, which at batch {run['batch']} {miss(run, goal)}.",
         ]
     if not shortlist["winners"]:
         return ["No device can be ranked." if run else "No device runs every layer."]
 
-    sentences = [f"Run it on {side(first)}: {_figures(run, goal['objective'])}."]
+    sentences = [f"Run it on {side(first)}: {figures(run, goal['objective'])}."]
     ranked = [entry for entry in shortlist["entries"] if not entry["unranked"]]
     if ties := shortlist["winners"][1:]:
         sentences.append(f"It ties with {listed(ties, 6)}: the differences are inside the errors.")
@@ -145,18 +105,18 @@ def answer(network: Json, goal: Json) -> list[str]:
         ratio = beaten[0]["performance"]["value"] / run["value"]
         sentences.append(
             f"Against {beaten[0]['device']}, the {'best of the rest' if ties else 'runner-up'}, "
-            f"it is {_gain(ratio, goal['objective'])}."
+            f"it is {gain(ratio, goal['objective'])}."
         )
     for entry in beaten[1:]:
         if entry["provenance"] == "measured":
-            gain = _gain(entry["performance"]["value"] / run["value"], goal["objective"])
-            sentences.append(f"Against {side(entry)} it is {gain}.")
-    if (left := run["headroom"]["latency"]) is not None and (1 - left) * (
-        1 + run["time_margin"]
-    ) > 1:
-        sentences.append("It meets the latency limit by less than its error.")
+            ratio = entry["performance"]["value"] / run["value"]
+            sentences.append(f"Against {side(entry)} it is {gain(ratio, goal['objective'])}.")
+    if run["time_s"] * (1 + run["time_margin"]) > (goal["max_latency_s"] or math.inf):
+        sentences.append("It is so near the latency limit that the real chip may miss it.")
     if shortlist["provisional"]:
-        sentences.append("This is provisional: it rests on predictions not validated on silicon.")
+        sentences.append(
+            "This is provisional: it rests on predictions not checked on the real chips."
+        )
     return sentences
 
 
@@ -168,17 +128,29 @@ def quantised(network: Json, goal: Json) -> str | None:
     run = first["performance"]
     if not shortlist["winners"]:
         return f"{side(first)} still {miss(run, goal)}." if shortlist["nearest_miss"] else None
-    text = f"{side(first)}: {_figures(run, goal['objective'])}"
+    text = f"{side(first)}: {figures(run, goal['objective'])}"
     same_watts = goal["objective"] != "energy" or shortlist["power_basis"] == network["power_basis"]
     if network["shortlist"]["winners"] and same_watts:
         ratio = network["shortlist"]["entries"][0]["performance"]["value"] / run["value"]
-        text += f", {_gain(ratio, goal['objective'])}" if ratio >= 1.005 else ", which is no better"
+        text += f", {gain(ratio, goal['objective'])}" if ratio >= 1.005 else ", which is no better"
     elif not same_watts:
         text += f", by {shortlist['power_basis']} watts"
     if ties := shortlist["winners"][1:]:
         text += f"; a tie with {listed(ties, 3)}"
     provisional = " (provisional)" if shortlist["provisional"] else ""
     return f"{text}{provisional}. Check your accuracy in int8."
+
+
+def profile_title(profile: Json) -> str:
+    return f"Where the time goes on {profile['device']}, at batch {profile['batch']}"
+
+
+def shares(profile: Json) -> str:
+    return f"By kind of work: {fmt.largest(profile['shares'], 6)}."
+
+
+def placement_title(network: Json) -> str:
+    return f"Placement over several devices, at batch {network['batch']}"
 
 
 def placement(network: Json, goal: Json) -> str | None:
@@ -191,24 +163,24 @@ def placement(network: Json, goal: Json) -> str | None:
     parts = listed([f"{part['layers']} on {side(part)}" for part in plan["parts"]], 5)
     layout = f"Of its layers, put {parts}: {cost}."
     if plan["split"] == "does-not-pay":
-        opening = "Splitting does not pay" if plan["machines"] else "No machine to split it over"
-        text = f"{opening}: keep every layer on {plan['parts'][0]['device']} ({cost})."
+        opening = "Splitting does not pay" if plan["machines"] else "No split is possible here"
+        best = plan["parts"][0]["device"]
+        text = f"{opening}: at this batch, {best} alone is best ({cost})."
     elif plan["split"] == "needed":
         text = f"It must be split. {layout}"
     else:
-        gain = f"{fmt.percent(plan['saving'])} against {plan['best_single']} alone"
+        saving = f"{fmt.percent(plan['saving'])} against {plan['best_single']} alone"
         text = (
-            f"Splitting pays: it saves {gain}. {layout}"
+            f"Splitting pays: it saves {saving}. {layout}"
             if plan["split"] == "pays"
-            else f"Splitting would save {gain}, which is inside the errors. {layout}"
+            else f"Splitting would save {saving}, which is inside the errors. {layout}"
         )
     if not run["meets_limits"]:
         text += f" It {miss(run, goal)}."
     if not plan["optimal"]:
         text += " This is the best found, and not proven optimal."
-    best = network["shortlist"]["entries"][0]["performance"]
-    if network["shortlist"]["winners"] and best["batch"] != run["batch"]:
-        text += f" --batch {best['batch']} gives the placement and the layers at the best batch."
+    if network["shortlist"]["winners"] and (batch := network["profile"]["batch"]) != run["batch"]:
+        text += f" Add --batch {batch} for the placement and the layers at the recommended batch."
     return text
 
 
@@ -216,16 +188,16 @@ def flips(network: Json) -> str | None:
     leads = network["leads"]
     if not leads or not network["complete"]:
         return None
-    ties = {flip["batch"] for flip in network["flips"] if flip["tie"]}
+    tied = {flip["batch"]: flip["from"] for flip in network["flips"] if flip["tie"]}
     spans = []
     for leader, group in groupby(leads, lambda lead: lead["winners"][:1]):
-        batches = [lead["batch"] for lead in group]
-        span = f"{batches[0]} to {batches[-1]}" if len(batches) > 1 else str(batches[0])
-        who = f"{leader[0]} leads" if leader else "none meets the limits"
-        spans.append(f"{who} at {span}" + " (a tie with the one before)" * (batches[0] in ties))
+        first, *rest = (lead["batch"] for lead in group)
+        span = f"{first} to {rest[-1]}" if rest else str(first)
+        who = leader[0] if leader else "none within the limits"
+        spans.append(f"{who} at {span}" + (f" (ties {tied[first]})" if first in tied else ""))
     if len(spans) == 1:
-        return f"The batch changes nothing: {spans[0]}."
-    return f"By batch, {'; '.join(spans)}."
+        return f"The leader is the same at every batch: {spans[0]}."
+    return f"The leader changes with the batch: {'; '.join(spans)}."
 
 
 def hints(network: Json, devices: list[str], most: int = 4) -> list[str]:
@@ -249,11 +221,15 @@ def hints(network: Json, devices: list[str], most: int = 4) -> list[str]:
     return texts
 
 
+def layers_title(network: Json) -> str:
+    return f"The best device for each layer, at batch {network['batch']}"
+
+
 def wins(layers: list[Json]) -> str:
     counts = Counter(layer["device"] or "no device" for layer in layers)
-    parts = listed([f"{device} in {count}" for device, count in counts.most_common()], 6)
+    parts = listed([f"{device} for {count}" for device, count in counts.most_common()], 6)
     ties = sum(layer["tie"] for layer in layers)
-    return f"Before transfers, the best is {parts}; {ties} of {len(layers)} are ties."
+    return f"Before transfers, the best is {parts}; {ties:,} of {len(layers):,} layers have a tie."
 
 
 def unranked(network: Json) -> list[str]:

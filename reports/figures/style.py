@@ -7,7 +7,8 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axis import Axis
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, NullLocator
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.formatting import Json
@@ -19,6 +20,7 @@ PALETTE = (
 )
 INK = "#222222"
 SOFT = "#666666"
+HALO: list[Any] = [withStroke(linewidth=2, foreground="white")]
 
 MARKERS = dict(zip([*fmt.KINDS, fmt.OTHER], "os^vDX", strict=True))
 CHIPS = {"cpu": "CPUs", "gpu": "GPUs", "tpu": "TPUs", "npu": "NPUs"}
@@ -36,6 +38,11 @@ def device_label(device: Json) -> str:
     return f"{short(device['name'], 24)} ({device['provenance']})"
 
 
+def legend_label(name: str, provenance: str, dtype: str) -> str:
+    """The space keeps a name that starts with an underscore in the legend."""
+    return f" {short(name, 24)} ({provenance}, {dtype})"
+
+
 def box(left: float, top: float, width: float, height: float) -> list[tuple[float, float]]:
     """Its corners: one collection of many draws far faster than as many patches."""
     return [(left, top), (left + width, top), (left + width, top + height), (left, top + height)]
@@ -50,6 +57,15 @@ def log_ticks(axis: Axis, *, prefixes: bool) -> None:
     axis.set_major_locator(LogLocator(numticks=12))
     axis.set_major_formatter(FuncFormatter(lambda v, _: fmt.si(v) if prefixes else f"{v:g}"))
     axis.set_minor_locator(NullLocator())  # They would take most of the time to draw.
+
+
+def close_log_ticks(axis: Axis, formatter: Formatter) -> None:
+    """For an axis that may span too few powers of ten to be read from those alone."""
+    low, high = axis.get_view_interval()
+    steps = (1.0,) if high > 500 * low else (1.0, 2.0, 5.0)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axis.set_major_formatter(formatter)
+    axis.set_minor_locator(NullLocator())
 
 
 @contextmanager

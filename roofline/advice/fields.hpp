@@ -53,6 +53,7 @@ void each_field(Is<Entry> auto& value, auto visit) {
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(chips);
   RIDGEBENCH_FIELD(performance);
+  RIDGEBENCH_FIELD(by_batch);
   RIDGEBENCH_FIELD(memory_bytes);
   RIDGEBENCH_FIELD(best_batch);
   RIDGEBENCH_FIELD(best_throughput);
@@ -86,7 +87,7 @@ void each_field(Is<Side> auto& value, auto visit) {
 void each_field(Is<Contest> auto& value, auto visit) {
   RIDGEBENCH_FIELD(best);
   RIDGEBENCH_FIELD(runner_up);
-  RIDGEBENCH_FIELD(margin);
+  RIDGEBENCH_FIELD(advantage);
   RIDGEBENCH_FIELD(ties);
   RIDGEBENCH_FIELD(provisional);
   RIDGEBENCH_FIELD(why);

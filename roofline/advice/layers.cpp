@@ -45,7 +45,7 @@ Contest decide(std::vector<Bid> bids) {
       .best = bids[0].side(), .provisional = !bids[0].validated, .why = bids[0].estimate->why};
   if (bids.size() == 1) return contest;
   contest.runner_up = bids[1].side();
-  contest.margin = bids[1].score.value / bids[0].score.value - 1;
+  contest.advantage = bids[1].score.value / bids[0].score.value - 1;
   for (std::size_t i = 1; i < bids.size(); ++i) {
     const bool ties = !bids[0].score.clearly_beats(bids[i].score);
     contest.ties += ties ? 1 : 0;

@@ -18,8 +18,8 @@ struct Side {
 struct Contest {
   std::optional<Side> best{};
   std::optional<Side> runner_up{};
-  std::optional<double> margin{};  ///< The runner-up's value over the best's, less 1.
-  Count ties = 0;                  ///< Other devices that are within the errors of the best.
+  std::optional<double> advantage{};  ///< The runner-up's value over the best's, less 1.
+  Count ties = 0;                     ///< Other devices that are within the errors of the best.
   bool provisional = false;
   std::string why{};
 };

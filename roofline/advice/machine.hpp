@@ -47,7 +47,6 @@ class Machine {
   Machine(const Question& question, const Trial& trial, std::vector<std::size_t> members,
           std::optional<PowerBasis> basis);
 
-  [[nodiscard]] const std::vector<std::size_t>& members() const { return members_; }
   [[nodiscard]] const Estimate& estimate(std::size_t site, std::size_t step) const {
     return *(*trial_.estimates[members_[site]])[step];
   }

@@ -31,8 +31,8 @@ std::string roof_words(const Record& record) {
   if (!record.bound || !record.ridge) return "no roof is known for it";
   if (record.bound == Bound::latency) {
     const bool stepped = record.kind == "lstm" || record.kind == "gru" || record.kind == "rnn";
-    return stepped ? "latency-bound: each step has less work than a launch costs"
-                   : "latency-bound: less work than a launch costs";
+    return stepped ? "latency-bound: each step's work takes less time than starting a kernel"
+                   : "latency-bound: its work takes less time than starting a kernel";
   }
   const std::string ridge =
       number(record.intensity) + " ops/byte against a ridge of " + number(*record.ridge);
@@ -63,11 +63,11 @@ std::optional<std::string> stall_words(const Record& record) {
       {"stall_cycles_weights", "waits for weights"},
       {"stall_cycles_inputs", "waits for inputs"},
       {"stall_cycles_outputs", "writes outputs"},
-      {"stall_cycles_vector", "is on the vector unit"},
+      {"stall_cycles_vector", "uses the vector unit"},
       {"stall_cycles_feed", "feeds the matrix unit"},
       {"stall_cycles_shared_bandwidth", "waits for the memory that its cores share"},
       {"stall_cycles_latency", "waits out latencies"},
-      {"stall_cycles_launch", "launches kernels"},
+      {"stall_cycles_launch", "starts kernels"},
   }};
   if (record.cycles.value_or(0) <= 0) return std::nullopt;
   std::optional<std::string> words;

@@ -18,6 +18,14 @@ auto order_of(const std::optional<Performance>& run) {
   return std::tuple(run->strain() > 1 ? 1 : 3, run->strain(), run->time_s);
 }
 
+/// Of one device's batches, those within the limits come first even if they have no value: a lack
+/// of a price or of watts is the same at every batch, and must not pass for a missed limit.
+auto batch_order_of(const std::optional<Performance>& run) {
+  if (!run) return std::tuple(2, 0.0, 0.0);
+  if (run->strain() > 1) return std::tuple(1, run->strain(), run->time_s);
+  return std::tuple(0, run->value.value_or(1 / run->throughput), run->time_s);
+}
+
 std::string why_not_whole(const Estimates& estimates) {
   const auto lacking = std::ranges::count_if(estimates, lacks_time);
   const std::string& why = (*std::ranges::find_if(estimates, lacks_time))->why;
@@ -26,7 +34,7 @@ std::string why_not_whole(const Estimates& estimates) {
 }
 
 std::optional<std::string> why_unranked(const Question& question, const Performance& run) {
-  if (!question.complete) return "the network has work that is in no layer";
+  if (!question.complete) return "some of the network's work is not counted";
   if (run.headroom.memory.value_or(0) < 0) return "too little memory";
   if (run.headroom.power.value_or(0) < 0) return "over the power limit";
   if (run.headroom.latency.value_or(0) < 0) return "over the latency limit";
@@ -44,7 +52,7 @@ Entry entry_of(const Question& question, std::span<const Trial> ranked, std::siz
   const Trial* chosen = &ranked.front();
   for (const Trial& trial : ranked) {
     const auto run = alone(question, trial, candidate, basis);
-    if (order_of(run) < order_of(entry.performance)) {
+    if (batch_order_of(run) < batch_order_of(entry.performance)) {
       entry.performance = run;
       chosen = &trial;
     }
@@ -72,6 +80,22 @@ void find_winners(Shortlist& list) {
     if (wins || std::exchange(runner_up, false))
       list.provisional = list.provisional || !entry.performance->validated;
   }
+}
+
+void add_batches(Entry& entry, const Question& question, std::size_t candidate,
+                 std::optional<PowerBasis> basis) {
+  for (const Trial& trial : question.trials) {
+    const auto run = alone(question, trial, candidate, basis);
+    if (!run) continue;
+    entry.by_batch.push_back(*run);
+    const bool allowed = question.free_batch || &trial == &question.trials.front();
+    if (allowed && run->meets_limits && question.complete &&
+        run->throughput > entry.best_throughput) {
+      entry.best_batch = trial.batch;
+      entry.best_throughput = run->throughput;
+    }
+  }
+  std::ranges::sort(entry.by_batch, {}, &Performance::batch);
 }
 
 Shortlist ranking(std::vector<Entry> entries) {
@@ -112,19 +136,13 @@ std::optional<Performance> alone(const Question& question, const Trial& trial,
   return Machine(question, trial, {candidate}, basis).run(Assignment(estimates->size()));
 }
 
-Shortlist shortlist(const Question& question, std::span<const Trial> ranked,
-                    std::optional<PowerBasis> basis) {
+Shortlist shortlist(const Question& question, std::optional<PowerBasis> basis) {
+  const std::span<const Trial> all = question.trials;
+  const bool any_batch = question.free_batch && question.goal.objective != Objective::latency;
   std::vector<Entry> entries;
   for (std::size_t candidate = 0; candidate < question.candidates.size(); ++candidate) {
-    Entry& entry = entries.emplace_back(entry_of(question, ranked, candidate, basis));
-    for (const Trial& trial : question.free_batch ? std::span(question.trials) : ranked) {
-      const auto run = alone(question, trial, candidate, basis);
-      if (run && run->meets_limits && question.complete &&
-          run->throughput > entry.best_throughput) {
-        entry.best_batch = trial.batch;
-        entry.best_throughput = run->throughput;
-      }
-    }
+    entries.push_back(entry_of(question, any_batch ? all : all.first(1), candidate, basis));
+    add_batches(entries.back(), question, candidate, basis);
   }
   Shortlist list = ranking(std::move(entries));
   if (question.goal.objective != Objective::energy || list.winners.empty()) return list;

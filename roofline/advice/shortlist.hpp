@@ -12,6 +12,7 @@ struct Entry {
   /// At its best batch for the objective, or at its nearest to the limits. Absent if it lacks
   /// layers.
   std::optional<Performance> performance{};
+  std::vector<Performance> by_batch{};  ///< Every batch at which it runs the whole, rising.
   std::optional<double> memory_bytes{};
   /// The batch of the highest throughput within the limits.
   std::optional<Count> best_batch{};
@@ -35,9 +36,8 @@ struct Shortlist {
                                                std::size_t candidate,
                                                std::optional<PowerBasis> basis);
 
-/// Ranks each candidate at the best of `ranked`, which are some of the question's trials.
-[[nodiscard]] Shortlist shortlist(const Question& question, std::span<const Trial> ranked,
-                                  std::optional<PowerBasis> basis);
+/// Ranks each candidate at its best batch; for latency, or if the batch is not free, at the first.
+[[nodiscard]] Shortlist shortlist(const Question& question, std::optional<PowerBasis> basis);
 
 /// Who leads at one batch.
 struct Lead {

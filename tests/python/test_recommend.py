@@ -61,7 +61,7 @@ def test_times_are_those_of_a_run_plus_the_transfers(cli):
         ran = [r for r in results.records if r["index"] == index and r["time_s"]]
         best, second, _ = sorted(ran, key=lambda record: record["time_s"])
         assert (layer["name"], layer["device"]) == (best["name"], best["device"])
-        assert layer["margin"] == pytest.approx(second["time_s"] / best["time_s"] - 1)
+        assert layer["advantage"] == pytest.approx(second["time_s"] / best["time_s"] - 1)
         assert layer["why"].startswith(best["bound"] + "-bound")
 
 

@@ -43,11 +43,11 @@ def caveats_of(
     if cores := [device["name"] for device in compared if device["class"] == "core"]:
         caveats.append(f"Single cores, which cannot be bought on their own: {', '.join(cores)}.")
     if assumed := [name for name in assumed_links if name in names]:
-        caveats.append(f"PCIe 3.0 x16 is assumed as the link of {', '.join(assumed)}.")
+        caveats.append(f"PCIe 3.0 x16 is assumed as the host link of {', '.join(assumed)}.")
     if lone := [name for name in network["at_one_batch"] if name in names]:
         caveats.append(
-            f"Timed only at batch {network['batch']}, so absent from the other batches: "
-            f"{', '.join(lone)}. --results takes runs at others."
+            f"Timed only at batch {network['batch']}, which may not be its best: {', '.join(lone)}. "
+            "--batch N compares all at another, and --results adds runs at several."
         )
     if len(workload["layers"]) > 1 and not workload["edges"]:
         caveats.append("Its layers name no inputs, so they are taken to be a chain, in order.")

@@ -35,20 +35,13 @@ def _shelves(runs: list[Results]) -> dict[str, _Shelf]:
     return shelves
 
 
-def _for_sale() -> list[str]:
-    """The emulated and modelled devices that are whole chips."""
-    names = [name for name in _core.device_names() if name not in ("cpu", "cuda")]
-    described = (_core.open_device(name).describe() for name in names)
-    return [d["name"] for d in described if d["provenance"] != "measured" and d["class"] != "core"]
-
-
 def _defaults(
     shelves: dict[str, _Shelf], layers: set[str] | None, warnings: list[str]
 ) -> list[str]:
     ran = [name for name, shelf in shelves.items() if any(r["time_s"] for r in shelf.records)]
     if layers is None:
         return ran
-    names = _for_sale()
+    names = _core.predicted_chips()
     for name in ran:
         device = shelves[name].device
         if device["provenance"] != "measured" or device["chip"] != "gpu":
@@ -96,7 +89,9 @@ def field_of(
     warnings: list[str] = []
     texts = _defaults(shelves, layers, warnings) if device is None else device_texts(device)
     if "all" in texts:
-        texts = list(dict.fromkeys([*_for_sale(), *(text for text in texts if text != "all")]))
+        texts = list(
+            dict.fromkeys([*_core.predicted_chips(), *(text for text in texts if text != "all")])
+        )
     if not texts:
         raise InputError("no layer ran in these results, so they have no device to recommend")
 

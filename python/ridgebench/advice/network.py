@@ -10,10 +10,12 @@ from ridgebench._core import Column
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.caveats import caveats_of
 from ridgebench.advice.hints import hints_for
+from ridgebench.advice.profile import profile_of
 from ridgebench.advice.sources import Source
 from ridgebench.advice.stored import is_grid
 from ridgebench.advice.trials import Task, run_all
 
+_CONTEST = ("why", "runner_up", "advantage", "ties", "provisional")
 _MOST_QUANTISED = 2000
 """Of distinct layers. Beyond it, int8 would double a long wait."""
 
@@ -32,6 +34,9 @@ class _Findings:
     inquiry: Inquiry
     batches: Batches
     columns: dict[Task, Column | None]
+
+    def source(self, name: str) -> Source:
+        return next(source for source in self.inquiry.sources if source.name == name)
 
     def column(self, source: Source, batch: int, quantised: bool = False) -> Column | None:
         return self.columns.get(Task(source, batch, quantised))
@@ -80,6 +85,33 @@ def _quantised(findings: _Findings, batches: list[int]) -> Json | None:
     return question.shortlist() | {"power_basis": question.power_basis()}
 
 
+def _profile(findings: _Findings, entry: Json) -> Json | None:
+    if not (run := entry["performance"]):
+        return None
+    column = findings.column(findings.source(entry["device"]), run["batch"])
+    layers = findings.batches.surveys[run["batch"]].workload.describe()["layers"]
+    return column and profile_of(entry, column, layers)
+
+
+def _hints(findings: _Findings, entries: list[Json], layers: list[Json]) -> list[Json]:
+    hints = []
+    for entry in entries:
+        source = findings.source(entry["device"])
+        if column := findings.column(source, findings.batches.asked):
+            hints += hints_for(source, column, layers, entry["dtype"])
+    return hints
+
+
+def _failures(findings: _Findings, layers: list[Json]) -> list[str]:
+    texts = (
+        f"{task.source.name} failed on {layers[index]['name']}: {why}"
+        for task, column in findings.columns.items()
+        for index, why in (column.failures() if column else {}).items()
+        if index < len(layers)
+    )
+    return list(dict.fromkeys(texts))
+
+
 def _layer_rows(layers: list[Json], contests: list[Json], stops: list[Json] | None) -> list[Json]:
     rows = []
     for index, (layer, contest) in enumerate(zip(layers, contests, strict=True)):
@@ -88,7 +120,7 @@ def _layer_rows(layers: list[Json], contests: list[Json], stops: list[Json] | No
             {key: layer[key] for key in ("workload", "name", "layer", "kind", "count")}
             | {"index": index}
             | {key: best.get(key) for key in ("device", "dtype", "provenance", "time_s", "value")}
-            | {key: contest[key] for key in ("why", "runner_up", "margin", "ties", "provisional")}
+            | {key: contest[key] for key in _CONTEST}
             | {"tie": contest["ties"] > 0, "placed": stops[index] if stops else None}
         )
     return rows
@@ -115,34 +147,23 @@ def advise(inquiry: Inquiry, batches: Batches, tell: Progress) -> tuple[Json, li
     described = workload.describe()
     layers = described["layers"]
     rows = _layer_rows(layers, question.contests(), plan.pop("stops") if plan else None)
-    sources = {source.name: source for source in inquiry.sources}
-    hints = [
-        hint
-        for entry in shortlist["entries"]
-        if (column := findings.column(sources[entry["device"]], batches.asked))
-        for hint in hints_for(sources[entry["device"]], column, layers, entry["dtype"])
-    ]
-    failures = {
-        f"{task.source.name} failed on {layers[index]['name']}: {why}": None
-        for task, column in findings.columns.items()
-        for index, why in (column.failures() if column else {}).items()
-        if index < len(layers)
-    }
     network = {
         "name": workload.name,
         "batch": batches.asked,
         "batches": sorted(every),
         "layers": len(layers),
+        "macs": described["macs"],
         "complete": workload.complete,
         "power_basis": question.power_basis(),
         "shortlist": shortlist,
         "quantised": _quantised(findings, narrow) if narrow else None,
+        "profile": _profile(findings, shortlist["entries"][0]),
         "plan": plan,
         "plan_time_s": plan["performance"]["time_s"] if plan else None,
         "single_device_time_s": question.single_device_times(),
         **_flips(findings),
-        "hints": hints,
-        "failures": list(failures),
+        "hints": _hints(findings, shortlist["entries"], layers),
+        "failures": _failures(findings, layers),
     }
     devices = [source.device for source in inquiry.sources]
     network["caveats"] = notes + caveats_of(

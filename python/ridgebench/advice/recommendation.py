@@ -147,7 +147,7 @@ def recommend(
 
     document = {
         "context": current_context(),
-        "goal": goal | vars(settings) | {"prices": prices},
+        "goal": goal | vars(settings) | {"prices": prices, "dim": dict(dim or {})},
         "plan_time_s": _total(network["plan_time_s"] for network in networks),
         "single_device_time_s": {
             source.name: _total(n["single_device_time_s"][source.name] for n in networks)

@@ -36,7 +36,7 @@ def advice_in(document: Json) -> Json:
             "`ridgebench recommend` takes them all from results.json."
         )
     return {
-        "goal": goal | vars(Settings()) | {"prices": {}},
+        "goal": goal | vars(Settings()) | {"prices": {}, "dim": {}},
         "networks": networks,
         "layers": rows,
         "warnings": warnings,

@@ -39,9 +39,7 @@ class Bench {
                   .link_latency_s = 0});
   }
 
-  [[nodiscard]] Shortlist ranked() const {
-    return shortlist(question, question.trials, basis_of(question));
-  }
+  [[nodiscard]] Shortlist ranked() const { return shortlist(question, basis_of(question)); }
   [[nodiscard]] Plan planned() const { return plan(question, basis_of(question)).value(); }
   [[nodiscard]] Names places() const {
     Names names;

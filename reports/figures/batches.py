@@ -1,0 +1,81 @@
+"""What a larger batch buys on each device, and what it costs in latency."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.figures import style
+from ridgebench.reports.formatting import Json
+
+_LABELS = {
+    "energy": "Joules a sample (lower is better)",
+    "cost": "Cost of a million samples (lower is better)",
+}
+
+
+def _height(run: Json, objective: str) -> float | None:
+    if objective not in _LABELS:
+        return float(run["throughput"])
+    return run["value"] and float(run["value"]) * (1e6 if objective == "cost" else 1)
+
+
+def drawable(entries: list[Json], objective: str) -> list[Json]:
+    """None unless one of them has several batches."""
+    valued = [entry for entry in entries if _height(entry["performance"], objective)]
+    several = any(len(entry["by_batch"]) > 1 for entry in valued)
+    return valued[: len(style.PALETTE)] if several else []
+
+
+def _curve(axes: Axes, entry: Json, objective: str, colour: str, *, numbered: bool) -> None:
+    points = {
+        run["batch"]: (run["time_s"], height)
+        for run in entry["by_batch"]
+        if (height := _height(run, objective))
+    }
+    axes.plot(
+        *zip(*points.values(), strict=True),
+        "o-",
+        color=colour,
+        markersize=2.5,
+        linewidth=1.6 if numbered else 0.9,
+        label=style.legend_label(entry["device"], entry["provenance"], entry["dtype"]),
+        zorder=3 if numbered else 2,
+    )
+    if not entry["unranked"]:
+        chosen = points[entry["performance"]["batch"]]
+        axes.plot(*chosen, "o", color=colour, markersize=7, fillstyle="none", zorder=4)
+    for batch, point in points.items() if numbered else ():
+        axes.annotate(
+            str(batch),
+            point,
+            (-3, -5 if objective in _LABELS else 4),
+            textcoords="offset points",
+            ha="right",
+            va="top" if objective in _LABELS else "bottom",
+            fontsize=7,
+            color=colour,
+            path_effects=style.HALO,
+            zorder=5,
+        )
+
+
+@style.house_style()
+def trade_off(entries: list[Json], goal: Json) -> Figure:
+    """`entries` are `drawable`, the best first."""
+    objective = goal["objective"]
+    figure = Figure(figsize=(7.2, 3.3))
+    axes = figure.add_subplot(xscale="log", yscale="log", xlabel="Latency of one batch")
+    axes.set_ylabel(_LABELS.get(objective, "Samples a second"))
+    for entry, colour in zip(entries, style.PALETTE, strict=False):
+        _curve(axes, entry, objective, colour, numbered=entry is entries[0])
+    left, right = axes.get_xlim()
+    if (limit := goal["max_latency_s"]) and limit < right:
+        axes.axvspan(max(limit, left), right, color="#f0f0f0", zorder=0, label="over the limit")
+        axes.set_xlim(left, right)
+    style.close_log_ticks(axes.xaxis, FuncFormatter(lambda value, _: fmt.si(value, "s")))
+    write = fmt.si if objective == "energy" else fmt.number
+    style.close_log_ticks(axes.yaxis, FuncFormatter(lambda value, _: write(value)))
+    axes.grid(visible=True)
+    figure.legend(loc="outside right center")
+    return figure
