@@ -1,20 +1,27 @@
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 #include "roofline/roofs.hpp"
 
 namespace ridgebench::bindings {
+namespace {
+
+using namespace py::literals;
+
+py::dict analyse(const py::object& stored_records, const py::object& stored_devices,
+                 const py::object& stored_workloads) {
+  const auto records = from_python<std::vector<Record>>(stored_records, "records");
+  const auto devices = from_python<std::vector<Device>>(stored_devices, "devices");
+  const auto workloads = from_python<std::vector<WorkloadSummary>>(stored_workloads, "workloads");
+  const auto totals = unlocked([&] { return network_totals(records, workloads); });
+  const auto verdicts = unlocked([&] { return family_verdicts(records, devices); });
+  return py::dict("totals"_a = to_python(totals), "verdicts"_a = to_python(verdicts));
+}
+
+}  // namespace
 
 void bind_analysis(py::module_& module) {
-  using namespace py::literals;
   module.attr("UNVALIDATED_MARGIN") = kUnvalidatedMargin;
-  module.def("analyse",
-             [](const py::object& stored, const py::object& devices, const py::object& workloads) {
-               const auto records = from_python<std::vector<Record>>(stored, "records");
-               return py::dict(
-                   "totals"_a = to_python(network_totals(
-                       records, from_python<std::vector<WorkloadSummary>>(workloads, "workloads"))),
-                   "verdicts"_a = to_python(family_verdicts(
-                       records, from_python<std::vector<Device>>(devices, "devices"))));
-             });
+  module.def("analyse", analyse);
   module.def("complete_records", [](const py::object& stored) {
     return to_python(from_python<std::vector<Record>>(stored, "records"));
   });

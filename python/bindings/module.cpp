@@ -9,7 +9,10 @@ PYBIND11_MODULE(_core, module) {
                                                             {"compiler", RIDGEBENCH_COMPILER},
                                                             {"flags", RIDGEBENCH_FLAGS},
                                                             {"benchmark", RIDGEBENCH_BENCHMARK}};
-  pybind11::register_exception<InputError>(module, "InputError", PyExc_ValueError);
+  const auto& error =
+      pybind11::register_exception<InputError>(module, "InputError", PyExc_ValueError);
+  error.attr("__module__") = "ridgebench";
+  error.attr("__doc__") = "Bad input. The message names the file, line, key or value at fault.";
   module.def("unknown_name", [](std::string_view what, std::string_view word,
                                 const std::vector<std::string>& known) {
     return std::string(unknown_name(what, word, known).what());

@@ -13,6 +13,7 @@ The names in `__all__` are the public interface. Every module inside the package
 """
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
@@ -97,4 +98,10 @@ if not _typing.TYPE_CHECKING:  # A type checker would take any misspelt name for
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *(name for name in globals() if name.startswith("__"))]
+    return list({*__all__, *(name for name in globals() if name.startswith("__"))})
+
+
+# A script's first call of `run` should take no longer than its second. The command line imports
+# what its command needs later, once it can answer Ctrl-C.
+if "".join(_sys.argv[:1]).rpartition("/")[2] not in ("ridgebench", "-m"):
+    _importlib.import_module("ridgebench._run")

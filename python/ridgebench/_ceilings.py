@@ -4,19 +4,34 @@ import json
 from pathlib import Path
 
 from ridgebench._arguments import Json, Source, positive
+from ridgebench._checked import checked
 from ridgebench._core import InputError
 from ridgebench._devices import open_devices
 from ridgebench.reports.files import prepare_folder, write_atomically
 
 
+@checked
 def ceilings(
     device: Source = "cpu", *, threads: int | None = None, out: Source | None = None
 ) -> Json:
     """Measure a real device's roofs afresh and cache them; for any other, give its peaks.
 
-    The CPU also has `scaling`, its roofs by thread count; a GPU has `links` and `curves`.
-    `out` gets ceilings.json, and figures of those.
-    Raises RuntimeError if the device is unavailable.
+    Args:
+        device: One name or device file.
+        threads: CPU threads. By default, one for each core.
+        out: A folder for ceilings.json and, for a real device, its figures.
+
+    Returns:
+        `compute` in ops/s by dtype, `bandwidth` in bytes/s and `capacity` in bytes by memory level,
+        `launch_s`, and the `readings` behind them. The CPU adds `scaling`, its roofs by thread
+        count; a GPU adds `links` and `curves`.
+
+    Raises:
+        InputError: An argument is bad, or `out` cannot be written.
+        RuntimeError: The device is unavailable.
+
+    Example:
+        ceilings("tpu-v4")["bandwidth"]["dram"]
     """
     backends = open_devices(device)
     if len(backends) > 1:

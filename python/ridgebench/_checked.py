@@ -35,6 +35,7 @@ def checked(verb: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Resu
     NumPy's scalars arrive as Python's, and iterables other than ranges as lists.
     """
     signature = inspect.signature(verb)
+    annotations = functools.cache(lambda: get_type_hints(verb))
 
     @functools.wraps(verb)
     def call(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
@@ -42,7 +43,7 @@ def checked(verb: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Resu
             bound = signature.bind(*arguments, **keywords)
         except TypeError as error:
             raise TypeError(f"{verb.__name__}() {error}") from None
-        hints = get_type_hints(verb)
+        hints = annotations()
         for name, value in bound.arguments.items():
             kind, hint = signature.parameters[name].kind, hints.get(name, Any)
             where = f"{verb.__name__}(): {name}"

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Source, Sources, texts_of
+from ridgebench._checked import checked
 from ridgebench._core import Backend, InputError
 from ridgebench._recipe import Recipe
 from ridgebench.readers import read_device
+from ridgebench.readers.text import is_file
 
 DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 """One of every kind. A real one that is unavailable is left out, with a warning."""
+_OWN_DEVICE = "For another chip, edit the file that `ridgebench devices NAME --toml` prints"
 
 
 def _is_file(text: str) -> bool:
@@ -23,7 +26,10 @@ def recipe_of(text: str) -> Recipe:
 
 def open_device(text: str) -> Backend:
     if not _is_file(text):
-        return _core.open_device(text)
+        try:
+            return _core.open_device(text)
+        except InputError as error:
+            raise InputError(f"{error}. {_OWN_DEVICE}") from None
     recipe = recipe_of(text)
     try:
         if recipe.name in _core.device_names():
@@ -36,7 +42,10 @@ def open_device(text: str) -> Backend:
 
 
 def device_texts(device: Sources) -> list[str]:
-    names = [name.strip() for text in texts_of(device) for name in text.split(",")]
+    names = []
+    for text in texts_of(device):
+        is_one_file = "," in text and _is_file(text) and is_file(Path(text))
+        names += [text] if is_one_file else [name.strip() for name in text.split(",")]
     if not any(names):
         raise InputError("no device is named; `ridgebench devices` lists them")
     return list(dict.fromkeys(filter(None, names)))
@@ -73,15 +82,40 @@ def default_devices() -> tuple[list[Backend], list[str]]:
     return backends, warnings
 
 
+@checked
 def devices(device: Sources | None = None) -> Json:
-    """Every built-in device, or those named, with its figures and whether it is available here."""
+    """Devices with their figures and sources, and whether each is available here.
+
+    Args:
+        device: Names or device files, as for `run`. By default, every built-in device.
+
+    Returns:
+        `devices`, each a `Device`, and the `warnings` of device files.
+
+    Raises:
+        InputError: A name is unknown, or a file is bad.
+
+    Example:
+        [each["name"] for each in devices()["devices"] if each["available"]]
+    """
     names = _core.device_names() if device is None else device
     described = [backend.describe() for backend in open_devices(names)]
     return {"devices": described, "warnings": file_warnings(names)}
 
 
+@checked
 def device_toml(device: Source) -> str:
-    """A device file to edit, with every figure and its source."""
+    """The text of a device file to edit, with every figure and its source.
+
+    Args:
+        device: One name or device file.
+
+    Raises:
+        InputError: The name is unknown, the file is bad, or the device is a real one.
+
+    Example:
+        Path("mine.toml").write_text(device_toml("tpu-v1"))
+    """
     text = os.fspath(device)
     open_device(text)
     return recipe_of(text).to_toml(every_figure=True)

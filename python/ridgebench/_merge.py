@@ -1,10 +1,11 @@
 """The `report` verb: stored results from one or several runs, as one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Source, Sources, checked_watts, texts_of, unique
+from ridgebench._arguments import Json, Source, checked_watts, unique
+from ridgebench._checked import checked
 from ridgebench._core import InputError
 from ridgebench._results import Results, analysed
 from ridgebench.readers.results_file import load
@@ -103,15 +104,32 @@ def _merge(runs: list[Results]) -> Results:
     )
 
 
+@checked
 def report(
-    *results: Sources, out: Source | None = None, tdp: Mapping[str, float] | None = None
+    *results: Source | Results | Iterable[Source | Results],
+    out: Source | None = None,
+    tdp: Mapping[str, float] | None = None,
 ) -> Results:
-    """Join results files (or folders) into one, with fresh totals and verdicts.
+    """Join the results of several runs into one, with fresh totals and verdicts.
 
-    Across machines, a real device is named `cpu@MACHINE`. `tdp` gives watts to records that were
-    not metered.
+    Across machines, a real device is named `cpu@MACHINE`.
+
+    Args:
+        results: Results files, folders that hold one, or `Results`, singly or in lists.
+        out: A folder for results.json, results.csv and report.html.
+        tdp: Watts by device, for the records that were not metered.
+
+    Returns:
+        Every record, each kept apart from those that are unlike it.
+
+    Raises:
+        InputError: A file is not results, or `out` cannot be written.
+
+    Example:
+        report("laptop/results.json", "server/results.json", out="both")
     """
-    runs = [load(source) for source in texts_of(*results)]
+    given = [each for part in results for each in (part if isinstance(part, list) else [part])]
+    runs = [each if isinstance(each, Results) else load(each) for each in given]
     if not runs:
         raise InputError("no results file is named")
     merged = runs[0] if len(runs) == 1 else _merge(runs)

@@ -12,6 +12,7 @@ from ridgebench._arguments import (
     positive,
     texts_of,
 )
+from ridgebench._checked import checked
 from ridgebench._context import current_context
 from ridgebench._core import Backend, InputError
 from ridgebench._devices import default_devices, file_warnings, open_devices
@@ -35,10 +36,14 @@ DEMO_WORKLOADS = (
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a run. `results` holds the finished records, which `out` has too."""
+    """Ctrl-C during `run` or `demo`.
+
+    Attributes:
+        results: The records that were finished. They have been written to `out`, if it was given.
+    """
 
     def __init__(self, results: Results) -> None:
-        super().__init__()
+        super().__init__(results)
         self.results = results
 
 
@@ -59,6 +64,7 @@ def _disturbance(records: list[Json]) -> list[str]:
     return [f"the machine was disturbed while {slow} of {len(gauged)} layers were timed"]
 
 
+@checked
 def run(
     *workloads: Sources,
     device: Sources | None = None,
@@ -83,11 +89,46 @@ def run(
 ) -> Results:
     """Run every layer of the workloads on every device.
 
-    The arguments are the command line's options; `seconds` is how long a real device times each
-    layer, and `trace=True` writes trace.json in `out` or the current folder.
+    A layer that cannot run, or whose result is wrong, becomes a record with that status. Threads
+    may call this at once; they take turns on real devices.
 
-    Bad input raises `InputError` before anything runs. A layer that cannot run, or whose result is
-    wrong, becomes a record with that status.
+    Args:
+        workloads: Catalog names ("resnet50"), suites ("cnn"), files, or layers
+            ("gemm:m=128,n=4096,k=1024"), singly or in lists.
+        device: Names or device files, in a list or joined by commas. By default cpu, cuda if it is
+            available, tpu-v1, ascend-910 and v100.
+        dtype: "f64", "f32", "f16", "bf16" or "int8". By default, each device's native one.
+        precision: 32, 16 or 8, in place of `dtype`: each device takes its fastest dtype of at
+            least that width.
+        cache: "cold", for weights that come from DRAM as inside a network; "warm", for weights
+            that stay cached; or the number of copies that take turns.
+        batch: Sets the batch of a catalog network or an ONNX file, and multiplies a layer's.
+        dim: An ONNX file's unknown sizes, branches and trip counts, by name.
+        cell: "rnn", "lstm" or "gru": the cell of a benchdnn file's recurrent layers.
+        impl: One implementation, or "all" for a record of each. By default, the fastest that
+            gives the right values.
+        threads: CPU threads. By default, one for each core.
+        filter: A regular expression. Only layers whose name or text form has a match are run.
+        check: Also run the emulators for values. Real devices are always checked.
+        pass_: "forward", or "training", which adds the gradients.
+        chips: Share each batch among so many chips.
+        tdp: Watts by device, for those with no meter or no published figure.
+        seconds: How long a real device times each layer.
+        energy: Meter each layer's energy for so many seconds, on a device that has a meter.
+        out: A folder for results.json, results.csv and report.html.
+        trace: A .json file for a timeline that Perfetto opens; or True, for trace.json in `out`
+            or else in the current folder.
+        progress: Called between layers with the steps done, all steps, and what comes next.
+
+    Returns:
+        A record for each layer and device, and their totals and verdicts.
+
+    Raises:
+        InputError: An argument or a file is bad, or `out` cannot be written. No layer has run.
+        Interrupted: Ctrl-C was pressed. It holds the finished records.
+
+    Example:
+        run("resnet50", device="tpu-v4,h100", batch=8).totals[0]["time_s"]
     """
     job = Job(pass_, chips)
     if not 0 < seconds <= 3600:
@@ -103,8 +144,7 @@ def run(
     if device is None:
         backends, warnings = default_devices()
     else:
-        named = texts_of(device)
-        backends, warnings = open_devices(named), file_warnings(named)
+        backends, warnings = open_devices(device), file_warnings(device)
     watts = checked_watts(tdp, [backend.name for backend in backends])
     _check_impl(impl, backends, [layer for _, _, layer in layers])
     job.check(backends)
@@ -162,6 +202,7 @@ def run(
     return results
 
 
+@checked
 def demo(
     *,
     out: Source | None = None,
@@ -169,5 +210,15 @@ def demo(
     tdp: Mapping[str, float] | None = None,
     progress: Progress | None = None,
 ) -> Results:
-    """The four workload families on every kind of device, with short timings."""
+    """Run the four workload families on every kind of device, with short timings.
+
+    It returns and raises what `run` does.
+
+    Args:
+        out: A folder for results.json, results.csv and report.html. Without it nothing is written.
+        device, tdp, progress: As for `run`.
+
+    Example:
+        demo(out="out/demo", tdp={"cpu": 65}).figure("rooflines")
+    """
     return run(DEMO_WORKLOADS, device=device, tdp=tdp, seconds=0.04, out=out, progress=progress)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from ridgebench import _core
 from ridgebench._arguments import DTYPES, Json, Progress, Sources, cores, matcher, positive
+from ridgebench._checked import checked
 from ridgebench._core import Backend, InputError
 from ridgebench._devices import open_devices
 
@@ -25,6 +26,7 @@ def _verified(cases: list[tuple[Backend, str, str]], threads: int) -> Iterator[l
         pool.shutdown(cancel_futures=True)
 
 
+@checked
 def verify(
     *,
     device: Sources | None = None,
@@ -35,8 +37,21 @@ def verify(
 ) -> Json:
     """Compare every output with the float64 reference, on awkward shapes of every layer kind.
 
-    By default it takes every device that computes values, in every dtype. `checks` has a row for
-    each; `passed`, `failed` and `unsupported` count them.
+    Args:
+        device: As for `run`. By default, every device that computes values.
+        dtype: One dtype. By default, all.
+        filter: A regular expression. Only layers whose text form has a match are checked.
+        threads, progress: As for `run`.
+
+    Returns:
+        `checks`, with a row for each device, dtype, layer and implementation, and how many of them
+        `passed`, `failed` and are `unsupported`.
+
+    Raises:
+        InputError: An argument is bad. A wrong value raises nothing, and is counted in `failed`.
+
+    Example:
+        verify(device="tpu-v1", filter="^gemm")["failed"]
     """
     matches = matcher(filter)
     layers = [layer for layer in _core.awkward_layers() if matches(layer)]

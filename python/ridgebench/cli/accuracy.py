@@ -114,3 +114,9 @@ def calibrate(
     elif document["set_aside"]["error"] > 1.1 * document["before"]["set_aside"]["error"] + 1e-3:
         complain("warning: the rows set aside got worse; use more timings, or fit fewer figures")
     complain(f"device: {out}" if out else "add --out FILE.toml to keep the device")
+
+
+def register(app: typer.Typer) -> None:
+    example = "validate times.csv --device v100 --cache warm --out out"
+    app.command(epilog=opt.examples(example))(validate)
+    app.command(epilog=opt.examples("calibrate times.csv --device v100 --out mine.toml"))(calibrate)

@@ -7,74 +7,53 @@ from typing import Annotated
 import typer
 
 import ridgebench
-from ridgebench._arguments import Progress
-from ridgebench.cli import accuracy, advice, monitoring, studies, sweeps
+from ridgebench._arguments import Json, Progress
+from ridgebench.cli import completion
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress, warn
-from ridgebench.reports import listings, remarks, terminal
+from ridgebench.cli.console import complain, fail, present, progress, warn
 
-app = typer.Typer(
-    help="Which hardware suits each layer, and why: CPU, GPU, TPU and Ascend on one roofline.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+_WORKLOADS = opt.workloads(
+    "A catalog name, a suite (cnn, fc, rnn, stencil, transformer), a file, or a layer."
 )
-
-_WORKLOADS = typer.Argument(
-    metavar="WORKLOAD...",
-    help="A catalog name, a suite (cnn, fc, rnn, stencil, transformer), a file, or a layer.",
-    show_default=False,
+_ONE_DEVICE = typer.Argument(
+    metavar="DEVICE", help="Show this one's figures and sources.", autocompletion=completion.devices
 )
+_RESULTS = typer.Argument(metavar="RESULTS", help="Results files, or folders that hold one.")
+_Out = Annotated[Path | None, opt.out("Write results.json, results.csv and report.html here.")]
 
 
-def _print_results(
-    results: ridgebench.Results, out: Path | None, as_json: bool, layers: bool
-) -> None:
-    present(results.to_dict(), as_json, terminal.full if layers else terminal.summary)
-    warn(remarks.troubles(results.to_dict()))
-    if out is not None and results.any_ran:
-        complain(f"report: {out / 'report.html'}")
+def _print_results(document: Json, as_json: bool, layers: bool) -> None:
+    from ridgebench.reports import remarks, terminal
+
+    present(document, as_json, terminal.full if layers else terminal.summary)
+    warn(remarks.troubles(document))
 
 
 def _measure(
-    work: Callable[[Progress], ridgebench.Results], out: Path | None, as_json: bool, layers: bool
+    work: Callable[[Progress], "ridgebench.Results"], out: Path | None, as_json: bool, layers: bool
 ) -> None:
+    interrupted = False
     try:
         with progress() as tell:
             results = work(tell)
     except ridgebench.Interrupted as interruption:
-        _print_results(interruption.results, out, as_json, layers)
-        raise typer.Exit(130) from None
-    _print_results(results, out, as_json, layers)
+        results, interrupted = interruption.results, True
+    _print_results(results.to_dict(), as_json, layers)
+    if out is not None and results.any_ran:
+        complain(f"report: {out / 'report.html'}")
+    if interrupted:
+        raise KeyboardInterrupt
     if results.any_failed or not results.any_ran:
-        complain("error: a layer failed" if results.any_failed else "error: nothing could be run")
-        raise typer.Exit(1)
+        fail("a layer failed" if results.any_failed else "nothing could be run")
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"ridgebench {ridgebench.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Print it and exit."),
-    ] = False,
-) -> None:
-    pass
-
-
-@app.command()
 def demo(
-    out: opt.Out = Path("out/demo"),
+    out: _Out = Path("out/demo"),
     device: opt.Device = None,
     tdp: opt.Tdp = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """The four workload families on every kind of device, with a report."""
+    """Run the four workload families on every kind of device."""
     watts = opt.pairs("--tdp", tdp, float)
     _measure(
         lambda tell: ridgebench.demo(out=out, device=device, tdp=watts, progress=tell),
@@ -84,7 +63,6 @@ def demo(
     )
 
 
-@app.command(epilog="Example: ridgebench run resnet50 --device cpu,tpu-v1 --tdp cpu=65 --out out")
 def run(
     workloads: Annotated[list[str], _WORKLOADS],
     device: opt.Device = None,
@@ -103,14 +81,14 @@ def run(
     tdp: opt.Tdp = None,
     seconds: opt.Seconds = 0.1,
     energy: opt.Energy = 0,
-    out: opt.Out = None,
+    out: _Out = None,
     trace: opt.Trace = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Run workloads on devices, and put each layer on the roofline."""
     timeline = False if trace is None else Path(trace or (out or Path()) / "trace.json")
 
-    def work(tell: Progress) -> ridgebench.Results:
+    def work(tell: Progress) -> "ridgebench.Results":
         return ridgebench.run(
             workloads,
             device=device,
@@ -139,7 +117,6 @@ def run(
         complain(f"trace: {timeline}")
 
 
-@app.command(epilog="Example: ridgebench describe model.onnx --batch 8")
 def describe(
     workloads: Annotated[list[str] | None, _WORKLOADS] = None,
     batch: opt.Batch = None,
@@ -149,52 +126,48 @@ def describe(
     pass_: opt.Pass = "forward",
     as_json: opt.AsJson = False,
 ) -> None:
-    """Layers and their counts, running nothing; with no workload, the catalog."""
+    """Layers and their counts, running nothing. With no workload, the catalog."""
+    from ridgebench.reports import listings
+
     dims = opt.pairs("--dim", dim, int)
     document = ridgebench.describe(
         workloads or [], batch=batch, dim=dims, cell=cell, filter=pattern, pass_=pass_
     )
     present(document, as_json, listings.layers if workloads else listings.catalog)
-    for warning in document.get("warnings", []):
-        complain(f"warning: {warning}")
+    warn(document.get("warnings", []))
 
 
-@app.command(epilog="Example: ridgebench devices tpu-v1 --toml > mine.toml")
 def devices(
-    device: Annotated[
-        str | None, typer.Argument(help="Show this one's figures and sources.")
-    ] = None,
+    device: Annotated[str | None, _ONE_DEVICE] = None,
     toml: Annotated[bool, typer.Option("--toml", help="Print it as a file to edit.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """What is available here, and why the rest is not."""
+    from ridgebench.reports import listings
+
     if not toml:
         document = ridgebench.devices(device)
         present(document, as_json, listings.figures if device else listings.devices)
-        for warning in document["warnings"]:
-            complain(f"warning: {warning}")
+        warn(document["warnings"])
     elif device is None or as_json:
         raise ridgebench.InputError("--toml takes one device's name, and no --json")
     else:
         print(ridgebench.device_toml(device), end="")
 
 
-@app.command()
 def ceilings(
-    device: opt.Device = None,
+    device: Annotated[list[str] | None, opt.devices("By default, cpu.", "DEVICE")] = None,
     threads: opt.Threads = None,
-    out: opt.CeilingsOut = None,
+    out: Annotated[Path | None, opt.out("Write ceilings.json here, and figures.")] = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Measure this machine's roofs afresh, for later runs to use."""
-    present(
-        ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out),
-        as_json,
-        listings.ceilings,
-    )
+    from ridgebench.reports import listings
+
+    document = ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out)
+    present(document, as_json, listings.ceilings)
 
 
-@app.command()
 def verify(
     device: opt.Device = None,
     dtype: opt.DType = None,
@@ -202,38 +175,45 @@ def verify(
     threads: opt.Threads = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Check every back end's values against the float64 reference, on awkward shapes."""
+    """Check every back end's values on awkward shapes. The reference is float64."""
+    from ridgebench.reports import listings
+
     with progress() as tell:
         document = ridgebench.verify(
             device=device, dtype=dtype, filter=pattern, threads=threads, progress=tell
         )
     present(document, as_json, listings.verification)
     if document["failed"] or not document["passed"]:
-        complain(
-            "error: a check failed" if document["failed"] else "error: nothing could be checked"
-        )
-        raise typer.Exit(1)
+        fail("a check failed" if document["failed"] else "nothing could be checked")
 
 
-@app.command(epilog="Example: ridgebench report laptop/results.json server/results.json --out both")
 def report(
-    results: Annotated[list[Path], typer.Argument(help="Results files, or folders that hold one.")],
-    out: opt.Out = None,
+    results: Annotated[list[Path], _RESULTS],
+    out: _Out = None,
     tdp: opt.Tdp = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """One report from stored results, from one or several machines."""
     merged = ridgebench.report(results, out=out, tdp=opt.pairs("--tdp", tdp, float))
-    _print_results(merged, out, as_json, layers=False)
-    if out is None:
-        complain("add --out DIR to write report.html")
+    _print_results(merged.to_dict(), as_json, layers=False)
+    complain(f"report: {out / 'report.html'}" if out else "add --out DIR to write report.html")
 
 
-app.command(epilog="Example: ridgebench validate times.csv --device v100 --cache warm --out out")(
-    accuracy.validate
-)
-app.command(epilog="Example: ridgebench calibrate times.csv --device v100 --out mine.toml")(
-    accuracy.calibrate
-)
-for topic in (advice, studies, sweeps, monitoring):
-    topic.register(app)
+def register(app: typer.Typer) -> None:
+    app.command(epilog=opt.examples("demo", "demo --tdp cpu=65 --out demo"))(demo)
+    app.command(
+        epilog=opt.examples(
+            "run resnet50 --device cpu,tpu-v1 --tdp cpu=65 --out out",
+            "run model.onnx --device a100,ascend-910b --batch 8 --json",
+            "run gemm:m=128,n=4096,k=1024 --device tpu-v4 --check --trace",
+        )
+    )(run)
+    app.command(
+        epilog=opt.examples("describe", "describe resnet50 --filter res2a", "describe model.onnx")
+    )(describe)
+    app.command(
+        epilog=opt.examples("devices", "devices h100", "devices tpu-v1 --toml > mine.toml")
+    )(devices)
+    app.command(epilog=opt.examples("ceilings --out roofs", "ceilings --device tpu-v4"))(ceilings)
+    app.command(epilog=opt.examples("verify", "verify --device cpu --filter conv"))(verify)
+    app.command(epilog=opt.examples("report laptop/results.json server --out both"))(report)

@@ -1,7 +1,10 @@
-"""What the shell offers for a word that has been begun. Typer keeps the offers that match it."""
+"""What the shell offers for a word that has been begun.
 
-import os
-from collections.abc import Callable, Iterable
+Typer keeps the offers that match it. If none does, the shell completes a path by itself.
+"""
+
+import shlex
+from collections.abc import Callable
 from pathlib import Path
 
 from ridgebench import _core
@@ -9,20 +12,10 @@ from ridgebench import _core
 Completer = Callable[[str], list[str]]
 
 
-def _paths(begun: str) -> list[str]:
-    """Those that begin so. Unless there are names to show beside them, the shell's own are better:
-    it quotes them, and steps into folders."""
-    if not begun or "/" in begun:
-        return []
-    try:
-        return sorted(name for name in os.listdir() if name.startswith(begun))  # noqa: PTH208
-    except OSError:
-        return []
-
-
-def _with_paths(names: Iterable[str], begun: str) -> list[str]:
-    matching = [name for name in names if name.startswith(begun)]
-    return matching + _paths(begun) if matching else []
+def _files(*patterns: str) -> list[str]:
+    """Of the current folder. A name that would need quotes is left to the shell."""
+    found = [path.name for pattern in patterns for path in Path().glob(pattern) if path.is_file()]
+    return sorted(name for name in found if shlex.quote(name) == name)
 
 
 def one_of(*words: str) -> Completer:
@@ -40,13 +33,12 @@ def some_of(*words: str) -> Completer:
 
 
 def devices(incomplete: str) -> list[str]:
-    files = [path.name for pattern in ("*.toml", "*.cfg") for path in Path().glob(pattern)]
-    return some_of(*_core.device_names(), *sorted(files))(incomplete)
+    return some_of(*_core.device_names(), *_files("*.toml", "*.cfg"))(incomplete)
 
 
 def workloads(incomplete: str) -> list[str]:
     names = {entry[key] for entry in _core.catalog() for key in ("name", "suite")}
-    return _with_paths(sorted(names), incomplete)
+    return [*sorted(names), *_files("*.onnx", "*.csv", "*.txt")]
 
 
 def papers(incomplete: str) -> list[str]:

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
@@ -17,7 +17,8 @@ if TYPE_CHECKING:  # Rich takes as long to import as all else that --help needs.
 
 
 def complain(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    with suppress(OSError):  # If nobody is listening, the work goes on.
+        print(printable(message), file=sys.stderr)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -29,10 +30,6 @@ def fail(message: str) -> NoReturn:
     """The input was sound, but the work did not succeed."""
     complain(f"error: {message}")
     raise typer.Exit(1)
-
-
-def print_json(document: Json) -> None:
-    print(json.dumps(document, indent=1, allow_nan=False))
 
 
 def show(parts: Iterable["RenderableType"]) -> None:
@@ -50,7 +47,7 @@ def present(
     document: Json, as_json: bool, view: Callable[[Json], Iterable["RenderableType"]]
 ) -> None:
     if as_json:
-        print_json(document)
+        print(json.dumps(document, indent=1, allow_nan=False))
     else:
         show(view(document))
 

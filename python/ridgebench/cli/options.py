@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
@@ -96,8 +95,6 @@ Energy = Annotated[
     float,
     Option("--energy", metavar="S", help="Meter each layer for so long, where it can. Try 5."),
 ]
-CeilingsOut = Annotated[Path | None, out("Write ceilings.json here, and figures.")]
-Out = Annotated[Path | None, out("Write results.json, results.csv and report.html here.")]
 Trace = Annotated[
     str | None,
     Option(

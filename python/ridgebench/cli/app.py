@@ -1,0 +1,43 @@
+"""The program, and the order of its commands."""
+
+from typing import Annotated
+
+import typer
+
+import ridgebench
+from ridgebench.cli import accuracy, advice, commands, monitoring, studies, sweeps
+from ridgebench.cli import options as opt
+
+app = typer.Typer(
+    help="Which hardware suits each layer, and why: CPU, GPU, TPU and Ascend on one roofline.",
+    epilog=opt.examples(
+        "demo",
+        "run resnet50 --device cpu,tpu-v4,h100 --out out",
+        "recommend model.onnx --max-latency 5ms",
+        "run --help",
+    ),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"ridgebench {ridgebench.__version__}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option(
+    "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
+)
+
+
+@app.callback()
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
+
+
+for topic in (commands, advice, studies, sweeps, accuracy, monitoring):
+    topic.register(app)
