@@ -1,7 +1,6 @@
 find_package(benchmark 1.7 QUIET)
 if(NOT benchmark_FOUND)
-  message(FATAL_ERROR "Google Benchmark 1.7 or later is missing. "
-                      "On Debian or Ubuntu: sudo apt-get install libbenchmark-dev")
+  ridgebench_missing("Google Benchmark 1.7 or later" libbenchmark-dev)
 endif()
 
 ridgebench_room(benches SOURCES
@@ -9,6 +8,9 @@ ridgebench_room(benches SOURCES
   LINKS backend)
 target_link_libraries(ridgebench_benches PUBLIC benchmark::benchmark)
 ridgebench_carry(benchmark::benchmark)
+# Its own installation has no licence file. Debian's has, and elsewhere the text is the same as ours.
+find_file(licence copyright PATHS /usr/share/doc/libbenchmark-dev NO_DEFAULT_PATH NO_CACHE)
+ridgebench_carry_licence(benchmark ${licence} ${PROJECT_SOURCE_DIR}/LICENSE)
 
 add_executable(ridgebench-bench main.cpp)
 target_link_libraries(ridgebench-bench PRIVATE ridgebench::benches ridgebench::registry)

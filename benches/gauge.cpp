@@ -9,16 +9,16 @@
 namespace ridgebench {
 namespace {
 
-constexpr double kWindow = 1e-3;
-constexpr double kReadingTime = 5 * kWindow;  // Three windows, on a machine that is slow.
-constexpr double kLaunchesAtLeast = 5;        // In a timing, with its warm-up.
+constexpr double kGaugeWindow = 1e-3;
+constexpr double kReadingTime = 5 * kGaugeWindow;  // Three windows, on a machine that is slow.
+constexpr double kLaunchesAtLeast = 5;             // In a timing, with its warm-up.
 
 }  // namespace
 
 double Gauge::read() const {
   stop_if_interrupted();
   const Probe::Timer timer = probe.prepare();
-  const auto launches = static_cast<Count>(std::ceil(kWindow / best.value));
+  const auto launches = static_cast<Count>(std::ceil(kGaugeWindow / best.value));
   std::array times{timer(launches), timer(launches), timer(launches)};
   std::ranges::sort(times);
   return best.value * real(launches) / times[1].value;

@@ -11,7 +11,7 @@
 namespace ridgebench {
 namespace {
 
-struct Tensors {
+struct OperandSet {
   std::vector<Operand> operands;
   double output_range = 1;
 };
@@ -23,22 +23,22 @@ double weight_range(Count depth, double gain) {
   return std::max(std::exp2(std::floor(std::log2(ideal))), 0x1p-13);
 }
 
-Tensors linear(const Counts& counts, Count depth, Count bias, Activation act) {
+OperandSet linear(const Counts& counts, Count depth, Count bias, Activation act) {
   const bool wide = act == Activation::relu6;  // Some sums must pass 6, or its clamp goes untested.
   return {{{counts.inputs}, {counts.weights, weight_range(depth, wide ? 12 : 3)}, {bias}},
           wide ? 8.0 : 4.0};
 }
 
-Tensors tensors(const Gemm& gemm, const Counts& counts) {
+OperandSet tensors(const Gemm& gemm, const Counts& counts) {
   return linear(counts, gemm.k, gemm.bias ? gemm.n : 0, gemm.act);
 }
 
-Tensors tensors(const Conv& conv, const Counts& counts) {
+OperandSet tensors(const Conv& conv, const Counts& counts) {
   return linear(counts, counts.weights / conv.out, conv.bias ? conv.out : 0, conv.act);
 }
 
 // The recurrent weights contract, so that rounding errors fade over the steps.
-Tensors tensors(const Recurrent& rnn, const Counts& counts) {
+OperandSet tensors(const Recurrent& rnn, const Counts& counts) {
   const Count columns = rnn.directions * rnn.gates() * rnn.hidden;
   return {{{counts.inputs},
            {rnn.input * columns, weight_range(rnn.input, 3)},
@@ -48,14 +48,14 @@ Tensors tensors(const Recurrent& rnn, const Counts& counts) {
 }
 
 // Large queries spread the scores, so that the softmax is far from a plain mean.
-Tensors tensors(const Attention& /*attention*/, const Counts& counts) {
+OperandSet tensors(const Attention& /*attention*/, const Counts& counts) {
   const Count keys = (counts.inputs - counts.outputs) / 2;
   return {{{counts.outputs, 4}, {keys}, {keys}}};
 }
 
-Tensors tensors(const Pool& /*pool*/, const Counts& counts) { return {{{counts.inputs}}}; }
+OperandSet tensors(const Pool& /*pool*/, const Counts& counts) { return {{{counts.inputs}}}; }
 
-Tensors tensors(const Norm& norm, const Counts& counts) {
+OperandSet tensors(const Norm& norm, const Counts& counts) {
   if (norm.op == NormOp::softmax) {
     return {{{counts.inputs, 2}},
             std::min(1.0, std::exp2(std::ceil(std::log2(8 / real(norm.width)))))};
@@ -64,26 +64,26 @@ Tensors tensors(const Norm& norm, const Counts& counts) {
   return {{{counts.inputs}, {norm.width}, {norm.width}}, 4};
 }
 
-Tensors tensors(const Eltwise& eltwise, const Counts& counts) {
+OperandSet tensors(const Eltwise& eltwise, const Counts& counts) {
   const double range = eltwise.act == Activation::relu6 ? 8 : 2;
   return {{{eltwise.size, range}, {counts.inputs - eltwise.size}},
           eltwise.op == EltwiseOp::add ? 2 * range : range};
 }
 
-Tensors tensors(const Embedding& embedding, const Counts& counts) {
+OperandSet tensors(const Embedding& embedding, const Counts& counts) {
   return {{{}, {counts.table}}, embedding.bag == 1 ? 1 : 2 / weight_range(embedding.bag, 1)};
 }
 
 // The leapfrog is stable while m x the Laplacian's largest eigenvalue (under 3 pi^2) is below 4.
-Tensors tensors(const Stencil& stencil, const Counts& counts) {
+OperandSet tensors(const Stencil& stencil, const Counts& counts) {
   const Count cells = counts.outputs;
   if (stencil.form == StencilForm::heat) return {{{cells}}};
   return {{{cells}, {cells}, {cells, 0.125, true}}, 8};
 }
 
 // The Courant number sqrt(buoyancy (lambda + 2 mu)) stays under 0.44; the limit is 0.495.
-Tensors tensors(const Elastic& layer, const Counts& /*counts*/) {
-  Tensors result{std::vector<Operand>(elastic::kFields, {layer.grid.cells()}), 8};
+OperandSet tensors(const Elastic& layer, const Counts& /*counts*/) {
+  OperandSet result{std::vector<Operand>(elastic::kFields, {layer.grid.cells()}), 8};
   result.operands.resize(elastic::kOperands, {layer.grid.cells(), 0.25, true});
   return result;
 }

@@ -1,7 +1,9 @@
 find_package(GTest QUIET)
 if(NOT GTest_FOUND)
-  message(FATAL_ERROR "GoogleTest is missing. On Debian or Ubuntu: sudo apt-get install libgtest-dev")
+  ridgebench_missing("GoogleTest for its tests" libgtest-dev)
 endif()
+
+add_custom_target(tests)
 
 # One executable, and one CTest entry, for a room's tests.
 function(ridgebench_test name)
@@ -11,8 +13,10 @@ function(ridgebench_test name)
   target_link_libraries(test_${name} PRIVATE ${arg_LINKS} GTest::gtest_main)
   target_compile_options(test_${name} PRIVATE -O0)
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  add_dependencies(tests test_${name})
   add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT RIDGEBENCH_CACHE=${PROJECT_BINARY_DIR}/cache)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "RIDGEBENCH_CACHE=${PROJECT_BINARY_DIR}/cache;UBSAN_OPTIONS=print_stacktrace=1")
 endfunction()
 
 file(GLOB_RECURSE folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)

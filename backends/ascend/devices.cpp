@@ -25,8 +25,8 @@ constexpr Tunable kBandwidth{"bandwidth_efficiency", "the share of DRAM's rate t
 constexpr Tunable kRowMajor{
     "row_major_efficiency",
     "the share of DRAM's rate for floats, which are cut into fractals on the way", 0.5, 1};
-constexpr Tunable kCube{"cube_efficiency",
-                        "the share of cycles in which a busy cube gets its fractals", 0.6, 1};
+constexpr Tunable kCubeEfficiency{
+    "cube_efficiency", "the share of cycles in which a busy cube gets its fractals", 0.6, 1};
 constexpr Tunable kUsable{"l2_usable_share",
                           "of L2, what a working set can fill before it starts to miss", 0.3, 1};
 constexpr Tunable kCoreStart{"vector_core_start_ns",
@@ -55,7 +55,7 @@ Figures max_core() {
           kStart.at(40, assumed, concat("as on the 310 in ", kTang)),
           kLatency.assumed(200),
           kBandwidth.assumed(0.9),
-          kCube.assumed(1),
+          kCubeEfficiency.assumed(1),
           {"process_nm", 7, published, kHotChips},
           {"dram_pj_per_byte", 44, derived, "HBM2 in Jouppi et al., ISCA 2021"}};
 }
@@ -130,7 +130,7 @@ std::vector<DeviceEntry> devices() {
             kRowMajor.fitted(0.785),
             kL2.fitted(4020),
             kUsable.fitted(0.6),
-            kCube.fitted(0.991),
+            kCubeEfficiency.fitted(0.991),
             kLaunch.fitted(6.18),
             kStart.fitted(5.35),
             kLatency.fitted(295),

@@ -1,14 +1,17 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(NOT OpenMP_FOUND)
+  ridgebench_missing("OpenMP, which g++ comes with" "g++ && export CXX=g++")
+endif()
 ridgebench_backend(cpu SOURCES
   backend.cpp buffer.cpp elastic.cpp embedding.cpp powercap.cpp probes.cpp stencil.cpp team.cpp
   narrow_probes.cpp topology.cpp)
 target_sources(ridgebench_cpu PRIVATE grids/elastic_solver.cpp grids/schedule.cpp grids/tuning.cpp)
 target_link_libraries(ridgebench_cpu PRIVATE OpenMP::OpenMP_CXX)
-set_source_files_properties(embedding.cpp probes.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-Wno-psabi")
+ridgebench_inner_loops(embedding.cpp probes.cpp
+  OPTIONS -O3 -ffp-contract=fast -Wno-psabi)
 # These unroll by pragma, and -O3 only makes them slower to compile.
-set_source_files_properties(elastic.cpp stencil.cpp grids/elastic_solver.cpp PROPERTIES
-  COMPILE_OPTIONS "-O2;-ffp-contract=fast;-Wno-psabi")
+ridgebench_inner_loops(elastic.cpp stencil.cpp grids/elastic_solver.cpp
+  OPTIONS -O2 -ffp-contract=fast -Wno-psabi)
 
 option(RIDGEBENCH_ONEDNN "Run neural layers on the CPU with oneDNN, if it is found" ON)
 if(RIDGEBENCH_ONEDNN)
@@ -18,10 +21,12 @@ if(TARGET ridgebench_dnnl)
   target_sources(ridgebench_cpu PRIVATE
     onednn/attention.cpp onednn/gates.cpp onednn/layers.cpp onednn/pipeline.cpp onednn/plans.cpp
     onednn/products.cpp onednn/recurrent.cpp onednn/signs.cpp onednn/simple.cpp onednn/terms.cpp)
-  set_source_files_properties(onednn/gates.cpp onednn/signs.cpp PROPERTIES
-    COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-trapping-math;-Wno-psabi")
+  ridgebench_inner_loops(onednn/gates.cpp onednn/signs.cpp
+    OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
   target_link_libraries(ridgebench_cpu PRIVATE ridgebench_dnnl)
   ridgebench_carry(ridgebench_dnnl)
+  set(notices ${dnnl_include}/../share/doc/*dnn*)
+  ridgebench_carry_licence(onednn ${notices}/LICENSE ${notices}/THIRD-PARTY-PROGRAMS ${notices}/copyright)
 else()
   message(STATUS "Building without oneDNN: the CPU will run only stencils and embeddings")
   target_sources(ridgebench_cpu PRIVATE onednn/absent.cpp)

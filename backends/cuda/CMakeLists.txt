@@ -1,4 +1,4 @@
-option(RIDGEBENCH_CUDA "Build the CUDA plug-ins, if nvcc is found" ON)
+option(RIDGEBENCH_CUDA "Build the CUDA plug-ins, if nvcc is on the PATH" ON)
 set(RIDGEBENCH_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to compile kernels for")
 
 set(host_sources
@@ -17,15 +17,12 @@ set_property(GLOBAL PROPERTY RIDGEBENCH_CUDA_KERNEL_SOURCES ${kernel_sources})
 
 set(lack "RIDGEBENCH_CUDA was off")
 if(RIDGEBENCH_CUDA)
-  find_package(CUDAToolkit 12 QUIET)
-  set(lack "no nvcc of CUDA 12 or later was found")
-  if(CUDAToolkit_FOUND AND EXISTS "${CUDAToolkit_NVCC_EXECUTABLE}")
-    set(lack "")
-    include(plugins.cmake)
-  endif()
+  include(toolkit.cmake)
 endif()
 if(lack)
   message(STATUS "No CUDA kernels: ${lack}")
+elseif(NOT RIDGEBENCH_SANITIZE)
+  include(plugins.cmake)
 endif()
 
 ridgebench_backend(cuda SOURCES devices.cpp plugins.cpp)

@@ -35,23 +35,15 @@ target_link_options(ridgebench_gpu PRIVATE LINKER:--exclude-libs,libcudart_stati
 target_compile_options(ridgebench_gpu PRIVATE -O1)  # None of it is in a timed region.
 # clang-tidy sees these sources through the shim.
 set_target_properties(ridgebench_gpu PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-ridgebench_install(ridgebench_gpu)
+ridgebench_install_plugin(ridgebench_gpu)
+ridgebench_carry_licence(cuda-runtime ${CUDAToolkit_BIN_DIR}/../EULA.txt
+  ${CUDAToolkit_BIN_DIR}/../*/*cuda_runtime*/licenses/*)
 
-# Looks in the toolkit, the system, and CMAKE_PREFIX_PATH, which may name pip's nvidia/cudnn.
-function(add_peer name header library)
-  find_path(RIDGEBENCH_${name}_INCLUDE ${header} HINTS ${CUDAToolkit_INCLUDE_DIRS})
-  find_library(RIDGEBENCH_${name}_LIBRARY NAMES ${library} HINTS ${CUDAToolkit_LIBRARY_DIR})
-  if(NOT RIDGEBENCH_${name}_INCLUDE OR NOT RIDGEBENCH_${name}_LIBRARY)
-    message(STATUS "No ${name} peer: ${header} or its library was not found")
-    return()
-  endif()
+foreach(name IN LISTS peers)
   set(target ridgebench_${name})
-  add_library(${target} MODULE ${ARGN})
-  target_include_directories(${target} SYSTEM PRIVATE ${RIDGEBENCH_${name}_INCLUDE} ${CUDAToolkit_INCLUDE_DIRS})
-  target_link_libraries(${target} PRIVATE ridgebench_gpu ridgebench::backend ${RIDGEBENCH_${name}_LIBRARY})
-  target_link_options(${target} PRIVATE LINKER:-z,defs)
-  target_compile_options(${target} PRIVATE -O1 -Wno-deprecated-declarations)
-  ridgebench_install(${target})
+  ridgebench_peer(${target} ${name} ridgebench_gpu)
+  target_compile_options(${target} PRIVATE -O1)
+  ridgebench_install_plugin(${target})
 
   # Installed, it tries pip's copies of the library and then the one it was built with.
   set(paths $ORIGIN $ORIGIN/../nvidia/${name}/lib $ORIGIN/../nvidia/cu${CUDAToolkit_VERSION_MAJOR}/lib)
@@ -62,7 +54,4 @@ function(add_peer name header library)
     list(APPEND paths ${folder})
   endif()
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "${paths}")
-endfunction()
-
-add_peer(cublas cublasLt.h "cublasLt;libcublasLt.so.${CUDAToolkit_VERSION_MAJOR}" peers/cublas.cpp)
-add_peer(cudnn cudnn.h "cudnn;libcudnn.so.9" peers/cudnn.cpp peers/cudnn_conv.cpp peers/cudnn_recurrent.cpp)
+endforeach()

@@ -6,5 +6,5 @@ ridgebench_room(emulation SOURCES
   tiling/builder.cpp tiling/matrix_search.cpp tiling/matrix_writer.cpp tiling/stream.cpp
   tiling/vector_search.cpp tiling/vector_writer.cpp
   LINKS backend)
-set_source_files_properties(engine/execute.cpp engine/fold.cpp engine/storage.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-fno-math-errno;-Wno-psabi")
+ridgebench_inner_loops(engine/execute.cpp engine/fold.cpp engine/storage.cpp
+  OPTIONS -O3 -fno-math-errno -Wno-psabi)

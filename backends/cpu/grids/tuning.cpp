@@ -18,7 +18,7 @@ namespace {
 constexpr Count kDepth = 4;  // The kernels share loads among so many planes.
 constexpr Count kMostFused = 16;
 constexpr Count kLongestRowBytes = 4096;  // Prefetchers need long runs, and L1 a few rows.
-constexpr int kRounds = 3;
+constexpr int kTuningRounds = 3;
 constexpr double kBudgetSeconds = 2;
 
 /// In bytes, of all the threads together.
@@ -71,7 +71,7 @@ std::size_t fastest(const Sweeps& sweeps, const std::vector<Blocking>& candidate
                     const Trial& trial) {
   std::vector<double> best(candidates.size(), std::numeric_limits<double>::infinity());
   double spent = 0;
-  for (int round = 0; round < kRounds && spent < kBudgetSeconds; ++round) {
+  for (int round = 0; round < kTuningRounds && spent < kBudgetSeconds; ++round) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
       if (round > 0 && best[i] > 1.25 * std::ranges::min(best)) continue;
       stop_if_interrupted();

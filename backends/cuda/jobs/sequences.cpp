@@ -25,7 +25,7 @@ Rows gate_columns(const Recurrent& rnn, Count tiles, Count depth) {
 }
 
 /// All the steps of a layer whose input is already projected.
-struct Steps {
+struct Recurrence {
   Kernel<StepArgs> kernel;
   StepArgs first;
   Weights weights;
@@ -42,7 +42,7 @@ struct Steps {
   }
 };
 
-Steps make_steps(Job& job, const Recurrent& rnn) {
+Recurrence make_steps(Job& job, const Recurrent& rnn) {
   const Count tiles = ceil_div(rnn.hidden, kStepColumns / rnn.gates());
   Rows bias = gate_columns(rnn, tiles, 1);
   bias.pitch = 1;
@@ -117,9 +117,9 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
 void plan(Job& job, const Recurrent& rnn) {
   require_multiplier(job);
   if (!job.gpu().can_run(step_kernel(job.element()))) return;
-  Steps steps = make_steps(job, rnn);
+  Recurrence steps = make_steps(job, rnn);
   if (rnn.input == 0) {
-    job.plans.push_back({"steps", std::bind_front(&Steps::enqueue, steps), true});
+    job.plans.push_back({"steps", std::bind_front(&Recurrence::enqueue, steps), true});
     return;
   }
 

@@ -12,11 +12,15 @@ target_include_directories(shim_gpu PUBLIC shim)
 target_link_libraries(shim_gpu PRIVATE ridgebench::backend ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(shim_gpu PUBLIC ${sanitizers})
 set_target_properties(shim_gpu PROPERTIES OUTPUT_NAME ridgebench_gpu LIBRARY_OUTPUT_DIRECTORY ${folder})
-set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O0;-fsanitize=address")
+if(NOT RIDGEBENCH_SANITIZE)
+  set_source_files_properties(${host_sources} PROPERTIES COMPILE_OPTIONS "-O0;-fsanitize=address")
+endif()
+# The shim has rules of its own for clang-tidy, which would not find them for a unity source.
+set_source_files_properties(shim/runtime.cpp shim/sites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
   "-O1;-g1;${sanitizers};-fno-sanitize-address-use-after-scope;-fno-strict-aliasing;-Wno-unknown-pragmas")
 set_source_files_properties(shim/threads.cpp shim/wmma.cpp PROPERTIES COMPILE_OPTIONS
-  "-O3;-fno-builtin-memcpy;-fno-builtin-memset;-U_FORTIFY_SOURCE")
+  "-O3;-fno-builtin-memcpy;-fno-builtin-memset;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;-fno-sanitize=all")
 
 # The loader again, as in a build that has nvcc.
 add_library(shim_loader OBJECT ${PROJECT_SOURCE_DIR}/backends/cuda/devices.cpp)
@@ -27,7 +31,7 @@ set_target_properties(shim_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # Linked in, it is what dlopen finds under the driver's name.
 add_library(shim_nvml SHARED shim/nvml.cpp)
-set_target_properties(shim_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+set_target_properties(shim_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 UNITY_BUILD OFF)
 
 ridgebench_test(cuda SOURCES backend_test.cpp kernels_test.cpp planted_faults_test.cpp LINKS benches)
 target_compile_definitions(test_cuda PRIVATE RIDGEBENCH_KERNELS="${PROJECT_SOURCE_DIR}/backends/cuda/kernels")
@@ -40,21 +44,26 @@ target_link_libraries(shim_worker PRIVATE ridgebench_gpu_worker shim_loader shim
 target_link_options(shim_worker PRIVATE ${sanitizers} LINKER:--no-as-needed)
 set_target_properties(shim_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
 add_dependencies(shim_worker shim_gpu)
+add_dependencies(tests shim_worker)
 
-# The peers' real plug-ins, and the real libraries for their descriptors, which need no GPU. Only the
+# The peers' own sources, and the real libraries for their descriptors, which need no GPU. Only the
 # calls that would compute are replaced.
-if(TARGET ridgebench_cublas AND TARGET ridgebench_cudnn)
-  get_target_property(vendor_headers ridgebench_cudnn INCLUDE_DIRECTORIES)
+get_directory_property(peers DIRECTORY ${PROJECT_SOURCE_DIR}/backends/cuda DEFINITION peers)
+if(peers STREQUAL "cublas;cudnn")
+  foreach(name IN LISTS peers)
+    ridgebench_peer(shim_${name} ${name} $<TARGET_FILE:shim_gpu>)
+    target_compile_options(shim_${name} PRIVATE -O0)
+    set_target_properties(shim_${name} PROPERTIES
+      OUTPUT_NAME ridgebench_${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
+    add_dependencies(shim_${name} shim_gpu)
+  endforeach()
+  get_target_property(vendor_headers shim_cudnn INCLUDE_DIRECTORIES)
   add_library(shim_vendors SHARED vendors/cublas.cpp vendors/cudnn_conv.cpp vendors/cudnn_recurrent.cpp)
   target_include_directories(shim_vendors SYSTEM PRIVATE ${vendor_headers})
   target_compile_options(shim_vendors PRIVATE -O1 -Wno-deprecated-declarations)
   target_link_libraries(shim_vendors PRIVATE ridgebench::models $<TARGET_FILE:shim_gpu>
     ${RIDGEBENCH_cublas_LIBRARY} ${RIDGEBENCH_cudnn_LIBRARY})
-  add_dependencies(shim_vendors shim_gpu ridgebench_cublas ridgebench_cudnn)
-  foreach(peer ridgebench_cublas ridgebench_cudnn)
-    add_custom_command(TARGET shim_vendors POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E
-      create_symlink $<TARGET_FILE:${peer}> ${folder}/$<TARGET_FILE_NAME:${peer}>)
-  endforeach()
+  add_dependencies(shim_vendors shim_cublas shim_cudnn)
   target_sources(test_cuda PRIVATE peers_test.cpp)
   target_link_libraries(test_cuda PRIVATE shim_vendors)
   target_link_libraries(shim_worker PRIVATE shim_vendors)

@@ -1,0 +1,8 @@
+#pragma once
+// The public C++ interface, installed as <ridgebench/ridgebench.hpp>. docs/installing.md lists its
+// names; whatever else these headers declare is internal.
+#include "backends/registry.hpp"
+#include "benches/runner.hpp"
+#include "models/catalog.hpp"
+#include "models/error.hpp"
+#include "roofline/record.hpp"

@@ -1,0 +1,17 @@
+# Copies the public header, and all that it includes, from `sources` to `staging`. Their includes get
+# the prefix ridgebench/, so that they cannot meet a user's own models/ or backends/.
+cmake_policy(VERSION 3.25)
+file(REMOVE_RECURSE ${staging})
+set(waiting benches/ridgebench.hpp)
+while(waiting)
+  list(POP_FRONT waiting header)
+  if(NOT EXISTS ${staging}/${header})
+    file(READ ${sources}/${header} text)
+    string(REGEX MATCHALL "#include \"[^\"]+" included "${text}")
+    list(TRANSFORM included REPLACE "#include \"" "")
+    list(APPEND waiting ${included})
+    string(REPLACE "#include \"" "#include \"ridgebench/" text "${text}")
+    file(WRITE ${staging}/${header} "${text}")
+  endif()
+endwhile()
+file(RENAME ${staging}/benches/ridgebench.hpp ${staging}/ridgebench.hpp)
