@@ -13,6 +13,7 @@ constexpr std::array kDTypes{DType::f32, DType::f16, DType::bf16, DType::int8};
 /// Of a whole layer. Traffic is in words.
 struct Tally {
   Count cycles = 0;
+  double products = 0;
   double load = 0;
   double stream = 0;
   double input_reads = 0;
@@ -35,6 +36,7 @@ Tally tally_of(const Array& array, const Device& device, const std::vector<Produ
     const Shape& passes = folding.passes;
     const double runs = real(each.runs);
     tally.cycles = sum({tally.cycles, product({each.runs, folding.cycles()})});
+    tally.products += runs;
     tally.load += runs * real(folding.folds()) * real(folding.load);
     tally.stream += runs * real(folding.folds()) * real(folding.stream);
     tally.input_reads += runs * real(m * k * passes.n);
@@ -57,6 +59,7 @@ std::map<std::string, double> details_of(const Array& array, const Tally& tally,
   // On a single cell nothing drains, so the cycle that is not counted is one of the stream's.
   const double stream = std::min(tally.stream, cycles - tally.load);
   return {
+      {"elapsed_cycles", cycles + tally.products},
       {"matrix_cycles", stream},
       {concat("stall_cycles_", stationary(array)), tally.load},
       {"stall_cycles_latency", cycles - stream - tally.load},
