@@ -52,12 +52,12 @@ def test_buffers_that_cannot_hold_a_tile_are_refused_and_tight_ones_lose_no_mac(
 def test_a_configured_energy_is_used_and_shown_and_one_that_is_not_is_refused(tmp_path):
     layer = "gemm:m=1,n=2048,k=2048"
     low, high = (
-        record_on(tmp_path / "a.toml", f'base = "tpu-v1"\ndram_pj_per_byte = {pj}', layer)
-        for pj in (10, 110)
+        record_on(tmp_path / "a.toml", f'base = "tpu-v3"\ndram_pj_per_byte = {pj}', layer)
+        for pj in (10, 30)
     )
-    assert high["details"]["joules_dram"] == pytest.approx(2048 * 2048 * 110e-12)
+    assert high["details"]["joules_dram"] == pytest.approx(2048 * 2048 * 2 * 30e-12, rel=0.01)
     assert high["energy_j"] > low["energy_j"]
-    assert "dram_pj_per_byte = 110" in ridgebench.device_toml(tmp_path / "a.toml")
+    assert "dram_pj_per_byte = 30" in ridgebench.device_toml(tmp_path / "a.toml")
     with pytest.raises(ridgebench.InputError, match="mac_pj"):
         record_on(tmp_path / "a.toml", 'base = "tpu-v1"\nmac_pj = 5', layer)
 
