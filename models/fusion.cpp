@@ -9,6 +9,10 @@
 namespace ridgebench {
 namespace {
 
+// An operator that makes no layer hands all of its sources on, so a chain of them can have edges in
+// the square of its length.
+constexpr std::size_t kMostEdges = 5'000'000;
+
 /// Folds `next` into `layer`, and says whether it could.
 bool fold(Layer& layer, const Operation& next, const Layer& following) {
   const auto* eltwise = std::get_if<Eltwise>(&following);
@@ -90,8 +94,11 @@ Workload fuse(std::string name, const std::vector<Operation>& operations,
               const std::vector<std::string>& results) {
   Workload workload{.name = std::move(name)};
   Tensors tensors(operations, results);
+  std::size_t edges = 0;
   for (const auto& operation : operations) {
     Origin origin = tensors.read(operation);
+    edges += origin.sources.size();
+    if (edges > kMostEdges) throw InputError("beyond the limit of 5,000,000 edges in a workload");
     if (operation.layer) {
       Node* before = origin.exclusive && origin.sources.size() == 1
                          ? &workload.nodes[origin.sources.begin()->first]

@@ -68,27 +68,4 @@ Count serial_steps(const Layer& layer) {
       layer);
 }
 
-Layer with_batch_times(Layer layer, Count factor) {
-  if (factor < 1) throw InputError(concat("the batch must be at least 1, not ", factor));
-  const auto scale = [factor](Count& count) { count = product({count, factor}); };
-  std::visit(Overloaded{
-                 [&](Gemm& gemm) { scale(gemm.batch == 1 ? gemm.m : gemm.batch); },
-                 [&](Conv& conv) { scale(conv.batch); },
-                 [&](Recurrent& rnn) { scale(rnn.batch); },
-                 [&](Attention& attention) { scale(attention.batch); },
-                 [&](Pool& pool) { scale(pool.batch); },
-                 [&](Norm& norm) { scale(norm.rows); },
-                 [&](Eltwise& eltwise) {
-                   if (eltwise.other == eltwise.size) scale(eltwise.other);
-                   scale(eltwise.size);
-                 },
-                 [&](Embedding& embedding) { scale(embedding.lookups); },
-                 [](Stencil&) {},
-                 [](Elastic&) {},
-             },
-             layer);
-  validate(layer);
-  return layer;
-}
-
 }  // namespace ridgebench

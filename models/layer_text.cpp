@@ -276,20 +276,15 @@ class Reader {
   std::vector<std::string> missing_;
 };
 
+/// One for each word before the colon. Every type is among them, so a new one cannot be left out.
+template <class... Kinds>
+std::vector<Layer> blanks_of(const std::variant<Kinds...>& /*tag*/) {
+  return {Kinds{}..., Conv{.transposed = true}, Recurrent{.cell = Cell::gru},
+          Recurrent{.cell = Cell::rnn}};
+}
+
 Layer blank_layer(std::string_view kind) {
-  const std::vector<Layer> blanks{Gemm{},
-                                  Conv{},
-                                  Conv{.transposed = true},
-                                  Recurrent{.cell = Cell::lstm},
-                                  Recurrent{.cell = Cell::gru},
-                                  Recurrent{.cell = Cell::rnn},
-                                  Attention{},
-                                  Pool{},
-                                  Norm{},
-                                  Eltwise{},
-                                  Embedding{},
-                                  Stencil{},
-                                  Elastic{}};
+  static const std::vector<Layer> blanks = blanks_of(Layer{});
   std::vector<std::string> known;
   for (const auto& blank : blanks) {
     if (kind_of(blank) == kind) return blank;

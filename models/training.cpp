@@ -59,7 +59,8 @@ class Backward {
 
   std::size_t add(std::size_t index, const Gradient& part, const Places& gradients) {
     const Node& node = forward_.nodes[index];
-    auto& [workload, roles] = lowered_;
+    Workload& workload = lowered_.workload;
+    std::vector<Role>& roles = lowered_.roles;
     const std::size_t place = roles.size();
     const auto connect = [&](std::size_t from) {
       workload.edges.push_back({from, place, counts_of(workload.nodes[from].layer).outputs});

@@ -1,6 +1,8 @@
 """Writing so that nothing earlier is lost."""
 
 import os
+
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,8 +10,9 @@ from pathlib import Path
 from ridgebench._core import InputError
 
 
-def prepare_folder(folder: str | os.PathLike[str]) -> Path:
-    """Makes the folder and tries it, so that a fault shows before a long run, not after it."""
+def prepare_folder(folder: str | os.PathLike[str], *names: str) -> Path:
+    """Makes the folder and tries it, and the names of the files to come, so that a fault shows
+    before a long run and not after it."""
     path = Path(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -17,21 +20,42 @@ def prepare_folder(folder: str | os.PathLike[str]) -> Path:
     except OSError as error:
         why = "it is a file" if isinstance(error, FileExistsError) else error.strerror
         raise InputError(f"cannot write to the folder {path}: {why}") from None
+    for file in map(path.joinpath, names):
+        try:
+            if file.is_dir():
+                raise InputError(f"cannot write {file}: it is a folder")
+            if file.is_symlink() and not _is_special(file):
+                tempfile.TemporaryFile(dir=_target(file).parent).close()
+        except OSError as error:
+            raise InputError(f"cannot write {file}: {error.strerror}") from None
     return path
 
 
-def write_atomically(path: Path, text: str | Iterable[str]) -> None:
-    """A reader sees the old file or the new one, whole."""
-    pieces = [text] if isinstance(text, str) else text
-    if path.exists() and not path.is_file():  # A rename would replace the device or pipe itself.
-        with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines(pieces)
+def _is_special(path: Path) -> bool:
+    """A device or a pipe, which a rename would replace."""
+    return path.exists() and not path.is_file()
+
+
+def _target(path: Path) -> Path:
+    """A link stays, and the file that it names is replaced."""
+    return Path(os.path.realpath(path))
+
+
+def write_atomically(path: Path, contents: bytes | str | Iterable[str]) -> None:
+    """A reader sees the old file or the new one, whole. Text is written as UTF-8."""
+    pieces = [contents] if isinstance(contents, bytes | str) else contents
+    data = (each if isinstance(each, bytes) else each.encode(errors="replace") for each in pieces)
+    if _is_special(path):
+        with path.open("wb") as file:
+            file.writelines(data)
         return
-    target = Path(os.path.realpath(path))  # Or the link.
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    target = _target(path)
+    draft = target.with_name(f".{target.name[:40]}.{os.urandom(8).hex()}")
     try:
-        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
-            file.writelines(pieces)
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.writelines(data)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -2,6 +2,7 @@
 #include "models/counts.hpp"
 #include "models/fusion.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 
 namespace ridgebench::bindings {
 namespace {
@@ -64,7 +65,13 @@ void bind_workloads(py::module_& module) {
       .def(py::init(&make_operation), "name"_a, "layer"_a, "inputs"_a, "outputs"_a,
            "weights"_a = py::none(), "per_channel"_a = false, "count"_a = 1,
            "input_sizes"_a = std::vector<Count>{});
-  module.def("fuse", fuse, "name"_a, "operations"_a, "results"_a);
+  module.def(
+      "fuse",
+      [](const std::string& name, const std::vector<Operation>& operations,
+         const std::vector<std::string>& results) {
+        return unlocked([&] { return fuse(name, operations, results); });
+      },
+      "name"_a, "operations"_a, "results"_a);
   module.def("find_workloads", find_workloads, "text"_a, "batch"_a = py::none());
   module.def("describe_layer", [](std::string_view text) {
     const Layer layer = parse_layer(text);

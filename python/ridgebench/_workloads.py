@@ -5,13 +5,15 @@ from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Sources, matcher, positive, texts_of, unique
+from ridgebench._checked import checked
 from ridgebench._core import InputError, Workload
 from ridgebench._job import Job
 from ridgebench.readers import Choices, read_workload
+from ridgebench.readers.layers import QUANTISED
 from ridgebench.readers.text import is_file
 
 
-def _is_file(text: str) -> bool:
+def names_file(text: str) -> bool:
     if any(text in (entry["name"], entry["suite"]) for entry in _core.catalog()):
         return False
     path = Path(text)
@@ -31,7 +33,7 @@ def resolve(
     choices = Choices(batch, dim or {}, cell and cell.lower())
     workloads: dict[str, Workload] = {}
     for text in sources:
-        if _is_file(text):
+        if names_file(text):
             found = [read_workload(Path(text), choices)]
         else:
             found = _core.find_workloads(text, batch)
@@ -72,6 +74,7 @@ def _catalog() -> Json:
     return {"catalog": entries}
 
 
+@checked
 def describe(
     *workloads: Sources,
     batch: int | None = None,
@@ -80,13 +83,37 @@ def describe(
     filter: str | None = None,
     pass_: str = "forward",
 ) -> Json:
-    """The layers of the workloads and their counts, running nothing; with none, the catalog.
+    """List the layers of workloads with their counts, running nothing.
 
-    `filter` picks which layers are listed. The totals always cover the whole workloads.
+    Args:
+        *workloads: Catalog names, suites, layers in their text form, or files. With none, the
+            result is `{"catalog": [...]}`, which lists the built-in networks.
+        batch: The batch of catalog networks and ONNX files. It multiplies that of other layers.
+        dim: Values for what an ONNX file leaves open, by name: `{"sequence": 128}`.
+        cell: "rnn", "lstm" or "gru", for the recurrent shapes in a benchdnn file.
+        filter: A regular expression. Only the layers whose name or text form it matches are
+            listed; the totals still cover the whole workloads.
+        pass_: "forward", or "training" to add the gradients as further layers.
+
+    Returns:
+        A dict. `layers` has a row for each layer: its `workload`, `name`, `layer`, `kind` and
+        `count`, and the `macs`, `ops` and elements of `inputs`, `weights` and `outputs` of one
+        execution. `macs`, `ops`, `weights` and `embedding_weights` are totals. `complete` is false
+        if a file holds work that is not counted, which `warnings` then names. `workloads` has
+        each workload's own totals and its `edges`.
+
+    Raises:
+        InputError: A workload is unknown, faulty or beyond a limit, or the filter matches nothing.
+
+    Example:
+        >>> ridgebench.describe("gemm:m=1,n=512,k=784")["macs"]
+        401408
     """
     found = Job(pass_).lowered(resolve(texts_of(*workloads), batch, dim, cell))
     if not found:
         return _catalog()
+    for workload in found:  # Nothing runs here, so no dtype matters.
+        workload.warnings = [each for each in workload.warnings if not each.endswith(QUANTISED)]
     networks = [workload.describe() for workload in found]
     totals = ("macs", "ops", "weights", "embedding_weights")
     return {

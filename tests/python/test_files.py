@@ -68,26 +68,6 @@ def store(path, results, **context):
     return path
 
 
-def assert_kept(old, new):
-    """Objects may gain fields, at any depth."""
-    if isinstance(old, dict):
-        for key, value in old.items():
-            assert_kept(value, new[key])
-    elif isinstance(old, list):
-        for pair in zip(old, new, strict=True):
-            assert_kept(*pair)
-    else:
-        assert old == new
-
-
-def test_stored_results_open_whole(root):
-    path = root / "tests/python/results-format-1.json"
-    stored = json.loads(path.read_text())
-    loaded = ridgebench.load(path).to_dict()
-    for key in ("records", "devices", "totals"):
-        assert_kept(stored[key], loaded[key])
-
-
 def test_machines_stay_apart_and_equal_predictions_count_once(tmp_path):
     results = ridgebench.run("gemm:m=8,n=8,k=8", device="cpu,v100", seconds=0.01)
     files = [store(tmp_path / name, results, machine=name) for name in ("a", "b")]

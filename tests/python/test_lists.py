@@ -143,7 +143,7 @@ def test_each_line_may_give_its_file_dimensions(describe, onnx_data):
         ("gemm:m=1,n=1,k=64*4", "loop.txt:1: .*repeat count"),
         ("gemm:m=1,n=1,k=1\nstray words", "loop.txt:2: "),
         ("mlp\ngemm:m=1,n=1,k=1", "loop.txt:1: 'mlp' may be a title"),
-        ("resnet50 * 9000000000000", "overflows"),
+        ("resnet50 * 900000000000", "overflows"),
     ],
 )
 def test_a_bad_list_is_named(describe, text, message):

@@ -132,7 +132,7 @@ def test_a_topology_is_a_chain_that_takes_a_batch(tmp_path):
     [
         ("c,8,8,3,3,4,4", "Strides .* is missing"),
         ("c,8,8,3,3,4,0,1", "Num Filter .* not '0'"),
-        ("c,8,8,3,3,1.000,4,1", "Channels .* not '1.000'"),
+        ("c,8,8,3,3,1.000,4,1", "the point in '1.000' may mark"),
         ("c,8,8,9,3,4,4,1", "the filter is larger"),
         ("c;8;8;3;3;4;4;1", "IFMAP Height .* is missing"),
         (f"c,{10**12},{10**12},3,3,4,4,1", ".*too large"),

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ridgebench._core import InputError, Operation, Workload, fuse, unknown_name
+from ridgebench._limits import LAYERS, LINE_LENGTH
 from ridgebench.readers.layers import layer_text, product_sizes, repeat_count
+from ridgebench.readers.text import naming, real_path
 
 Keys = dict[str, int]
 
@@ -29,27 +31,27 @@ _LIKE = re.compile(
     rf"\"?(?:{_DIMS}:[0-9]|(?=\w*?(?:ic|oc|slc|dhc)-?[0-9])(?:_*[a-z]{{1,3}}-?[0-9]+){{2}}|sic[0-9])",
     re.I,
 )
+_SIZES = re.compile(r"[,;|\s][0-9]+\b([,;|\s]+[0-9]+\b){2}")
 
 
 def is_benchdnn(lines: list[str]) -> bool:
     """A topology's rows may have such names too, but sizes follow them."""
-    return any(
-        any(map(_LIKE.match, line.split())) and not re.search(r"([,;|\s]+[0-9]+\b){3}", line)
-        for line in lines
-    )
+    return any(any(map(_LIKE.match, line.split())) and not _SIZES.search(line) for line in lines)
 
 
-def _words(text: str) -> Iterator[tuple[int, list[str]]]:
+def _words(text: str, path: Path) -> Iterator[tuple[int, list[str]]]:
     """Of each line, with its number. A backslash at the end continues the last word."""
-    begun = ""
+    begun, count = "", 0
     text = text.translate({0x201C: '"', 0x201D: '"'})
     for number, line in enumerate(text.split("\n"), start=1):
         line = begun + line.strip()
+        LINE_LENGTH.check(len(line), f"{path}:{number}")
         if cell := re.fullmatch(r'"((?:[^"]|"")*)"[,;\s]*', line):  # As a spreadsheet saves it.
             line = cell[1].replace('""', '"')
         words = re.findall(r'#.*|(?:--\S*|"[^"]*"|[^\s,;#])+', line)
         words = [word for word in words if word[0] != "#"]
         begun = words.pop()[:-1] if words and words[-1].endswith("\\") else ""
+        count = LAYERS.check(count + len(words), path)
         if words:
             yield number, words
     if begun:
@@ -191,8 +193,8 @@ class _Reader:
 
 
 def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
-    reader = _Reader(path.resolve().parent.name.lower(), cell)
-    for line, words in _words(text):
+    reader = _Reader(real_path(path).parent.name.lower(), cell)
+    for line, words in list(_words(text, path)):
         if not reader.operations and not any(
             word.startswith("--") or _LIKE.match(word) or re.match(r"mb[0-9]|[0-9]+x", word)
             for word in words
@@ -200,13 +202,11 @@ def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
             reader.warnings[f"line {line}, '{' '.join(words)}', is taken to be a title"] = None
             continue
         for word in words:
-            try:
+            with naming(f"{path}:{line}: {word}"):
                 if word.startswith("--"):
                     reader.option(word)
                 else:
                     reader.descriptor(word, line)
-            except InputError as error:
-                raise InputError(f"{path}:{line}: {word}: {error}") from None
     if not reader.operations:
         raise InputError(f"{path}: it lists no layers")
     if reader.options:

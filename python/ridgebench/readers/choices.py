@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ridgebench._core import InputError, unknown_name
+from ridgebench._core import InputError, Workload, unknown_name
 
 _CELLS = ("rnn", "lstm", "gru")
 
@@ -29,12 +29,14 @@ class Choices:
     """The names in `dim` that some file has asked for."""
     within: tuple[Path, ...] = ()
     """The lists that led to this file."""
+    parts: dict[tuple[object, ...], tuple[Workload, set[str]]] = field(default_factory=dict)
+    """The files that lists have named so far, each with the names in `dim` that it asked for."""
 
     def __post_init__(self) -> None:
         if self.cell is not None and self.cell not in _CELLS:
             raise InputError("--cell: " + unknown_name("cell", self.cell, _CELLS))
         for name, value in self.dim.items():
-            if not isinstance(value, int) or not 0 <= value < 2**40:
+            if not 0 <= value < 2**40:
                 raise InputError(f"--dim {name} must be from 0 to {2**40 - 1}, not {value}")
 
     def value(self, *names: str) -> int | None:

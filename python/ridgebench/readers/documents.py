@@ -4,6 +4,7 @@ import json
 import math
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,16 @@ def read_json(path: Path, *, allow_nan: bool = False) -> Any:
     return document
 
 
+def _not_toml(path: Path, text: str, error: ValueError) -> InputError:
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return InputError(f"{path}: not TOML: {str(error).partition(';')[0]}")
+    line = text.split("\n")[int(place[1]) - 1]
+    # A word processor's quotes and spaces look like the right ones.
+    odd = line[int(place[2]) - 1 :][:1]
+    hint = "" if odd.isascii() else f", which is a {unicodedata.name(odd, 'mark').lower()}"
+    return InputError(f"{path}:{place[1]}: not TOML: {error}{hint}: {line[:80]}")
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path, SETTINGS_BYTES)
     if _DEEP_KEY.search(text):
@@ -61,7 +72,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise NESTING.passed(path) from None
     except ValueError as error:
-        line = re.search(r"line (\d+)", str(error))
-        raise InputError(f"{path}{f':{line[1]}' if line else ''}: not TOML: {error}") from None
+        raise _not_toml(path, text, error) from None
     NESTING.check(_depth(document), path)
     return document

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._core import InputError, Operation, Workload, fuse
+from ridgebench._limits import LAYERS, NESTING
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.layers import repeat_count
-from ridgebench.readers.text import is_file
+from ridgebench.readers.text import is_file, naming, real_path
 
 ReadFile = Callable[[Path, Choices], Workload]
 
@@ -38,15 +39,18 @@ def _repeated(entry: str) -> tuple[str, int]:
     return what.strip(_AROUND), repeat_count(int(count))
 
 
-def _layer(entry: str, start: int, count: int, number: int, batch: int | None) -> Workload:
+def _layer(entry: str, start: int, count: int, number: int, choices: Choices) -> Workload:
     """Whatever stands before the layer is its name."""
     name = entry[:start].strip(_AROUND + ":")
     if "=" in name:
         raise InputError(f"'{entry}': a layer is written kind:key=value,...")
-    text = re.sub(r"[,;| ]+(?=\w+ ?=)", ",", re.sub(" ?: ?", ":", entry[start:].lower()))
-    operation = Operation(name or f"line{number}", text, [], [f"line{number}"], count=count)
+    text = re.sub(
+        r"(?<![,;| ])[,;| ]++(?=\w+ ?=)", ",", re.sub(" ?: ?", ":", entry[start:].lower())
+    )
+    output = f"{choices.within[-1]}:{number}"  # It also names the layer's weights.
+    operation = Operation(name or f"line{number}", text, [], [output], count=count)
     part = fuse("", [operation], [])
-    part.multiply_batch(batch or 1)
+    part.multiply_batch(choices.batch or 1)
     return part
 
 
@@ -58,12 +62,15 @@ def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -
     path = folder / source.strip(_AROUND).replace("\\", "/")
     if not is_file(path) and not re.fullmatch(r"[^:=]*(\.[a-zA-Z]+|/[^:=]*)", source):
         return _core.find_workloads(entry, choices.batch)
-    own = replace(choices, dim={**choices.dim, **dim}, used=set())
-    part = read_file(path, own)
-    if unused := dim.keys() - own.used:
+    # Lists that each name the next one twice would otherwise take for ever.
+    key = (real_path(path), path.stem, *sorted({**choices.dim, **dim}.items()))
+    if key not in choices.parts:
+        own = replace(choices, dim={**choices.dim, **dim}, used=set())
+        choices.parts[key] = (read_file(path, own), own.used)
+    part, used = choices.parts[key]
+    if unused := dim.keys() - used:
         raise InputError(f"{path} has no dimension '{min(unused)}'")
-    choices.used.update(own.used - dim.keys())
-    part.qualify_weights(f"{path.resolve()}/")
+    choices.used.update(used - dim.keys())
     return [part]
 
 
@@ -82,23 +89,27 @@ def _titles(entries: list[tuple[int, str]], path: Path) -> int:
 
 
 def read_layer_list(path: Path, text: str, choices: Choices, read_file: ReadFile) -> Workload:
-    if path.resolve() in choices.within:
+    if real_path(path) in choices.within:
         raise InputError(f"{path}: the list includes itself")
-    choices = replace(choices, within=(*choices.within, path.resolve()))
+    choices = replace(choices, within=(*choices.within, real_path(path)))
+    NESTING.check(len(choices.within), path)
     entries = _entries(text)
+    LAYERS.check(len(entries), path)
     titles = _titles(entries, path)
     workload = fuse(path.stem, [], [])
     workload.warnings = [f"line {n}, '{t}', is taken to be a title" for n, t in entries[:titles]]
+    size = 0
     for number, line in entries[titles:]:
-        try:
+        with naming(f"{path}:{number}"):
             entry, count = _repeated(line)
             if layer := _LAYER.search(entry):
-                workload.append(_layer(entry, layer.start(), count, number, choices.batch), 1)
+                workload.append(_layer(entry, layer.start(), count, number, choices), 1)
+                size = LAYERS.check(size + 1)
                 continue
             for part in _networks(entry, path.parent, choices, read_file):
+                # A file without layers may still bring warnings.
+                size = LAYERS.check(size + max(len(part), len(part.warnings)))
                 workload.append(part, count)
-        except InputError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
     if not entries:
         raise InputError(f"{path}: it lists no layers")
     return workload

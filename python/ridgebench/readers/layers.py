@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from ridgebench._core import InputError
+from ridgebench._limits import REPEATS
 
-LARGEST = 2**63 - 1
+QUANTISED = "it is quantised, but runs in each record's dtype; --precision 8 asks for int8"
 
 
 def layer_text(kind: str, **keys: object) -> str:
@@ -31,6 +32,6 @@ def product_sizes(a: Sequence[int], b: Sequence[int]) -> dict[str, int]:
 
 
 def repeat_count(count: int) -> int:
-    if not 1 <= count <= LARGEST:
-        raise InputError(f"a repeat count must be from 1 to {LARGEST}, not {count}")
-    return count
+    if count < 1:
+        raise InputError(f"a repeat count must be at least 1, not {count}")
+    return REPEATS.check(count)

@@ -5,6 +5,7 @@ from typing import Any
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Source
+from ridgebench._checked import checked
 from ridgebench._core import InputError
 from ridgebench._results import FORMAT, Results, analysed
 from ridgebench.readers.documents import read_json
@@ -78,8 +79,24 @@ def results_of(document: Any, path: Path) -> Results:
         raise InputError(f"{path}: {error}") from None
 
 
+@checked
 def load(source: Source) -> Results:
-    """Read a results file, or the results.json in a folder."""
+    """Read stored results, of this version or an earlier one.
+
+    Args:
+        source: A results file, or the folder that holds `results.json`.
+
+    Returns:
+        The results, with totals and verdicts worked out anew from the records.
+
+    Raises:
+        InputError: The file is missing, damaged, beyond a limit or of a later format.
+
+    Example:
+        >>> report = ridgebench.run("mlp", device="v100").save("out")
+        >>> ridgebench.load("out")
+        <Results: 6 records on v100>
+    """
     path = Path(source)
     if path.is_dir():
         path /= "results.json"

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 
 from ridgebench._core import InputError, device_names
+from ridgebench._limits import SETTINGS_BYTES
 from ridgebench._recipe import Recipe
-from ridgebench.readers.text import read_text
+from ridgebench.readers.text import naming, plain, read_text
 
 _SECTION = "architecture_presets"
 _FIGURES = {
@@ -28,7 +29,7 @@ _MOST = 10**6
 def _sections(path: Path) -> dict[str, dict[str, str]]:
     parser = configparser.ConfigParser(inline_comment_prefixes=("#", ";"), interpolation=None)
     # An indented line would continue the value above it.
-    lines = [line.strip() for line in read_text(path).split("\n")]
+    lines = [line.strip() for line in plain(read_text(path, SETTINGS_BYTES)).split("\n")]
     try:
         parser.read_file(lines, str(path))
     except configparser.Error as error:
@@ -94,7 +95,5 @@ def _recipe(path: Path, sections: dict[str, dict[str, str]]) -> Recipe:
 
 def read_scalesim_config(path: Path) -> Recipe:
     sections = _sections(path)
-    try:
+    with naming(path):
         return _recipe(path, sections)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from ridgebench._core import InputError, Operation, Workload, fuse
-from ridgebench.readers.table import Row, heading, number, read_rows
+from ridgebench._limits import LAYERS
+from ridgebench.readers.table import Row, heading, number, refuse_if_ambiguous, rows_of
+from ridgebench.readers.text import naming
 
 # Each column, and the headings that name it.
 _CONV = {
@@ -46,7 +48,7 @@ def _named(header: Row, form: dict[str, str]) -> int:
 
 def _score(rows: list[Row]) -> int:
     """Under the right separator the header's names and the rows' sizes are cells of their own."""
-    split = [row for row in rows[:200] if len(row.cells) > 2]
+    split = [row for row in rows if len(row.cells) > 2]
     named = max((_named(row, _CONV | _GEMM) for row in split[:10]), default=0)
     return named + sum(min(_sizes(row), len(_CONV) + 1) for row in split)
 
@@ -97,6 +99,7 @@ def _layer(name: str, cells: list[str], form: dict[str, str]) -> str:
     sizes = []
     for column, cell in zip(form, cells, strict=True):
         if (size := _size(cell)) is None or size < 1:
+            refuse_if_ambiguous(cell)
             found = f"not '{cell}'" if cell else "but is missing"
             raise InputError(f"{column} must be a positive whole number, {found}")
         sizes.append(size)
@@ -105,7 +108,7 @@ def _layer(name: str, cells: list[str], form: dict[str, str]) -> str:
 
 def _is_title(row: Row) -> bool:
     """One cell, and not a row of sizes with another separator."""
-    return sum(map(bool, row.cells)) == 1 and not re.search(r"(\W+\d+){3}", "".join(row.cells))
+    return sum(map(bool, row.cells)) == 1 and not re.search(r"\W\d+(\W+\d+){2}", "".join(row.cells))
 
 
 def _body(rows: list[Row], header: Row | None) -> tuple[list[Row], list[str]]:
@@ -125,8 +128,9 @@ def is_topology(lines: list[str]) -> bool:
     return any(re.search(r'[^\s,;|]([,;|\s"]+[0-9]+\b){3}', line) for line in lines)
 
 
-def read_scalesim_topology(path: Path) -> Workload:
-    rows = read_rows(path, _score)
+def read_scalesim_topology(path: Path, text: str) -> Workload:
+    rows = rows_of(text, path, _score)
+    LAYERS.check(len(rows) - 1, path)
     if rows and _places(rows[0], "time.*") and not _named(rows[0], _CONV | _GEMM):
         raise InputError(f"{path}: a table of times, not a topology; `validate` reads it")
     header = _header(rows)
@@ -138,11 +142,9 @@ def read_scalesim_topology(path: Path) -> Workload:
     operations = []
     for index, row in enumerate(body):
         name = row.cell(name_column) or f"line{row.line}"
-        try:
+        with naming(f"{path}:{row.line}"):
             layer = _layer(name, [row.cell(column) for column in size_columns], form)
             operations.append(Operation(name, layer, [str(index)], [str(index + 1)]))
-        except InputError as error:
-            raise InputError(f"{path}:{row.line}: {error}") from None
     if (header and _places(header, "sparsity.*")) or any(
         _RATIO.fullmatch(cell) for row in body for cell in row.cells[1:]
     ):

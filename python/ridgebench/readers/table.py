@@ -3,17 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from ridgebench._core import InputError
+from ridgebench._limits import LINE_LENGTH
 from ridgebench.readers.text import plain, read_text
+
+_SEPARATORS = ",;\t| "
+_SAMPLE = 500  # Rows, which are enough to tell the separator.
+_EITHER = re.compile(r"\+?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    separator: str = ","
 
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
@@ -24,42 +31,63 @@ def heading(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
-def _split(text: str, separator: str) -> list[Row]:
+def _split(text: str, separator: str) -> Iterator[Row]:
     if separator == " ":
         text = text.replace("\t", " ")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows, line = [], 1
+    line = 1
     for raw in reader:
         cells = [cell.strip() for cell in raw]
+        if separator == " ":  # Padding around another separator must make no cells.
+            cells = [cell for cell in cells if cell not in _SEPARATORS]
         if any(cells):
-            rows.append(Row(line, cells))
+            yield Row(line, cells, separator)
         line = reader.line_num + 1
-    return rows
+
+
+def rows_of(text: str, path: Path, score: Callable[[list[Row]], int]) -> list[Row]:
+    """The rows that are not empty, split by the separator under which the first score highest."""
+    # A comment may hold a quote that is never closed.
+    text = re.sub(r"(?m)^[ \t]*#[^\n]*", lambda m: "" if '"' in m[0] else m[0], text)
+    start = text[: _SAMPLE * LINE_LENGTH.most]
+    try:
+        best = max(_SEPARATORS, key=lambda each: score(list(islice(_split(start, each), _SAMPLE))))
+        return list(_split(text, best))
+    except csv.Error as error:
+        raise InputError(f"{path}: not a table, or a quote is never closed: {error}") from None
 
 
 def read_rows(path: Path, score: Callable[[list[Row]], int]) -> list[Row]:
-    """The rows that are not empty, split by the separator under which they score highest."""
-    text = plain(read_text(path))
-    # A comment may hold a quote that is never closed.
-    text = re.sub(r"(?m)^[ \t]*#[^\n]*", lambda m: "" if '"' in m[0] else m[0], text)
-    try:
-        return max((_split(text, separator) for separator in ",;\t| "), key=score)
-    except csv.Error as error:
-        raise InputError(f"{path}: not a table: {error}") from None
+    return rows_of(plain(read_text(path)), path, score)
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The decimal mark that a column shows; None if each of its commas could mark thousands."""
-    commas = False
+def decimal_mark(cells: Iterable[str], separator: str = ",") -> str | None:
+    """The decimal mark that a column shows; None if each of its marks could be one of thousands.
+
+    Points are then decimal only between commas, or where every number has one and the separator
+    is not the semicolon of the countries that write 1.500 for 1500.
+    """
+    marked: set[str] = set()
+    bare = False
     for cell in cells:
-        if not (marks := re.findall("[.,]", cell)):
-            continue
-        if len(set(marks)) > 1:
+        marks = re.findall("[.,]", cell)
+        if len(set(marks)) > 1 or (len(marks) == 1 and not _EITHER.fullmatch(cell)):
             return str(marks[-1])
-        if len(marks) == 1 and not re.fullmatch(r"\+?[1-9]\d{0,2}[.,]\d{3}", cell):
-            return str(marks[0])
-        commas = commas or "," in marks
-    return None if commas else "."
+        if len(marks) > 1:
+            return "," if marks[0] == "." else "."
+        marked.update(marks)
+        bare = bare or cell.isdecimal()
+    doubtful = separator == ";" or (bare and separator != ",")
+    return None if "," in marked or (marked and doubtful) else "."
+
+
+def refuse_if_ambiguous(cell: str) -> None:
+    """For a cell whose column has no clear decimal mark."""
+    if _EITHER.fullmatch(cell):
+        raise InputError(
+            f"the {'comma' if ',' in cell else 'point'} in '{cell}' may mark decimals or "
+            "thousands; save the numbers without marks of thousands, and not with three decimals"
+        )
 
 
 def number(cell: str, mark: str) -> float | None:

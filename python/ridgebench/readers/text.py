@@ -3,6 +3,8 @@
 import codecs
 import os
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ridgebench._core import InputError
@@ -22,12 +24,26 @@ _NOT_TEXT = {
 }
 
 
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Puts a file, or a file and a line, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 def is_file(path: Path) -> bool:
     """False, too, for text that could be no file's name."""
     try:
         return path.is_file()
     except OSError:
         return False
+
+
+def real_path(path: Path) -> Path:
+    """Unlike `Path.resolve`, it leaves a loop of links to whoever opens the file."""
+    return Path(os.path.realpath(str(path).replace("\0", "")))
 
 
 def plain(text: str) -> str:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ridgebench._core import InputError, describe_layer
-from ridgebench.readers.table import Row, decimal_mark, heading, number, read_rows
+from ridgebench.readers.table import (
+    Row,
+    decimal_mark,
+    heading,
+    number,
+    read_rows,
+    refuse_if_ambiguous,
+)
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9}
 _SECONDS |= {unit + "ec": scale for unit, scale in _SECONDS.items()}
@@ -56,18 +63,19 @@ def _rejoined(row: Row, column: int) -> Row:
     end = column + 1
     while re.fullmatch(r"\w+ *= *\w+", row.cell(end)):
         end += 1
-    return Row(row.line, [*row.cells[:column], ",".join(row.cells[column:end]), *row.cells[end:]])
+    layer = ",".join(row.cells[column:end])
+    return row._replace(cells=[*row.cells[:column], layer, *row.cells[end:]])
 
 
 def _split_unit(cell: str) -> tuple[str, str | None]:
-    match = re.fullmatch(f"(.*?) *({_UNIT})", cell, re.IGNORECASE)
-    return (match[1], match[2].casefold()) if match else (cell, None)
+    unit = re.search(f"({_UNIT})$", cell.casefold())
+    return (cell[: unit.start()].rstrip(), unit[0]) if unit else (cell, None)
 
 
 def _seconds(cell: str, unit: str | None, mark: str | None) -> float:
     digits, own_unit = _split_unit(cell)
-    if mark is None and "," in digits:
-        raise InputError(f"the comma in '{cell}' may mark decimals or thousands; use a point")
+    if mark is None:
+        refuse_if_ambiguous(digits)
     value = number(digits, mark or ".")
     if value is None or not 1e-15 < value < 1e15:
         raise InputError(f"the time must be a positive number, not '{cell}'")
@@ -96,7 +104,8 @@ def read_timings(path: Path) -> list[Timing]:
         columns, unit = _columns(header)
         body = [_rejoined(each, columns["layer"]) for each in rows[start + 1 :]]
         body = [each for each in body if _is_timing(each, columns, header)]
-        mark = decimal_mark(_split_unit(each.cell(columns["time"]))[0] for each in body)
+        times = (_split_unit(each.cell(columns["time"]))[0] for each in body)
+        mark = decimal_mark(times, header.separator)
         for row in body:
             if any(cell[:1] not in ("", "#") for cell in row.cells[len(header.cells) :]):
                 raise InputError("it has more cells than the header")

@@ -8,7 +8,7 @@ from ridgebench import _core
 from ridgebench._arguments import DTYPES, Json, Sources, checked_watts
 from ridgebench._core import InputError, unknown_name
 from ridgebench._devices import device_texts, open_devices, recipe_of
-from ridgebench._workloads import _is_file, resolve
+from ridgebench._workloads import names_file, resolve
 from ridgebench.sweeps.axes import MOST_POINTS, Value, Values, counts_of, values_of
 from ridgebench.sweeps.grid import Grid, axis_of, digest_of, template_of
 
@@ -36,7 +36,7 @@ def _workloads(texts: list[str], options: Json) -> tuple[list[Value], dict[str, 
     files = {}
     for text in texts:
         found = resolve([text], None, options["dim"], options["cell"])
-        if _is_file(text):
+        if names_file(text):
             files[text] = (str(Path(text).resolve()), digest_of(Path(text)))
         names += [text] if text in files else [workload.name for workload in found]
     return list(dict.fromkeys(names)), files

@@ -8,6 +8,7 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
+from ridgebench._limits import ONNX_NODES, UNROLLED
 from ridgebench.readers.choices import dim_option
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.onnx.graph import Graph
@@ -15,8 +16,6 @@ from ridgebench.readers.onnx.nodes import Node, Tensor, UnsupportedFormError
 
 RunBody = Callable[[onnx.GraphProto, list[Tensor], int, str], list[Tensor]]
 """Adds a subgraph on these inputs, to run so many times, with a suffix to its nodes' names."""
-
-_MOST_UNROLLED = 10_000
 
 
 def branch(node: Node, graph: Graph, run: RunBody, condition: str) -> list[Tensor]:
@@ -29,10 +28,14 @@ def branch(node: Node, graph: Graph, run: RunBody, condition: str) -> list[Tenso
     return run(node.attributes["then_branch" if taken else "else_branch"], [], node.count, "")
 
 
+def _handed_on(body: onnx.GraphProto) -> list[str]:
+    """Its outputs, each by the name of the tensor that it copies, if it does."""
+    copies = {each.output[0]: each.input[0] for each in body.node if each.op_type == "Identity"}
+    return [copies.get(each.name, each.name) for each in body.output]
+
+
 def _carried(body: onnx.GraphProto, first: list[Tensor], graph: Graph, skip: int) -> list[Tensor]:
     """As any trip sees them: what the body hands on untouched is still the constant that it was."""
-    copies = {each.output[0]: each.input[0] for each in body.node if each.op_type == "Identity"}
-    handed = (copies.get(each.name, each.name) for each in body.output)
     return [
         tensor
         if name == given.name
@@ -41,7 +44,7 @@ def _carried(body: onnx.GraphProto, first: list[Tensor], graph: Graph, skip: int
             if tensor.stored
             else replace(tensor, value=None, items=None)
         )
-        for tensor, given, name in zip(first, body.input[skip:], handed, strict=False)
+        for tensor, given, name in zip(first, body.input[skip:], _handed_on(body), strict=False)
     ]
 
 
@@ -96,21 +99,20 @@ def loop(node: Node, graph: Graph, run: RunBody, limit: str) -> list[Tensor]:
         if outputs is not None:
             return outputs
 
+    fewer = f"give fewer trips with {dim_option(node.name)}"
+    visited = graph.visited
     scanned: list[list[Tensor]] = []
     for trip in itertools.count() if trips is None else range(trips):
         if (going := certain or state[0].scalar()) is None:
             raise question
         if not going:
             break
-        if trip == _MOST_UNROLLED:
-            raise (
-                question
-                if trips is None
-                else InputError(
-                    f"its trips differ, and more than {_MOST_UNROLLED} are not followed; "
-                    f"give fewer with {dim_option(node.name)}"
-                )
-            )
+        if trip == UNROLLED.most:
+            raise question if trips is None else UNROLLED.passed(fewer)
+        # If it cannot end early, the first trip shows whether all of them are too many.
+        if trip == 1 and trips and (certain or _handed_on(body)[0] == body.input[1].name):
+            UNROLLED.check(trips, fewer)
+            ONNX_NODES.check(trips * (graph.visited - visited), fewer)
         number = graph.literal(np.array(trip, np.int64))
         after = run(body, [number, *state], node.count, f"[{trip}]")
         scanned.append(after[len(state) :])
@@ -127,6 +129,8 @@ def scan(node: Node, graph: Graph, run: RunBody, _: str) -> list[Tensor]:
     if node.opset < 9:
         raise UnsupportedFormError("its form before opset 9")
     body, count = node.attributes["body"], node.attributes["num_scan_inputs"]
+    if not 1 <= count <= len(node.given):
+        raise InputError(f"it scans {count} of its {len(node.given)} inputs")
     first, sequences = node.given[:-count], node.given[-count:]
     slices = []
     for x, axis in zip(sequences, node.attributes.get("scan_input_axes", [0] * count), strict=True):

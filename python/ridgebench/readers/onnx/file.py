@@ -57,6 +57,7 @@ def _without_weights(data: mmap.mmap, at: int, end: int, message: Any) -> bytes:
 def _contents(path: Path) -> bytes:
     if not is_file(path) or path.stat().st_size <= _LARGE:
         return read_bytes(path, ONNX_BYTES)
+    ONNX_BYTES.check(path.stat().st_size, path)
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             return _without_weights(data, 0, len(data), onnx.ModelProto.DESCRIPTOR)

@@ -12,6 +12,7 @@ import onnx
 from numpy.typing import NDArray
 
 from ridgebench._core import InputError
+from ridgebench._limits import RANK
 from ridgebench.readers.choices import Choices, dim_option
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.nodes import Node, Shape, Stored, Tensor, UnknownShapeError
@@ -60,6 +61,9 @@ class Graph:
         self.choices = choices
         self.nodes: list[Node] = []
         self.remedies: list[str] = []
+        self.quantised = False
+        self.visited = 0
+        """How many of the file's nodes have been gone through, each as often as it was."""
         self._shapes = Shapes()
         self._ids = itertools.count()
 
@@ -76,6 +80,7 @@ class Graph:
     def stored(self, tensor: onnx.TensorProto | onnx.SparseTensorProto, name: str) -> Tensor:
         """`name` is the same each time that a loop's body or a function brings it."""
         dims = tuple(tensor.dims)
+        RANK.check(len(dims))
         if min(dims, default=0) < 0:
             raise InputError(f"a stored tensor has the shape {list(dims)}")
         stored = Stored(f"stored {name}", math.prod(dims))

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ridgebench._core import InputError, Operation, Workload, fuse
+from ridgebench._limits import LAYERS
 from ridgebench.readers.choices import Choices
-from ridgebench.readers.layers import LARGEST
+from ridgebench.readers.layers import QUANTISED
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.file import load_model
 from ridgebench.readers.onnx.idioms import join_idioms
@@ -31,7 +32,7 @@ def _weights(operands: Iterable[Tensor]) -> dict[str, int]:
 def _translate(node: Node) -> Translation:
     if node.uncounted:
         raise UnsupportedFormError(node.uncounted)
-    if any((each.size if each.dims else 0) > LARGEST for each in (*node.given, *node.outputs)):
+    if any((each.size if each.dims else 0) >= 2**63 for each in (*node.given, *node.outputs)):
         raise InputError("too large: a tensor's size overflows 64 bits")
     empty = [0 in (each.dims or ()) for each in node.outputs]
     if all(empty) or (node.op != "Concat" and node.given and 0 in (node.given[0].dims or ())):
@@ -88,13 +89,17 @@ class _Reader:
         return all(size == 1 or first + i == axis for i, size in enumerate(constant))
 
 
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
 def _warning(why: str, nodes: list[Node]) -> str:
     nodes = sorted(nodes, key=lambda node: node.op not in products.OPERATORS)
     ops = list(dict.fromkeys(node.op for node in nodes))
-    more = f" and {len(nodes) - _MOST_NAMED} more" if len(nodes) > _MOST_NAMED else ""
     return (
-        f"{', '.join(ops)} {'is' if len(ops) == 1 else 'are'} not counted ({why}), so the totals "
-        f"are incomplete: {', '.join(node.name for node in nodes[:_MOST_NAMED])}{more}"
+        f"{_some(ops)} {'is' if len(ops) == 1 else 'are'} not counted ({why}), so the totals "
+        f"are incomplete: {_some([node.name for node in nodes])}"
     )
 
 
@@ -109,11 +114,14 @@ def _workload(name: str, walk: Walk) -> Workload:
         except FAULTS as error:
             raise InputError(f"node '{node.name}' is no valid {node.op}: {error}") from None
     workload = fuse(name, operations, [each.id for each in walk.results])
+    LAYERS.check(len(workload))
     workload.complete = not reader.uncounted
     remedies = walk.graph.remedies if reader.uncounted else []
     workload.warnings = remedies[:1] + [
         _warning(why, nodes) for (why, _), nodes in reader.uncounted.items()
     ]
+    if walk.graph.quantised:
+        workload.warnings += [QUANTISED]
     return workload
 
 

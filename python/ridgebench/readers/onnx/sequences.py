@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ridgebench._limits import UNROLLED
 from ridgebench.readers.onnx.fused import Expansion
 from ridgebench.readers.onnx.graph import Graph
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError
@@ -24,7 +25,9 @@ def _split(node: Node, graph: Graph) -> list[Tensor]:
     axis = node.attributes.get("axis", 0) % len(x.shape)
     parts = lengths.integers() if lengths else [1]
     if not lengths or not lengths.shape:
-        parts = [min(parts[0], x.shape[axis] - at) for at in range(0, x.shape[axis], parts[0])]
+        starts = range(0, x.shape[axis], parts[0])
+        UNROLLED.check(len(starts))
+        parts = [min(parts[0], x.shape[axis] - at) for at in starts]
     split = node.plain("Split", x, graph.literal(np.array(parts, np.int64)), axis=axis)
     split.wanted = [True] * len(parts)
     items = graph.add(split)

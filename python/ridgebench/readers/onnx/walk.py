@@ -1,5 +1,6 @@
 """Goes through a model's nodes in running order, into its functions and subgraphs."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
+from ridgebench._limits import NESTING, ONNX_NODES
 from ridgebench.readers.onnx import control, fused, products, sequences, simple
 from ridgebench.readers.onnx.graph import UNCHANGED, VIEWS, Declared, Graph
 from ridgebench.readers.onnx.inputs import Dimensions
@@ -17,11 +19,12 @@ from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError, Unsup
 from ridgebench.readers.onnx.shapes import proto_of
 
 UNKNOWN_SIZES = "unknown sizes"
-FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _PLAIN = {*products.OPERATORS, *simple.OPERATORS, *UNCHANGED, *VIEWS, "Shape", "Size"}
 _EXPANDED = {"": fused.STANDARD | sequences.OPERATORS, "com.microsoft": fused.MICROSOFT}
-_MOST_NODES = 1_000_000
-_DEEPEST = 50
+_QUANTISED = re.compile("Quantize|QLinear|Integer|NBits|Bnb4|^Q(Gemm|Attention)")
+_Key = tuple[str, str, str]
+"""A function's domain, name and overload."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +89,25 @@ class Walk:
         self.graph = Graph(dimensions.choices)
         self._dimensions = dimensions
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
-        self._visited = 0
+        self._sizes: dict[_Key, int] = {}
+        self._written_out(model.graph.node, 0)
         scope = _Scope(ChainMap(), _opset(model.opset_import, 1))
         self.results = self._body(model.graph, dimensions.tensors(), scope)
+
+    def _written_out(self, nodes: Sequence[onnx.NodeProto], depth: int) -> int:
+        """The nodes, with each call replaced by its function's. A few functions can make billions,
+        which are refused here without going through them."""
+        size = len(nodes)
+        for node in nodes if self._functions else ():
+            key = (node.domain, node.op_type, node.overload)
+            if key in self._functions and key not in self._sizes:
+                cause = f"the function '{node.op_type}' calls itself, or lies too deep"
+                NESTING.check(depth + 1, cause)
+                self._sizes[key] = self._written_out(self._functions[key].node, depth + 1)
+            size += self._sizes.get(key, 0)
+            for each in node.attribute:
+                size += self._written_out(each.g.node, depth + 1)
+        return ONNX_NODES.check(size)
 
     def _body(self, body: onnx.GraphProto, given: Mapping[str, Tensor], at: _Scope) -> list[Tensor]:
         stored: dict[str, onnx.TensorProto | onnx.SparseTensorProto] = {
@@ -105,9 +124,8 @@ class Walk:
     def _nodes(
         self, nodes: Sequence[onnx.NodeProto], outputs: list[str], at: _Scope
     ) -> list[Tensor]:
-        self._visited += len(nodes)
-        if self._visited > _MOST_NODES:
-            raise InputError(f"its loops and functions come to more than {_MOST_NODES} nodes")
+        NESTING.check(at.depth)
+        self.graph.visited = ONNX_NODES.check(self.graph.visited + max(len(nodes), 1))
         for number in _running_order(nodes):
             proto = nodes[number]
             # Protobuf gives bytes for text that is not UTF-8.
@@ -136,6 +154,7 @@ class Walk:
             array = np.array(value, np.float32 if "float" in next(iter(values)) else None)
             return [graph.literal(array) if array.dtype.kind in "if" else graph.variable(None)]
 
+        graph.quantised |= bool(_QUANTISED.search(op))
         inputs = [at.tensor(each) for each in proto.input]
         node = Node(op, name, inputs, values, at.opset, list(map(bool, proto.output)), at.count)
         declared = [
@@ -169,8 +188,6 @@ class Walk:
         return control.OPERATORS[node.op](plain, self.graph, run, proto.input[0])
 
     def _call(self, function: onnx.FunctionProto, node: Node, at: _Scope) -> list[Tensor]:
-        if at.depth > _DEEPEST:
-            raise InputError(f"the function '{function.name}' calls itself, or lies too deep")
         scope = replace(
             at,
             tensors=ChainMap({name: node.optional(i) for i, name in enumerate(function.input)}),

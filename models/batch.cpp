@@ -1,4 +1,4 @@
-// One chip's share of a batch.
+// A layer on more samples, and one chip's share of them.
 #include <algorithm>
 
 #include "models/counts.hpp"
@@ -7,7 +7,7 @@
 namespace ridgebench {
 namespace {
 
-/// The count that `with_batch_times` multiplies; a grid has none.
+/// The count that grows with the batch; a grid has none.
 Count* samples_of(Layer& layer) {
   return std::visit(Overloaded{
                         [](Gemm& gemm) { return gemm.batch == 1 ? &gemm.m : &gemm.batch; },
@@ -27,6 +27,17 @@ bool may_lack_a_batch(const Node& node) {
 }
 
 }  // namespace
+
+Layer with_batch_times(Layer layer, Count factor) {
+  if (factor < 1) throw InputError(concat("the batch must be at least 1, not ", factor));
+  if (auto* eltwise = std::get_if<Eltwise>(&layer);
+      eltwise != nullptr && eltwise->other == eltwise->size) {
+    eltwise->other = product({eltwise->other, factor});
+  }
+  if (Count* const samples = samples_of(layer)) *samples = product({*samples, factor});
+  validate(layer);
+  return layer;
+}
 
 Workload share_of_batch(Workload workload, Count chips) {
   if (chips < 1) throw InputError(concat("the chip count must be at least 1, not ", chips));
