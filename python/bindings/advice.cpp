@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <map>
 
 #include "backends/registry.hpp"
 #include "benches/runner.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 #include "roofline/advice/fields.hpp"
 #include "roofline/advice/padding.hpp"
 
@@ -47,20 +49,21 @@ class Survey {
     const bool measured = device.provenance == Provenance::measured;
     // Only an emulator looks at a layer's neighbours.
     const auto& same = device.provenance == Provenance::emulated ? same_request_ : same_layer_;
-    const py::gil_scoped_release released;
     Estimates estimates;
-    for (std::size_t i = 0, done = 0; i < same.size(); ++i) {
-      if (same[i] < i) {
-        estimates.push_back(estimates[same[i]]);
-        continue;
+    unlocked_on(backend, [&] {
+      for (std::size_t i = 0, done = 0; i < same.size(); ++i) {
+        if (same[i] < i) {
+          estimates.push_back(estimates[same[i]]);
+          continue;
+        }
+        if (measured || ++done % kPredictionsBetweenPauses == 0) {
+          const py::gil_scoped_acquire acquired;
+          pause(workload_.nodes[i].name);
+        }
+        const Record record = std::move(runner.run(workload_, i).front());
+        estimates.push_back(std::make_shared<const Estimate>(estimate_of(record, device)));
       }
-      if (measured || ++done % kPredictionsBetweenPauses == 0) {
-        const py::gil_scoped_acquire acquired;
-        pause(workload_.nodes[i].name);
-      }
-      estimates.push_back(
-          std::make_shared<const Estimate>(estimate_of(runner.run(workload_, i).front(), device)));
-    }
+    });
     return {std::make_shared<const Estimates>(std::move(estimates))};
   }
 
@@ -112,10 +115,7 @@ Question make_question(const py::object& goal, const py::object& candidates, con
 /// Binds a function of a question and its basis of watts.
 template <auto function>
 py::object answer(const Question& question) {
-  return to_python([&] {
-    const py::gil_scoped_release released;
-    return function(question, basis_of(question));
-  }());
+  return to_python(unlocked([&] { return function(question, basis_of(question)); }));
 }
 
 py::dict single_device_times(const Question& question) {

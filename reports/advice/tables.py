@@ -7,20 +7,18 @@ from ridgebench.reports.advice import phrases
 from ridgebench.reports.formatting import Json
 from ridgebench.reports.tables import Column, Table, field
 
-_LIMITS = {"latency": "latency limit", "power": "power limit", "memory": "memory"}
 _DEVICES = 8
 
 
-def split_entries(network: Json, most: int = _DEVICES) -> tuple[list[Json], list[Json]]:
+def split_entries(network: Json) -> tuple[list[Json], list[Json]]:
     """The entries that run the whole network: those to show, and the rest."""
     whole = [entry for entry in network["shortlist"]["entries"] if entry["performance"]]
     valued = [entry for entry in whole if entry["performance"]["value"] is not None]
-    names = {entry["device"] for entry in (valued or whole)[:most]}
+    names = {entry["device"] for entry in (valued or whole)[:_DEVICES]}
     # A real device is the user's own, and so is what they would gain against.
     names |= {entry["device"] for entry in whole if entry["provenance"] == "measured"}
-    return [e for e in whole if e["device"] in names], [
-        e for e in whole if e["device"] not in names
-    ]
+    shown = [entry for entry in whole if entry["device"] in names]
+    return shown, [entry for entry in whole if entry["device"] not in names]
 
 
 def _figure(title: str, text: Callable[[Json], str], *, essential: bool = True) -> Column:
@@ -34,9 +32,9 @@ def _headroom(entry: Json) -> str:
         return fmt.UNKNOWN
     key = min(shares, key=shares.__getitem__)
     if shares[key] < 0:
-        return f"{1 - shares[key]:.3g}x the {_LIMITS[key]}"
+        return f"{key}: {1 - shares[key]:.3g}x limit"
     left = f"{shares[key]:.0%}"
-    return f"{'>99%' if left == '100%' else left} of {_LIMITS[key]}"
+    return f"{key}: {'>99%' if left == '100%' else left} spare"
 
 
 def _error(run: Json) -> str:

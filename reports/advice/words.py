@@ -13,11 +13,11 @@ KEY = (
     "A measured time is from real hardware. An emulated one (instruction by instruction) and a "
     "modelled one (by formulas) are predictions. All are sums of layers under a tuned runtime, "
     "without a framework's overhead, queues or preprocessing.",
-    f"* marks a figure with parts that were never checked against the real chip; those count as "
-    f"±{UNVALIDATED_MARGIN:.0%}. Devices whose errors overlap tie, and share the rank 1=.",
-    '"of peak" is the share of a device\'s top arithmetic rate that is used. "headroom" is what is '
-    'left of the tightest limit. Below the "ridge", in operations for each byte moved, memory '
-    "limits a device; above it, arithmetic does.",
+    "A star (*) marks a figure with parts that were never checked against the real chip; "
+    f"those count as ±{UNVALIDATED_MARGIN:.0%}. Devices whose errors overlap tie (1=).",
+    '"of peak" is the share of a device\'s top arithmetic rate that is used. Below the "ridge", in '
+    "operations for each byte moved, memory limits a layer, and above it arithmetic does; the "
+    '"roof" is the speed that this limit allows.',
 )
 _AIMS = {
     "latency": "lowest latency",

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
 from ridgebench.reports import causes
-from ridgebench.reports.figures import breakdown, comparison, curves, roofline
+from ridgebench.reports.curves import studies_of
+from ridgebench.reports.figures import breakdown, comparison, curves, overlay, roofline
 from ridgebench.reports.figures.style import house_style
 from ridgebench.reports.formatting import Json, cycles_by_cause
 
@@ -24,7 +25,7 @@ def curve_painters(document: Json) -> dict[str, Callable[[], Figure]]:
     return {
         f"curves-{device['name']}": partial(curves.characterisation, device)
         for device in document["devices"]
-        if curves.studies_of(device)
+        if studies_of(device)
     }
 
 
@@ -32,7 +33,7 @@ def _painters(document: Json) -> dict[str, Callable[[], Figure]]:
     painters: dict[str, Callable[[], Figure]] = {}
     devices = roofline.drawable_devices(document)
     if devices:
-        painters["rooflines"] = partial(roofline.overlaid, document)
+        painters["rooflines"] = partial(overlay.rooflines, document)
     for device in devices:
         painters[f"roofline-{device['name']}"] = partial(roofline.single, document, device)
     if comparison.power_rankings(document):

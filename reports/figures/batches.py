@@ -1,5 +1,7 @@
 """What a larger batch buys on each device, and what it costs in latency."""
 
+import math
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -21,7 +23,7 @@ def _height(run: Json, objective: str) -> float | None:
 
 
 def drawable(entries: list[Json], objective: str) -> list[Json]:
-    """None unless one of them has several batches."""
+    """Those with a figure for the objective, if one of them has several batches."""
     valued = [entry for entry in entries if _height(entry["performance"], objective)]
     several = any(len(entry["by_batch"]) > 1 for entry in valued)
     return valued[: len(style.PALETTE)] if several else []
@@ -64,11 +66,12 @@ def _curve(axes: Axes, entry: Json, objective: str, colour: str, *, numbered: bo
 def trade_off(entries: list[Json], goal: Json) -> Figure:
     """`entries` are `drawable`, the best first."""
     objective = goal["objective"]
-    figure = Figure(figsize=(7.2, 3.3))
+    figure = Figure(figsize=(5.6, 3.5 + 0.15 * math.ceil(len(entries) / 2)))
     axes = figure.add_subplot(xscale="log", yscale="log", xlabel="Latency of one batch")
     axes.set_ylabel(_LABELS.get(objective, "Samples a second"))
     for entry, colour in zip(entries, style.PALETTE, strict=False):
         _curve(axes, entry, objective, colour, numbered=entry is entries[0])
+    axes.margins(0.06, 0.08)
     left, right = axes.get_xlim()
     if (limit := goal["max_latency_s"]) and limit < right:
         axes.axvspan(max(limit, left), right, color="#f0f0f0", zorder=0, label="over the limit")
@@ -77,5 +80,5 @@ def trade_off(entries: list[Json], goal: Json) -> Figure:
     write = fmt.si if objective == "energy" else fmt.number
     style.close_log_ticks(axes.yaxis, FuncFormatter(lambda value, _: write(value)))
     axes.grid(visible=True)
-    figure.legend(loc="outside right center")
+    figure.legend(loc="outside lower center", ncols=2)
     return figure

@@ -50,7 +50,7 @@ def hierarchy(document: Json) -> Figure:
     figure.subplots_adjust(left=0.16 / len(panels), right=0.98, bottom=0.13, top=0.92, wspace=0.2)
     for number, roofs in enumerate(panels, start=1):
         axes = figure.add_subplot(1, len(panels), number)
-        axes.set(xscale="log", yscale="log", xlabel="Intensity (ops per byte)")
+        axes.set(xscale="log", yscale="log", xlabel=roofline.ACROSS)
         axes.set_xlim(left, 12 * top / last["bandwidth"]["dram"])
         axes.set_ylim(left * first["bandwidth"]["dram"], 2 * top)
         style.log_ticks(axes.xaxis, prefixes=False)
@@ -59,7 +59,7 @@ def hierarchy(document: Json) -> Figure:
         axes.set_title(f"{document['device']} (measured, {_threads(roofs['threads'])})")
         _roofs(axes, roofs)
         roofline.label_slopes(axes, roofs["bandwidth"])
-    figure.axes[0].set_ylabel("Ops per second")
+    figure.axes[0].set_ylabel(roofline.UP)
     return figure
 
 

@@ -1,13 +1,13 @@
 """A device's characterisations: a panel for each study, with a line for each of its series."""
 
 import math
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from ridgebench.reports import formatting as fmt
+from ridgebench.reports.curves import studies_of
 from ridgebench.reports.figures.style import PALETTE, house_style, log_ticks, short
 from ridgebench.reports.formatting import Json
 
@@ -17,28 +17,6 @@ _TITLES = {
     "divergence": "Warp divergence",
     "link": "Links",
 }
-
-
-def _is_drawable(curve: Any) -> bool:
-    """A results file may come from anywhere."""
-    if not isinstance(curve, dict):
-        return False
-    x, y = curve.get("x"), curve.get("y")
-    return (
-        all(isinstance(curve.get(key), str) for key in ("study", "series", "x_label", "unit"))
-        and isinstance(x, list)
-        and isinstance(y, list)
-        and len(x) == len(y) > 0
-        and all(isinstance(value, int | float) and value > 0 for value in x + y)
-    )
-
-
-def studies_of(device: Json) -> dict[str, list[Json]]:
-    curves = device.get("curves")
-    studies: dict[str, list[Json]] = {}
-    for curve in filter(_is_drawable, curves if isinstance(curves, list) else []):
-        studies.setdefault(curve["study"], []).append(curve)
-    return studies
 
 
 def _panel(axes: Axes, study: str, curves: list[Json]) -> None:

@@ -1,5 +1,6 @@
 """What all figures share."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ MARKERS = dict(zip([*fmt.KINDS, fmt.OTHER], "os^vDX", strict=True))
 CHIPS = {"cpu": "CPUs", "gpu": "GPUs", "tpu": "TPUs", "npu": "NPUs"}
 MANY = 6
 """More devices than this are told apart by their kind of chip."""
+_DRAWING = threading.RLock()
+"""Matplotlib's settings are global: two threads at once could leave ours in the user's."""
 
 
 def colour_of(devices: list[Json], device: Json) -> str:
@@ -88,6 +91,6 @@ def house_style() -> Iterator[None]:
         "pdf.fonttype": 42,
         "svg.hashsalt": "ridgebench",
     }
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with _DRAWING, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

@@ -31,8 +31,8 @@ std::string roof_words(const Record& record) {
   if (!record.bound || !record.ridge) return "no roof is known for it";
   if (record.bound == Bound::latency) {
     const bool stepped = record.kind == "lstm" || record.kind == "gru" || record.kind == "rnn";
-    return stepped ? "latency-bound: each step's work takes less time than starting a kernel"
-                   : "latency-bound: its work takes less time than starting a kernel";
+    return stepped ? "latency-bound: each step is less work than starting a kernel"
+                   : "latency-bound: less work than starting a kernel";
   }
   const std::string ridge =
       number(record.intensity) + " ops/byte against a ridge of " + number(*record.ridge);
@@ -40,8 +40,9 @@ std::string roof_words(const Record& record) {
   if (record.bound == Bound::memory)
     return (level == "dram" ? "memory-bound: " : "memory-bound in " + level + ": ") + ridge;
   // The ridge is that of the slowest level, which may hold only the weights.
-  return "compute-bound: " +
-         (record.intensity >= *record.ridge ? ridge : "its activations stay on the chip");
+  return record.intensity >= *record.ridge
+             ? "compute-bound: " + ridge
+             : "compute-bound, as on-chip memory holds its activations";
 }
 
 std::optional<std::string> filling_words(const Record& record, const Device& device) {

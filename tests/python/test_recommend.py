@@ -134,6 +134,35 @@ def test_cost_and_energy_pick_other_winners():
     assert (advice["power_basis"], advice["shortlist"]["winners"]) == ("tdp", ["t4"])
 
 
+def test_a_device_without_a_price_is_not_said_to_miss_a_limit_that_it_meets():
+    limit = 2 * network("mlp", device="t4", batch=1)["plan_time_s"]
+    options = {"objective": "cost", "price": {"haswell": 1}, "max_latency": limit}
+    advice = network("mlp", device="haswell,t4", **options)
+    assert entries(advice)["t4"]["unranked"].startswith("no price")
+    assert advice["answer"].startswith("No device that can be ranked meets the limits.")
+
+
+def test_the_profile_is_of_the_winner_at_its_best_batch(residual):
+    advice = network(residual, device=PAIR, objective="throughput")
+    profile = advice["profile"]
+    assert (profile["device"], profile["batch"]) == ("v100", 256)
+    records = ridgebench.run(residual, device="v100", precision=16, batch=256).records
+    times = {record["name"]: record["time_s"] for record in records}
+    assert [shape["names"][0] for shape in profile["costliest"]] == sorted(
+        times, key=times.get, reverse=True
+    )
+    assert profile["costliest"][0]["time_s"] == pytest.approx(max(times.values()))
+    assert sum(profile["shares"].values()) == pytest.approx(1)
+    runs = entries(advice)["v100"]["by_batch"]
+    assert [run["batch"] for run in runs] == [2**i for i in range(9)]
+    assert runs[-1]["time_s"] - runs[-1]["transfer_s"] == pytest.approx(sum(times.values()))
+
+
+def test_a_latency_without_a_unit_gets_a_warning(cli):
+    options = ["recommend", "gemm:m=4,n=4,k=4", "--device", "t4", "--json", "--max-latency"]
+    assert "write 5ms" in cli(*options, "5")["warnings"][0]
+
+
 def test_a_size_just_over_the_array_gets_a_hint():
     options = {"device": "tpu-v1", "precision": 8, "batch": 1}
     (hint,) = network("gemm:m=1,n=257,k=4096", **options)["hints"]
@@ -164,6 +193,8 @@ def test_limits_that_no_device_meets_exit_1_with_the_nearest_miss(cli, limit):
         ({"price": {"v10": 1}}, "'v10'"),
         ({"price": {"v100": float("nan")}}, "positive"),
         ({"max_latency": "5 min"}, "'5 min'"),
+        ({"max_latency": 1e-320}, "--max-latency must be from"),
+        ({"price": {"v100": 1e308}}, "--price v100"),
         ({"max_power": -1}, "--max-power"),
         ({"precision": 0}, "32, 16 or 8"),
         ({"device": "cpu@far"}, "--results"),
@@ -209,6 +240,13 @@ def test_stored_results_stand_in_for_a_model(tmp_path):
     assert advice["single_device_time_s"]["cuda@lab"] == pytest.approx(seconds + link)
     assert entries(advice)["cuda@lab"]["provenance"] == "measured"
     assert network(path)["single_device_time_s"] == {"cuda@lab": pytest.approx(seconds + link)}
+
+
+def test_all_takes_in_the_stored_devices_beside_this_machines(tmp_path):
+    layer = "gemm:m=8,n=8,k=8"
+    path, _ = measured_elsewhere(tmp_path, layer)
+    names = set(network(layer, results=path, device="all,cuda", batch=1)["single_device_time_s"])
+    assert {"cuda@lab", "cuda", "t4"} <= names
 
 
 def test_stored_results_say_which_batch_they_lack_and_serve_those_they_have(tmp_path):

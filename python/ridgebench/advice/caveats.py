@@ -46,8 +46,9 @@ def caveats_of(
         caveats.append(f"PCIe 3.0 x16 is assumed as the host link of {', '.join(assumed)}.")
     if lone := [name for name in network["at_one_batch"] if name in names]:
         caveats.append(
-            f"Timed only at batch {network['batch']}, which may not be its best: {', '.join(lone)}. "
-            "--batch N compares all at another, and --results adds runs at several."
+            f"Timed only at batch {network['batch']}, which may not be its best: "
+            f"{', '.join(lone)}. --batch N compares all at another, and --results adds runs at "
+            "several."
         )
     if len(workload["layers"]) > 1 and not workload["edges"]:
         caveats.append("Its layers name no inputs, so they are taken to be a chain, in order.")

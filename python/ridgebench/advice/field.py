@@ -53,10 +53,26 @@ def _defaults(
     return names + [name for name in ran if name not in names]
 
 
-def _shelf_for(text: str, shelves: dict[str, _Shelf], prefer_live: bool) -> _Shelf | None:
+def _texts(
+    device: Sources | None, shelves: dict[str, _Shelf], layers: set[str] | None, warnings: list[str]
+) -> list[str]:
+    if device is None:
+        return _defaults(shelves, layers, warnings)
+    named = device_texts(device)
+    if "all" not in named:
+        return named
+    predicted = _core.predicted_chips() if layers is None else []
+    every = [*predicted, *_defaults(shelves, layers, warnings), *named]
+    return [text for text in dict.fromkeys(every) if text != "all"]
+
+
+def _shelf_for(
+    text: str, texts: list[str], shelves: dict[str, _Shelf], prefer_live: bool
+) -> _Shelf | None:
+    """`cpu` means the stored `cpu@lab`, unless that is among the `texts` under its own name."""
     if text in shelves:
         return None if prefer_live and text in _core.device_names() else shelves[text]
-    matches = [name for name in shelves if name.partition("@")[0] == text]
+    matches = [name for name in shelves if name.partition("@")[0] == text and name not in texts]
     if len(matches) > 1:
         raise InputError(f"the results hold several of '{text}'; pick from {', '.join(matches)}")
     if "@" in text and "/" not in text and not text.endswith((".toml", ".cfg")):
@@ -87,17 +103,13 @@ def field_of(
     workloads are the results' own, and their records count even for a built-in device."""
     shelves = _shelves(runs)
     warnings: list[str] = []
-    texts = _defaults(shelves, layers, warnings) if device is None else device_texts(device)
-    if "all" in texts:
-        texts = list(
-            dict.fromkeys([*_core.predicted_chips(), *(text for text in texts if text != "all")])
-        )
+    texts = _texts(device, shelves, layers, warnings)
     if not texts:
         raise InputError("no layer ran in these results, so they have no device to recommend")
 
     chosen: dict[str, _Shelf | Backend] = {}
     for text in texts:
-        origin = _shelf_for(text, shelves, layers is not None) or open_devices(text)[0]
+        origin = _shelf_for(text, texts, shelves, layers is not None) or open_devices(text)[0]
         name = text if isinstance(origin, _Shelf) else origin.name
         if chosen.setdefault(name, origin) is not origin:
             raise InputError(f"{text}: another device is named '{name}'; set its `name`")

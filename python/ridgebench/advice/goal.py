@@ -9,6 +9,8 @@ from ridgebench._core import InputError, unknown_name
 
 OBJECTIVES = ("latency", "throughput", "energy", "cost")
 _MOST_ACCELERATORS = 16
+_LEAST, _MOST = 1e-12, 1e12
+"""Of limits and prices, so that no ratio or product of them overflows."""
 _SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
 
 
@@ -22,8 +24,10 @@ def _limit(
         number = float(parts[1]) * units[parts[2]] if parts else math.nan
     except (ValueError, KeyError):
         number = math.nan
-    if not (math.isfinite(number) and number > 0):
+    if not number > 0:
         raise InputError(f"{option} takes a positive {like}, not '{value}'")
+    if not _LEAST <= number <= _MOST:
+        raise InputError(f"{option} must be from {_LEAST:g} to {_MOST:g}, not '{value}'")
     return number
 
 
@@ -48,17 +52,27 @@ def goal_of(
     }
 
 
+def unit_warnings(max_latency: float | str | None) -> list[str]:
+    """Whoever types a bare 5 has most likely thought of milliseconds."""
+    if isinstance(max_latency, str) and re.fullmatch(r"[1-9][\d.]*", text := max_latency.strip()):
+        return [f"--max-latency {text} is in seconds; write {text}ms for milliseconds"]
+    return []
+
+
 def checked_prices(
     price: Mapping[str, float] | None, devices: Sequence[str], objective: str
 ) -> dict[str, float]:
     for name, amount in (price or {}).items():
         if name not in devices:
             raise InputError("--price: " + unknown_name("device in this comparison", name, devices))
-        if not (math.isfinite(amount) and amount > 0):
-            raise InputError(f"--price {name}={amount}: the price must be a positive number")
+        if not _LEAST <= amount <= _MOST:
+            raise InputError(
+                f"--price {name}={amount:g}: the price must be a positive number, from "
+                f"{_LEAST:g} to {_MOST:g}"
+            )
     if objective == "cost" and not price:
         raise InputError(
             "--objective cost needs the price of an hour on each device to compare, as in "
-            f"--price {devices[0]}=2.5; none is built in"
+            f"--price {devices[-1]}=2.5; none is built in"
         )
     return dict(price or {})

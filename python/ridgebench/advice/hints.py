@@ -3,20 +3,17 @@
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench._core import Column
-from ridgebench.advice.profile import shapes_of
+from ridgebench.advice.profile import costliest, seconds_by
 from ridgebench.advice.sources import Source
 
-_SHAPES = 12
-"""Only a device's costliest are looked at."""
 _NOTABLE_PADDING = 0.2
 
 
 def hints_for(source: Source, column: Column, layers: list[Json], dtype: str) -> list[Json]:
     """The largest saving first. Stored and measured times can tell no saving, only the padding."""
-    shapes = shapes_of(column, layers)
-    total_s = sum(shape.time_s for shape in shapes)
+    seconds = seconds_by("layer", column, layers)
     hints = []
-    for shape in shapes[:_SHAPES]:
+    for shape in costliest(seconds, column, layers):
         for hint in _core.overhangs(shape.layer, source.device):
             times = source.predict([shape.layer, hint["trimmed_layer"]], dtype)
             saving = None if times is None else 1 - times[1] / times[0]
@@ -25,7 +22,7 @@ def hints_for(source: Source, column: Column, layers: list[Json], dtype: str) ->
             else:  # Less work takes less time anyway.
                 notable = saving >= 0.02 + 1.5 * (1 - hint["trimmed"] / hint["size"])
             if notable:
-                share = None if saving is None else saving * shape.time_s / total_s
+                share = None if saving is None else saving * shape.time_s / seconds.total()
                 hints.append(
                     {"device": source.name, "names": shape.names, "layer": shape.layer}
                     | hint

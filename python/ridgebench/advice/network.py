@@ -90,7 +90,7 @@ def _profile(findings: _Findings, entry: Json) -> Json | None:
         return None
     column = findings.column(findings.source(entry["device"]), run["batch"])
     layers = findings.batches.surveys[run["batch"]].workload.describe()["layers"]
-    return column and profile_of(entry, column, layers)
+    return profile_of(entry, column, layers) if column else None
 
 
 def _hints(findings: _Findings, entries: list[Json], layers: list[Json]) -> list[Json]:

@@ -1,7 +1,7 @@
 """Where a network's time goes on one device."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
 
 from ridgebench._arguments import Json
 from ridgebench._core import Column
@@ -9,46 +9,45 @@ from ridgebench._core import Column
 _SHAPES = 12
 
 
-@dataclass
+@dataclass(frozen=True)
 class Shape:
     """The layers that have one text form."""
 
     layer: str
-    first: int
-    names: list[str] = field(default_factory=list)
-    time_s: float = 0.0
+    names: list[str]
+    time_s: float
+    why: str
 
 
-def shapes_of(column: Column, layers: list[Json]) -> list[Shape]:
-    """Those that ran, the costliest first."""
-    shapes: dict[str, Shape] = {}
-    for index, (layer, time) in enumerate(zip(layers, column.times(), strict=True)):
+def seconds_by(key: str, column: Column, layers: list[Json]) -> Counter[str]:
+    """Of the layers that ran."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    for layer, time in zip(layers, column.times(), strict=True):
         if time is not None:
-            shape = shapes.setdefault(layer["layer"], Shape(layer["layer"], index))
-            shape.names.append(layer["name"])
-            shape.time_s += time * layer["count"]
-    return sorted(shapes.values(), key=lambda shape: -shape.time_s)
+            seconds[layer[key]] += time * layer["count"]
+    return Counter(seconds)
+
+
+def costliest(seconds: Counter[str], column: Column, layers: list[Json]) -> list[Shape]:
+    """`seconds` are by text form."""
+    places: dict[str, list[int]] = {text: [] for text, _ in seconds.most_common(_SHAPES)}
+    for index, layer in enumerate(layers):
+        if layer["layer"] in places:
+            places[layer["layer"]].append(index)
+    return [
+        Shape(text, [layers[i]["name"] for i in own], seconds[text], column.why(own[0]))
+        for text, own in places.items()
+    ]
 
 
 def profile_of(entry: Json, column: Column, layers: list[Json]) -> Json:
     """For an entry of a shortlist. `column` and `layers` are at its batch."""
     run = entry["performance"]
-    shapes = shapes_of(column, layers)
-    kinds = Counter({"transfers": run["transfer_s"]})
-    for shape in shapes:
-        kinds.update({layers[shape.first]["kind"]: shape.time_s})
+    kinds = seconds_by("kind", column, layers) + Counter({"transfers": run["transfer_s"]})
+    shapes = costliest(seconds_by("layer", column, layers), column, layers)
     return {
         "device": entry["device"],
         "batch": run["batch"],
-        "shares": {kind: time / run["time_s"] for kind, time in kinds.most_common() if time},
-        "costliest": [
-            {
-                "layer": shape.layer,
-                "names": shape.names,
-                "time_s": shape.time_s,
-                "share": shape.time_s / run["time_s"],
-                "why": column.why(shape.first),
-            }
-            for shape in shapes[:_SHAPES]
-        ],
+        "shares": {kind: time / run["time_s"] for kind, time in kinds.most_common()},
+        "costliest": [asdict(shape) | {"share": shape.time_s / run["time_s"]} for shape in shapes],
     }

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
@@ -17,23 +18,25 @@ from ridgebench._arguments import (
     positive,
     texts_of,
 )
+from ridgebench._checked import checked
 from ridgebench._context import current_context
 from ridgebench._core import InputError, Workload
 from ridgebench._results import Results
 from ridgebench._workloads import resolve, selected, warnings_of
 from ridgebench.advice.batches import Batches, batches_of
 from ridgebench.advice.field import field_of
-from ridgebench.advice.goal import checked_prices, goal_of
+from ridgebench.advice.goal import checked_prices, goal_of, unit_warnings
 from ridgebench.advice.network import Inquiry, advise
 from ridgebench.advice.sources import Settings
 from ridgebench.advice.stored import by_workload, stored_workload
 from ridgebench.readers.results_file import load
+from ridgebench.reports.advice import words
 from ridgebench.reports.files import prepare_folder, write_atomically
 
 
 def _is_results(text: str) -> bool:
-    path = Path(text)
-    return path.suffix.lower() == ".json" or ("=" not in text and (path / "results.json").is_file())
+    # Unlike Path's, this test does not raise for a text that is too long to be a path.
+    return text.lower().endswith(".json") or os.path.isfile(Path(text, "results.json"))  # noqa: PTH113
 
 
 def _named(read: Callable[[int | None], list[Workload]], batch: int | None) -> list[Batches]:
@@ -85,6 +88,7 @@ def _save(document: Json, rows: list[Json], listed: Callable[..., bool], folder:
     write_atomically(page_path(folder), page.render_advice(document | {"layers": rows}, listed))
 
 
+@checked
 def recommend(
     *workloads: Sources,
     device: Sources | None = None,
@@ -107,10 +111,38 @@ def recommend(
     out: Source | None = None,
     progress: Progress | None = None,
 ) -> Json:
-    """For each workload: a shortlist of devices, the best for each layer, and a placement.
+    """Which device to run each workload on, at what batch, and where to put each layer.
 
-    The arguments are the command line's options. `max_latency` is in seconds, or text such as
-    "5ms", and a `price` is for an hour. `filter` picks which layers are listed.
+    Args:
+        *workloads: ONNX files, anything else that `run` takes, or stored results.
+        device: Names or device files. The default, which "all" also names, is every emulated and
+            modelled chip and the devices of `results`. "all,cpu" measures this machine too.
+        results: Stored results, whose devices join the comparison.
+        objective: "latency" of one batch; or "throughput", "energy" or "cost" for each sample,
+            with each device at its best batch.
+        price: The price of an hour on each device, in any one currency.
+        max_latency: For one batch: seconds, or text such as "5ms".
+        max_power: For the rated watts of the chips in use.
+        accelerators: How many chips of one kind a placement may use.
+        mixed: Whether a placement may use one of every accelerator at once.
+        dtype, precision: As for `run`, but the default is a precision of 16.
+        batch: Fixes the batch. Without it, powers of two are tried.
+        cache, dim, cell, threads, tdp, progress: As for `run`.
+        filter: A regular expression for the layers to list. The totals still cover all.
+        out: A folder for advice.json and a page.
+
+    Returns:
+        `networks`, with each workload's `answer` in words, its `shortlist` of devices, its
+        `profile` and its `plan`; `layers`, with each layer's best `device` and `why`;
+        `plan_time_s` and `single_device_time_s`; and `goal`, `devices`, `warnings` and `context`.
+        If no device meets the limits, `shortlist["winners"]` is empty.
+
+    Raises:
+        InputError: A workload, device or option is wrong, or `out` cannot be written.
+
+    Example:
+        advice = recommend("model.onnx", objective="throughput", max_latency="5ms")
+        print(advice["networks"][0]["answer"])
     """
     goal = goal_of(objective, max_latency, max_power, accelerators, mixed)
     settings = _settings(dtype, precision, cache)
@@ -136,10 +168,11 @@ def recommend(
     )
     prices = checked_prices(price, [source.name for source in sources], objective)
     inquiry = Inquiry(goal, sources, prices, batch is None, not settings.is_quantised)
-    warnings += warnings_of([survey.workload for survey in surveys])
+    warnings += unit_warnings(max_latency) + warnings_of([survey.workload for survey in surveys])
     networks, rows = [], []
     for each in found:
         network, own = advise(inquiry, each, tell)
+        network["answer"] = " ".join(words.answer(network, goal))
         networks.append(network)
         rows += own
         remarks = [text for source in sources for text in source.remarks(each.surveys)]

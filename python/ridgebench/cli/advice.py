@@ -7,44 +7,55 @@ from typing import Annotated
 import typer
 from typer import Option
 
+import ridgebench
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress
+from ridgebench.cli.console import complain, fail, present, progress, warn
 
 _Workloads = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="WORKLOAD...",
-        help="A catalog name, a suite, a file, a layer, or stored results.",
-        show_default=False,
-    ),
+    opt.workloads("An ONNX file, a catalog name, a suite, a layer, or stored results."),
+]
+_Device = Annotated[
+    list[str] | None,
+    opt.devices("Names or files; `all` is the default set. See `ridgebench devices`."),
 ]
 _Results = Annotated[
     list[Path] | None,
     Option("--results", metavar="FILE", help="Stored results, whose devices join in. Repeatable."),
 ]
-_Objective = Annotated[str, Option("--objective", help="latency, throughput, energy or cost.")]
+_Objective = Annotated[
+    str,
+    opt.choice(
+        "--objective",
+        ("latency", "throughput", "energy", "cost"),
+        "What to rank by. The last three take each device at its best batch.",
+    ),
+]
 _Price = Annotated[
-    list[str] | None, Option("--price", metavar="DEVICE=N", help="The price of an hour on it.")
+    list[str] | None,
+    Option("--price", metavar="DEVICE=N", help="The price of an hour, as in l4=0.7,h100=4.5."),
 ]
 _MaxLatency = Annotated[
-    str | None, Option("--max-latency", metavar="TIME", help="For one batch: 5ms, or seconds.")
+    str | None,
+    Option("--max-latency", metavar="TIME", help="The most that one batch may take, as in 5ms."),
 ]
 _MaxPower = Annotated[
-    str | None, Option("--max-power", metavar="W", help="For the rated watts of the chips in use.")
+    str | None,
+    Option("--max-power", metavar="W", help="The most watts that the chips may be rated at."),
 ]
 _Accelerators = Annotated[
-    int, Option("--accelerators", help="A placement may use so many chips of one kind.")
+    int,
+    Option("--accelerators", metavar="N", help="A placement may use so many chips of one kind."),
 ]
 _Mixed = Annotated[bool, Option("--mixed", help="A placement may use all accelerators at once.")]
+_Filter = Annotated[str | None, opt.pattern("List only these layers. The totals cover all.")]
 _Every = Annotated[bool, Option("--all", help="List every device and layer, not the main ones.")]
-_Out = Annotated[
-    Path | None, Option("--out", metavar="DIR", help="Write advice.json and report.html here.")
-]
+_Out = Annotated[Path | None, opt.out("Write advice.json and a page, report.html, here.")]
 
 
 def recommend(
     workloads: _Workloads = None,
-    device: opt.Device = None,
+    device: _Device = None,
     results: _Results = None,
     objective: _Objective = "latency",
     price: _Price = None,
@@ -59,22 +70,22 @@ def recommend(
     dim: opt.Dim = None,
     cell: opt.Cell = None,
     threads: opt.Threads = None,
-    pattern: opt.Filter = None,
+    pattern: _Filter = None,
     tdp: opt.Tdp = None,
     every: _Every = False,
     out: _Out = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Which device to run a network on, and where to put each layer.
+    """Which device to run a network on, at what batch, and why.
 
     By default it compares every emulated and modelled chip at 16 bits or more.
     `--device all,cpu` measures this machine too.
     """
-    from ridgebench.advice import recommendation
+    from ridgebench.advice.recommendation import page_path
     from ridgebench.reports.advice import terminal, words
 
     with progress() as tell:
-        document = recommendation.recommend(
+        document = ridgebench.recommend(
             workloads or [],
             device=device,
             results=results or [],
@@ -98,16 +109,18 @@ def recommend(
         )
     view = partial(terminal.advice, every_device=every, every_layer=every or bool(pattern))
     present(document, as_json, view)
-    for warning in document["warnings"]:
-        complain(f"warning: {warning}")
+    warn(document["warnings"])
     if out is not None:
-        complain(f"report: {recommendation.page_path(out)}")
+        complain(f"report: {page_path(out)}")
     if troubles := [text for each in document["networks"] if (text := words.trouble(each))]:
-        complain("\n".join(f"error: {text}" for text in troubles))
-        raise typer.Exit(1)
+        fail("; ".join(troubles))
 
 
 def register(app: typer.Typer) -> None:
-    app.command(
-        epilog="Example: ridgebench recommend model.onnx --objective throughput --max-latency 5ms"
-    )(recommend)
+    examples = opt.examples(
+        "recommend model.onnx --out advice",
+        "recommend model.onnx --objective throughput --max-latency 5ms",
+        "recommend model.onnx --objective cost --price l4=0.7,h100=4.5",
+        "recommend bert.onnx --dim sequence_length=128 --device all,cpu",
+    )
+    app.command(epilog=examples)(recommend)

@@ -4,7 +4,7 @@ from functools import partial
 
 from ridgebench import _core
 from ridgebench._arguments import Json
-from ridgebench.reports.figures.curves import studies_of
+from ridgebench.reports.curves import studies_of
 from ridgebench.studies.claim import Claim, Court, Evidence
 from ridgebench.studies.evidence import (
     aside,
