@@ -1,5 +1,6 @@
 """A history's changes in words, for the terminal, for mail or chat, and for the site."""
 
+import shlex
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -20,13 +21,14 @@ _MOVES = {
     "less-energy": "{layers} at {size} less energy",
     "machine-slower": "The machine slowed down: {layers} {size} slower",
     "machine-faster": "The machine sped up: {layers} {size} faster",
+    "method-changed": "The timing method changed: {layers} at a new level",
     "failed": "{layers} failed",
     "device-gone": "A required device has gone",
     "crashed": "The run crashed",
 }
-BASES = {
+_BASES = {
     "confirmed": "confirmed by measuring again",
-    "exact": "exact",
+    "exact": "exact, as a prediction has no noise",
     "detected": "detected in the series",
 }
 
@@ -47,27 +49,33 @@ def when(date: str) -> str:
 
 def headline(change: Json) -> str:
     relative = change["relative"] or 0
-    size = fmt.percent(abs(relative))
-    if (
-        change["kind"].endswith(("slower", "faster"))
-        and (times := max(1 + relative, 1 / (1 + relative))) >= 1.5
-    ):
-        size = f"{times:.1f}x"
+    ratio = max(1 + relative, 1e-300)  # A gain of 10^16 or more has been rounded to -100%.
+    times, timed = max(ratio, 1 / ratio), change["kind"].endswith(("slower", "faster"))
+    size = f"{times:.1f}x" if timed and times >= 1.5 else fmt.percent(abs(relative))
     return _MOVES[change["kind"]].format(layers=counted(len(change["layers"]), "layer"), size=size)
 
 
-def causes(change: Json) -> list[tuple[str, str, str]]:
-    def value(what: str, value: object) -> str:
-        return "unset" if value is None else str(value)[: 10 if what.endswith("commit") else 120]
+def basis(change: Json) -> str | None:
+    """How the change is known, if it is one of time or energy."""
+    if change["kind"] == "method-changed":
+        return "the seconds of timing differ, so later runs are compared with this one"
+    return None if change["relative"] is None else _BASES[change["basis"]]
 
+
+def setting(what: str, value: object) -> str:
+    text = "unset" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
+    return text[: 10 if what.endswith("commit") else 120]
+
+
+def causes(change: Json) -> list[tuple[str, str, str]]:
     return [
-        (
-            each["what"][:120],
-            value(each["what"], each["before"]),
-            value(each["what"], each["after"]),
-        )
-        for each in change["causes"][:_SHOWN_CAUSES]
+        (c["what"][:120], setting(c["what"], c["before"]), setting(c["what"], c["after"]))
+        for c in change["causes"][:_SHOWN_CAUSES]
     ]
+
+
+def ack_command(ids: list[str], history: str) -> str:
+    return shlex.join(["ridgebench", "history", "ack", *ids, "--history", history])
 
 
 def amount(layer: Json, key: str) -> str:
@@ -103,11 +111,11 @@ def _title(change: Json) -> str:
 
 def _facts(change: Json) -> list[str]:
     facts = [f"since {when(change['date'])}; {change['state']}; id {change['id']}"]
-    if change["relative"] is not None:
-        facts.append(BASES[change["basis"]])
+    if known := basis(change):
+        facts.append(known)
     elif not change["layers"]:
         facts.append(change["reason"])
-    facts += [f"{what}: {before} -> {after}" for what, before, after in causes(change)]
+    facts += [f"{what} went from {before} to {after}" for what, before, after in causes(change)]
     if change["layers"] and not change["causes"]:
         facts.append("nothing that is recorded changed with it")
     if change["acknowledgement"] and change["acknowledgement"]["note"]:
@@ -117,7 +125,18 @@ def _facts(change: Json) -> list[str]:
 
 def _outcome(document: Json) -> str:
     alerts = counted(len(document["alerts"]), "alert") if document["alerts"] else "No alerts"
+    if not document["alerts"] and not document["run"]["timed"]:
+        alerts = "Nothing could be run"
     return f"{alerts} on {document['run']['machine']}"
+
+
+def _next_steps(document: Json) -> list[str]:
+    steps = []
+    if ids := [alert["id"] for alert in document["alerts"]]:
+        steps.append(f"If that is expected: {ack_command(ids, document['history'])}")
+    if earlier := document["still_open"]:
+        steps.append(f"Still open from earlier nights: {counted(len(earlier), 'change')}.")
+    return steps
 
 
 def _run(run: Json) -> str:
@@ -140,6 +159,12 @@ def listing(document: Json) -> Lines:
 def night(document: Json) -> Lines:
     yield from listing(document)
     yield line(f"{_outcome(document)}. {_run(document['run'])}")
+    yield from map(line, _next_steps(document))
+
+
+def acknowledged(document: Json) -> Lines:
+    yield from listing(document)
+    yield line("The site will show this after the next night, or after `ridgebench dashboard`.")
 
 
 def survey(document: Json) -> Lines:
@@ -147,9 +172,8 @@ def survey(document: Json) -> Lines:
     for machine in document["machines"]:
         if machine["silent"]:
             yield line(f"{machine['name']} has been silent since {when(machine['last_run'])}.")
-    vanished = f"; {counted(len(document['vanished']), 'layer')} vanished" * bool(
-        document["vanished"]
-    )
+    count = len(document["vanished"])
+    vanished = f"; {counted(count, 'layer')} vanished" if count else ""
     yield line(f"{counted(len(document['changes']), 'change')}{vanished}.")
 
 
@@ -162,5 +186,6 @@ def markdown(document: Json) -> str:
             if change["layers"]:
                 more = len(change["layers"]) - SHOWN_LAYERS
                 lines += [*md.table(_layers(change)), "", *[f"And {more:,} more.", ""] * (more > 0)]
+    lines += [text for step in _next_steps(document) for text in (md.text(step), "")]
     lines += [f"- Warning: {md.text(warning)}" for warning in document["warnings"]]
     return "\n".join(lines).rstrip() + "\n"

@@ -103,12 +103,16 @@ def bencher(run: Json) -> str:
 
 def flat_csv(run: Json) -> str:
     own = {"run": run["id"], "date": run["date"], "commit": run["commit"]}
-    return to_csv([own | row for row in run["rows"]])
+    rows = [own | row for row in run["rows"]]
+    for row in rows:
+        row |= {key: int(row[key]) for key in ("ops", "bytes") if row[key] is not None}
+        row |= {"threads": row["threads"] or None, "machine_speed": row.pop("speed")}
+    return to_csv(rows)
 
 
 FORMATS: dict[str, Callable[[Json], str]] = {
+    "csv": flat_csv,
     "google-benchmark": google_benchmark,
     "github-action-benchmark": github_action_benchmark,
     "bencher": bencher,
-    "csv": flat_csv,
 }

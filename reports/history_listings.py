@@ -11,6 +11,7 @@ def runs(document: Json) -> Lines:
         field("id", "id"),
         Column("date", lambda run: when(run["date"])),
         field("machine", "machine"),
+        Column("suite", lambda run: run["suite"] or UNKNOWN, essential=False),
         Column("commit", lambda run: (run["commit"] or UNKNOWN)[:10], essential=False),
         field("results", "results", numeric=True),
         field("failed", "failed", numeric=True),

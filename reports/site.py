@@ -39,8 +39,8 @@ def _sparkline(data: Json, place: int) -> Json:
 
 
 class Site:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, history: Path) -> None:
+        self._folder, self._history = folder, history
         self._data = prepare_folder(folder / "data")
         self._written: set[str] = set()
 
@@ -101,6 +101,7 @@ class Site:
             "vanished": list(vanished.values())[:_MOST_VANISHED],
             "chart": lambda change: self._chart(change, places[change["id"]]),
             "built": datetime.now(UTC).isoformat(timespec="seconds"),
+            "ack": lambda change: alerts.ack_command([change["id"]], str(self._history)),
             "words": alerts,
         }
         for page in _PAGES:

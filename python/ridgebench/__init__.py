@@ -29,7 +29,12 @@ if _typing.TYPE_CHECKING:
     from ridgebench._workloads import describe
     from ridgebench.accuracy import calibrate, validate
     from ridgebench.advice import recommend
-    from ridgebench.monitoring import changes, compare, dashboard, export, history, nightly
+    from ridgebench.monitoring.comparison import compare
+    from ridgebench.monitoring.exporting import export
+    from ridgebench.monitoring.inquiry import changes
+    from ridgebench.monitoring.job import nightly
+    from ridgebench.monitoring.publishing import dashboard
+    from ridgebench.monitoring.upkeep import history
     from ridgebench.readers.results_file import load
     from ridgebench.studies import claims, reproduce
     from ridgebench.sweeps import sweep
@@ -82,7 +87,12 @@ _HOMES = {
     "_workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),
     "advice": ("recommend",),
-    "monitoring": ("changes", "compare", "dashboard", "export", "history", "nightly"),
+    "monitoring.comparison": ("compare",),
+    "monitoring.exporting": ("export",),
+    "monitoring.inquiry": ("changes",),
+    "monitoring.job": ("nightly",),
+    "monitoring.publishing": ("dashboard",),
+    "monitoring.upkeep": ("history",),
     "readers.results_file": ("load",),
     "studies": ("claims", "reproduce"),
     "sweeps": ("sweep",),

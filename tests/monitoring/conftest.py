@@ -1,11 +1,16 @@
 import copy
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 import ridgebench
+from ridgebench.monitoring import night
+from ridgebench.monitoring.child import Outcome
 
 
 @pytest.fixture(scope="session")
@@ -46,3 +51,33 @@ def history(tmp_path):
 @pytest.fixture
 def add(history):
     return lambda *files, **options: ridgebench.history("import", files, history=history, **options)
+
+
+@pytest.fixture
+def stored(history):
+    """The history, filled from the file that every later version must open."""
+    script = Path(__file__).with_name("history-format-1.sql").read_text(encoding="utf-8")
+    with closing(sqlite3.connect(history)) as database:
+        database.executescript(f"BEGIN; {script} COMMIT;")
+    return history
+
+
+@pytest.fixture
+def tonight(monkeypatch, write_night, history, tmp_path):
+    """A night whose process gives the listed times in turn, and then the last for ever."""
+
+    def run(*rounds, waiting=0, crash=None, settings="", **conditions):
+        queue = list(rounds)
+
+        def fake(part, deadline, cache):
+            times = queue.pop(0) if len(queue) > 1 else queue[0]
+            results = ridgebench.load(write_night(0, times, **conditions)).to_dict()
+            return Outcome(None if crash else results, False, crash, waiting)
+
+        monkeypatch.setattr(night, "run_part", fake)
+        (suite := tmp_path / "suite.toml").write_text(
+            f'workloads = "mlp"\ndevice = "cpu"\n{settings}'
+        )
+        return ridgebench.nightly(suite, history=history, out=tmp_path / "site", machine="lab")
+
+    return run

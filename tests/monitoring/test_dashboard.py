@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -108,6 +109,12 @@ def test_every_page_fits_a_phone_and_has_two_themes(browser, site):
         find(browser, "#theme")[0].click()
         colours.add(find(browser, "body")[0].value_of_css_property("background-color"))
     assert len(colours) == 2
+
+
+def test_a_trend_starts_at_one_even_if_it_changes_at_once(stored, tmp_path):
+    ridgebench.dashboard(history=stored, out=tmp_path)
+    catalogue = json.loads((tmp_path / "data/catalogue.js").read_text()[len("loaded(") : -2])
+    assert [t["values"] for t in catalogue["trends"] if t["device"] == "chip"] == [[1, 2]]
 
 
 def test_a_rebuild_removes_its_own_old_files_only(add, history, write_night, tmp_path):

@@ -47,6 +47,7 @@ def test_energy_is_watched_on_one_basis_only(add, history, write_night):
 def test_failures_silence_and_vanished_layers(add, history, write_night):
     add(write_night(9, {"a": 1}, "quiet"))
     add(write_night(2, {"a": 1, "b": 1}), write_night(1, {"a": None}), write_night(0, {"a": None}))
+    add(write_night(0, {"c": 1}, workload="another"))
     found = ridgebench.changes(history)
     assert [(c["kind"], c["reason"]) for c in found["changes"]] == [("failed", "wrong value")]
     assert {m["name"]: m["silent"] for m in found["machines"]} == {"lab": False, "quiet": True}
@@ -64,6 +65,17 @@ def test_compare_takes_its_noise_from_the_history(add, history, write_night):
     assert verdicts(before, after) == ["same", "faster", "same", "lost"]
     add(before, after, *(write_night(day, dict.fromkeys("abc", 1e-3)) for day in range(2, 30)))
     assert verdicts("previous", "latest") == ["slower", "faster", "same", "lost"]
+
+
+def test_previous_is_the_same_suites_run(tonight, history):
+    runs = [tonight({name: 1}, settings=f'name = "{name}"')["run"]["id"] for name in "aba"]
+    assert ridgebench.compare("previous", "latest", history=history)["a"]["id"] == runs[0]
+
+
+def test_a_misspelt_device_is_no_empty_answer(stored):
+    assert {c["device"] for c in ridgebench.changes(stored, device="chip")["changes"]} == {"chip"}
+    with pytest.raises(ridgebench.InputError, match="unknown device 'cpus'"):
+        ridgebench.changes(history=stored, device=["chip", "cpus"])
 
 
 def test_compare_two_devices(add, history, write_night, tmp_path):
@@ -118,6 +130,8 @@ def test_exports(add, history, write_night, tmp_path):
     ]
     with pytest.raises(ridgebench.InputError, match="overwrite"):
         ridgebench.export(history=history, out=history)
+    with pytest.raises(ridgebench.InputError, match="give --format"):
+        ridgebench.export(history=history, out=tmp_path / "bencher.json")
 
 
 def test_a_prediction_stays_one_through_google_benchmarks_format(add, history, tmp_path):

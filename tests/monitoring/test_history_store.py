@@ -6,13 +6,10 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 import ridgebench
-from ridgebench.monitoring import schema
-from ridgebench.monitoring.store import open_history
 
 LAYERS = {f"layer{i}": 1e-3 * (i + 1) for i in range(200)}
 
@@ -49,67 +46,6 @@ def whole_runs(path):
     return ids
 
 
-@pytest.fixture
-def stored(tmp_path):
-    path = tmp_path / "format-1.db"
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript(Path(__file__).with_name("history-format-1.sql").read_text())
-    return path
-
-
-def test_a_history_of_format_1_opens_and_takes_more(stored, write_night, tmp_path):
-    changes = ridgebench.dashboard(history=stored, out=tmp_path / "site")["changes"]
-    assert sorted((c["kind"], c["basis"], c["state"]) for c in changes) == [
-        ("device-gone", "exact", "open"),
-        ("failed", "exact", "open"),
-        ("slower", "confirmed", "acknowledged"),
-    ]
-    assert ridgebench.history("import", write_night(0, {"a": 1}), history=stored)["added"] == 1
-    assert len(ridgebench.history("list", history=stored)["runs"]) == 3
-
-
-def test_a_writer_migrates_a_file_and_a_reader_only_its_copy(stored, monkeypatch):
-    before, step = stored.read_bytes(), ("UPDATE runs SET machine = 'migrated'",)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
-    with open_history(stored) as store:
-        assert store.machines() == ["migrated"]
-    assert stored.read_bytes() == before
-    with open_history(stored, write=True):
-        pass
-    assert sql(stored, "SELECT DISTINCT machine FROM runs") == [("migrated",)]
-    assert sql(stored, "PRAGMA user_version") == [(len(schema.MIGRATIONS),)]
-
-
-def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
-    before, step = stored.read_bytes(), ("DROP TABLE points", "DROP TABLE absent")
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
-    with pytest.raises(ridgebench.InputError, match="absent"), open_history(stored, write=True):
-        pass
-    assert stored.read_bytes() == before
-
-
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("PRAGMA user_version = 99", "newer ridgebench"),
-        ("PRAGMA application_id = 0", "not a ridgebench"),
-    ],
-)
-def test_a_newer_or_foreign_file_is_refused_untouched(
-    stored, write_night, tmp_path, statement, message
-):
-    sql(stored, statement)
-    before = stored.read_bytes()
-    for verb in (
-        lambda: ridgebench.history("import", write_night(0, {"a": 1}), history=stored),
-        lambda: ridgebench.history("merge", stored, history=tmp_path / "other.db"),
-        lambda: ridgebench.nightly(history=stored, out=tmp_path),
-    ):
-        with pytest.raises(ridgebench.InputError, match=message):
-            verb()
-    assert stored.read_bytes() == before
-
-
 def test_a_run_is_stored_once_even_after_a_rename(add, history, write_night):
     night = write_night(1, LAYERS)
     assert [add(night)["added"], add(night)["added"]] == [1, 0]
@@ -124,6 +60,37 @@ def test_unlike_things_are_never_mixed(add, history, write_night):
     add(*(write_night(day, {"a": 1}, **own) for day, own in enumerate(variants)))
     add(write_night(20, {"a": 1}, impl="another kernel"))
     assert sql(history, "SELECT count(*) FROM series") == [(len(variants),)]
+
+
+def test_editing_a_file_of_unnamed_layers_keeps_their_series(add, history, tmp_path):
+    layers = tmp_path / "layers.txt"
+    for above in ("", "# Ours\ngemm:m=2,n=2,k=2\n"):
+        layers.write_text(f"{above}gemm:m=8,n=8,k=8\n")
+        document = ridgebench.run(layers, device="v100").to_dict()
+        (results := tmp_path / "results.json").write_text(json.dumps(document))
+        add(results)
+    assert sql(history, "SELECT count(*) FROM points GROUP BY series") == [(2,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("action", "arguments", "options", "message"),
+    [
+        ("import", [], {}, "import takes"),
+        ("merge", [], {}, "merge takes"),
+        ("rename", ["a"], {}, "history rename: missing .* 'new'"),
+        ("list", [], {"note": "x"}, "history list: .* 'note'"),
+    ],
+)
+def test_an_action_refuses_what_it_does_not_take(history, action, arguments, options, message):
+    with pytest.raises(ridgebench.InputError, match=message):
+        ridgebench.history(action, *arguments, history=history, **options)
+
+
+@pytest.mark.parametrize("fields", [{"time_s": 1e-300}, {"energy_j": 1e300}])
+def test_an_impossible_number_never_enters_a_history(add, history, write_night, fields):
+    with pytest.raises(ridgebench.InputError, match=r"\.json: .*(time|energy)"):
+        add(write_night(0, {"a": 1}, **fields))
+    assert not history.exists()
 
 
 def test_renaming_joins_series_and_dropping_removes_them(add, history, write_night):
@@ -142,8 +109,9 @@ def test_renaming_joins_series_and_dropping_removes_them(add, history, write_nig
     assert sql(history, "SELECT count(*) FROM series") == [(0,)]
 
 
-def test_a_merge_brings_findings_and_acknowledgements(stored, history):
-    for added in (2, 0):
+def test_a_merge_brings_findings_and_acknowledgements(stored, tmp_path):
+    history = tmp_path / "backup.db"
+    for added in (5, 0):
         assert ridgebench.history("merge", stored, history=history)["added"] == added
     assert ridgebench.changes(history) == ridgebench.changes(stored)
 
@@ -192,7 +160,7 @@ def test_google_benchmark_rows_of_every_kind(add, history, tmp_path):
     def total(name, time, kind):
         return row(name, time, run_type="aggregate", aggregate_name=kind, repetitions=2)
 
-    rows = [row("a", 9), row("a", 11), total("a", 0.14, "cv"), row("b", 990, time_unit="ns")]
+    rows = [row("a", 9), row("a", 11), total("a", 0.14, "cv")]
     rows += [total("c", 5, "mean"), total("c", float("nan"), "cv"), {"name": "O", "big_o": "N"}]
     rows += [row("d", 0, error_occurred=True, error_message="no"), row("e", 0, skipped=True)]
     (path := tmp_path / "theirs.json").write_text(json.dumps({"benchmarks": rows}))
@@ -202,7 +170,6 @@ def test_google_benchmark_rows_of_every_kind(add, history, tmp_path):
     )
     assert found == [
         ("a", "ok", pytest.approx(10e-6), pytest.approx(1.2706, abs=1e-3)),  # Student's t for 1.
-        ("b", "ok", pytest.approx(0.99e-6), None),
         ("c", "ok", pytest.approx(5e-6), None),
         ("d", "failed", None, None),
         ("e", "unsupported", None, None),

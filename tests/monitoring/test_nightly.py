@@ -1,4 +1,5 @@
 import json
+import shlex
 import time
 
 import numpy as np
@@ -11,25 +12,6 @@ from ridgebench.monitoring.suite import read_suite
 
 STEADY = {"a": 1e-3, "b": 1e-3, "c": 1e-3}
 SLOW = STEADY | {"a": 2e-3, "b": 2e-3}
-
-
-@pytest.fixture
-def tonight(monkeypatch, write_night, history, tmp_path):
-    """A night whose process gives the listed times in turn, and then the last for ever."""
-
-    def run(*rounds, waiting=0, crash=None, **conditions):
-        queue = list(rounds)
-
-        def fake(part, deadline, cache):
-            times = queue.pop(0) if len(queue) > 1 else queue[0]
-            results = ridgebench.load(write_night(0, times, **conditions)).to_dict()
-            return Outcome(None if crash else results, False, crash, waiting)
-
-        monkeypatch.setattr(night, "run_part", fake)
-        (suite := tmp_path / "suite.toml").write_text('workloads = "mlp"\ndevice = "cpu"')
-        return ridgebench.nightly(suite, history=history, out=tmp_path / "site", machine="lab")
-
-    return run
 
 
 def kinds(document):
@@ -45,12 +27,19 @@ def test_a_slowdown_is_one_alert_on_its_first_night_only(
     assert (alert["kind"], alert["basis"], alert["relative"]) == ("slower", "confirmed", 1)
     assert sorted(layer["name"] for layer in alert["layers"]) == ["a", "b"]
     assert {"what": "onednn", "before": "3.2.0", "after": "3.3.0"} in alert["causes"]
-    assert not any(kinds(tonight(SLOW)) for _ in range(5))
+    for document in (tonight(SLOW) for _ in range(5)):
+        assert (kinds(document), document["still_open"]) == ([], [alert["id"]])
     assert [change["id"] for change in ridgebench.changes(history)["changes"]] == [alert["id"]]
 
     mended = tonight(STEADY)
     assert (kinds(mended), [change["kind"] for change in mended["changes"]]) == ([], ["faster"])
     assert kinds(tonight(SLOW)) == ["slower"]
+
+
+def test_an_alert_gives_the_time_that_the_history_keeps(tonight):
+    tonight(STEADY)
+    (alert,) = tonight({"a": 3e-3}, {"a": 2e-3}, {"a": 5e-3})["alerts"]
+    assert alert["layers"][0]["after"] == 2e-3
 
 
 def test_a_suspect_that_is_fast_again_is_cleared(tonight):
@@ -107,7 +96,8 @@ def test_an_emulators_change_and_a_missing_device_from_the_command_line(cli, his
     chip.write_text('base = "tpu-v1"')
     (gone,) = cli(*command, status=1)["alerts"]
     assert (gone["kind"], gone["device"]) == ("device-gone", "cuda:63")
-    cli("history", "ack", gone["id"], "--history", history)
+    hint = (site / "alerts.md").read_text().partition("If that is expected: ridgebench ")[2]
+    cli(*shlex.split(hint))
     assert cli(*command)["alerts"] == []
 
     chip.write_text('base = "tpu-v1"\nmemory_bandwidth_gb_s = 33.9')
@@ -116,7 +106,33 @@ def test_an_emulators_change_and_a_missing_device_from_the_command_line(cli, his
     assert (alert["kind"], alert["basis"]) == ("slower", "exact")
     assert 0 < alert["relative"] < 0.004
     assert json.loads((site / "alerts.json").read_text()) == document
-    assert "34.0 -&gt; 33.9" in (site / "alerts.md").read_text()
+    assert "went from 34 to 33.9" in (site / "alerts.md").read_text()
+
+
+def test_a_night_that_ran_nothing_does_not_look_steady(history, tmp_path):
+    (suite := tmp_path / "suite.toml").write_text('[run]\nworkloads = "mlp"\ndevice = "cuda:63"')
+    ridgebench.nightly(suite, history=history, out=tmp_path)
+    assert (tmp_path / "alerts.md").read_text().startswith("# Nothing could be run")
+    assert "steady" not in (tmp_path / "index.html").read_text()
+
+
+def test_a_refusal_stops_the_night_only_if_that_loses_nothing(
+    monkeypatch, write_night, history, tmp_path
+):
+    refusal = Outcome(None, False, "no such kernel", 0, refused=True)
+    results = ridgebench.load(write_night(0, STEADY)).to_dict()
+    outcomes = [refusal, Outcome(results, False, None, 0), refusal]
+    monkeypatch.setattr(night, "run_part", lambda *_: outcomes.pop(0))
+    (suite := tmp_path / "suite.toml").write_text('workloads="mlp"\ndevice="cpu"\nrun=[{}, {}]')
+    with pytest.raises(ridgebench.InputError, match="no such kernel"):
+        ridgebench.nightly(suite, history=history, out=tmp_path)
+    document = ridgebench.nightly(suite, history=history, out=tmp_path)
+    assert (kinds(document), document["run"]["timed"]) == (["crashed"], 3)
+
+
+def test_a_workload_in_the_place_of_a_suite_gets_a_hint(history, tmp_path):
+    with pytest.raises(ridgebench.InputError, match=r"workloads = \['resnet50'\]"):
+        ridgebench.nightly("resnet50", history=history, out=tmp_path)
 
 
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
@@ -137,7 +153,10 @@ def test_a_process_is_stopped_at_the_deadline(tmp_path):
         ('workloads = "mlp"\nthreads = true', "'threads' must be a whole number"),
         ('[[run]]\nworkloads = "mlp"\n[[run]]\nworkloads = "mlq"', r"\[\[run\]\] 2: .*mlq"),
         ('workloads = "mlp"\nrequired = "tpu-v0"', "tpu-v0"),
-        ('workloads = "mlp"\ndevice = "v100"\nprecision = 7', "suite.toml: the precision"),
+        ('workloads = "mlp"\ndevice = "v100"\nprecision = 7', "suite.toml: 'precision'"),
+        ('workloads = "mlp"\nthreshold = 5', "0.05 for 5%"),
+        ('workloads = "mlp"\nthreshold = {power = 0.1}', "unknown metric 'power'"),
+        ('[[run]]\nworkloads = "mlp"\nbudget_s = 5', "top of the file"),
     ],
 )
 def test_a_bad_suite_is_named(history, tmp_path, text, message):

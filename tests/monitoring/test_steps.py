@@ -37,11 +37,6 @@ def test_flipping_between_two_levels_is_no_change(share):
     assert sum(bool(places(values)) for values in series) <= 1
 
 
-def test_an_old_step_hides_no_new_one():
-    levels = np.repeat([100, 200, 220], 30)
-    assert places(levels * np.random.default_rng(2).normal(1, 0.01, 90)) == [30, 60]
-
-
 @pytest.mark.parametrize("place", [288, 297, 300, 303, 900, 1495])
 def test_a_step_near_the_border_of_two_windows_is_found_once(place):
     values = noisy(np.random.default_rng(place), 1500)

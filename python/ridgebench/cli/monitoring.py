@@ -7,40 +7,43 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ridgebench._arguments import Json
+import ridgebench
 from ridgebench._core import InputError
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress
-from ridgebench.reports import alerts, comparisons, history_listings
+from ridgebench.cli.console import complain, fail, present, print_json, progress, warn
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE, EXPORT_FORMATS
 
-_HISTORY = Path("ridgebench-history.db")
-_SITE = Path("out/dashboard")
 _History = Annotated[Path, Option("--history", metavar="FILE", help="The history, an SQLite file.")]
-_Site = Annotated[Path, Option("--out", metavar="DIR", help="Write the site here.")]
+_Site = Annotated[Path, opt.out("Write the site here.")]
 _Name = Annotated[
     str | None,
     Option("--machine", metavar="NAME", help="By default, a fingerprint of the hardware."),
 ]
 _Machine = Annotated[str | None, Option("--machine", metavar="NAME", help="Only this machine.")]
-_Commit = Annotated[str | None, Option("--commit", help="The commit that is being measured.")]
-_Device = Annotated[str | None, Option("--device", metavar="A,B", help="Only these devices.")]
+_Commit = Annotated[
+    str | None, Option("--commit", metavar="ID", help="The commit that is being measured.")
+]
+_Devices = Annotated[list[str] | None, opt.devices("Only these devices.")]
 _SIDE = "A results file, a run (an id, a commit, latest, previous), or a device (cpu@MACHINE)."
 
 history = typer.Typer(
-    help="Look after the nightly history.", no_args_is_help=True, rich_markup_mode=None
+    help="Look after the nightly history.",
+    epilog=opt.examples("history list", "history ack 21924252 --note expected"),
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 
-def _warn(document: Json) -> None:
-    for warning in document.get("warnings", []):
-        complain(f"warning: {warning}")
-
-
 def nightly(
-    suite: Annotated[Path | None, Argument(help="A TOML file; there is a default.")] = None,
-    named: Annotated[Path | None, Option("--suite", metavar="FILE", help="The same.")] = None,
-    store: _History = _HISTORY,
-    out: _Site = _SITE,
+    suite: Annotated[
+        Path | None,
+        Argument(metavar="SUITE", help="A TOML file. The default suite takes up to 15 minutes."),
+    ] = None,
+    named: Annotated[
+        Path | None, Option("--suite", metavar="FILE", help="The suite, as an option.")
+    ] = None,
+    store: _History = DEFAULT_HISTORY,
+    out: _Site = DEFAULT_SITE,
     machine: _Name = None,
     budget: Annotated[
         float | None, Option("--budget", metavar="SECONDS", help="Replaces the suite's budget_s.")
@@ -51,12 +54,12 @@ def nightly(
     as_json: opt.AsJson = False,
 ) -> None:
     """Run a suite, add it to the history and rebuild the site. Exits 1 on an alert."""
-    from ridgebench import monitoring
+    from ridgebench.reports import alerts
 
     if suite and named:
         raise InputError(f"nightly takes one suite, not both {suite} and {named}")
     with progress() as tell:
-        document = monitoring.nightly(
+        document = ridgebench.nightly(
             suite or named,
             history=store,
             out=out,
@@ -68,61 +71,66 @@ def nightly(
             progress=tell,
         )
     present(document, as_json, alerts.night)
-    _warn(document)
+    warn(document["warnings"])
     complain(f"site: {out / 'index.html'}")
     if not document["run"]["timed"]:
-        complain("error: nothing could be run")
-    if document["alerts"] or not document["run"]["timed"]:
+        fail("nothing could be run")
+    if document["alerts"]:
         raise typer.Exit(1)
 
 
 def changes(
     series: Annotated[
-        Path | None, Argument(help="A table index,value, or a history; by default --history.")
+        Path | None,
+        Argument(metavar="SERIES", help="A table index,value, or a history; by default --history."),
     ] = None,
-    store: _History = _HISTORY,
+    store: _History = DEFAULT_HISTORY,
     machine: _Machine = None,
-    device: _Device = None,
+    device: _Devices = None,
     pattern: opt.Filter = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """The change points of a series, or all that has changed in a history."""
-    from ridgebench import monitoring
+    """Change points of a series, or all changes in a history."""
+    from ridgebench.reports import alerts, history_listings
 
-    document = monitoring.changes(series or store, machine=machine, device=device, filter=pattern)
+    document = ridgebench.changes(
+        series, history=store, machine=machine, device=device, filter=pattern
+    )
     present(document, as_json, history_listings.steps if "points" in document else alerts.survey)
-    _warn(document)
+    warn(document.get("warnings", []))
 
 
-def dashboard(store: _History = _HISTORY, out: _Site = _SITE, as_json: opt.AsJson = False) -> None:
-    """Build a history's site, which works from a file or from GitHub Pages."""
-    from ridgebench import monitoring
+def dashboard(
+    store: _History = DEFAULT_HISTORY, out: _Site = DEFAULT_SITE, as_json: opt.AsJson = False
+) -> None:
+    """Build a history's site. It works from a file or from GitHub Pages."""
+    from ridgebench.reports import history_listings
 
-    document = monitoring.dashboard(history=store, out=out)
+    document = ridgebench.dashboard(history=store, out=out)
     present(document, as_json, history_listings.machines)
     complain(f"site: {document['site']}")
 
 
 def compare(
-    a: Annotated[str, Argument(help=_SIDE)],
-    b: Annotated[str, Argument(help="The same.")],
-    store: _History = _HISTORY,
+    a: Annotated[str, Argument(metavar="A", help=_SIDE)],
+    b: Annotated[str, Argument(metavar="B", help="The same.")],
+    store: _History = DEFAULT_HISTORY,
     results: Annotated[
         str | None,
         Option("--results", metavar="FILE", help="A and B are devices of this file or run."),
     ] = None,
     machine: _Machine = None,
-    device: _Device = None,
+    device: _Devices = None,
     pattern: opt.Filter = None,
     markdown: Annotated[bool, Option("--markdown", help="Print it for a pull request.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """B against A, layer by layer: two runs or two devices, and which differences are real."""
-    from ridgebench import monitoring
+    """Two runs or two devices, layer by layer. It tells which differences are real."""
+    from ridgebench.reports import comparisons
 
     if markdown and as_json:
         raise InputError("give --markdown or --json, not both")
-    document = monitoring.compare(
+    document = ridgebench.compare(
         a, b, history=store, results=results, machine=machine, device=device, filter=pattern
     )
     if markdown:
@@ -134,76 +142,78 @@ def compare(
 def export(
     source: Annotated[
         str | None,
-        Argument(help="A results file or a run. By default the latest run, or for csv all."),
+        Argument(
+            metavar="RUN", help="A results file or a run. By default the latest, or for csv all."
+        ),
     ] = None,
-    format_: Annotated[
-        str,
-        Option("--format", help="google-benchmark, github-action-benchmark, bencher or csv."),
-    ] = "csv",
-    store: _History = _HISTORY,
+    format_: Annotated[str, opt.choice("--format", EXPORT_FORMATS, "What to write.")] = "csv",
+    store: _History = DEFAULT_HISTORY,
     machine: _Machine = None,
-    out: Annotated[
-        Path | None, Option("--out", metavar="FILE", help="By default, standard output.")
-    ] = None,
+    out: Annotated[Path | None, opt.out("By default, standard output.", metavar="FILE")] = None,
+    as_json: opt.AsJson = False,
 ) -> None:
     """Results in another tool's format."""
-    from ridgebench import monitoring
-
-    text = monitoring.export(source, format=format_, history=store, machine=machine, out=out)
-    if out is None:
+    text = ridgebench.export(source, format=format_, history=store, machine=machine, out=out)
+    if as_json:
+        print_json({"format": format_, "text" if out is None else "path": text})
+    elif out is None:
         sys.stdout.buffer.write(text.encode(errors="replace"))
     else:
         complain(f"export: {text}")
 
 
-@history.command("import")
+@history.command("import", epilog=opt.examples("history import out/results.json --machine lab"))
 def import_(
     files: Annotated[
-        list[Path], Argument(help="Results files or folders, or Google Benchmark JSON.")
+        list[Path],
+        Argument(metavar="FILE", help="Results files or folders, or Google Benchmark JSON."),
     ],
-    store: _History = _HISTORY,
-    machine: _Name = None,
-    impl: Annotated[
-        str | None, Option("--impl", help="The --impl that they were run with, if they do not say.")
+    store: _History = DEFAULT_HISTORY,
+    machine: Annotated[
+        str | None, Option("--machine", metavar="NAME", help="By default, the one each file names.")
     ] = None,
+    impl: opt.Impl = None,
     commit: _Commit = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Add results as runs. One that is there already adds nothing."""
-    from ridgebench import monitoring
+    from ridgebench.reports import history_listings
 
-    options = {"machine": machine, "impl": impl, "commit": commit}
-    document = monitoring.history("import", files, history=store, **options)
+    document = ridgebench.history(
+        "import", files, history=store, machine=machine, impl=impl, commit=commit
+    )
     present(document, as_json, history_listings.added)
 
 
-@history.command()
+@history.command(epilog=opt.examples("history merge laptop.db server.db --history all.db"))
 def merge(
-    others: Annotated[list[Path], Argument(help="Histories, which are only read.")],
-    store: _History = _HISTORY,
+    others: Annotated[list[Path], Argument(metavar="FILE", help="Histories, which are only read.")],
+    store: _History = DEFAULT_HISTORY,
     as_json: opt.AsJson = False,
 ) -> None:
     """Add the runs and acknowledgements of other histories."""
-    from ridgebench import monitoring
+    from ridgebench.reports import history_listings
 
-    present(monitoring.history("merge", others, history=store), as_json, history_listings.added)
+    present(ridgebench.history("merge", others, history=store), as_json, history_listings.added)
 
 
-@history.command("list")
+@history.command("list", epilog=opt.examples("history list --history all.db --machine lab"))
 def list_(
-    store: _History = _HISTORY, machine: _Machine = None, as_json: opt.AsJson = False
+    store: _History = DEFAULT_HISTORY, machine: _Machine = None, as_json: opt.AsJson = False
 ) -> None:
     """The runs, oldest first."""
-    from ridgebench import monitoring
+    from ridgebench.reports import history_listings
 
-    document = monitoring.history("list", history=store, machine=machine)
+    document = ridgebench.history("list", history=store, machine=machine)
     present(document, as_json, history_listings.runs)
 
 
-@history.command()
+@history.command(epilog=opt.examples("history drop latest", "history drop --before 2026-01-01"))
 def drop(
-    runs: Annotated[list[str] | None, Argument(help="Runs, such as ids from `list`.")] = None,
-    store: _History = _HISTORY,
+    runs: Annotated[
+        list[str] | None, Argument(metavar="RUN", help="Runs, such as ids from `list`.")
+    ] = None,
+    store: _History = DEFAULT_HISTORY,
     machine: _Machine = None,
     before: Annotated[
         str | None, Option("--before", metavar="DATE", help="All runs before this date.")
@@ -211,46 +221,60 @@ def drop(
     as_json: opt.AsJson = False,
 ) -> None:
     """Delete some runs, those before a date, or all of one machine."""
-    from ridgebench import monitoring
+    from ridgebench.reports import history_listings
 
-    document = monitoring.history(
-        "drop", *runs or [], history=store, machine=machine, before=before
-    )
+    document = ridgebench.history("drop", runs or [], history=store, machine=machine, before=before)
     present(document, as_json, history_listings.dropped)
 
 
-@history.command()
+@history.command(
+    epilog=opt.examples("history rename laptop lab", "history rename v1 v2 --of workload")
+)
 def rename(
-    old: str,
-    new: str,
-    of: Annotated[str, Option("--of", help="machine, workload or layer.")] = "machine",
-    store: _History = _HISTORY,
+    old: Annotated[str, Argument(metavar="OLD", help="The name that it has.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The name to give it.")],
+    of: Annotated[
+        str, opt.choice("--of", ("machine", "workload", "layer"), "What is renamed.")
+    ] = "machine",
+    store: _History = DEFAULT_HISTORY,
     as_json: opt.AsJson = False,
 ) -> None:
     """Rename a machine, a workload or a layer. If the new name exists, their series join."""
-    from ridgebench import monitoring
+    from ridgebench.reports import history_listings
 
-    document = monitoring.history("rename", old, new, history=store, of=of)
+    document = ridgebench.history("rename", old, new, history=store, of=of)
     present(document, as_json, history_listings.renamed)
 
 
-@history.command()
+@history.command(epilog=opt.examples("history ack 21924252 --note 'the price of the new padding'"))
 def ack(
-    ids: Annotated[list[str], Argument(help="Changes, by the ids that alerts and the site show.")],
-    note: Annotated[str, Option("--note", help="Why, for the site to show.")] = "",
-    store: _History = _HISTORY,
+    ids: Annotated[
+        list[str], Argument(metavar="ID", help="Changes, by the ids that alerts and the site show.")
+    ],
+    note: Annotated[str, Option("--note", metavar="TEXT", help="Why, for the site to show.")] = "",
+    store: _History = DEFAULT_HISTORY,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Acknowledge changes: they stay on the site, but are no longer open."""
-    from ridgebench import monitoring
+    """Acknowledge changes. They stay on the site, but are no longer open."""
+    from ridgebench.reports import alerts
 
-    present(monitoring.history("ack", *ids, history=store, note=note), as_json, alerts.listing)
+    present(ridgebench.history("ack", ids, history=store, note=note), as_json, alerts.acknowledged)
 
 
 def register(app: typer.Typer) -> None:
-    app.command(epilog="Example: ridgebench nightly --history history.db --out site")(nightly)
+    app.command(
+        epilog=opt.examples(
+            "nightly suite.toml --history history.db --out site",
+            "nightly --device cpu --budget 120",
+        )
+    )(nightly)
     app.add_typer(history, name="history")
-    app.command(epilog="Example: ridgebench changes times.csv --json")(changes)
-    app.command()(dashboard)
-    app.command(epilog="Example: ridgebench compare previous latest --markdown")(compare)
-    app.command(epilog="Example: ridgebench export latest --format bencher")(export)
+    app.command(epilog=opt.examples("changes times.csv --json", "changes --device cpu"))(changes)
+    app.command(epilog=opt.examples("dashboard --history history.db --out site"))(dashboard)
+    app.command(
+        epilog=opt.examples(
+            "compare previous latest --markdown",
+            "compare tpu-v4 a100 --results out/results.json",
+        )
+    )(compare)
+    app.command(epilog=opt.examples("export latest --format bencher --out bencher.json"))(export)

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ridgebench._arguments import Json
-from ridgebench._core import InputError
 from ridgebench.monitoring.suite import Part
 
 _GRACE_S = 20  # After an interrupt, for the layer under way.
@@ -25,6 +24,8 @@ class Outcome(NamedTuple):
     crash: str | None
     waiting: float
     """The share of its time in which a thread was ready, but another process had its core."""
+    refused: bool = False
+    """Whether the crash is only `run` refusing its arguments."""
 
 
 def _arguments(part: Part) -> list[str]:
@@ -88,7 +89,7 @@ def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
         errors.seek(0)
         last_words = "".join(errors.read().splitlines()[-1:]).removeprefix("error: ")
     if process.returncode == 2:
-        raise InputError(part.where + last_words)
+        return Outcome(None, False, part.where + last_words, 0, refused=True)
     try:
         return Outcome(json.loads(output), late, None, _waiting(threads))
     except ValueError:

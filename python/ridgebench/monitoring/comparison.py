@@ -9,14 +9,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json, Source, matcher
+from ridgebench._arguments import Json, Source, Sources, matcher
+from ridgebench._checked import checked
 from ridgebench._core import UNVALIDATED_MARGIN, InputError
 from ridgebench.monitoring.conditions import Conditions, differences
+from ridgebench.monitoring.database import is_history
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.findings import edges_of
-from ridgebench.monitoring.references import load_run, no_such_run, runs_of
+from ridgebench.monitoring.references import devices_among, load_run, no_such_run, runs_of
 from ridgebench.monitoring.runs import Point, Run, Series
-from ridgebench.monitoring.store import DEFAULT_HISTORY, is_history, open_history
+from ridgebench.monitoring.store import open_history
 from ridgebench.monitoring.suspects import noise_of
+from ridgebench.reports.alerts import setting
 
 _DRIFT = 0.03  # Between runs, where no history says; an interval may cover only its own run.
 _FALSE_DISCOVERIES = 0.05
@@ -25,17 +29,17 @@ _SETTINGS = ("dtype", "cache", "threads", "chips", "requested_impl")
 Pair = tuple[Series, Series]
 
 
+def _part(run: Run, kept: Callable[[Series], bool]) -> Run:
+    return replace(run, entries={series: e for series, e in run.entries.items() if kept(series)})
+
+
 def _device_side(text: str, results: Source | None, history: Source, machine: str | None) -> Run:
     """A device's part of the results, or of the latest run that has it."""
-
-    def part(run: Run, device: str) -> Run:
-        return replace(run, entries={s: e for s, e in run.entries.items() if s.device == device})
-
     if results is not None:
         run = load_run(os.fspath(results), history, machine)
         if run is None:
             raise no_such_run(os.fspath(results), history)
-        if not (side := part(run, text)).entries:
+        if not (side := _part(run, lambda series: series.device == text)).entries:
             names = ", ".join(sorted({series.device for series in run.entries}))
             raise InputError(f"{results} has no device '{text}', only {names}")
         return side
@@ -43,14 +47,13 @@ def _device_side(text: str, results: Source | None, history: Source, machine: st
     if Path(history).exists():
         with open_history(history) as store:
             for run in reversed(runs_of(store, named or machine)):
-                if (
-                    device in run.context["devices"]
-                    and (side := part(store.whole(run), device)).entries
-                ):
+                if device not in run.context["devices"]:
+                    continue
+                if (side := _part(store.whole(run), lambda s: s.device == device)).entries:
                     return side
     raise InputError(
         f"'{text}' is no file, and no run or device in {history}; "
-        "for two devices of one file, add --results FILE"
+        "`history list` shows the runs, and for two devices of one file add --results FILE"
     )
 
 
@@ -139,13 +142,15 @@ def _caveats(a: Run, b: Run, pairs: list[Pair]) -> list[str]:
     }
     for device in dict.fromkeys(x.device for x, y in pairs if x.device == y.device):
         for each in differences(a, b, device):
-            caveats[f"{each['what']}: {each['before']} against {each['after']}"] = None
+            old, new = (setting(each["what"], each[side]) for side in ("before", "after"))
+            caveats[f"{each['what']}: {old} against {new}"] = None
     for name, side in (("A", a), ("B", b)):
         if alone := len(side.entries) - len(pairs):
             caveats[f"left out: {alone} results that only {name} has"] = None
     return list(caveats)
 
 
+@checked
 def compare(
     a: Source,
     b: Source,
@@ -153,23 +158,39 @@ def compare(
     history: Source = DEFAULT_HISTORY,
     results: Source | None = None,
     machine: str | None = None,
-    device: str | None = None,
+    device: Sources | None = None,
     filter: str | None = None,
 ) -> Json:
-    """B against A. Each is a results file, a run of the history, or a device: `cpu`, `cpu@MACHINE`,
-    or with `results` one of that file's or run's."""
+    """B against A, layer by layer, and which of the differences are real.
+
+    Args:
+        a, b: Each a results file; a run of the history (`latest`, `previous`, an id, a commit or
+            a day); or a device in its latest run (`cpu`, `cpu@MACHINE`).
+        history: Where runs are looked for. It also tells each layer's noise from night to night.
+        results: A results file or a run. `a` and `b` are then two of its devices.
+        machine: Only this machine's runs.
+        device: Only these devices.
+        filter: As for `run`.
+
+    Returns:
+        The two runs `a` and `b`; `rows` (each with both sides, B's time as a `ratio` of A's, its
+        `margin`, `p` and `verdict`); the geometric mean `ratio`; a count of the `verdicts`; and
+        `caveats`, which say how the sides are unlike.
+
+    Raises:
+        InputError: A side cannot be found, or the two have no layer in common.
+
+    Example:
+        ridgebench.compare("previous", "latest", history="history.db")["verdicts"]
+    """
     matches, names = matcher(filter), [os.fspath(a), os.fspath(b)]
-    sides = []
-    for text in names:
-        run = load_run(text, history, machine) if results is None else None
-        run = run or _device_side(text, results, history, machine)
-        entries = {
-            series: entry
-            for series, entry in run.entries.items()
-            if matches(series.name, series.layer)
-            and (not device or series.device in device.split(","))
-        }
-        sides.append(replace(run, entries=entries))
+    runs = [
+        (load_run(text, history, machine) if results is None else None)
+        or _device_side(text, results, history, machine)
+        for text in names
+    ]
+    devices = devices_among(device, {series.device for run in runs for series in run.entries})
+    sides = [_part(run, lambda s: s.device in devices and matches(s.name, s.layer)) for run in runs]
     first, second = sides
     if not (pairs := _pairs(first, second)):
         raise InputError(f"'{a}' and '{b}' have no layer in common")

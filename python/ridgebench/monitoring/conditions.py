@@ -1,11 +1,11 @@
-"""What a machine's runs were made under: its speed, and the software."""
+"""What a machine's runs were made under: its speed, the software, and the method."""
 
 import math
 
 import numpy as np
 
 from ridgebench._arguments import Json
-from ridgebench.monitoring.runs import Run
+from ridgebench.monitoring.runs import Run, Series
 from ridgebench.monitoring.steps import Values, median
 from ridgebench.monitoring.track import Curve
 
@@ -31,6 +31,14 @@ class Conditions:
         self.runs = runs
         self.places = {run.id: place for place, run in enumerate(runs)}
         self._roofs: dict[str, Values] = {}
+        self._one_method = not any("seconds" in run.context for run in runs)
+
+    def new_methods(self, series: Series, curve: Curve) -> list[int]:
+        """The points that were timed otherwise than the one before."""
+        if self._one_method:
+            return []
+        seconds = [self.runs[place].seconds(series) for place in curve.places]
+        return [at for at in range(1, len(seconds)) if seconds[at] != seconds[at - 1]]
 
     def speeds(self, device: str, curve: Curve) -> Values:
         """For each point, those two roofs as they were during its timing; NaN if unknown."""

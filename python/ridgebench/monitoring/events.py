@@ -47,14 +47,15 @@ def moves_of(track: Track, edges: dict[str, list[Edge]], conditions: Conditions)
     points = dict(zip(track.places, track.points, strict=True)) if any(edges.values()) else {}
     for metric, found in edges.items():
         places, values, _ = track.curves[metric]
-        for at, before, after, basis, machine in found:
+        for at, before, after, basis, blame in found:
             place, since, worse = places[at], places[at - 1], after > before
             now = median(values[max(at, len(values) - (1 if basis == "exact" else 3)) :])
+            kinds = {"machine": f"machine-{_KINDS['time'][worse]}", "method": "method-changed"}
             yield Move(
                 Finding(track.series, runs[place].id, metric, before, after, basis),
                 place,
                 since,
-                f"machine-{_KINDS['time'][worse]}" if machine else _KINDS[metric][worse],
+                kinds[blame] if blame else _KINDS[metric][worse],
                 lasting=(now > math.sqrt(before * after)) == worse,
                 impls=(points[since].impl, points[place].impl),
             )
@@ -160,10 +161,8 @@ def group(moves: list[Move], conditions: Conditions) -> list[Event]:
                 and (series, move.kind, at) not in members
             ]
             place = min(near, key=lambda at: abs(at - move.place), default=place)
-        key = (series.device, move.kind, place)
-        events.setdefault(key, Event(conditions, place, series.device, move.kind)).moves.append(
-            move
-        )
+        blank = Event(conditions, place, series.device, move.kind)
+        events.setdefault((series.device, move.kind, place), blank).moves.append(move)
         members.add((series, move.kind, place))
     return list(events.values())
 

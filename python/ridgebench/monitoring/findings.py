@@ -2,14 +2,16 @@
 
 import math
 from bisect import bisect_left
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ridgebench.monitoring.conditions import Conditions, slowness, usual
 from ridgebench.monitoring.runs import Finding
-from ridgebench.monitoring.steps import SHORTEST_LEVEL, find_steps
-from ridgebench.monitoring.track import Track
+from ridgebench.monitoring.steps import SHORTEST_LEVEL, Step, find_steps, median
+from ridgebench.monitoring.track import Curve, Track
 
 NEARBY = 10
 """Points by which the detector may misplace a step."""
@@ -25,8 +27,16 @@ class Edge(NamedTuple):
     before: float
     after: float
     basis: str
-    machine: bool = False
-    """Whether the machine's own speed explains it."""
+    blame: Literal["machine", "method"] | None = None
+    """If not the layer's: the machine's own speed explains it, or the timing was changed."""
+
+
+def _steps(curve: Curve, borders: list[int]) -> Iterator[tuple[int, Step, int]]:
+    """Each step, between the start of the level before it and the end of its own."""
+    for first, last in pairwise(borders):
+        steps = [s._replace(at=first + s.at) for s in find_steps(curve.values[first:last])]
+        ends = [first, *(step.at for step in steps), last]
+        yield from zip(ends, steps, ends[2:], strict=False)
 
 
 def edges_of(
@@ -45,9 +55,11 @@ def edges_of(
         and 0 < (at := bisect_left(curve.places, conditions.places[each.run])) < len(values)
     ]
     known = list(edges)
-    steps = find_steps(values)
-    ends = [0, *(step.at for step in steps), len(values)]
-    for (at, before, after), start, end in zip(steps, ends, ends[2:], strict=False):
+    borders = [0, *conditions.new_methods(track.series, curve), len(values)]
+    for start, at, end in zip(borders, borders[1:], borders[2:], strict=False):
+        old, new = values[start:at][-SHORTEST_LEVEL:], values[at:end][:SHORTEST_LEVEL]
+        edges.append(Edge(at, median(old), median(new), "exact", "method"))
+    for start, (at, before, after), end in _steps(curve, borders):
         size = math.log(after / before)
         # Two steps of one direction may follow each other closely, but not both match one.
         same = [
@@ -62,8 +74,9 @@ def edges_of(
         speeds = conditions.speeds(track.series.device, curve)
         sides = speeds[start:at][-_EVIDENCE:], speeds[at:end][:_EVIDENCE]
         explained = max(math.log(ratio) / size for ratio in slowness(*map(usual, sides)))
-        edges.append(Edge(at, before, after, "detected", explained >= _MACHINE_SHARE))
-    return sorted(edges)
+        edge = Edge(at, before, after, "detected")
+        edges.append(edge._replace(blame="machine") if explained >= _MACHINE_SHARE else edge)
+    return sorted(edges, key=lambda edge: edge.at)
 
 
 def all_edges(track: Track, stored: list[Finding], conditions: Conditions) -> dict[str, list[Edge]]:
@@ -80,7 +93,7 @@ def all_edges(track: Track, stored: list[Finding], conditions: Conditions) -> di
         )
 
     if "energy" in edges:
-        edges["energy"] = [edge for edge in edges["energy"] if not follows(edge)]
+        edges["energy"] = [e for e in edges["energy"] if e.blame != "method" and not follows(e)]
     return edges
 
 

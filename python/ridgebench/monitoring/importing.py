@@ -1,5 +1,6 @@
 """Results as a run of the history."""
 
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -7,10 +8,10 @@ from pathlib import Path
 from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
 from ridgebench.monitoring import google_benchmark
+from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.runs import Entry, Point, Run, Series, Work, checked_name, digest, utc
-from ridgebench.monitoring.store import is_history
 from ridgebench.readers.documents import read_json
-from ridgebench.readers.results_file import load
+from ridgebench.readers.results_file import results_of
 
 _NO_FACTS = ("date", "machine", "load_average", "impl")  # They differ nightly, or are in a series.
 
@@ -23,7 +24,8 @@ def facts_of(context: Json) -> Json:
     return {
         key: value
         for key, value in (context | built).items()
-        if key not in _NO_FACTS and isinstance(value, str | int | float)
+        if key not in _NO_FACTS
+        and (isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)))
     }
 
 
@@ -55,6 +57,11 @@ def _entry(record: Json) -> Entry:
     return Entry(work, point, tuple(record["samples_s"]))
 
 
+def _lasting_name(record: Json) -> str:
+    """Readers name a layer that has no name by its line, which moves when the file is edited."""
+    return re.sub(r"^line\d+\b", lambda _: record["layer"], record["name"])
+
+
 def entries_of(results: Json, machine: str, impl: str | None) -> dict[Series, Entry]:
     """`impl` is the implementation that was asked for. Under `all`, each has its own series."""
     available = devices_of(results)
@@ -65,7 +72,8 @@ def entries_of(results: Json, machine: str, impl: str | None) -> dict[Series, En
             continue
         series = Series(
             machine=machine,
-            **{key: record[key] for key in ("device", "workload", "name", "layer", "dtype")},
+            **{key: record[key] for key in ("device", "workload", "layer", "dtype")},
+            name=_lasting_name(record),
             occurrence=0,
             pass_=record["pass"],
             cache=record["cache"],
@@ -88,7 +96,11 @@ def _from_results(results: Json, machine: str | None, impl: str | None) -> Run:
     name = checked_name("the machine's name", machine)
     entries = entries_of(results, name, impl or str(context.get("impl") or ""))
     stored = {"facts": facts_of(context), "devices": devices_of(results), "troubles": []}
-    return Run("", name, utc(context.get("date"), "context.date"), stored, entries)
+    run = Run("", name, utc(context.get("date"), "context.date"), stored, entries)
+    if isinstance(seconds := context.get("seconds"), int | float) and 0 < seconds < 1e9:
+        for series in entries:
+            run.ask_seconds(series, seconds)
+    return run
 
 
 def identified(run: Run) -> Run:
@@ -98,9 +110,18 @@ def identified(run: Run) -> Run:
     return run
 
 
-def _google_benchmark(path: Path) -> Json | None:
-    document = read_json(path, allow_nan=True)
-    return document if isinstance(document, dict) and "benchmarks" in document else None
+def _check(run: Run) -> None:
+    if not run.entries:
+        raise InputError("it holds no result")
+    if not run.sound:
+        raise InputError("a device in it has an impossible roof")
+    for series, (_, point, _) in run.entries.items():
+        if not point.plausible:
+            raise InputError(f"'{series.name}' has an impossible time, energy or uncertainty")
+        try:
+            "".join(map(str, (*series, *point))).encode()
+        except UnicodeEncodeError:
+            raise InputError("a name or a message in it is not valid Unicode") from None
 
 
 def read_run(
@@ -115,20 +136,18 @@ def read_run(
     path = Path(source)
     if is_history(path):
         raise InputError(f"{path}: a history, not results; `history merge` takes those")
-    theirs = None if path.is_dir() else _google_benchmark(path)
-    results = load(path).to_dict() if theirs is None else theirs
+    if path.is_dir():
+        path /= "results.json"
+    document = read_json(path, allow_nan=True)
+    theirs = isinstance(document, dict) and "benchmarks" in document
+    results = {} if theirs else results_of(document, path).to_dict()
     try:
-        if theirs is None:
-            run = _from_results(
-                results, machine or results["context"].get("machine") or unnamed, impl
-            )
+        if theirs:
+            run = google_benchmark.to_run(document, machine, path.stat().st_mtime)
         else:
-            run = google_benchmark.to_run(theirs, machine, path.stat().st_mtime)
-        if not run.entries:
-            raise InputError("it holds no result")
-        "".join(str(part) for series in run.entries for part in series).encode()
-    except UnicodeEncodeError:
-        raise InputError(f"{path}: a name in it is not valid Unicode") from None
+            name = machine or results["context"].get("machine") or unnamed
+            run = _from_results(results, name, impl)
+        _check(run)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if commit:

@@ -12,16 +12,16 @@ from pathlib import Path
 import numpy as np
 
 from ridgebench._arguments import Json, Progress
+from ridgebench._core import InputError
 from ridgebench.monitoring.child import Outcome, run_part
 from ridgebench.monitoring.conditions import Conditions, two_roofs
 from ridgebench.monitoring.importing import devices_of, entries_of, facts_of, identified
-from ridgebench.monitoring.runs import Finding, Run, Series, utc
+from ridgebench.monitoring.runs import SECONDS, Finding, Run, Series, utc
 from ridgebench.monitoring.store import History
 from ridgebench.monitoring.suite import Part, Suite
 from ridgebench.monitoring.suspects import Reading, Suspect, suspect_of
 
 _FIRST_PASS = 0.7  # Of the budget; the rest is for measuring suspects again.
-_SECONDS = 0.1
 _COST = 6  # Of a layer, in its timed seconds: set-up, checks and waiting for calm.
 _MOST_ROUNDS = 6
 _AMPLE_S = 90  # With less left, a round cannot afford to measure the roofs again.
@@ -53,6 +53,7 @@ class Night:
         self._start = time.monotonic()
         self._parts: dict[Series, Part] = {}
         self._readings: dict[Series, Reading] = {}
+        self._conditions = Conditions([])
         self.suspects: list[Suspect] = []
         self.warnings: list[str] = []
         facts = {key: value for key, value in os.environ.items() if key.startswith(_SETTINGS)}
@@ -77,10 +78,11 @@ class Night:
         devices = devices_of(outcome.results)
         # A thread that waits holds up its team at every barrier, which costs more than the wait.
         share = (1 - outcome.waiting) ** 2
+        hosts = {each["name"] for each in outcome.results["devices"] if each["class"] == "host"}
         readings = {}
         entries = entries_of(outcome.results, self.run.machine, part.options.get("impl"))
         for series, entry in entries.items():
-            speed = (entry.point.speed or 1) * (share if series.device == "cpu" else 1)
+            speed = (entry.point.speed or 1) * (share if series.device in hosts else 1)
             if not series.exact:
                 entry = entry._replace(point=entry.point._replace(speed=speed))
             roofs = np.array(two_roofs(devices[series.device]["roofs"]))
@@ -105,13 +107,18 @@ class Night:
             if not part.devices:
                 continue
             self._tell(number, len(suite.parts), ", ".join(part.workloads))
-            part = replace(part, options={"seconds": min(_SECONDS, affordable)} | part.options)
+            asked = part.options.get("seconds", SECONDS)
+            part = replace(part, options={"seconds": min(SECONDS, affordable)} | part.options)
             outcome = Outcome(None, True, None, 0)
             if time.monotonic() < deadline:
                 outcome = run_part(part, deadline, self._caches / "first")
-            self._take(part, outcome)
+            self._take(part, outcome, asked)
+        if not any(reading.value("time") for reading in self._readings.values()):
+            context["warnings"].append("nothing could be run")
 
-    def _take(self, part: Part, outcome: Outcome) -> None:
+    def _take(self, part: Part, outcome: Outcome, seconds: float) -> None:
+        if outcome.refused and not self._readings:  # Later, stopping would lose results.
+            raise InputError(outcome.crash)
         context = self.run.context
         readings = self._readings_of(part, outcome)
         if outcome.late or outcome.crash:
@@ -131,6 +138,7 @@ class Night:
         for series, reading in readings.items():
             if series not in self._readings:
                 self._parts[series], self._readings[series] = part, reading
+                self.run.ask_seconds(series, seconds)
 
     def find_suspects(self, history: History) -> None:
         machine = self.run.machine
@@ -138,8 +146,11 @@ class Night:
         stored = history.findings(machine)
         for track in history.tracks(machine, (s for s in self._readings if not s.exact)):
             reading, known = self._readings[track.series], stored.get(track.series, [])
-            for metric in track.curves:
-                threshold = self._suite.threshold
+            for metric, curve in track.curves.items():
+                last = self._conditions.runs[curve.places[-1]]
+                if last.seconds(track.series) != self.run.seconds(track.series):
+                    continue
+                threshold = self._suite.thresholds[metric]
                 if found := suspect_of(track, metric, reading, known, self._conditions, threshold):
                     self.suspects.append(found)
 
@@ -209,7 +220,6 @@ class Night:
         verdicts = Counter(suspect.verdict for suspect in self.suspects)
         points = [entry.point for entry in self.run.entries.values()]
         return self.run.summary() | {
-            "suite": self._suite.name,
             "results": len(points),
             "timed": sum(point.status == "ok" for point in points),
             "failed": sum(point.failed for point in points),

@@ -1,4 +1,4 @@
-"""A history as the documents that the site is made of."""
+"""The `dashboard` verb: a history as the documents that the site is made of."""
 
 import math
 from collections import defaultdict
@@ -6,13 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json
+from ridgebench._arguments import Json, Source
+from ridgebench._checked import checked
 from ridgebench.monitoring.conditions import Conditions, two_roofs
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
 from ridgebench.monitoring.findings import Edge
 from ridgebench.monitoring.steps import Values, median
-from ridgebench.monitoring.store import History
+from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.monitoring.track import Track
+from ridgebench.reports.files import prepare_folder
 from ridgebench.reports.site import Site
 
 _FAMILIES = {
@@ -23,7 +26,7 @@ _FAMILIES = {
 }
 _FAMILY_OF = {kind: family for family, kinds in _FAMILIES.items() for kind in kinds}
 _RECENT = 30  # Points in a table's small chart.
-_FIRST = 5  # Points whose median a series' trend starts from.
+_FIRST = 5  # Points whose median a series' trend starts from, unless it changes sooner.
 
 
 def _short(value: float | None, digits: int = 4) -> float | None:
@@ -56,7 +59,8 @@ class Publisher:
         line["recent"] = [_short(point.time_s, 3) for point in points[-_RECENT:]]
         if "time" in track.curves:
             places, times, _ = track.curves["time"]
-            logs = np.log(times / median(times[:_FIRST]))
+            first = min([_FIRST, *(edge.at for edge in edges["time"])])
+            logs = np.log(times / median(times[:first]))
             key = (series.machine, series.device, series.provenance, family)
             if key not in self._sums:
                 self._sums[key] = np.zeros((4, len(conditions.runs)))
@@ -103,7 +107,7 @@ class Publisher:
                     "layers": int(count[-1]),
                     "places": places.tolist(),
                     "values": [_short(value) for value in np.exp(mean)],
-                    "uncertainty": [_short(value, 2) for value in margins],
+                    "uncertainty": [_short(value, 2) or None for value in margins],
                 }
             )
         return trends
@@ -140,7 +144,30 @@ class Publisher:
 
 
 def publish(history: History, folder: Path) -> Survey:
-    publisher = Publisher(Site(folder))
+    publisher = Publisher(Site(folder, history.path))
     found = survey(history, visit=publisher.visit)
     publisher.finish(found)
     return found
+
+
+@checked
+def dashboard(*, history: Source = DEFAULT_HISTORY, out: Source = DEFAULT_SITE) -> Json:
+    """Build the site of a history, running nothing.
+
+    Args:
+        history: The SQLite file that `nightly` keeps.
+        out: The folder for the site.
+
+    Returns:
+        `site`, the path of its first page; and what `changes` gives for the history.
+
+    Raises:
+        InputError: The history cannot be read, or the folder cannot be written.
+
+    Example:
+        ridgebench.dashboard(history="history.db", out="site")["site"]
+    """
+    with open_history(history) as store:
+        folder = prepare_folder(out)
+        found = publish(store, folder)
+    return {"site": str(folder / "index.html"), **found.to_dict()}

@@ -1,13 +1,16 @@
-"""From what a user calls a run to the run."""
+"""From what a user calls a run, a machine or a device to the one that is stored."""
 
+import os
 import re
 from pathlib import Path
 
-from ridgebench._arguments import Source
+from ridgebench._arguments import Source, Sources
 from ridgebench._core import InputError, unknown_name
+from ridgebench._devices import device_texts
+from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.importing import read_run
 from ridgebench.monitoring.runs import Run
-from ridgebench.monitoring.store import History, is_history, open_history
+from ridgebench.monitoring.store import History, open_history
 
 _SHORTEST_ID = 4
 
@@ -20,6 +23,14 @@ def runs_of(history: History, machine: str | None) -> list[Run]:
     raise InputError(f"{history.path}: {unknown_name('machine', machine, history.machines())}")
 
 
+def devices_among(device: Sources | None, known: set[str]) -> set[str]:
+    """Those that --device names, or all."""
+    named = known if device is None else set(device_texts(device))
+    if unknown := named - known:
+        raise InputError(unknown_name("device", min(unknown), sorted(known)))
+    return named
+
+
 def find_run(history: History, text: str, machine: str | None) -> Run | None:
     """`latest`, `previous`, `latest~N`, a day, or the start of an id or a commit; any of them may
     end in `@MACHINE`. Of a day's or a commit's runs it is the last."""
@@ -30,8 +41,11 @@ def find_run(history: History, text: str, machine: str | None) -> Run | None:
     if back:
         # Counting back stays on one machine, or `previous latest` would compare two.
         runs = runs_of(history, named or machine or runs_of(history, None)[-1].machine)
+        alike = [run for run in runs if run.context.get("suite") == runs[-1].context.get("suite")]
+        if text == "previous" and len(alike) > 1:
+            return alike[-2]
         if (count := int(back[1] or 0)) >= len(runs):
-            raise InputError(f"'{text}': {runs[0].machine} has only {len(runs)} runs")
+            raise InputError(f"'{text}': {runs[0].machine} has no run that far back")
         return runs[-1 - count]
     runs = runs_of(history, named or machine)
     if len(found := [run for run in runs if run.id.startswith(text)]) > 1:
@@ -51,7 +65,7 @@ def load_run(text: str, history: Source, machine: str | None) -> Run | None:
     """A file, or a run of the history. A history's own name stands for its latest run."""
     if is_history(Path(text)):
         history, text = text, "latest"
-    elif Path(text).exists() or text.endswith(".json"):
+    elif os.path.exists(text) or text.endswith(".json"):  # noqa: PTH110 (it may be too long)
         return read_run(text, unnamed="this file")
     elif not Path(history).exists() and not text.startswith(("latest", "previous")):
         return None

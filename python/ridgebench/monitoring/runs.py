@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ridgebench._arguments import Json
 from ridgebench._core import InputError
+
+SECONDS = 0.1
+"""For which each layer is timed, unless the user asks otherwise."""
 
 
 def digest(value: object, length: int = 12) -> str:
@@ -68,6 +72,16 @@ class Point(NamedTuple):
     def failed(self) -> bool:
         return self.status == "failed" or (self.status == "ok" and self.reason is not None)
 
+    @property
+    def plausible(self) -> bool:
+        """Beyond these bounds, the ratio of two points could overflow."""
+        sizes = (self.time_s, self.energy_j, self.speed)
+        return (
+            all(size is None or 1e-100 <= size <= 1e100 for size in sizes)
+            and 0 <= (self.uncertainty or 0) <= 1e100
+            and abs(self.roof_fraction or 0) <= 1e100
+        )
+
 
 class Entry(NamedTuple):
     work: Work
@@ -83,7 +97,8 @@ class Run:
     date: str
     context: Json
     """`facts` that may explain a change; `devices`, with their own `facts` and their `roofs`;
-    `troubles`; and whether it was a whole `suite`."""
+    `troubles`; the `seconds` that were asked for, by device and workload; and of a night, its
+    `suite`, whether that ran `whole`, and `warnings`."""
     entries: dict[Series, Entry] = field(default_factory=dict)
 
     @property
@@ -94,8 +109,44 @@ class Run:
     def device(self, name: str) -> Json:
         return dict(self.context["devices"].get(name, {"facts": {}, "roofs": None}))
 
+    def ask_seconds(self, series: Series, seconds: float) -> None:
+        if seconds != SECONDS and not series.exact:
+            asked = self.context.setdefault("seconds", {}).setdefault(series.device, {})
+            asked[series.workload] = seconds
+
+    def seconds(self, series: Series) -> float:
+        """Times that were sampled for different lengths are not to be compared."""
+        asked = self.context.get("seconds", {}).get(series.device, {})
+        return float(asked.get(series.workload, SECONDS))
+
+    @property
+    def sound(self) -> bool:
+        """Whether its date and context have the form that they were stored in."""
+        try:
+            roofs = [own["roofs"] for own in self.context["devices"].values() if own["roofs"]]
+            tables = [each[key] for each in roofs for key in ("compute", "bandwidth")]
+            tables += self.context.get("seconds", {}).values()
+            facts = [own["facts"] for own in (self.context, *self.context["devices"].values())]
+            return (
+                utc(self.date, "its date") == self.date
+                and all(0 < value < math.inf for table in tables for value in table.values())
+                and all(isinstance(each, dict) for each in facts)
+                and all(
+                    each["kind"] in ("device-gone", "crashed") and {"device", "reason"} < set(each)
+                    for each in self.context["troubles"]
+                )
+            )
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return False
+
     def summary(self) -> Json:
-        return {"id": self.id, "machine": self.machine, "date": self.date, "commit": self.commit}
+        return {
+            "id": self.id,
+            "machine": self.machine,
+            "date": self.date,
+            "commit": self.commit,
+            "suite": self.context.get("suite"),
+        }
 
 
 class Finding(NamedTuple):

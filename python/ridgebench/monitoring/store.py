@@ -10,12 +10,11 @@ from pathlib import Path
 
 from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
-from ridgebench.monitoring import schema
+from ridgebench.monitoring import database
 from ridgebench.monitoring.runs import Entry, Finding, Point, Run, Series, Work
 from ridgebench.monitoring.track import Track
 from ridgebench.reports.files import prepare_folder
 
-DEFAULT_HISTORY = Path("ridgebench-history.db")
 _IDENTITY = ", ".join(name.rstrip("_") for name in Series._fields)
 _POINT = ", ".join(Point._fields)
 _RUN_KEY = "(SELECT key FROM runs WHERE id = ?)"
@@ -26,19 +25,12 @@ def _marks(count: int) -> str:
     return ", ".join("?" * count)
 
 
-def is_history(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
-
-
 class History:
     """Reading takes one short statement at a time, so that building a site holds up no writer. It
     sees the runs that there were when it began."""
 
-    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
-        self._sql = database
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._sql = connection
         self.path = path
 
     @cached_property
@@ -48,12 +40,38 @@ class History:
         ).fetchall()
         return {key: Run(id_, name, date, json.loads(text)) for key, id_, name, date, text in rows}
 
+    def check(self) -> None:
+        """Raises if any part of the file is damaged."""
+        database.check(self._sql, self.path)
+        try:
+            sound = all(run.sound for run in self.runs())
+        except ValueError:
+            sound = False
+        if not sound:
+            raise database.damaged(self.path, "an impossible value in its runs")
+
+    @contextmanager
+    def diagnosed(self) -> Iterator[None]:
+        """The check takes as long as reading everything, so most verbs run it only once a value
+        has tripped them."""
+        with database.explained(self.path):
+            try:
+                yield
+            except InputError:
+                raise
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+                self.check()
+                raise
+
     def runs(self, machine: str | None = None) -> list[Run]:
         """Oldest first, and without their entries."""
         return [run for run in self._runs.values() if machine in (None, run.machine)]
 
     def machines(self) -> list[str]:
         return sorted({run.machine for run in self.runs()})
+
+    def devices(self) -> set[str]:
+        return {name for (name,) in self._sql.execute("SELECT DISTINCT device FROM series")}
 
     def counts(self) -> dict[str, Json]:
         """For each run's id, its `results` and how many of them `failed`."""
@@ -117,13 +135,17 @@ class History:
     def writing(self) -> AbstractContextManager[None]:
         """All that is written inside it is stored whole or not at all."""
         self.__dict__.pop("_runs", None)
-        return schema.transaction(self._sql)
+        return database.transaction(self._sql)
 
     def _key_of(self, series: Series, work: Work) -> int:
-        (key,) = self._sql.execute(
+        """In two statements, as RETURNING would need SQLite 3.35."""
+        self._sql.execute(
             f"INSERT INTO series ({_IDENTITY}, kind, ops, bytes) VALUES ({_marks(_WIDTH + 3)}) "
-            "ON CONFLICT DO UPDATE SET ops = excluded.ops, bytes = excluded.bytes RETURNING key",
+            f"ON CONFLICT ({_IDENTITY}) DO UPDATE SET ops = excluded.ops, bytes = excluded.bytes",
             series + work,
+        )
+        (key,) = self._sql.execute(
+            f"SELECT key FROM series WHERE ({_IDENTITY}) = ({_marks(_WIDTH)})", series
         ).fetchone()
         return int(key)
 
@@ -157,7 +179,8 @@ class History:
             "INSERT INTO findings (series, run, metric, before, after, basis) "
             "SELECT series.key, runs.key, ?, ?, ?, ? FROM runs JOIN series USING (machine) "
             f"WHERE id = ? AND ({_IDENTITY}) = (machine, {_marks(_WIDTH - 1)}) "
-            "ON CONFLICT DO UPDATE SET basis = excluded.basis WHERE excluded.basis = 'confirmed'",
+            "ON CONFLICT (series, run, metric) DO UPDATE SET basis = excluded.basis "
+            "WHERE excluded.basis = 'confirmed'",
             [(*each[2:], each.run, *each.series[1:]) for each in findings],
         )
 
@@ -165,7 +188,8 @@ class History:
         """The later of two stands."""
         self._sql.execute(
             "INSERT INTO acknowledgements (run, device, kind, date, note) "
-            "SELECT key, ?, ?, ?, ? FROM runs WHERE id = ? ON CONFLICT DO UPDATE "
+            "SELECT key, ?, ?, ?, ? FROM runs WHERE id = ? "
+            "ON CONFLICT (run, device, kind) DO UPDATE "
             "SET date = excluded.date, note = excluded.note WHERE excluded.date > date",
             (device, kind, date, note, run),
         )
@@ -208,28 +232,18 @@ class History:
 
 
 @contextmanager
-def explained(path: Path) -> Iterator[None]:
-    """Turns SQLite's errors into ones that name the file."""
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        name = getattr(error, "sqlite_errorname", "")
-        if name == "SQLITE_NOTADB":
-            raise InputError(f"{path}: not a ridgebench history") from None
-        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-            why = "the disk is full" if name == "SQLITE_FULL" else f"{error}, as on a full disk"
-            raise InputError(f"{path}: {why}; the runs stored before this are safe") from None
-        raise InputError(f"{path}: {error}") from None
-
-
-@contextmanager
 def open_history(source: Source, *, write: bool = False, create: bool = False) -> Iterator[History]:
     path = Path(source)
-    if path.is_dir():
-        raise InputError(f"{path}: a folder, where a history file is wanted")
+    if path.exists() and not path.is_file():
+        what = "a folder" if path.is_dir() else "a pipe or a device"
+        raise InputError(f"{path}: {what}, where a history file is wanted")
     if create:
         prepare_folder(path.parent)
     elif not path.exists():
-        raise InputError(f"{path}: no such history; `nightly` or `history import` starts one")
-    with explained(path), closing(schema.connect(path, write or create)) as database:
-        yield History(database, path)
+        raise InputError(
+            f"{path}: no such history; --history names another, and `nightly` starts one"
+        )
+    with database.explained(path), closing(database.connect(path, write or create)) as connection:
+        history = History(connection, path)
+        with history.diagnosed():
+            yield history

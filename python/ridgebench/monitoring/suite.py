@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,15 @@ from ridgebench._arguments import DTYPES, Json, Sources, checked_watts, positive
 from ridgebench._core import InputError
 from ridgebench._devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench._workloads import describe
-from ridgebench.readers import read_text
+from ridgebench.monitoring.runs import checked_name
+from ridgebench.readers.documents import read_toml
+from ridgebench.readers.text import is_file
 
 DEFAULT_SUITE = Path(__file__).with_name("default_suite.toml")
 _NUMBER = (int, float)
-_OF_SUITE = {"name": str, "budget_s": _NUMBER, "threshold": _NUMBER, "required": list, "run": list}
+_METRICS = ("time", "energy")
+_THRESHOLD = 0.03
+_OF_SUITE = {"name": str, "budget_s": _NUMBER, "threshold": dict, "required": list, "run": list}
 _OF_RUN: Json = {
     **dict.fromkeys(("workloads", "device"), list),
     **dict.fromkeys(("dtype", "impl", "filter", "pass", "cell"), str),
@@ -52,7 +55,8 @@ class Part:
 class Suite:
     name: str
     budget_s: float
-    threshold: float
+    thresholds: dict[str, float]
+    """For `time` and for `energy`."""
     parts: list[Part]
     absent: dict[str, str]
     """Why each device that is unavailable is so."""
@@ -64,17 +68,21 @@ def _checked(given: object, types: Json) -> Json:
         raise InputError("it must be a table")
     table: Json = {_PLURALS.get(key) or key: value for key, value in given.items()}
     for key, value in table.items():
+        if key not in types and key in _OF_SUITE:
+            raise InputError(f"'{key}' belongs at the top of the file, above the first [[run]]")
         if key not in types:
             raise InputError(_core.unknown_name("key", key, sorted(types)))
         wanted = types[key]
-        if wanted is list and isinstance(value, str):
+        if wanted is list and isinstance(value, dict if key == "run" else str):
             value = table[key] = [value]
+        if key == "threshold" and not isinstance(value, dict):
+            value = table[key] = dict.fromkeys(_METRICS, value)
         if not isinstance(value, wanted) or isinstance(value, bool) != (wanted is bool):
             raise InputError(f"'{key}' must be {_TYPES.get(wanted, 'a number')}, not {value!r}")
         if wanted is list and key != "run" and not all(isinstance(v, str) for v in value):
             raise InputError(f"'{key}' must be a list of names, not {value!r}")
         if wanted is dict and not all(isinstance(v, _NUMBER) for v in value.values()):
-            raise InputError(f"'{key}' must be a table of numbers, not {value!r}")
+            raise InputError(f"'{key}' must hold numbers, not {value!r}")
         if wanted is _NUMBER and not 0 <= value < 1e9:
             raise InputError(f"'{key}' must be a finite number from 0 up, not {value}")
     return table
@@ -82,10 +90,7 @@ def _checked(given: object, types: Json) -> Json:
 
 def _beside(folder: Path, text: str) -> str:
     """Cron starts anywhere, so a file is looked for beside the suite first."""
-    try:
-        return str((folder / text).absolute()) if (folder / text).is_file() else text
-    except OSError:
-        return text
+    return str((folder / text).absolute()) if is_file(folder / text) else text
 
 
 def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Part:
@@ -96,6 +101,8 @@ def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Pa
         raise InputError(_core.unknown_name("dtype", options["dtype"], DTYPES))
     if not re.fullmatch(r"cold|warm|[1-9]\d*", str(options.get("cache", "cold"))):
         raise InputError(f"'cache' must be cold, warm or a count, not {options['cache']!r}")
+    if options.get("precision", 16) not in (32, 16, 8):
+        raise InputError(f"'precision' must be 32, 16 or 8, not {options['precision']}")
     for key in ("threads", "chips"):
         positive(f"'{key}'", options.get(key))
     layers = describe(
@@ -115,6 +122,15 @@ def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Pa
             absent[device["name"]] = device["reason"]
     checked_watts(options.get("tdp"), names)
     return Part(where, workloads, devices, options, timed)
+
+
+def _thresholds(given: Json) -> dict[str, float]:
+    for metric, share in given.items():
+        if metric not in _METRICS:
+            raise InputError("'threshold': " + _core.unknown_name("metric", metric, _METRICS))
+        if not 0 <= share <= 1:
+            raise InputError(f"'threshold' is a share up to 1, such as 0.05 for 5%, not {share}")
+    return dict.fromkeys(_METRICS, _THRESHOLD) | given
 
 
 def _suite(path: Path, document: Json, overrides: Json) -> Suite:
@@ -137,7 +153,7 @@ def _suite(path: Path, document: Json, overrides: Json) -> Suite:
     # A narrowed suite is another one, or all that it leaves out would seem to have vanished.
     name = " ".join(
         [
-            top.get("name", path.stem),
+            checked_name("'name'", top["name"]) if "name" in top else path.stem,
             *(str(overrides[key]) for key in _NARROWING if key in overrides),
         ]
     )
@@ -147,7 +163,7 @@ def _suite(path: Path, document: Json, overrides: Json) -> Suite:
         required.append(device["name"])
         if not device["available"]:
             absent[device["name"]] = device["reason"]
-    return Suite(name, budget, top.get("threshold", 0.03), parts, absent, required)
+    return Suite(name, budget, _thresholds(top.get("threshold", {})), parts, absent, required)
 
 
 def read_suite(
@@ -155,12 +171,15 @@ def read_suite(
 ) -> Suite:
     """All of it is checked before anything runs. The arguments replace what the file says."""
     overrides = {"budget_s": budget_s, "device": device and device_texts(device), "filter": filter}
-    text = read_text(path)
+    try:
+        document = read_toml(path)
+    except InputError as error:
+        if path.suffix == ".toml":
+            raise
+        hint = f"a suite is a TOML file, which may be the one line: workloads = ['{path}']"
+        raise InputError(f"{error}; {hint}") from None
     try:
         given = {key: value for key, value in overrides.items() if value is not None}
-        return _suite(path, tomllib.loads(text), given)
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line (\d+)", str(error))
-        raise InputError(f"{path}{f':{line[1]}' if line else ''}: not TOML: {error}") from None
+        return _suite(path, document, given)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

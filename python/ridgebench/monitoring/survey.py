@@ -1,6 +1,6 @@
 """One pass over a history: what changed, and what has stopped coming."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -10,7 +10,7 @@ from ridgebench._arguments import Json
 from ridgebench.monitoring.conditions import Conditions
 from ridgebench.monitoring.events import Event, Move, group, moves_of, troubles
 from ridgebench.monitoring.findings import Edge, all_edges
-from ridgebench.monitoring.runs import Run
+from ridgebench.monitoring.runs import Point, Run, Series
 from ridgebench.monitoring.store import History
 from ridgebench.monitoring.track import Track
 
@@ -44,19 +44,32 @@ def _machine(runs: list[Run], series: int) -> Json:
     }
 
 
-def _vanished(track: Track, conditions: Conditions, latest: dict[object, int]) -> Json | None:
-    """It once ran, and is refused now or missing from the last whole run of its suite."""
-    if "time" not in track.curves:
-        return None
-    place, last = track.places[-1], track.points[-1]
-    if place >= latest.get(conditions.runs[place].context.get("suite"), 0):
-        if last.status != "unsupported":
-            return None
-        reason = last.reason
-    else:
-        reason = "it is missing from the last run"
-    seen = conditions.runs[track.curves["time"].places[-1]].date
-    return {"id": track.series.id, **track.series.to_dict(), "last_seen": seen, "reason": reason}
+class _Absences:
+    """Layers that once ran, and are now refused or missing from the last run that should have
+    them: their suite's last whole run, or the last import of their workload on their device."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._runs = runs
+        self._latest: dict[object, int] = {
+            run.context.get("suite"): at for at, run in enumerate(runs) if run.context.get("whole")
+        }
+        self._ends: list[tuple[Series, object, int, Point, str]] = []
+
+    def note(self, track: Track) -> None:
+        series, place = track.series, track.places[-1]
+        if (source := self._runs[place].context.get("suite")) is None:
+            source = series.device, series.workload
+            self._latest[source] = max(self._latest.get(source, 0), place)
+        if "time" in track.curves:
+            seen = self._runs[track.curves["time"].places[-1]].date
+            self._ends.append((series, source, place, track.points[-1], seen))
+
+    def __iter__(self) -> Iterator[Json]:
+        for series, source, place, last, seen in self._ends:
+            missing = place < self._latest.get(source, 0)
+            if missing or last.status == "unsupported":
+                reason = "it is missing from the last run" if missing else last.reason
+                yield {"id": series.id, **series.to_dict(), "last_seen": seen, "reason": reason}
 
 
 def survey(history: History, machine: str | None = None, visit: Visitor | None = None) -> Survey:
@@ -64,21 +77,18 @@ def survey(history: History, machine: str | None = None, visit: Visitor | None =
     for name in history.machines() if machine is None else [machine]:
         conditions = Conditions(history.runs(name))
         stored = history.findings(name)
-        latest = {
-            run.context.get("suite"): place
-            for place, run in enumerate(conditions.runs)
-            if run.context.get("whole", True)
-        }
+        absences = _Absences(conditions.runs)
         moves: list[Move] = []
         count = 0
         for track in history.tracks(name):
             edges = all_edges(track, stored.get(track.series, []), conditions)
             moves += moves_of(track, edges, conditions)
-            result.vanished += filter(None, [_vanished(track, conditions, latest)])
+            absences.note(track)
             count += 1
             if visit:
                 visit(track, edges, conditions)
         result.events += group(moves, conditions) + troubles(conditions)
+        result.vanished += absences
         result.machines.append(_machine(conditions.runs, count))
     result.events.sort(key=lambda event: event.conditions.runs[event.place].date, reverse=True)
     acknowledged = history.acknowledgements()

@@ -1,7 +1,7 @@
 """Tonight's measurements against their history, and the verdict once they are measured again."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,9 @@ class Suspect:
     """Those that the level was measured under."""
     onset: int | None
     """The place of the run in which it began, if that was before tonight."""
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[Reading]
+    after: float | None = None
+    """The new level, where the history shows it already."""
 
     @property
     def worse(self) -> bool:
@@ -86,7 +88,7 @@ class Suspect:
         return self.verdict == "unconfirmed" or (self.verdict == "machine" and self.worse)
 
     def finding(self, run: str) -> Finding:
-        after = median(np.array(self.values))
+        after = self.after or min(self.values)  # The history keeps the fastest too.
         return Finding(self.series, run, self.metric, self.level, after, "confirmed")
 
 
@@ -103,7 +105,7 @@ def _margin(values: Values, threshold: float) -> float:
 
 def _unraised(edges: list[Edge], values: Values, threshold: float) -> bool:
     """Whether the last step is a recent regression that no night has confirmed."""
-    if not edges or edges[-1].basis != "detected" or edges[-1].machine:
+    if not edges or edges[-1].basis != "detected" or edges[-1].blame:
         return False
     at, before, after, *_ = edges[-1]
     earlier = values[edges[-2].at if len(edges) > 1 else 0 : at]
@@ -133,7 +135,8 @@ def suspect_of(
     level, margin = median(values[start:]), _margin(values[start:], threshold)
     size = math.log(value / level)
 
-    trusted = len(values) - start >= 3 or bool(edges)  # One slow first night is no level to beat.
+    # One slow first night is no level to beat.
+    trusted = len(values) - start >= 3 or (bool(edges) and edges[-1].blame != "method")
     if size > margin or (size < -margin and trusted):
         limit = level * math.exp(math.copysign(margin, size))
         suspect = Suspect(
@@ -148,5 +151,5 @@ def suspect_of(
         at, before, after, *_ = edges[-1]
         roofs = usual(speeds[max(at - _LEVEL_POINTS, 0) : at])
         limit = math.sqrt(before * after)
-        return Suspect(track.series, metric, before, limit, roofs, places[at], [tonight])
+        return Suspect(track.series, metric, before, limit, roofs, places[at], [tonight], after)
     return None

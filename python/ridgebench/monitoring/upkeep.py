@@ -1,15 +1,17 @@
 """The `history` verb: import, merge, list, drop, rename and ack."""
 
+import inspect
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any
 
 from ridgebench._arguments import Json, Source, Sources, texts_of
+from ridgebench._checked import checked
 from ridgebench._core import InputError, unknown_name
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.importing import read_run
 from ridgebench.monitoring.references import find_run, no_such_run, runs_of
 from ridgebench.monitoring.runs import Run, checked_name, utc
-from ridgebench.monitoring.store import DEFAULT_HISTORY, History, explained, open_history
+from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.survey import survey
 
 _RENAMED = {"machine": "machine", "workload": "workload", "layer": "name"}
@@ -23,14 +25,16 @@ def _tally(runs: list[tuple[Json, bool]]) -> Json:
 
 def _import(
     history: Source,
-    *files: Sources,
+    *files: str,
     machine: str | None = None,
     impl: str | None = None,
     commit: str | None = None,
 ) -> Json:
     """One file at a time, as a year of them would not fit in memory."""
+    if not files:
+        raise InputError("import takes results files, or Google Benchmark's JSON")
     done: list[tuple[Json, bool]] = []
-    for file in texts_of(*files):
+    for file in files:
         try:
             run = read_run(file, machine, impl, commit)
         except InputError as error:
@@ -45,12 +49,12 @@ def _copy(source: History, store: History) -> list[tuple[Json, bool]]:
     done = []
     for run in source.runs():
         if new := not store.has(run):
-            with explained(source.path):
+            with source.diagnosed():
                 whole = source.whole(run)
             with store.writing():
                 new = store.add(whole)
         done.append((run.summary(), new))
-    with explained(source.path):
+    with source.diagnosed():
         findings = [source.findings(machine) for machine in source.machines()]
         acknowledgements = source.acknowledgements()
     with store.writing():
@@ -60,11 +64,12 @@ def _copy(source: History, store: History) -> list[tuple[Json, bool]]:
     return done
 
 
-def _merge(history: Source, *others: Sources) -> Json:
-    sources = texts_of(*others)
+def _merge(history: Source, *sources: str) -> Json:
+    if not sources:
+        raise InputError("merge takes the histories whose runs are to be added")
     for other in sources:  # A bad one is found before anything is written.
         with open_history(other) as source:
-            source.runs()
+            source.check()
     done = []
     for other in sources:
         with open_history(other) as source, open_history(history, create=True) as store:
@@ -130,7 +135,7 @@ def _ack(history: Source, *ids: str, note: str = "") -> Json:
                 for run in {event.key[0], *(each.run for each in findings)}:
                     store.acknowledge(run, event.device, event.kind, **acknowledgement)
     state = {"state": "acknowledged", "acknowledgement": acknowledgement}
-    return {"changes": [known[id_][0] | state for id_ in ids]}
+    return {"changes": [known[id_][0] | state for id_ in dict.fromkeys(ids)]}
 
 
 _ACTIONS: dict[str, Callable[..., Json]] = {
@@ -143,13 +148,49 @@ _ACTIONS: dict[str, Callable[..., Json]] = {
 }
 
 
+@checked
 def history(
-    action: str, *arguments: Any, history: Source = DEFAULT_HISTORY, **options: Any
+    action: str,
+    *arguments: Sources,
+    history: Source = DEFAULT_HISTORY,
+    machine: str | None = None,
+    impl: str | None = None,
+    commit: str | None = None,
+    before: str | None = None,
+    of: str | None = None,
+    note: str | None = None,
 ) -> Json:
-    """Look after a history, with the command line's arguments and options::
+    """Look after a history.
 
-    ridgebench.history("import", "out/results.json", history="h.db", machine="laptop")
+    Args:
+        action: `import`, `merge`, `list`, `drop`, `rename` or `ack`.
+        arguments: In that order of actions: results files, other histories, nothing, runs, the
+            old and the new name, and the ids of changes.
+        history: The SQLite file. `import` and `merge` make it if it does not exist.
+        machine: For `import`, the machine that made the results. For `list` and `drop`, only this
+            machine's runs.
+        impl, commit: For `import`, what the results were made with, if they do not say.
+        before: For `drop`, all runs before this date.
+        of: For `rename`, what is renamed: `machine` (the default), `workload` or `layer`.
+        note: For `ack`, the reason, which the site shows.
+
+    Returns:
+        For `import` and `merge`, the `runs`, and how many were `added` and `known`. For `list`,
+        the `runs`. For `drop`, the `runs`, and how many were `dropped`. For `rename`, how many
+        `series` moved. For `ack`, the `changes`.
+
+    Raises:
+        InputError: An argument does not suit the action, or a file cannot be read or written.
+
+    Example:
+        ridgebench.history("import", "out/results.json", history="history.db", machine="laptop")
     """
     if action not in _ACTIONS:
         raise InputError(unknown_name("action", action, list(_ACTIONS)))
-    return _ACTIONS[action](history, *arguments, **options)
+    given = {"machine": machine, "impl": impl, "commit": commit, "before": before, "of": of}
+    options = {key: value for key, value in (given | {"note": note}).items() if value is not None}
+    try:
+        call = inspect.signature(_ACTIONS[action]).bind(history, *texts_of(*arguments), **options)
+    except TypeError as error:
+        raise InputError(f"history {action}: {error}") from None
+    return _ACTIONS[action](*call.args, **call.kwargs)

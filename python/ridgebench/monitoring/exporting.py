@@ -1,0 +1,90 @@
+"""The `export` verb."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ridgebench._arguments import Json, Source
+from ridgebench._checked import checked
+from ridgebench._core import InputError, unknown_name
+from ridgebench.monitoring.database import is_history
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY
+from ridgebench.monitoring.references import load_run, no_such_run, runs_of
+from ridgebench.monitoring.runs import Run
+from ridgebench.monitoring.store import open_history
+from ridgebench.reports.exports import FORMATS
+from ridgebench.reports.files import prepare_folder, write_atomically
+
+
+def _document(run: Run) -> Json:
+    rows = [
+        series.to_dict() | work._asdict() | point._asdict() | {"samples_s": list(samples)}
+        for series, (work, point, samples) in run.entries.items()
+    ]
+    return run.summary() | {"facts": run.context["facts"], "rows": rows}
+
+
+def _pieces(source: str, format: str, history: Source, machine: str | None) -> Iterator[str]:
+    """A run at a time, as a whole history's table may not fit in memory."""
+    if format == "csv" and is_history(Path(source)):
+        source, history = "all", source
+    if source != "all":
+        if (run := load_run(source, history, machine)) is None:
+            raise no_such_run(source, history)
+        yield FORMATS[format](_document(run))
+    elif format != "csv":
+        raise InputError(f"the format {format} holds one run; only csv takes all")
+    else:
+        with open_history(history) as store:
+            runs = (store.whole(run) for run in runs_of(store, machine))
+            for number, run in enumerate(run for run in runs if run.entries):
+                table = FORMATS[format](_document(run))
+                yield table.partition("\n")[2] if number else table
+
+
+@checked
+def export(
+    source: Source | None = None,
+    *,
+    format: str = "csv",
+    history: Source = DEFAULT_HISTORY,
+    machine: str | None = None,
+    out: Source | None = None,
+) -> str:
+    """A results file or a run, in another tool's format.
+
+    Args:
+        source: A results file, or a run of the history. By default the latest run, or for `csv`
+            all of them.
+        format: `csv`, `google-benchmark`, `github-action-benchmark` or `bencher`.
+        history: Where runs are looked for.
+        machine: Only this machine's runs.
+        out: A file to write, or a folder that exists.
+
+    Returns:
+        The text; or with `out`, the path of the file.
+
+    Raises:
+        InputError: There is no such run or format, or `out` cannot be written.
+
+    Example:
+        ridgebench.export("latest", format="bencher", out="bencher.json")
+    """
+    if format not in FORMATS:
+        raise InputError(unknown_name("format", format, list(FORMATS)))
+    default = "all" if format == "csv" else "latest"
+    pieces = _pieces(os.fspath(source or default), format, history, machine)
+    if out is None:
+        return "".join(pieces)
+    path = Path(out)
+    if path.is_dir():
+        path /= "export.csv" if format == "csv" else f"{format}.json"
+    if is_history(path) or (source and Path(source).resolve() == path.resolve()):
+        raise InputError(f"{path}: --out would overwrite what is exported")
+    if format == "csv" and path.suffix == ".json":
+        others = ", ".join(name for name in FORMATS if name != "csv")
+        raise InputError(f"{path}: the format is csv; for JSON, give --format and one of {others}")
+    if not path.exists():
+        prepare_folder(path.parent)
+    write_atomically(path, pieces)
+    return str(path)
