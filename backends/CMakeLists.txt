@@ -1,4 +1,6 @@
-ridgebench_room(backend SOURCES backend.hpp memory_limits.cpp LINKS roofline)
+ridgebench_room(backend SOURCES backend.hpp cache_entry.cpp memory_limits.cpp LINKS roofline)
+set_source_files_properties(cache_entry.cpp PROPERTIES COMPILE_DEFINITIONS
+  RIDGEBENCH_VERSION="${PROJECT_VERSION}")
 
 # A back end is a folder whose CMakeLists.txt calls this, and whose sources define
 # ridgebench::<folder>::devices(). It may link shared code, but no other back end.

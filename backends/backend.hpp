@@ -41,6 +41,7 @@ struct Refusal {
 struct Account {
   std::string impl;  ///< Starts with the requested implementation: "onednn:jit:avx2".
   std::vector<std::string> notes{};
+  /// A launcher that leaves out some of the layer's ops gives their share as "skipped_ops_share".
   std::map<std::string, double> details{};
 };
 
@@ -97,6 +98,9 @@ class Launcher {
   /// The device's energy counter in joules, if it has one. Another thread reads it during
   /// `sustain`.
   [[nodiscard]] virtual std::optional<double> joules() { return std::nullopt; }
+
+  /// The device's own sample of its power, if it has one. It is read beside `joules`, to check it.
+  [[nodiscard]] virtual std::optional<double> watts() { return std::nullopt; }
 
   /// As `run`, but keeps the device busy rather than the host's delays out of the time.
   virtual Seconds sustain(Count launches) { return run(launches); }
@@ -170,7 +174,8 @@ class Backend {
   /// Refuses before it allocates. Predictions are pure and thread-safe.
   [[nodiscard]] virtual Answer prepare(const Request& request) const = 0;
 
-  /// A predicted device knows its roofs; a real one has probes to measure them.
+  /// A predicted device knows its roofs; a real one has probes to measure them: at least for a
+  /// dtype, for "dram" and for a launch.
   [[nodiscard]] virtual std::optional<Roofs> roofs() const { return std::nullopt; }
   [[nodiscard]] virtual std::vector<Probe> probes(int /*threads*/) const { return {}; }
   [[nodiscard]] virtual std::vector<Curve> curves() const { return {}; }
@@ -180,6 +185,7 @@ class Backend {
   [[nodiscard]] virtual std::optional<int> threads(int /*requested*/) const { return std::nullopt; }
 
   /// Versions and settings that explain its numbers. A change in them outdates cached roofs.
+  /// A real device says under "energy_meter" what its meter is, or "none: " and why.
   [[nodiscard]] virtual std::map<std::string, std::string> context() const { return {}; }
 
  private:

@@ -4,7 +4,9 @@ if(NOT benchmark_FOUND)
 endif()
 
 ridgebench_room(benches SOURCES
-  ceilings.cpp check.cpp contention.cpp drift.cpp energy.cpp gauge.cpp measurement.cpp output_error.cpp predict.cpp runner.cpp timing.cpp verify.cpp
+  affordable.cpp awkward_layers.cpp ceilings.cpp check.cpp contention.cpp drift.cpp gauge.cpp
+  measurement.cpp metering.cpp outcomes.cpp output_error.cpp predict.cpp requests.cpp runner.cpp
+  timing.cpp verify.cpp wattage.cpp
   LINKS backend)
 target_link_libraries(ridgebench_benches PUBLIC benchmark::benchmark)
 ridgebench_carry(benchmark::benchmark)
@@ -12,12 +14,12 @@ ridgebench_carry(benchmark::benchmark)
 find_file(licence copyright PATHS /usr/share/doc/libbenchmark-dev NO_DEFAULT_PATH NO_CACHE)
 ridgebench_carry_licence(benchmark ${licence} ${PROJECT_SOURCE_DIR}/LICENSE)
 
-add_executable(ridgebench-bench main.cpp)
+add_executable(ridgebench-bench standalone/bench.cpp standalone/main.cpp standalone/options.cpp)
 target_link_libraries(ridgebench-bench PRIVATE ridgebench::benches ridgebench::registry)
 ridgebench_install(ridgebench-bench)
 
 # Only scripts/gpu-check builds this. Its objects are a library so that the tests can link them too.
-add_library(ridgebench_gpu_worker OBJECT EXCLUDE_FROM_ALL gpu_worker.cpp)
+add_library(ridgebench_gpu_worker OBJECT EXCLUDE_FROM_ALL gpu_worker/main.cpp)
 target_link_libraries(ridgebench_gpu_worker PUBLIC ridgebench::benches)
 target_compile_options(ridgebench_gpu_worker PRIVATE -O0)
 add_executable(ridgebench-gpu-worker EXCLUDE_FROM_ALL)

@@ -1,18 +1,13 @@
 #include "benches/ceilings.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <fstream>
-#include <iomanip>
 
+#include "benches/stored_numbers.hpp"
 #include "models/interruption.hpp"
 
 namespace ridgebench {
 namespace {
-
-namespace fs = std::filesystem;
 
 // A roof is the best that the machine ever does, and other tenants come in bursts. So each probe
 // gets many short windows, in rounds that are spread over the whole measurement.
@@ -41,16 +36,19 @@ std::vector<double> measure(const std::vector<Probe>& probes, int rounds = kRoun
   const auto try_probe = [&](std::size_t i) {
     try {
       best[i] = std::min(best[i], best_window(probes[i].prepare()));
-    } catch (const std::exception&) {
-      if (!probes[i].optional) throw;
+    } catch (const std::exception& error) {
+      if (probes[i].optional) return;
+      const bool memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+      throw std::runtime_error(concat("the ", probes[i].roof, " roof cannot be measured: ",
+                                      memory ? "the memory ran out" : error.what()));
     }
   };
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < probes.size(); ++i) {
       try_probe(i);
-      // Good kernels come within a few percent of the first compute roofs, so they get more
-      // chances.
-      const std::size_t again = i % 3 / 2;
+      // Good kernels come within a few percent of the first two compute roofs, so those get more
+      // chances between the others: the first two for each of the second's.
+      const std::size_t again = i % 3 == 2 ? 1 : 0;
       if (probes[i].kind == Probe::Kind::bandwidth && probes[again].kind == Probe::Kind::compute) {
         try_probe(again);
       }
@@ -65,29 +63,6 @@ std::string identity(const Backend& backend, const std::vector<Probe>& probes, i
   for (const auto& [key, value] : backend.context()) text += concat(';', key, '=', value);
   for (const auto& probe : probes) text += concat(';', probe.roof, probe.kernel, probe.work);
   return text;
-}
-
-std::vector<double> load(const fs::path& path, const std::string& identity) {
-  std::ifstream file(path);
-  file.imbue(std::locale::classic());
-  std::string line;
-  std::vector<double> times;
-  if (!std::getline(file, line) || line != identity) return times;
-  for (double time = 0; file >> time && time > 0;) times.push_back(time);
-  return times;
-}
-
-/// A cache that cannot be written only costs time, so failures are ignored.
-void store(const fs::path& path, const std::string& identity, const std::vector<double>& times) {
-  std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
-  const fs::path draft = concat(path.string(), '.', getpid());
-  std::ofstream file(draft);
-  file << identity << '\n';
-  for (const double time : times) file << concat(std::setprecision(17), time, '\n');
-  file.close();
-  if (file) fs::rename(draft, path, ignored);
-  fs::remove(draft, ignored);
 }
 
 Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& times) {
@@ -119,6 +94,33 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
   return ceilings;
 }
 
+/// Levels that the probes could not resolve, and a rate that the hardware cannot have.
+std::vector<std::string> doubts(const Device& device, const std::vector<Probe>& probes,
+                                const std::vector<MemoryLevel>& levels) {
+  constexpr double kDistinct = 1.1;
+  constexpr double kRounding = 1.02;
+  std::vector<std::string> warnings;
+  for (const Probe& probe : probes) {
+    if (probe.kind == Probe::Kind::bandwidth &&
+        std::ranges::count(levels, probe.roof, &MemoryLevel::name) == 0) {
+      warnings.push_back(probe.roof + " has no roof: it cannot be measured apart from the others");
+    }
+  }
+  for (std::size_t i = 1; i < levels.size(); ++i) {
+    if (levels[i - 1].bandwidth.value < kDistinct * levels[i].bandwidth.value) {
+      warnings.push_back(concat(levels[i - 1].name,
+                                " is not resolved: it measures hardly faster than ", levels[i].name,
+                                ", if at all"));
+    }
+  }
+  const auto rated = device.find("memory_bandwidth_gb_s");
+  if (rated && !levels.empty() && levels.back().bandwidth.value > kRounding * *rated * 1e9) {
+    warnings.push_back(concat(levels.back().name, " measures faster than the ", *rated,
+                              " GB/s of its bus, so a cache has served part of the probe"));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
@@ -128,19 +130,21 @@ Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
   }
   threads = backend.threads(threads).value_or(0);
   const auto probes = backend.probes(threads);
+  if (std::ranges::count(probes, "dram", &Probe::roof) == 0 ||
+      std::ranges::count(probes, Probe::Kind::launch, &Probe::kind) == 0) {
+    throw std::runtime_error(backend.device().name + " needs probes for dram and for a launch");
+  }
   const std::string key = identity(backend, probes, threads);
-  const fs::path folder = cache_folder();
-  const fs::path path =
-      folder / concat("ceilings-", std::hex, std::hash<std::string>{}(key), ".txt");
-
-  auto times = afresh || folder.empty() ? std::vector<double>{} : load(path, key);
+  const CacheEntry stored("ceilings", key);
+  auto times = afresh ? std::vector<double>{} : load_numbers(stored);
   if (times.size() != probes.size()) {
     times = measure(probes);
-    if (!folder.empty()) store(path, key, times);
+    store_numbers(stored, times);
   }
   Ceilings ceilings = assemble(probes, times);
+  ceilings.warnings = doubts(backend.device(), probes, ceilings.roofs.levels);
   if (auto& gauge = ceilings.gauge) {
-    if (!folder.empty()) gauge->log = fs::path(path).replace_extension("drift");
+    gauge->log = CacheEntry("drift", key);
     gauge->on_host = threads > 0;
   }
   return ceilings;

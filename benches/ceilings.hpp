@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "backends/cache_folder.hpp"
 #include "benches/gauge.hpp"
 
 namespace ridgebench {
@@ -20,10 +19,12 @@ struct Ceilings {
   Roofs roofs;
   std::vector<Reading> readings;  ///< Empty for a predicted device.
   std::optional<Gauge> gauge = std::nullopt;
+  std::vector<std::string> warnings{};  ///< Of roofs that are missing or implausible.
 };
 
 /// A device's roofs. A real device's are measured once for each machine, thread count and set of
 /// library versions, and kept in the cache folder; `afresh` measures and stores them again.
+/// Throws std::runtime_error if the device is unavailable, or a probe cannot run.
 [[nodiscard]] Ceilings find_ceilings(const Backend& backend, int threads, bool afresh = false);
 
 /// The roofs of 1, 2, 4, ... host threads, below the count that `threads` asks for. Never cached.

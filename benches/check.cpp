@@ -4,11 +4,18 @@
 #include <cmath>
 
 namespace ridgebench {
+namespace {
 
 Expected widened(Expected expected, double allowance) {
   for (double& tolerance : expected.tolerances) tolerance += allowance;
   return expected;
 }
+
+void require_agreement(const Expected& expected, std::span<const double> actual) {
+  if (const auto mismatch = find_mismatch(expected, actual)) throw std::runtime_error(*mismatch);
+}
+
+}  // namespace
 
 // An unfinished sum stays within about twice the output's range, and its roundings add like a
 // random walk.
@@ -17,14 +24,23 @@ Expected allowing_for(const Launcher& launcher, const Problem& problem, Expected
   return widened(std::move(expected), rounding * std::sqrt(real(launcher.early_roundings())));
 }
 
+Expected allowing_for(const Prediction& prediction, Expected expected) {
+  return widened(std::move(expected), prediction.allowance);
+}
+
 double check_output(Launcher& launcher, const Expected& expected) {
   const std::vector<double> actual = launcher.read(expected.indices);
-  if (const auto mismatch = find_mismatch(expected, actual)) throw std::runtime_error(*mismatch);
+  require_agreement(expected, actual);
   double largest = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     largest = std::max(largest, std::fabs(actual[i] - expected.values[i]));
   }
   return largest;
+}
+
+void check_output(const Prediction& prediction, Expected expected) {
+  expected = allowing_for(prediction, std::move(expected));
+  require_agreement(expected, prediction.compute(expected.indices));
 }
 
 }  // namespace ridgebench

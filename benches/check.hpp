@@ -4,16 +4,19 @@
 
 namespace ridgebench {
 
-/// With `allowance` added to every tolerance.
-[[nodiscard]] Expected widened(Expected expected, double allowance);
-
 /// The reference for one launcher's output: its tolerances allow for the launcher's early
 /// roundings.
 [[nodiscard]] Expected allowing_for(const Launcher& launcher, const Problem& problem,
                                     Expected expected);
 
+/// The same for an emulator's, which may compute in less than the dtype.
+[[nodiscard]] Expected allowing_for(const Prediction& prediction, Expected expected);
+
 /// Compares the latest output with `expected`, and returns its largest absolute error. Throws
 /// std::runtime_error, with the first wrong value, if it disagrees.
 double check_output(Launcher& launcher, const Expected& expected);
+
+/// Runs an emulator for values, and throws likewise. `expected` is the plain reference.
+void check_output(const Prediction& prediction, Expected expected);
 
 }  // namespace ridgebench

@@ -1,13 +1,10 @@
 #include "benches/drift.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "benches/statistics.hpp"
-#include "models/error.hpp"
+#include "benches/stored_numbers.hpp"
 
 namespace ridgebench {
 namespace {
@@ -18,14 +15,6 @@ constexpr std::size_t kFewestReadings = 5;
 constexpr std::ptrdiff_t kMostReadings = 12;
 constexpr double kAssumedSpread = 0.04;  // What a shared virtual machine showed.
 constexpr auto kBetweenReadings = std::chrono::milliseconds(400);
-
-std::vector<double> load(const fs::path& log) {
-  std::ifstream file(log);
-  file.imbue(std::locale::classic());
-  std::vector<double> readings;
-  for (double reading = 0; file >> reading && reading > 0;) readings.push_back(reading);
-  return readings;
-}
 
 }  // namespace
 
@@ -39,24 +28,20 @@ Drift drift_of(std::vector<double> recent, double present) {
           std::log(present / median_of(recent))};
 }
 
-Drift logged_drift(const fs::path& log, double present) { return drift_of(load(log), present); }
+Drift logged_drift(const CacheEntry& log, double present) {
+  return drift_of(load_numbers(log), present);
+}
 
-void log_reading(const fs::path& log, double reading) {
-  if (log.empty()) return;
+void log_reading(const CacheEntry& log, double reading) {
   std::error_code error;
-  const auto written = fs::last_write_time(log, error);
+  const auto written = fs::last_write_time(log.path(), error);
   const auto now = fs::file_time_type::clock::now();
   if (!error && written <= now && now < written + kBetweenReadings) return;
 
-  std::vector<double> readings = load(log);
+  std::vector<double> readings = load_numbers(log);
   readings.push_back(reading);
   readings.erase(readings.begin(), readings.end() - std::min(std::ssize(readings), kMostReadings));
-  const fs::path draft = concat(log.string(), '.', getpid());
-  std::ofstream file(draft);
-  for (const double each : readings) file << concat(each, '\n');
-  file.close();
-  if (file) fs::rename(draft, log, error);
-  fs::remove(draft, error);
+  store_numbers(log, readings);
 }
 
 }  // namespace ridgebench

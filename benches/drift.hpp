@@ -1,6 +1,7 @@
 #pragma once
-#include <filesystem>
 #include <vector>
+
+#include "backends/cache_entry.hpp"
 
 namespace ridgebench {
 
@@ -14,10 +15,10 @@ struct Drift {
 /// From positive readings of any one unit. Too few give a cautious, assumed spread.
 [[nodiscard]] Drift drift_of(std::vector<double> recent, double present);
 
-/// The same, from the readings that runs on this machine keep in the file `log`.
-[[nodiscard]] Drift logged_drift(const std::filesystem::path& log, double present);
+/// The same, from the readings that runs on this machine keep in `log`.
+[[nodiscard]] Drift logged_drift(const CacheEntry& log, double present);
 
-/// Adds a reading, unless the latest is very recent. Failures are ignored.
-void log_reading(const std::filesystem::path& log, double reading);
+/// Adds a reading, unless the latest is very recent.
+void log_reading(const CacheEntry& log, double reading);
 
 }  // namespace ridgebench

@@ -1,8 +1,8 @@
 #pragma once
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
+#include "backends/cache_entry.hpp"
 #include "benches/timing.hpp"
 
 namespace ridgebench {
@@ -11,7 +11,7 @@ namespace ridgebench {
 struct Gauge {
   Probe probe;
   Seconds best;
-  std::filesystem::path log{};  ///< Of recent runs' readings, for `Drift`. Empty: none is kept.
+  CacheEntry log{};      ///< Of recent runs' readings, for `Drift`.
   bool on_host = false;  ///< The device is the host's threads, which other processes can delay.
 
   /// The share of its best speed that the machine has now.

@@ -49,7 +49,7 @@ void Measurement::take(Launcher& launcher) {
   const Seconds first = launcher.run(1);
   error_ = std::max(error_, check_output(launcher, expected));
 
-  if (rounds_.empty() && gauge_->has_value()) {
+  if (rounds_.empty() && gauged()) {
     // The first launch also faults the output's pages in, so a short one is taken again.
     const double launch = (first < budget_ ? launcher.run(1) : first).value;
     const double most =
@@ -102,13 +102,15 @@ bool Measurement::done() const {
 }
 
 Timing Measurement::timing() const {
-  if (!gauge_->has_value()) return rounds_.at(0).timing;
+  if (!gauged()) return rounds_.at(0).timing;
   std::vector<double> samples;
+  Throttling throttling;
   for (const auto& round : rounds_) {
+    throttling.add(round.timing.throttling);
     samples.insert(samples.end(), round.timing.samples.begin(), round.timing.samples.end());
   }
   const Drift felt{exposure(request_.problem) * drift_.spread, drift_.offset};
-  return {{median_of(samples)}, half_interval_between_runs(results(), felt), samples};
+  return {{median_of(samples)}, half_interval_between_runs(results(), felt), samples, throttling};
 }
 
 double Measurement::machine_speed() const {

@@ -26,6 +26,7 @@ class Measurement {
   [[nodiscard]] bool done() const;
 
   [[nodiscard]] Timing timing() const;
+  [[nodiscard]] bool gauged() const { return gauge_->has_value(); }
   [[nodiscard]] std::size_t rounds() const { return rounds_.size(); }
   /// The median over the rounds of `GaugedTiming::calm`.
   [[nodiscard]] double machine_speed() const;

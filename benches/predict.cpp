@@ -1,6 +1,6 @@
 #include "benches/predict.hpp"
 
-#include "benches/runner.hpp"
+#include "benches/requests.hpp"
 
 namespace ridgebench {
 

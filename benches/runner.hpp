@@ -6,8 +6,9 @@
 
 #include "backends/backend.hpp"
 #include "benches/measurement.hpp"
+#include "benches/requests.hpp"
+#include "benches/wattage.hpp"
 #include "models/workload.hpp"
-#include "roofline/energy.hpp"
 
 namespace ridgebench {
 
@@ -23,21 +24,15 @@ struct RunOptions {
   Seconds energy_window{0};                    ///< Of metering, for each; 0 takes the TDP instead.
 };
 
-/// The edges must be in the order of their `to`, as `fuse` makes them.
-[[nodiscard]] Neighbours neighbours_of(const Workload& workload, std::size_t index);
-
-/// What `RunOptions::impl` selects. Empty if a real device lacks the one that is asked for.
-[[nodiscard]] std::vector<std::string> chosen_implementations(const Backend& backend,
-                                                              const Layer& layer,
-                                                              const std::string& asked);
-
 /// Turns layers into records on one device. Whatever goes wrong with a layer ends in its record.
 class Runner {
  public:
-  /// Measures a real device's roofs, unless they are cached.
+  /// Measures a real device's roofs, unless they are cached. Throws InputError for a bad option.
   Runner(std::shared_ptr<const Backend> backend, RunOptions options);
 
-  /// Absent if the device is unavailable.
+  [[nodiscard]] const Backend& backend() const { return *backend_; }
+
+  /// Absent if the device is unavailable, or they could not be measured; every record says which.
   [[nodiscard]] const std::optional<Roofs>& roofs() const { return roofs_; }
 
   /// Records for node `index`: one, or with `impl` "all" one for each implementation.
@@ -59,23 +54,18 @@ class Runner {
   [[nodiscard]] std::vector<Attempt> attempts_for(const Workload& workload,
                                                   std::size_t index) const;
   [[nodiscard]] std::optional<DType> dtype_for(const Layer& layer) const;
-  void advance(Attempt& attempt, const Roofs& roofs) const;
-  void report(Record& record, const Request& request, const Roofs& roofs,
-              const Measurement& measurement, Launcher& launcher) const;
-  void predict(Record& record, const Request& request, const Roofs& roofs,
-               const Prediction& prediction) const;
-  void meter_energy(Record& record, Launcher& launcher) const;
-  void add_rated_watts(Record& record) const;
+  /// Takes one round of a real device, or else finishes the record.
+  void advance(Attempt& attempt) const;
+  [[nodiscard]] Answer answer_to(const Attempt& attempt) const;
 
   std::shared_ptr<const Backend> backend_;
   RunOptions options_;
   std::optional<Roofs> roofs_;
+  std::string why_no_roofs_;
   std::optional<Gauge> gauge_;
-  std::optional<EnergyModel> energy_;
-  std::string no_watts_note_;
-  // Only real devices use these, and they run one layer at a time.
+  // Only real devices change these, and they run one layer at a time.
   mutable Patience patience_;
-  mutable std::optional<double> idle_w_;
+  mutable std::optional<Wattage> wattage_;
 };
 
 }  // namespace ridgebench

@@ -69,8 +69,7 @@ Seconds unthrottled_iteration(Launcher& launcher, Cache cache, Count launches,
     if (!share) return time;
     const bool throttled = *share < kThrottledShare;
     if (!throttled || throttling.dropped == kMostPauses) {
-      if (throttled) ++throttling.kept;
-      throttling.least_share = std::min(*share, throttling.least_share.value_or(*share));
+      throttling.add({.kept = throttled ? 1 : 0, .least_share = share});
       return time;
     }
     ++throttling.dropped;
@@ -80,12 +79,24 @@ Seconds unthrottled_iteration(Launcher& launcher, Cache cache, Count launches,
 
 }  // namespace
 
+void Throttling::add(const Throttling& other) {
+  dropped += other.dropped;
+  kept += other.kept;
+  if (!least_share || (other.least_share && other.least_share < least_share)) {
+    least_share = other.least_share;
+  }
+}
+
 Timing summarise(std::vector<double> samples) {
-  const std::size_t count = samples.size();
-  if (count < 2) throw std::logic_error("a spread needs at least two repetitions");
+  if (samples.size() < 2) throw std::logic_error("a spread needs at least two repetitions");
+  for (const double sample : samples) {
+    if (!std::isfinite(sample) || sample <= 0) {
+      throw std::runtime_error(concat("the device's clock gave a time of ", sample, " s"));
+    }
+  }
   auto sorted = samples;
   std::ranges::sort(sorted);
-  const double median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+  const double median = median_of(sorted);
   return {{median}, half_interval(sorted) / median, std::move(samples)};
 }
 

@@ -16,6 +16,8 @@ struct Throttling {
   Count dropped = 0;  ///< They were repeated after a pause.
   Count kept = 0;     ///< A device that stays slow is reported as it is.
   std::optional<double> least_share = std::nullopt;  ///< Of the rated clock, in those that count.
+
+  void add(const Throttling& other);
 };
 
 struct Timing {
@@ -26,7 +28,8 @@ struct Timing {
   double served_share = 1;  ///< See `Contention`. Known only where the host is the device.
 };
 
-/// The median of at least two repetitions, and its interval.
+/// The median of at least two repetitions, and its interval. Throws std::runtime_error unless all
+/// are positive.
 [[nodiscard]] Timing summarise(std::vector<double> samples);
 
 /// How many launches one timed iteration holds: enough to dwarf the clock's own cost, or one if

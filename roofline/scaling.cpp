@@ -92,24 +92,22 @@ Cluster::Cluster(const Device& device, Count chips) : chips_(chips) {
 
   Count links = link ? whole("links", 1) : 1;
   Count hops = chips - 1;
-  if (link && device.chip == Chip::tpu) {
+  if (link && device.find("torus_axes")) {
     Count neighbours = 0;
     hops = 0;
     std::vector<std::string> sides;
-    for (const Count side : torus_sides(chips, whole("torus_axes", 1))) {
+    for (const Count side : torus_sides(chips, device.whole("torus_axes"))) {
       neighbours += std::min<Count>(side - 1, 2);
       hops += side - 1;
       sides.push_back(concat(side));
     }
     links = std::min(links, neighbours);
     topology_ = sides.size() > 1 ? concat("a ", join(sides, "x"), " torus") : "a ring of its links";
-  } else if (link && device.chip == Chip::gpu) {
-    topology_ = "a ring on NVLink";
-  } else if (link) {
+  } else if (link && device.find("links")) {
     links = std::min(links, chips - 1);
     topology_ = "rings on its direct links";
   } else {
-    topology_ = "a ring on PCIe";
+    topology_ = link ? "a ring on its own fabric" : "a ring on PCIe";
   }
   bytes_per_s_ = real(links) * *gb_s * 1e9;
   latency_s_ = 2 * real(hops) * device.find("link_latency_us").value_or(kHopUs) * 1e-6;

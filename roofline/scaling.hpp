@@ -18,7 +18,7 @@ class Cluster {
 
   [[nodiscard]] Count chips() const { return chips_; }
 
-  /// "a 4x4x4 torus", "a ring on NVLink"
+  /// "a 4x4x4 torus", "a ring on PCIe"
   [[nodiscard]] const std::string& topology() const { return topology_; }
 
   /// Leaves on every chip the sum of a buffer of this size from each.

@@ -53,8 +53,8 @@ Standing standing_of(const Total& total, const Ranking& ranking) {
   if (!standing.value) return standing;
   standing.validated = total.uncertainty.has_value();
   standing.margin = total.margin;
-  if (ranking.power_basis ==
-      PowerBasis::activity) {  // No model's watts were compared with a meter.
+  // No model's watts were compared with a meter.
+  if (ranking.power_basis == PowerBasis::activity) {
     standing.validated = false;
     standing.margin = std::max(*standing.margin, kUnvalidatedMargin);
   }

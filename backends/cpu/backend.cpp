@@ -1,6 +1,7 @@
+#include "backends/cpu/host_launcher.hpp"
 #include "backends/cpu/kernels.hpp"
-#include "backends/cpu/metered_launcher.hpp"
 #include "backends/cpu/onednn/layers.hpp"
+#include "backends/cpu/probes.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/topology.hpp"
 
@@ -28,15 +29,14 @@ class CpuBackend final : public Backend {
             [&](const auto& layer) { return prepare_with_onednn(layer, request); },
         },
         request.problem.layer());
-    if (auto* launcher = std::get_if<std::unique_ptr<Launcher>>(&answer);
-        launcher != nullptr && meter_->readable()) {
-      *launcher = std::make_unique<MeteredLauncher>(std::move(*launcher), meter_);
+    if (auto* launcher = std::get_if<std::unique_ptr<Launcher>>(&answer)) {
+      dynamic_cast<HostLauncher&>(**launcher).attach(meter_);
     }
     return answer;
   }
 
   [[nodiscard]] std::vector<Probe> probes(int threads) const override {
-    return make_probes(team_size(threads));
+    return make_probes(topology().caches, team_size(threads));
   }
 
   [[nodiscard]] std::optional<int> threads(int requested) const override {
@@ -56,15 +56,6 @@ class CpuBackend final : public Backend {
         is_grid(problem.layer()) || (std::holds_alternative<Embedding>(problem.layer()) &&
                                      width_of(problem.dtype()) >= width_of(DType::f32));
     return own ? std::nullopt : onednn_lacks(problem.dtype());
-  }
-
-  static int team_size(int requested) {
-    const Topology& machine = topology();
-    if (requested < 0 || requested > std::ssize(machine.cpus)) {
-      throw InputError(concat("cannot run ", requested, " threads: this process may use ",
-                              machine.cpus.size(), " CPUs"));
-    }
-    return requested == 0 ? machine.default_threads : requested;
   }
 
   std::shared_ptr<Powercap> meter_;

@@ -8,6 +8,4 @@ namespace ridgebench::cpu {
 [[nodiscard]] Answer prepare_elastic(const Elastic& layer, const Request& request);
 [[nodiscard]] Answer prepare_embedding(const Embedding& embedding, const Request& request);
 
-[[nodiscard]] std::vector<Probe> make_probes(int threads);
-
 }  // namespace ridgebench::cpu

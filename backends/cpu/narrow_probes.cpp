@@ -1,7 +1,6 @@
 // The peaks of int8, bf16 and f16, each by the instructions that oneDNN's kernels use.
-#include "backends/cpu/narrow_probes.hpp"
-
 #include "backends/cpu/onednn/layers.hpp"
+#include "backends/cpu/probes.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/team.hpp"
 #include "models/counts.hpp"

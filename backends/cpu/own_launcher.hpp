@@ -1,6 +1,6 @@
 #pragma once
+#include "backends/cpu/host_launcher.hpp"
 #include "backends/cpu/simd.hpp"
-#include "backends/cpu/team.hpp"
 #include "backends/memory_limits.hpp"
 
 namespace ridgebench::cpu {

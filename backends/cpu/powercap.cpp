@@ -6,18 +6,12 @@
 #include <fstream>
 #include <map>
 
+#include "backends/cpu/sysfs.hpp"
+
 namespace ridgebench::cpu {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class T>
-std::optional<T> first_in(const fs::path& path) {
-  std::ifstream file(path);
-  file.imbue(std::locale::classic());
-  T value{};
-  return file >> value ? std::optional(value) : std::nullopt;
-}
 
 /// Each zone's folder by its id, so that it counts once: /sys/class lists a sub-zone both beside
 /// its package and inside it, and /sys/devices only inside. `intel-rapl-mmio:N` repeats a package.
@@ -112,7 +106,7 @@ Powercap::Powercap(const fs::path& root) {
 }
 
 std::optional<double> Powercap::joules() {
-  if (!readable()) return std::nullopt;
+  if (zones_.empty()) return std::nullopt;
   const std::scoped_lock lock(reading_);
   bool lost = false;
   bool whole = true;

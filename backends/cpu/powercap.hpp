@@ -18,8 +18,6 @@ class Powercap {
  public:
   explicit Powercap(const std::filesystem::path& root);
 
-  [[nodiscard]] bool readable() const { return !zones_.empty(); }
-
   /// The zones that it sums; or why it has none, and the remedy.
   [[nodiscard]] const std::string& summary() const { return summary_; }
 

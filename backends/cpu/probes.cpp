@@ -1,12 +1,11 @@
-// The micro-benchmarks behind the CPU's roofs.
+#include "backends/cpu/probes.hpp"
+
 #include <algorithm>
 
 #include "backends/cpu/buffer.hpp"
-#include "backends/cpu/kernels.hpp"
-#include "backends/cpu/narrow_probes.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/team.hpp"
-#include "backends/cpu/topology.hpp"
+#include "backends/memory_limits.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -68,6 +67,7 @@ Probe fma_probe(DType dtype, int threads) {
 enum class Mix : std::uint8_t { read, update, triad };
 constexpr auto names(Mix /*tag*/) { return std::array{"read", "update", "triad"}; }
 
+constexpr double kAlwaysFits = kMiB;  // The gauge is prepared too often to ask the system.
 constexpr Count kUnroll = 4;
 constexpr Count kGranule = 3 * kUnroll * kCacheLine;
 
@@ -110,6 +110,11 @@ Probe bandwidth_probe(const std::string& level, Mix mix, double working_set, dou
   const auto prepare = [=] {
     const auto team = std::make_shared<Team>(threads);
     const Count pitch = round_up(share, 4096);
+    if (real(pitch * threads) > kAlwaysFits) {
+      if (const auto refusal = refuse_if_too_large(real(pitch * threads))) {
+        throw std::runtime_error("its probe is " + refusal->reason);
+      }
+    }
     const auto buffer = std::make_shared<Buffer>(pitch * threads);
     const auto own = [=] { return buffer->data<float>() + omp_get_thread_num() * pitch / 4; };
 #pragma omp parallel
@@ -129,6 +134,15 @@ Probe bandwidth_probe(const std::string& level, Mix mix, double working_set, dou
           prepare};
 }
 
+/// Gives no roof, which the harness then points out.
+Probe unresolved_probe(const std::string& level) {
+  return {.kind = Probe::Kind::bandwidth,
+          .roof = level,
+          .kernel = "none",
+          .prepare = []() -> Probe::Timer { throw std::runtime_error("no working set fits"); },
+          .optional = true};
+}
+
 Probe launch_probe(int threads) {
   return {
       Probe::Kind::launch, "launch", "empty parallel region", 0, 0, [threads]() -> Probe::Timer {
@@ -145,7 +159,7 @@ Probe launch_probe(int threads) {
 
 }  // namespace
 
-std::vector<Probe> make_probes(int threads) {
+std::vector<Probe> make_probes(const std::vector<CacheLevel>& caches, int threads) {
   std::vector<Probe> probes{fma_probe<float>(DType::f32, threads),
                             fma_probe<double>(DType::f64, threads)};
   std::ranges::move(narrow_probes(probes.front(), threads), std::back_inserter(probes));
@@ -157,18 +171,22 @@ std::vector<Probe> make_probes(int threads) {
     }
   };
   double below = 0;
-  for (const auto& cache : topology().caches) {
+  for (const auto& cache : caches) {
     // Well inside this level and well outside the one before. A level that is no larger than the
-    // one before (a victim cache over many cores) cannot be told apart, and gets no roof.
+    // one before (a victim cache over many cores) cannot be told apart.
     const double capacity = cache.capacity(threads);
-    if (capacity < 2 * below) continue;
+    const std::string name = concat('l', cache.level);
+    if (capacity < 2 * below) {
+      probes.push_back(unresolved_probe(name));
+      continue;
+    }
     const double working_set =
         below == 0 ? capacity / 2 : std::max(1.5 * below, std::min(capacity / 2, 4 * below));
-    add_level(concat('l', cache.level), working_set, capacity);
+    add_level(name, working_set, capacity);
     below = capacity;
   }
-  add_level("dram", std::max(12 * below, 256 * kMiB),
-            0);  // STREAM's rule: each array 4 x the cache.
+  // STREAM's rule: each of the three arrays is four times the cache.
+  add_level("dram", std::max(12 * below, 256 * kMiB), 0);
   probes.push_back(launch_probe(threads));
   return probes;
 }

@@ -1,5 +1,7 @@
 #include "backends/cpu/team.hpp"
 
+#include <pthread.h>
+
 #include "backends/cpu/topology.hpp"
 
 #ifdef __x86_64__
@@ -19,10 +21,20 @@ unsigned float_mode() { return 0; }
 void set_float_mode(unsigned /*mode*/) {}
 #endif
 
+/// A forked child has none of OpenMP's threads, and GNU's runtime would wait for them for ever. So
+/// they end before a fork, and both processes start new ones when they need them.
+void end_threads_before_forks() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
+
 }  // namespace
 
-Team::Team(int threads) : saved_(threads), saved_threads_(omp_get_max_threads()) {
+Team::Team(int threads)
+    : saved_(threads), saved_threads_(omp_get_max_threads()), saved_dynamic_(omp_get_dynamic()) {
+  end_threads_before_forks();
   const auto& cpus = topology().cpus;
+  omp_set_dynamic(0);  // With fewer threads than it counts on, a probe would overstate its roof.
   omp_set_num_threads(threads);
 #pragma omp parallel
   {
@@ -46,6 +58,7 @@ Team::~Team() {
     set_float_mode(state.float_mode);
   }
   omp_set_num_threads(saved_threads_);
+  omp_set_dynamic(saved_dynamic_);
 }
 
 }  // namespace ridgebench::cpu

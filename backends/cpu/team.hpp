@@ -5,7 +5,8 @@
 #include <chrono>
 #include <vector>
 
-#include "backends/backend.hpp"
+#include "models/count.hpp"
+#include "roofline/units.hpp"
 
 namespace ridgebench::cpu {
 
@@ -27,6 +28,7 @@ class Team {
   };
   std::vector<ThreadState> saved_;
   int saved_threads_;
+  int saved_dynamic_;
 };
 
 /// This thread's part of [0, total), inside a parallel region.
@@ -44,31 +46,5 @@ Seconds wall_time(Work work) {
   work();
   return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
 }
-
-/// A launcher on the host's threads and clock.
-class HostLauncher : public Launcher {
- public:
-  explicit HostLauncher(const Request& request)
-      : team_(request.threads), copies_(std::max<Count>(request.cache.copies, 1)) {}
-
-  Seconds run(Count launches) final {
-    return wall_time([&] {
-      for (Count i = 0; i < launches; ++i) {
-        launch(turn_);
-        turn_ = (turn_ + 1) % copies_;
-      }
-    });
-  }
-
-  [[nodiscard]] Count copies() const { return copies_; }
-
- private:
-  /// Runs the layer once, with that copy of the weights.
-  virtual void launch(Count copy) = 0;
-
-  Team team_;
-  Count copies_;
-  Count turn_ = 0;
-};
 
 }  // namespace ridgebench::cpu

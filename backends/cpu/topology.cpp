@@ -9,6 +9,7 @@
 #include <limits>
 #include <set>
 
+#include "backends/cpu/sysfs.hpp"
 #include "models/error.hpp"
 #include "roofline/units.hpp"
 
@@ -17,14 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 constexpr double kUnlimited = std::numeric_limits<double>::infinity();
-
-/// The start of a file: a list such as "0-3,8" gives its first number.
-template <class T>
-T first_in(const fs::path& path, const T& fallback) {
-  std::ifstream file(path);
-  T value{};
-  return file >> value ? value : fallback;
-}
 
 std::string model_name(const fs::path& root) {
   std::ifstream file(root / "proc/cpuinfo");
@@ -139,6 +132,14 @@ const Topology& topology() {
     return found;
   }();
   return machine;
+}
+
+int team_size(int requested) {
+  if (requested < 0 || requested > std::ssize(topology().cpus)) {
+    throw InputError(concat("cannot run ", requested, " threads: this process may use ",
+                            topology().cpus.size(), " CPUs"));
+  }
+  return requested == 0 ? topology().default_threads : requested;
 }
 
 }  // namespace ridgebench::cpu

@@ -31,4 +31,8 @@ struct Topology {
 /// This machine's, under the affinity mask and OpenMP's limits at the first call.
 [[nodiscard]] const Topology& topology();
 
+/// The threads for a request, where 0 is the default. Throws InputError for more than there are
+/// CPUs.
+[[nodiscard]] int team_size(int requested);
+
 }  // namespace ridgebench::cpu

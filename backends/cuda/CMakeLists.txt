@@ -4,7 +4,7 @@ set(RIDGEBENCH_CUDA_ARCHITECTURES "80;90" CACHE STRING "Compute capabilities to 
 set(host_sources
   plugins.cpp
   host/gpu.cpp host/gpu_backend.cpp host/job.cpp host/launcher.cpp host/links.cpp
-  host/microbenchmarks.cpp host/power_meter.cpp host/runtime.cpp host/stopwatch.cpp host/tuning.cpp
+  host/microbenchmarks.cpp host/power_meter.cpp host/runtime.cpp host/stopwatch.cpp
   jobs/conv.cpp jobs/gemm.cpp jobs/grids.cpp jobs/pointwise.cpp jobs/sequences.cpp)
 set(kernel_sources
   kernels/attention.cu kernels/banded.cu kernels/conv.cu kernels/elastic.cu kernels/gemm.cu

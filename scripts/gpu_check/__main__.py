@@ -143,9 +143,11 @@ class Check:
 
     def ceilings(self, deadline: float) -> Outcome:
         roofs = self.worker.ask("ceilings", deadline)
+        warnings = roofs.pop("warnings")
         self.device |= {"readings": roofs.pop("readings"), "roofs": roofs}
         peak, dram = roofs["compute"]["f16"], roofs["bandwidth"]["dram"]
-        return Outcome(summary=f"f16 {peak / 1e12:.3g} Top/s, DRAM {dram / 1e9:.4g} GB/s")
+        summary = f"f16 {peak / 1e12:.3g} Top/s, DRAM {dram / 1e9:.4g} GB/s"
+        return Outcome(summary=summary, remarks=warnings)
 
     def curves(self, deadline: float) -> Outcome:
         self.device |= self.worker.ask("curves", deadline)

@@ -9,68 +9,25 @@
 #include <numbers>
 #include <random>
 
+#include "benches/affordable.hpp"
 #include "benches/contention.hpp"
 #include "benches/runner.hpp"
 #include "benches/statistics.hpp"
 #include "models/interruption.hpp"
+#include "tests/benches/scripted.hpp"
+#include "tests/own_cache.hpp"
 
 namespace ridgebench {
 namespace {
 
-/// A device with a gauge, whose launchers give right answers on a clock of their own.
-class Scripted final : public Backend {
- public:
-  Scripted() : Backend({.name = "scripted", .description = "a test's device"}) {}
-
-  [[nodiscard]] std::vector<std::string> implementations(const Layer& /*layer*/) const override {
-    return {"script"};
-  }
-  [[nodiscard]] Answer prepare(const Request& request) const override {
-    prepared.push_back(request.problem.output().elements);
-    return std::make_unique<Kernel>(*this, request.problem, time_of(prepared.size()));
-  }
-  [[nodiscard]] std::vector<Probe> probes(int /*threads*/) const override {
-    const auto steady = [] {
-      return Probe::Timer([](Count launches) { return Seconds{1e-3 * real(launches)}; });
-    };
-    return {{Probe::Kind::compute, "f32", "fma", 1e6, 0, steady},
-            {Probe::Kind::bandwidth, "dram", "read", 1e9, 0, steady, false, true}};
-  }
-
-  std::function<double(std::size_t)> time_of = [](std::size_t /*launcher*/) { return 1e-5; };
-  std::map<std::string, double> details;
-  mutable std::vector<Count> prepared;
-  mutable int alive = 0;
-
- private:
-  struct Kernel final : Launcher {
-    Kernel(const Scripted& device, Problem problem, double time)
-        : device(&device), problem(std::move(problem)), time(time) {
-      EXPECT_EQ(++device.alive, 1);
-    }
-    Kernel(const Kernel&) = delete;
-    Kernel& operator=(const Kernel&) = delete;
-    ~Kernel() override { --device->alive; }
-    Seconds run(Count launches) override { return {time * real(launches)}; }
-    void evict_weights() override {}
-    std::vector<double> read(std::span<const Count> /*indices*/) override {
-      return reference(problem).values;
-    }
-    [[nodiscard]] Account account() const override { return {"script", {}, device->details}; }
-    const Scripted* device;
-    Problem problem;
-    double time;
-  };
-};
-
 class Rounds : public ::testing::Test {
  protected:
   void SetUp() override {
-    setenv("RIDGEBENCH_CACHE", (::testing::TempDir() + "ridgebench-rounds").c_str(), 1);
     for (const Count n : {1, 2, 3}) workload.nodes.push_back(standalone_node("fc", Gemm{1, n, 1}));
   }
   [[nodiscard]] Runner runner() const { return {device, {.budget = {0.1}}}; }
 
+  OwnCache cache;
   std::shared_ptr<Scripted> device = std::make_shared<Scripted>();
   Workload workload;
   std::array<std::size_t, 3> all{0, 1, 2};
@@ -109,10 +66,60 @@ TEST_F(Rounds, TapsOnPaddingDoNotCountAgainstTheRoof) {
   const Workload layer = single_layer(parse_layer("gemm:m=10,n=10,k=10"));  // 2 us at the peak.
   device->time_of = [](std::size_t /*launcher*/) { return 1.6e-6; };
   EXPECT_TRUE(runner().run(layer, 0).at(0).above_roof);
-  device->details["padding_share"] = 0.4;
+  device->details["skipped_ops_share"] = 0.4;
   const Record record = runner().run(layer, 0).at(0);
   EXPECT_FALSE(record.above_roof);
   EXPECT_NEAR(record.roof_fraction.value_or(0), 0.75, 1e-6);
+}
+
+TEST_F(Rounds, ADeviceThatIsAlwaysThrottledGivesATimeAndSaysSo) {
+  device->clock_share = 0.5;
+  device->time_of = [](std::size_t /*launcher*/) { return 0.01; };  // One round.
+  const Record record = Runner(device, {.budget = {1e-3}}).run(workload, 0).at(0);
+  EXPECT_NEAR(record.time_s.value_or(0), 0.01, 1e-12);
+  EXPECT_TRUE(says(record.notes, "50% of the rated clock"));
+}
+
+TEST_F(Rounds, AClockThatGivesNoTimeFailsTheRecord) {
+  for (const double time : {0.0, std::nan("")}) {
+    device->time_of = [time](std::size_t /*launcher*/) { return time; };
+    const Record record = Runner(device, {.budget = {1e-3}}).run(workload, 0).at(0);
+    EXPECT_EQ(record.status, Status::failed);
+    EXPECT_FALSE(record.time_s);
+  }
+}
+
+TEST_F(Rounds, ALayerThatWouldTakeHoursIsRefusedBeforeItIsPrepared) {
+  for (const auto& [layer, reason] :
+       {std::pair{"gemm:m=10000,n=10000,k=18000", "at least 60 min, and the limit is 1 min"},
+        {"rnn:input=1,hidden=1,steps=100000000000000", "memory"},
+        {"elastic:size=8x8x8,steps=1000000000", "one launch"}}) {
+    const Record record = runner().run(single_layer(parse_layer(layer)), 0).at(0);
+    EXPECT_EQ(record.status, Status::unsupported);
+    EXPECT_TRUE(says({record.reason.value_or("")}, reason)) << record.reason.value_or("");
+  }
+  EXPECT_TRUE(device->prepared.empty());
+}
+
+TEST(Affordable, TheLimitsSpareRealLayersAndGrowWithTheBudget) {
+  const Scripted device;
+  const auto refusal = [&](const char* layer, double budget = 0.1) {
+    const Roofs two_cores{{{DType::f32, {2e11}}}, {}, {2e-6}};
+    return refuse_to_measure(device, Problem(parse_layer(layer), DType::f32), two_cores, {budget})
+        .value_or(Refusal{})
+        .reason;
+  };
+  for (const char* layer :
+       {"gemm:m=16384,n=16384,k=16384", "gru:batch=32,input=2816,hidden=2816,steps=1500",
+        "stencil:shape=star,radius=1,size=512x512x512,steps=16",
+        "elastic:size=100x100x100,steps=500"}) {
+    EXPECT_EQ(refusal(layer), "") << layer;
+  }
+  constexpr auto kLong = "stencil:shape=star,radius=1,size=100x100x100,steps=100000";
+  EXPECT_TRUE(says({refusal(kLong)}, "the float64 check would take"));
+  EXPECT_EQ(refusal(kLong, 3600), "");
+  EXPECT_TRUE(refuse_to_emulate_values(Problem(parse_layer(kLong), DType::f16), {0.1}));
+  EXPECT_FALSE(refuse_to_emulate_values(Problem(Gemm{4096, 4096, 4096}, DType::f16), {0.1}));
 }
 
 // A machine whose speed wanders between runs by 3%, as its gauge shows, with 1% between rounds.
@@ -142,10 +149,11 @@ TEST(Intervals, CoverOtherRunsWithoutBeingWide) {
 
 TEST(Intervals, TheLogKeepsRecentReadings) {
   namespace fs = std::filesystem;
-  const fs::path log = concat(::testing::TempDir(), "ridgebench-drift", getpid());
+  const OwnCache cache;
+  const CacheEntry log("drift", "key");
   const auto add = [&](double reading) {
     log_reading(log, reading);
-    fs::last_write_time(log, fs::last_write_time(log) - std::chrono::hours(1));
+    fs::last_write_time(log.path(), fs::last_write_time(log.path()) - std::chrono::hours(1));
   };
   add(1);
   EXPECT_DOUBLE_EQ(logged_drift(log, 1).spread, 0.04);
@@ -154,7 +162,6 @@ TEST(Intervals, TheLogKeepsRecentReadings) {
   add(2);  // Two odd readings of twelve are left, and lie outside the quartiles.
   EXPECT_NEAR(logged_drift(log, 4).spread, 0, 1e-9);
   EXPECT_NEAR(logged_drift(log, 4).offset, std::numbers::ln2, 1e-9);
-  fs::remove(log);
 }
 
 TEST(Contention, AThreadThatWaitedForACpuDisturbsTheTiming) {

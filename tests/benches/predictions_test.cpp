@@ -94,6 +94,9 @@ TEST(Predictions, CarryTheirErrorOrSayThatTheyHaveNone) {
   const Record conv = predicted("conv:in=8,out=8,size=9x9,kernel=3", {});
   EXPECT_FALSE(conv.uncertainty);
   EXPECT_TRUE(notes(conv, "unvalidated"));
+  const Record lossy = predicted(kGemm, {}, {.impl = "lossy"});
+  EXPECT_FALSE(lossy.uncertainty);
+  EXPECT_TRUE(notes(lossy, "unvalidated: lossy"));
 }
 
 TEST(Predictions, ARefusedLayerIsPricedOnTheHostUnlessTheDtypeIsLacking) {

@@ -8,7 +8,6 @@
 
 #include "backends/memory_limits.hpp"
 #include "backends/registry.hpp"
-#include "benches/ceilings.hpp"
 #include "benches/timing.hpp"
 #include "benches/verify.hpp"
 
@@ -115,44 +114,9 @@ TEST(Timing, WaitsForCalmAsLongAsItCanAfford) {
   EXPECT_DOUBLE_EQ(never_calm.share, 0.7);
 }
 
-struct Probed final : Backend {
-  Probed() : Backend({.name = "probed", .description = "a test's device"}) {}
-  std::vector<std::string> implementations(const Layer& /*layer*/) const override {
-    return {"none"};
-  }
-  Answer prepare(const Request& /*request*/) const override { return Refusal{}; }
-  std::vector<Probe> probes(int /*threads*/) const override {
-    const auto taking = [this](double seconds) {
-      return [seconds = seconds * slowdown] {
-        return Probe::Timer(
-            [seconds](Count launches) { return Seconds{seconds * real(launches)}; });
-      };
-    };
-    return {{Probe::Kind::compute, "f32", "fma", 100, 0, taking(1)},
-            {Probe::Kind::bandwidth, "dram", "read", 12, 0, taking(2)},
-            {Probe::Kind::bandwidth, "dram", "triad", 12, 0, taking(3)}};
-  }
-  double slowdown = 1;
-};
-
-std::filesystem::path scratch(const char* name) {
-  return std::filesystem::path(::testing::TempDir()) / concat("ridgebench-", name, getpid());
-}
-
-TEST(Ceilings, TakeTheBestProbeAndStayCachedUntilMeasuredAfresh) {
-  setenv("RIDGEBENCH_CACHE", scratch("cache").c_str(), 1);
-  Probed backend;
-  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.levels.at(0).bandwidth.value, 6);
-  backend.slowdown = 2;
-  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.compute.at(DType::f32).value, 100);
-  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0, true).roofs.compute.at(DType::f32).value, 50);
-  backend.slowdown = 4;
-  EXPECT_DOUBLE_EQ(find_ceilings(backend, 0).roofs.compute.at(DType::f32).value, 50);
-  std::filesystem::remove_all(scratch("cache"));
-}
-
 TEST(Memory, AContainersLimitCounts) {
-  const auto root = scratch("root");
+  const auto root =
+      std::filesystem::path(::testing::TempDir()) / concat("ridgebench-root", getpid());
   const auto write = [&](const char* name, const char* text) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text;

@@ -45,14 +45,6 @@ void each_tap(const std::vector<Tap>& taps, const Box& box, Visit visit) {
   }
 }
 
-int team_size(int requested) {
-  if (requested < 0 || requested > std::ssize(topology().cpus)) {
-    throw InputError(concat("cannot run ", requested, " threads: this process may use ",
-                            topology().cpus.size(), " CPUs"));
-  }
-  return requested == 0 ? topology().default_threads : requested;
-}
-
 /// Values are stored in units that keep them and the materials of order 1, as f16 needs.
 template <class T>
 class Propagator {

@@ -32,7 +32,6 @@ class StencilGrid {
             .steps = stencil.steps,
             .element_bytes = sizeof(T),
             .fields = fields(stencil),
-
             .threads = threads};
   }
 

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <fstream>
 #include <limits>
 
-#include "backends/cache_folder.hpp"
+#include "backends/cache_entry.hpp"
 #include "backends/cpu/buffer.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/team.hpp"
@@ -58,13 +57,16 @@ Axes trial_size(Sweeps sweeps) {
   return sweeps.size;
 }
 
-/// A line of the file is this and the winner's number. Sizes count by their powers of two.
-std::string key_for(const Sweeps& sweeps, std::size_t candidates) {
-  std::string key = concat(sweeps.kernel, ", ", sweeps.element_bytes, " bytes, ", sweeps.threads,
-                           " threads, steps ", std::min(sweeps.steps, kMostFused), ", size");
-  for (const Count cells : sweeps.size)
+/// Sizes count by their powers of two.
+CacheEntry entry_for(const Sweeps& sweeps, std::size_t candidates) {
+  std::string key = concat(topology().model, ", ", simd_name(), ", ", sweeps.kernel, ", ",
+                           sweeps.element_bytes, " bytes, ", sweeps.threads, " threads, steps ",
+                           std::min(sweeps.steps, kMostFused), ", best of ", candidates, ", size");
+  for (const Count cells : sweeps.size) {
     key += concat(' ', std::bit_ceil(static_cast<std::uint64_t>(cells)));
-  return concat(key, ", best of ", candidates, " = ");
+  }
+  for (const auto& cache : topology().caches) key += concat(", cache ", cache.bytes);
+  return {"cpu-tiles", key};
 }
 
 std::size_t fastest(const Sweeps& sweeps, const std::vector<Blocking>& candidates,
@@ -104,33 +106,17 @@ std::vector<Blocking> candidate_blockings(const Sweeps& sweeps) {
   return candidates;
 }
 
-Blocking tuned_blocking(const Sweeps& sweeps, const std::function<Trial(const Axes&)>& make_trial,
-                        const std::filesystem::path& file) {
+Blocking tuned_blocking(const Sweeps& sweeps, const std::function<Trial(const Axes&)>& make_trial) {
   const auto candidates = candidate_blockings(sweeps);
   if (candidates.size() == 1) return candidates[0];
-  const std::string key = key_for(sweeps, candidates.size());
-  std::ifstream stored(file);
-  for (std::string line; std::getline(stored, line);) {
-    if (!line.starts_with(key)) continue;
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (line == concat(key, i, ';')) return candidates[i];
-    }
+  const CacheEntry entry = entry_for(sweeps, candidates.size());
+  const auto stored = entry.load();
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (stored == concat(i)) return candidates[i];
   }
   const std::size_t winner = fastest(sweeps, candidates, make_trial(trial_size(sweeps)));
-  std::error_code ignored;
-  std::filesystem::create_directories(file.parent_path(), ignored);
-  // One write, so that processes that tune at once do not mix, and on a new line, in case the last
-  // was cut short.
-  std::ofstream(file, std::ios::app) << concat('\n', key, winner, ';');
+  entry.store(concat(winner));
   return candidates[winner];
-}
-
-std::filesystem::path tuning_file() {
-  const auto folder = cache_folder();
-  if (folder.empty()) return {};
-  std::string identity = concat(topology().model, ';', simd_name());
-  for (const auto& cache : topology().caches) identity += concat(';', cache.bytes);
-  return folder / concat("cpu-tiles-", std::hex, std::hash<std::string>{}(identity), ".txt");
 }
 
 }  // namespace ridgebench::cpu

@@ -1,5 +1,4 @@
 #pragma once
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -18,7 +17,6 @@ struct Sweeps {
   Count per_step = 1;
   Count element_bytes = 4;
   int fields = 2;
-
   int threads = 1;
 
   [[nodiscard]] double bytes() const {
@@ -32,14 +30,10 @@ struct Sweeps {
 /// Takes so many steps of a trial grid.
 using Trial = std::function<void(Count steps, const Blocking& blocking)>;
 
-/// The fastest candidate, as recalled from `file`, or else as timed on a grid from `make_trial` and
-/// then stored. Grids of about one size share an entry. An empty `file` stores nothing.
+/// The fastest candidate, as recalled from the cache folder, or else as timed on a grid from
+/// `make_trial` and then stored. Grids of about one size share an entry.
 [[nodiscard]] Blocking tuned_blocking(const Sweeps& sweeps,
-                                      const std::function<Trial(const Axes& size)>& make_trial,
-                                      const std::filesystem::path& file);
-
-/// This machine's file in the cache folder; empty if there is no such folder.
-[[nodiscard]] std::filesystem::path tuning_file();
+                                      const std::function<Trial(const Axes& size)>& make_trial);
 
 /// Tunes on a grid of zeros, which take as long as other values.
 template <class Fields, class Kind>
@@ -50,7 +44,7 @@ template <class Fields, class Kind>
     return [trial = std::make_shared<Fields>(layer, threads)](
                Count steps, const Blocking& blocking) { trial->advance(steps, blocking); };
   };
-  return tuned_blocking(sweeps, make_trial, tuning_file());
+  return tuned_blocking(sweeps, make_trial);
 }
 
 }  // namespace ridgebench::cpu

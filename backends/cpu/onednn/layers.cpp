@@ -1,7 +1,9 @@
 #include "backends/cpu/onednn/layers.hpp"
 
 #include <oneapi/dnnl/dnnl_debug.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "backends/cpu/onednn/plans.hpp"
 #include "backends/memory_limits.hpp"
@@ -25,17 +27,24 @@ double bytes_needed(const OnednnLayer& layer, const Request& request) {
              real(std::max<Count>(request.cache.copies, 1));
 }
 
-bool crops_a_stride(const OnednnLayer& layer) {
-  return std::visit(
-      [](const auto& kind) {
-        if constexpr (requires { kind.window.axes; }) {
-          return std::ranges::any_of(kind.window.axes, [](const WindowAxis& axis) {
-            return axis.output_pad - axis.pad_end >= axis.stride;
-          });
-        }
-        return false;
-      },
-      layer);
+std::optional<Refusal> refuse_window(const Window& window) {
+  constexpr Count kMost = std::numeric_limits<int>::max();
+  for (const WindowAxis& axis : window.axes) {
+    if (axis.output_pad - axis.pad_end >= axis.stride) {
+      return Refusal{"oneDNN cannot crop or extend an axis by a whole stride"};
+    }
+    if (std::max({axis.size, axis.stride, axis.dilation, axis.span(), axis.pad, axis.pad_end}) >
+        kMost) {
+      return Refusal{"oneDNN holds a window's sizes, strides and padding in 32 bits"};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> refuse_shape(const OnednnLayer& layer) {
+  if (const auto* conv = std::get_if<Conv>(&layer)) return refuse_window(conv->window);
+  if (const auto* pool = std::get_if<Pool>(&layer)) return refuse_window(pool->window);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -51,8 +60,7 @@ std::optional<Refusal> onednn_lacks(DType dtype) {
 }
 
 Answer prepare_with_onednn(const OnednnLayer& layer, const Request& request) {
-  if (crops_a_stride(layer))
-    return Refusal{"oneDNN cannot crop or extend an axis by a whole stride"};
+  if (auto refusal = refuse_shape(layer)) return *refusal;
   if (auto refusal = refuse_if_too_large(bytes_needed(layer, request))) return *refusal;
   // Enough for the layers that take turns. The default, 1024, makes memory grow with the network.
   constexpr int kCachedPrimitives = 96;

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "backends/cpu/onednn/signs.hpp"
+#include "backends/memory_limits.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -17,7 +18,8 @@ Pipeline::Pipeline(const Request& request, Plan plan, int plans)
       problem_(request.problem),
       plan_(plan),
       plans_(plans),
-      stored_type_(type_of(problem_.dtype())) {
+      stored_type_(type_of(problem_.dtype())),
+      room_(available_memory()) {
   if (plan.widened) {
     name_kernel("in-f32");
     note(concat("oneDNN has no exact ", problem_.dtype(),
@@ -37,7 +39,13 @@ Desc Pipeline::channels_last(const Dims& dims) const {
   return {dims, type(), std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[dims.size() - 3]};
 }
 
+void Pipeline::reserve(Count bytes) {
+  room_ -= real(bytes);
+  if (room_ < 0) throw std::bad_alloc();
+}
+
 dnnl::memory Pipeline::allocate(const Desc& desc) {
+  reserve(bytes_of(desc));
   // Buffers start on a page. Staggering them keeps a kernel's streams out of each other's cache
   // sets.
   const Count stagger = std::ssize(buffers_) % 8 * 5 * kCacheLine;
@@ -100,6 +108,7 @@ Pipeline::Step Pipeline::bind(const dnnl::primitive_desc& descriptor,
                               const std::vector<Argument>& arguments) {
   const std::string name = descriptor.impl_info_str();
   name_kernel(name);
+  reserve(descriptor.query_s64(dnnl::query::memory_consumption_s64));
   // oneDNN calls its one recurrent driver "ref", though it runs on the optimised matrix products.
   if (is_reference(name) && descriptor.get_kind() != dnnl::primitive::kind::rnn) {
     reference_ = true;

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "backends/cpu/buffer.hpp"
+#include "backends/cpu/host_launcher.hpp"
 #include "backends/cpu/onednn/terms.hpp"
-#include "backends/cpu/team.hpp"
 
 namespace ridgebench::cpu {
 
@@ -105,11 +105,15 @@ class Pipeline final : public HostLauncher {
 
  private:
   void launch(Count copy) override;
+  /// Throws std::bad_alloc if there is no room. Blocked layouts and scratch space can be many times
+  /// the layer's size, and the system would grant them and then kill the process.
+  void reserve(Count bytes);
 
   Problem problem_;
   Plan plan_;
   int plans_;
   Type stored_type_;
+  double room_;  ///< Bytes.
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};  // On OpenMP, a primitive has finished when its call returns.
   std::vector<Buffer> buffers_;

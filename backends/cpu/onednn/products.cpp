@@ -187,7 +187,7 @@ void build(const Conv& conv, Pipeline& p) {
       conv.transposed ? as(dnnl::deconvolution_forward{}, dnnl::algorithm::deconvolution_direct)
                       : as(dnnl::convolution_forward{}, dnnl::algorithm::convolution_direct);
   p.add(bind_product(p, stored, whole_layer(p), {run, run}, conv.act, describe));
-  if (const double share = padding_share(conv); share > 0) p.set_detail("padding_share", share);
+  if (const double share = padding_share(conv); share > 0) p.set_detail("skipped_ops_share", share);
   // A deconvolution may store its sums before it adds the bias.
   if (conv.transposed && (p.type() == Type::bf16 || p.type() == Type::f16)) {
     p.allow_early_rounding();

@@ -106,6 +106,8 @@ class GpuBackend final : public Backend {
         {"compute_capability", capability_text(gpu_.capability)},
         {"cuda_driver", version_text(gpu_.driver_version)},
         {"cuda_runtime", version_text(gpu_.runtime_version)},
+        {"energy_meter", meter_.joules() ? "NVML's counter, which --energy SECONDS reads"
+                                         : "none: NVML has no energy counter for this board"},
         {"pci_bus_id", gpu_.bus_id},
     };
     for (const char* name : {impl::kCublas, impl::kCudnn}) {

@@ -3,22 +3,31 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cache_entry.hpp"
 #include "backends/cuda/host/stopwatch.hpp"
-#include "backends/cuda/host/tuning.hpp"
 
 namespace ridgebench::cuda {
 namespace {
 
 constexpr int kTuningSamples = 5;
 
+/// Holds the name of the plan that won for this request, among these same plans.
+CacheEntry winner_of(const Job& job) {
+  const Gpu& gpu = job.gpu();
+  std::string key = concat(gpu.name, ", ", gpu.sms, " SMs, CUDA ", gpu.driver_version, ' ',
+                           gpu.runtime_version, ", ", to_text(job.problem().layer()), ' ',
+                           job.dtype(), ' ', to_text(job.request().cache), ' ', job.request().impl);
+  for (const Plan& plan : job.plans) key += ' ' + plan.name;
+  return {"cuda-plans", key};
+}
+
 class GpuLauncher final : public Launcher {
  public:
   GpuLauncher(std::unique_ptr<Job> job, const PowerMeter& meter)
       : job_(std::move(job)), meter_(meter) {
     if (job_->request().cache.cold()) flush_.emplace(job_->gpu(), job_->stream());
-    std::optional<int> plan = job_->request().plan;
-    if (!plan) plan = plans() == 1 ? 0 : recall_plan(*job_);
-    choose(plan ? *plan : tune());
+    const std::optional<int> plan = job_->request().plan;
+    choose(plan ? *plan : fastest_plan());
   }
 
   Seconds run(Count launches) override {
@@ -58,6 +67,7 @@ class GpuLauncher final : public Launcher {
   }
 
   [[nodiscard]] std::optional<double> joules() override { return meter_.joules(); }
+  [[nodiscard]] std::optional<double> watts() override { return meter_.watts(); }
   [[nodiscard]] std::optional<double> clock_share() const override {
     return stopwatch_->clock_share();
   }
@@ -95,14 +105,20 @@ class GpuLauncher final : public Launcher {
     return best;
   }
 
-  int tune() {
+  int fastest_plan() {
+    if (plans() == 1) return 0;
+    const CacheEntry winner = winner_of(*job_);
+    const auto stored = winner.load();
+    for (int plan = 0; plan < plans(); ++plan) {
+      if (stored == job_->plans[plan].name) return plan;
+    }
     std::vector<double> times;
     for (int plan = 0; plan < plans(); ++plan) {
       choose(plan);
       times.push_back(best_time());
     }
     const auto fastest = static_cast<int>(std::ranges::min_element(times) - times.begin());
-    remember_plan(*job_, fastest);
+    winner.store(job_->plans[fastest].name);
     job_->restore();
     return fastest;
   }

@@ -35,9 +35,15 @@ std::optional<double> PowerMeter::joules() const {
   return static_cast<double>(millijoules) / 1e3;
 }
 
+std::optional<double> PowerMeter::watts() const { return watts_from("nvmlDeviceGetPowerUsage"); }
+
 std::optional<double> PowerMeter::limit_watts() const {
+  return watts_from("nvmlDeviceGetEnforcedPowerLimit");
+}
+
+std::optional<double> PowerMeter::watts_from(const char* function) const {
   unsigned milliwatts = 0;
-  if (!call(library_, "nvmlDeviceGetEnforcedPowerLimit", board_, &milliwatts)) return {};
+  if (!call(library_, function, board_, &milliwatts)) return {};
   return milliwatts > 0 ? std::optional(milliwatts / 1e3) : std::nullopt;
 }
 

@@ -13,9 +13,13 @@ class PowerMeter {
 
   /// Since the driver was loaded. It moves about every 100 ms.
   [[nodiscard]] std::optional<double> joules() const;
+  /// On some boards, the mean of the last second.
+  [[nodiscard]] std::optional<double> watts() const;
   [[nodiscard]] std::optional<double> limit_watts() const;
 
  private:
+  [[nodiscard]] std::optional<double> watts_from(const char* function) const;
+
   void* library_;
   void* board_ = nullptr;
 };

@@ -2,8 +2,11 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
+#include <numeric>
 
+#include "backends/cpu/probes.hpp"
 #include "backends/cpu/topology.hpp"
 #include "backends/registry.hpp"
 #include "benches/verify.hpp"
@@ -73,6 +76,37 @@ TEST(Cpu, ACroppedWindowRunsOrIsRefused) {
       EXPECT_NE(result.status, Status::failed) << text << ": " << result.reason.value_or("");
     }
   }
+}
+
+TEST(Cpu, AWindowPastThirtyTwoBitsIsRefused) {
+  const auto cpu = open_device("cpu");
+  for (const char* layer : {"conv:in=1,out=1,size=4,kernel=1,stride=4294967296",
+                            "conv:in=1,out=1,size=4,kernel=2,dilation=5000000000,pad=2500000000",
+                            "pool:op=max,channels=1,size=4,kernel=1,stride=4294967297"}) {
+    EXPECT_EQ(verify(*cpu, parse_layer(layer), DType::f32).at(0).status, Status::unsupported);
+  }
+}
+
+TEST(Probes, WorkWellInsideTheirLevelAndOutsideTheOneBefore) {
+  // A Skylake server: 28 cores, whose L2s together are nearly as large as their shared L3.
+  std::vector<int> cores(28);
+  std::iota(cores.begin(), cores.end(), 0);
+  const std::vector<cpu::CacheLevel> caches{
+      {1, 32 * kKiB, cores}, {2, kMiB, cores}, {3, 38.5 * kMiB, std::vector<int>(28)}};
+  const auto bytes_read = [&](int threads) {
+    std::map<std::string, double> bytes;
+    for (const Probe& probe : cpu::make_probes(caches, threads)) {
+      if (probe.kernel == "read") bytes[probe.roof] = probe.work;
+    }
+    return bytes;
+  };
+  auto one = bytes_read(1);
+  EXPECT_LE(one["l1"], 20 * kKiB);
+  EXPECT_TRUE(one["l2"] >= 64 * kKiB && one["l2"] <= 0.6 * kMiB);
+  EXPECT_TRUE(one["l3"] >= 2 * kMiB && one["l3"] <= 20 * kMiB);
+  EXPECT_GE(one["dram"], 10 * 38.5 * kMiB);
+  EXPECT_FALSE(bytes_read(28).contains("l3"));
+  EXPECT_EQ(std::ranges::count(cpu::make_probes(caches, 28), "l3", &Probe::roof), 1) << "flagged";
 }
 
 TEST(Topology, CountsCoresSharedCachesAndAContainersQuota) {

@@ -91,7 +91,7 @@ TEST_F(CpuDtypes, FallBacksAreNamed) {
 
 TEST_F(CpuDtypes, ThePaddingShareCountsTheTapsOutsideTheImage) {
   const auto share = [](const std::string& layer) {
-    return account_of(layer, DType::f32).details["padding_share"];
+    return account_of(layer, DType::f32).details["skipped_ops_share"];
   };
   EXPECT_NEAR(share("conv:in=8,out=8,size=7x7,kernel=3,pad=1"), 1 - 19.0 * 19 / (21 * 21), 1e-12);
   // Outputs start at cells -2, 0, 2 and 4 of five, and have two, three, two and one taps inside.

@@ -29,6 +29,23 @@ ridgebench.run({STENCIL!r}, device="v100,cpu", seconds=3600, out={str(tmp_path)!
     assert [record["device"] for record in ridgebench.load(tmp_path).records] == ["v100"]
 
 
+def test_a_forked_child_runs_and_a_mask_of_one_core_gives_one_thread():
+    program = """
+import os, signal, sys, ridgebench
+def passed():
+    return ridgebench.verify(device="cpu", dtype="f32", filter="^elastic:size=9")["passed"]
+assert passed() == 1
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(passed() - 1)
+assert (os.wait()[1], passed()) == (0, 1)
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+again = "from ridgebench import _core; print(_core.open_device('cpu').threads(0))"
+os.execv(sys.executable, [sys.executable, "-c", again])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], timeout=200) == b"1\n"
+
+
 def test_records_keep_the_workloads_order_and_the_context_explains_them():
     layers = [f"embedding:rows=9,dim={dim},lookups=2" for dim in range(1, 4)]
     results = ridgebench.run("mlp", *layers, device="v100,t4").to_dict()

@@ -1,11 +1,11 @@
 // What the back end says and chooses, on pretended machines.
 #include <algorithm>
-#include <filesystem>
 
 #include "backends/cuda/host/stopwatch.hpp"
 #include "benches/ceilings.hpp"
 #include "benches/runner.hpp"
 #include "shim_gpu.hpp"
+#include "tests/own_cache.hpp"
 
 namespace ridgebench::cuda {
 namespace {
@@ -15,12 +15,9 @@ namespace {
 /// With a cache folder of its own, which the tests share so that the roofs are measured once.
 class Cuda : public ShimGpu {
  protected:
-  static void SetUpTestSuite() {
-    std::string folder = testing::TempDir() + "ridgebench-XXXXXX";
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    setenv("RIDGEBENCH_CACHE", folder.c_str(), 1);
-  }
-  static void TearDownTestSuite() { std::filesystem::remove_all(cache_folder()); }
+  static void SetUpTestSuite() { cache.emplace(); }
+  static void TearDownTestSuite() { cache.reset(); }
+  static inline std::optional<OwnCache> cache;
 };
 
 std::string why_unavailable(const std::string& name = "cuda") {
@@ -151,6 +148,14 @@ TEST_F(Cuda, AColdLaunchFindsItsInputCachedOnlyIfThatFits) {
   EXPECT_EQ(kernels_to_evict("eltwise:size=4097"), 1);
 }
 
+TEST_F(Cuda, ALayerThatFitsL2IsLabelledAsCached) {
+  const Record small = run("eltwise:size=64", {.cache = {1}}).at(0);
+  EXPECT_EQ(small.roof_level, "l2");
+  EXPECT_EQ(small.cache, "warm");
+  EXPECT_EQ(run("eltwise:size=8192", {.cache = {1}}).at(0).roof_level, "dram");
+  EXPECT_EQ(run("gemm:m=1,n=8,k=8", {.cache = {0}}).at(0).roof_level, "dram");
+}
+
 TEST_F(Cuda, ASequenceIsOneGraphForEachCopyOfTheWeights) {
   const auto lstm =
       launcher(prepare("lstm:batch=2,input=3,hidden=4,steps=5", DType::f16, "wmma", {2}));
@@ -190,6 +195,7 @@ TEST_F(Cuda, EnergyComesFromTheBoardsCounterWhenAskedFor) {
   EXPECT_EQ(metered.power_scope, PowerScope::board);
   EXPECT_NEAR(metered.power_w.value_or(0), 250, 100);
   EXPECT_SAYS(join(metered.notes, "; "), "updates of the counter");
+  EXPECT_EQ(metered.details.at("sampled_power_w"), 250);
 
   const Record blind = run("eltwise:size=5", {.energy_window = {0.5}}, "cuda:1").at(0);
   EXPECT_EQ(blind.energy_j, std::nullopt);

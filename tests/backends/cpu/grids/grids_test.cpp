@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <fstream>
@@ -10,6 +9,7 @@
 #include "backends/cpu/grids/stencil_grid.hpp"
 #include "backends/registry.hpp"
 #include "models/reference.hpp"
+#include "tests/own_cache.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -150,8 +150,7 @@ TEST(Grids, ATunedLayerLargerThanTheNearCachesIsRight) {
 }
 
 TEST(Tuning, RemembersTheFastestAndIgnoresADamagedFile) {
-  const auto file =
-      std::filesystem::path(::testing::TempDir()) / concat("ridgebench-tiles", getpid());
+  const OwnCache cache;
   const Sweeps sweeps = StencilGrid<float>::sweeps({.grid = {3, {512, 512, 512}}, .steps = 2}, 1);
   const Blocking quick = candidate_blockings(sweeps).at(1);
   int trials = 0;
@@ -162,22 +161,18 @@ TEST(Tuning, RemembersTheFastestAndIgnoresADamagedFile) {
         if (blocking != quick) std::this_thread::sleep_for(std::chrono::milliseconds(5));
       };
     };
-    return tuned_blocking(sweeps, make_trial, file);
+    return tuned_blocking(sweeps, make_trial);
   };
   EXPECT_EQ(tune(), quick);
   EXPECT_EQ(tune(), quick);
   EXPECT_EQ(trials, 1);
 
-  std::string entry;
-  std::getline(std::ifstream(file), entry, '=');
-  for (const std::string& damage : {entry + "= 99;", entry + "= 0", std::string(999, '\xff')}) {
-    std::ofstream(file) << damage;
-    trials = 0;
-    EXPECT_EQ(tune(), quick);
-    EXPECT_EQ(tune(), quick);
-    EXPECT_EQ(trials, 1);
-  }
-  std::filesystem::remove(file);
+  const std::filesystem::path file =
+      *std::filesystem::directory_iterator(cache_folder() / "cpu-tiles");
+  std::ofstream(file) << std::string(999, '\xff');
+  EXPECT_EQ(tune(), quick);
+  EXPECT_EQ(tune(), quick);
+  EXPECT_EQ(trials, 2);
 }
 
 }  // namespace

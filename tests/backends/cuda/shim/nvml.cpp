@@ -24,6 +24,11 @@ int nvmlDeviceGetTotalEnergyConsumption(void* board, unsigned long long* millijo
   return 0;
 }
 
+int nvmlDeviceGetPowerUsage(void* board, unsigned* milliwatts) {
+  *milliwatts = 250000;
+  return board == &first_board ? 0 : kNotSupported;
+}
+
 int nvmlDeviceGetEnforcedPowerLimit(void* board, unsigned* milliwatts) {
   *milliwatts = 300000;
   return board == &first_board ? 0 : kNotSupported;

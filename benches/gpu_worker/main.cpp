@@ -4,7 +4,7 @@
 #include <iostream>
 #include <sstream>
 
-#include "benches/json.hpp"
+#include "benches/gpu_worker/json.hpp"
 #include "benches/runner.hpp"
 #include "models/catalog.hpp"
 
@@ -27,7 +27,7 @@ Json describe(const Backend& gpu) {
 }
 
 Json ceilings(const Backend& gpu) {
-  const auto [roofs, readings, gauge] = find_ceilings(gpu, 0, true);
+  const auto [roofs, readings, gauge, warnings] = find_ceilings(gpu, 0, true);
   JsonObject compute;
   JsonObject bandwidth;
   JsonObject capacity;
@@ -40,7 +40,8 @@ Json ceilings(const Backend& gpu) {
                             {"bandwidth", to_json(bandwidth)},
                             {"capacity", to_json(capacity)},
                             {"launch_s", to_json(roofs.launch.value)},
-                            {"readings", to_json(readings)}});
+                            {"readings", to_json(readings)},
+                            {"warnings", to_json(warnings)}});
 }
 
 /// The catalog network's layers at that batch.

@@ -10,13 +10,15 @@ struct Metered {
   Seconds window;    ///< From the first update of the counter to the last.
   Count updates = 0;
   double busy_share = 0;  ///< Of the window, at `launch` each: low if the host could not keep up.
+  std::optional<double> sampled_watts;  ///< What the device's power sensor said meanwhile.
 };
 
-/// Runs the layer without pause for about `window`, and reads the energy counter meanwhile. Absent
-/// if the device has none, or if it moved fewer than twice. `launch` is the time of one launch.
+/// Runs the layer without pause for `window`, or for as much longer as ten updates of the energy
+/// counter take. Absent if the device has none, or if it stands still. `launch` is the time of one
+/// launch.
 [[nodiscard]] std::optional<Metered> meter(Launcher& launcher, Seconds launch, Seconds window);
 
-/// The watts that the device draws while it is given nothing to do for about `window`.
+/// The watts that the device draws while it is given nothing to do for as long.
 [[nodiscard]] std::optional<double> idle_watts(Launcher& launcher, Seconds window);
 
 }  // namespace ridgebench

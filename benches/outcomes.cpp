@@ -1,0 +1,111 @@
+#include "benches/outcomes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ridgebench {
+namespace {
+
+void take_account(Record& record, Account account) {
+  record.impl = std::move(account.impl);
+  record.notes = std::move(account.notes);
+  record.details = std::move(account.details);
+}
+
+void note_throttling(Record& record, const Throttling& throttling) {
+  if (throttling.least_share) record.details["clock_share"] = *throttling.least_share;
+  if (throttling.dropped > 0)
+    record.details["throttled_samples_dropped"] = real(throttling.dropped);
+  if (throttling.kept > 0) {
+    record.notes.push_back(concat("throttled: ", throttling.kept, " samples ran at down to ",
+                                  std::lround(100 * throttling.least_share.value_or(0)),
+                                  "% of the rated clock, and pauses did not help"));
+  }
+}
+
+/// A kernel that skips some ops has that much less to do than the layer counts, so its compute roof
+/// is that much higher.
+Roofs allowing_for_skipped_ops(Record& record, Seconds time, Roofs roofs) {
+  const auto skipped = record.details.find("skipped_ops_share");
+  const auto peak = roofs.compute.find(record.dtype);
+  if (skipped == record.details.end() || skipped->second >= 1 || peak == roofs.compute.end()) {
+    return roofs;
+  }
+  if (real(record.ops) / time.value > peak->second.value) {
+    record.notes.push_back(concat(std::lround(100 * skipped->second),
+                                  "% of the ops fall on padding and are skipped, so the rate "
+                                  "passes the peak; the roof counts only the rest"));
+  }
+  peak->second.value /= 1 - skipped->second;
+  return roofs;
+}
+
+}  // namespace
+
+Record refused(Record record, std::string reason, Status status) {
+  record.status = status;
+  record.reason = std::move(reason);
+  return record;
+}
+
+void add_prediction(Record& record, const Backend& backend, const Request& request,
+                    const Roofs& roofs, const Prediction& prediction) {
+  take_account(record, prediction.account);
+  record.cycles = prediction.cycles;
+  place_on_roof(record, prediction.time, request.problem.layer(), roofs, prediction.residence);
+  // A device's errors are those of the implementations that it takes by itself.
+  if (backend.opt_in(request.impl)) {
+    record.notes.push_back("unvalidated: " + request.impl + " was not compared with silicon");
+    return;
+  }
+  record.uncertainty = backend.device().error_for(record.dtype, record.kind);
+  if (!record.uncertainty) {
+    record.notes.emplace_back(
+        "unvalidated: not compared with silicon for this dtype and kind of layer");
+  }
+}
+
+void add_measurement(Record& record, const Request& request, const Roofs& roofs,
+                     const Measurement& measurement, const Launcher& launcher) {
+  const Layer& layer = request.problem.layer();
+  Timing timing = measurement.timing();
+  take_account(record, launcher.account());
+  record.checked = true;
+  record.uncertainty = timing.uncertainty;
+  record.samples_s = std::move(timing.samples);
+  place_on_roof(record, timing.median, layer,
+                allowing_for_skipped_ops(record, timing.median, roofs),
+                residence_in(roofs.levels, counts_of(layer), record.dtype, request.cache));
+  if (launcher.early_roundings() > 0 || (is_grid(layer) && width_of(record.dtype) < 4)) {
+    record.details["max_abs_error"] = measurement.largest_error();
+  }
+  const double calm = measurement.machine_speed();
+  if (measurement.gauged()) {
+    record.details["rounds"] = static_cast<double>(measurement.rounds());
+    record.details["machine_speed"] = calm;
+    record.details["machine_drift"] = measurement.drift().spread;
+  }
+  if (calm < kCalmShare) {
+    record.notes.emplace_back("the machine was disturbed, so the time may be too long");
+  }
+  note_throttling(record, timing.throttling);
+}
+
+Record best_of(const std::vector<Record>& attempts) {
+  Record best = *std::ranges::min_element(attempts, {}, [](const Record& record) {
+    return std::tuple(record.status != Status::ok, record.status != Status::failed, record.time_s);
+  });
+  std::vector<std::string> refusals;
+  for (const Record& other : attempts) {
+    if (best.status == Status::unsupported && other.reason != best.reason) {
+      refusals.push_back(concat(other.impl.value_or(""), ": ", other.reason.value_or("")));
+    }
+    if (other.status == Status::failed && other.impl != best.impl) {
+      best.notes.push_back(concat(other.impl.value_or(""), " failed: ", other.reason.value_or("")));
+    }
+  }
+  if (!refusals.empty()) best.reason = concat(best.reason.value_or(""), "; ", join(refusals, "; "));
+  return best;
+}
+
+}  // namespace ridgebench

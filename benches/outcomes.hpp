@@ -1,0 +1,25 @@
+#pragma once
+#include <string>
+#include <vector>
+
+#include "backends/backend.hpp"
+#include "benches/measurement.hpp"
+
+// How each kind of answer fills in a record that so far describes only its layer and device.
+namespace ridgebench {
+
+[[nodiscard]] Record refused(Record record, std::string reason,
+                             Status status = Status::unsupported);
+
+void add_prediction(Record& record, const Backend& backend, const Request& request,
+                    const Roofs& roofs, const Prediction& prediction);
+
+/// `launcher` is that of the measurement's last round.
+void add_measurement(Record& record, const Request& request, const Roofs& roofs,
+                     const Measurement& measurement, const Launcher& launcher);
+
+/// Of one layer's implementations, the fastest that ran. A failure is never hidden behind one that
+/// worked.
+[[nodiscard]] Record best_of(const std::vector<Record>& attempts);
+
+}  // namespace ridgebench

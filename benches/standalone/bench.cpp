@@ -1,0 +1,71 @@
+#include "benches/standalone/bench.hpp"
+
+#include <benchmark/benchmark.h>
+
+#include "benches/affordable.hpp"
+#include "benches/ceilings.hpp"
+#include "benches/check.hpp"
+
+namespace ridgebench::standalone {
+namespace {
+
+Answer answer_to(const Backend& backend, const Request& request) {
+  if (const auto reason = backend.unavailable()) return Refusal{*reason};
+  if (backend.device().provenance == Provenance::measured) {
+    const Roofs roofs = find_ceilings(backend, request.threads).roofs;
+    if (auto refusal = refuse_to_measure(backend, request.problem, roofs)) return *refusal;
+  }
+  return backend.prepare(request);
+}
+
+void label(benchmark::State& state, const Case& entry) {
+  const Problem& problem = entry.request.problem;
+  const Counts counts = counts_of(problem.layer());
+  state.counters["ops_per_second"] = {real(counts.ops),
+                                      benchmark::Counter::kIsIterationInvariantRate};
+  state.counters["ops_per_byte"] = real(counts.ops) / real(counts.bytes(problem.dtype()));
+  state.SetLabel(concat(entry.backend->device().provenance, ' ', problem.dtype(), ' ',
+                        to_text(entry.request.cache), ' ', to_text(problem.layer())));
+}
+
+}  // namespace
+
+void Bench::run(benchmark::State& state, const Case& entry) {
+  tried_ = true;
+  try {
+    if (current_ != &entry) prepare(entry);
+    if (const auto* refusal = std::get_if<Refusal>(&answer_)) {
+      return state.SkipWithError(("unsupported: " + refusal->reason).c_str());
+    }
+    if (const auto* prediction = std::get_if<Prediction>(&answer_)) {
+      while (state.KeepRunning()) state.SetIterationTime(prediction->time.value);
+    } else {
+      Throttling throttling;
+      run_iterations(state, *std::get<std::unique_ptr<Launcher>>(answer_), entry.request.cache,
+                     launches_, throttling);
+      if (throttling.least_share) state.counters["clock_share"] = *throttling.least_share;
+    }
+    label(state, entry);
+    ran_ = true;
+  } catch (const std::bad_alloc&) {
+    state.SkipWithError(concat("unsupported: ", kOutOfMemory).c_str());
+  } catch (const std::exception& error) {
+    failed_ = true;
+    state.SkipWithError(error.what());
+  }
+}
+
+void Bench::prepare(const Case& entry) {
+  current_ = nullptr;
+  answer_ = Refusal{};  // Frees the last layer before the next is allocated.
+  answer_ = answer_to(*entry.backend, entry.request);
+  if (auto* launcher = std::get_if<std::unique_ptr<Launcher>>(&answer_)) {
+    const Problem& problem = entry.request.problem;
+    (*launcher)->run(1);
+    check_output(**launcher, allowing_for(**launcher, problem, reference(problem)));
+    launches_ = launches_per_iteration(**launcher, entry.request.cache);
+  }
+  current_ = &entry;
+}
+
+}  // namespace ridgebench::standalone

@@ -1,0 +1,91 @@
+#include "benches/wattage.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "benches/metering.hpp"
+
+namespace ridgebench {
+namespace {
+
+constexpr Seconds kLongestIdle{2};  // Twenty updates of the slowest counter.
+constexpr double kSensorsAgree = 0.2;
+
+/// A product large enough to keep any chip busy, whose activations fit the smallest chip's buffer.
+constexpr Gemm kBusyLayer{.m = 4096, .n = 2048, .k = 2048};
+
+/// The load that is taken to draw a predicted device's busy watts.
+Load busy_load(const Backend& backend, const Roofs& roofs) {
+  const DType dtype = backend.device().native_dtype;
+  const Answer answer = backend.prepare(
+      {.problem = Problem(kBusyLayer, dtype), .impl = backend.implementations(kBusyLayer).front()});
+  if (const auto* run = std::get_if<Prediction>(&answer); run != nullptr && run->activity) {
+    return {*run->activity, dtype, run->time};
+  }
+  return {{.macs = roofs.compute.at(dtype).value / 2}, dtype, {1}};
+}
+
+std::string meter_of(const Backend& backend) {
+  if (backend.device().provenance != Provenance::measured) return "no watts are published";
+  const auto context = backend.context();
+  const auto meter = context.find("energy_meter");
+  return meter == context.end() ? "the device has no energy counter"
+                                : "its meter is " + meter->second;
+}
+
+void compare_with_sensor(Record& record, double counted, double sampled) {
+  record.details["sampled_power_w"] = sampled;
+  if (std::fabs(sampled - counted) <= kSensorsAgree * counted) return;
+  record.notes.push_back(concat(kEnergyNote, "the counter gives ", std::lround(counted),
+                                " W, but the power sensor ", std::lround(sampled),
+                                " W; a longer --energy lets both settle"));
+}
+
+}  // namespace
+
+Wattage::Wattage(const Backend& backend, const Roofs& roofs, std::optional<double> tdp_w)
+    : scope_(backend.device().power_scope),
+      tdp_w_(tdp_w ? tdp_w : backend.device().find("tdp_w")),
+      meter_(meter_of(backend)) {
+  if (!tdp_w && EnergyModel::covers(backend.device())) {
+    model_.emplace(backend.device(), roofs, busy_load(backend, roofs));
+  }
+}
+
+void Wattage::add_modelled(Record& record, const Activity& activity) const {
+  if (model_) model_->charge(record, activity);
+}
+
+void Wattage::add_metered(Record& record, Launcher& launcher, Seconds window) {
+  if (!idle_w_) idle_w_ = idle_watts(launcher, std::min(window, kLongestIdle));
+  const double time = record.time_s.value_or(0);
+  const auto metered = meter(launcher, {time}, window);
+  if (!metered) {
+    record.notes.push_back("not metered: " +
+                           (launcher.joules() ? "the energy counter does not advance" : meter_));
+    return;
+  }
+  set_power(record, metered->watts, PowerBasis::metered, scope_);
+  record.idle_w = idle_w_;
+  if (idle_w_) record.details["joules_above_idle"] = (metered->watts - *idle_w_) * time;
+  record.details["energy_window_s"] = metered->window.value;
+  record.details["energy_busy_share"] = metered->busy_share;
+  record.details["energy_updates"] = real(metered->updates);
+  record.notes.push_back(concat(kEnergyNote,
+                                "this time x the mean power, idle included, between "
+                                "updates of the counter while the layer ran back to back"));
+  if (metered->sampled_watts) compare_with_sensor(record, metered->watts, *metered->sampled_watts);
+}
+
+void Wattage::add_rated(Record& record) const {
+  if (tdp_w_ && record.power_w) {
+    set_tdp(record, *tdp_w_);
+  } else if (tdp_w_) {
+    set_power(record, *tdp_w_, PowerBasis::tdp, scope_);
+  } else if (!record.power_w) {
+    record.notes.push_back(
+        concat(kEnergyNote, "unknown (", meter_, "); --tdp DEVICE=W gives an estimate"));
+  }
+}
+
+}  // namespace ridgebench
