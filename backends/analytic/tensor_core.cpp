@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "models/interruption.hpp"
+
 namespace ridgebench::analytic {
 namespace {
 
@@ -93,6 +95,7 @@ std::vector<double> gemm_outputs(TensorCore core, const Problem& problem,
   std::vector<double> outputs;
   outputs.reserve(indices.size());
   for (const Count index : indices) {
+    stop_if_interrupted();
     const Count column = index % gemm.n;
     const Count item = index / (gemm.m * gemm.n);
     const Count row = index / gemm.n - (gemm.shared == Shared::a ? item * gemm.m : 0);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/interruption.hpp"
+
 namespace ridgebench::scalesim {
 namespace {
 
@@ -64,6 +66,7 @@ Count multiply(const Array& array, DType dtype, const Matrix<const float>& input
       array, {std::ssize(inputs.rows), std::ssize(weights.columns), std::ssize(weights.rows)});
   const auto run = dtype == DType::int8 ? run_fold<double> : run_fold<float>;
   for (Count index = 0; index < folding.folds(); ++index) {
+    stop_if_interrupted();
     run(folding.fold(index), inputs, weights, sums);
   }
   return folding.cycles();

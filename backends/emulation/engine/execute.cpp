@@ -6,6 +6,7 @@
 #include <map>
 
 #include "backends/emulation/engine/vectorised.hpp"
+#include "models/interruption.hpp"
 
 namespace ridgebench::emulation {
 namespace {
@@ -171,6 +172,7 @@ class Executor {
 Ticks execute(const Machine& machine, const Program& program, Storage& storage) {
   Executor executor(machine, storage);
   return schedule(machine, program, [&](const Issue& issue) {
+    stop_if_interrupted();
     executor.run(issue);
     return true;
   });

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "benches/verify.hpp"
+#include "models/interruption.hpp"
 #include "tests/backends/emulation/devices.hpp"
 #include "tests/random_layers.hpp"
 
@@ -126,6 +127,16 @@ TEST(Emulators, ALongSumOfVectorsMovesNoMoreThanItMust) {
     EXPECT_NEAR(record.details.at("bytes_dram") + record.details.at("bytes_host"),
                 real(record.bytes), 0.01 * real(record.bytes))
         << name;
+  }
+}
+
+TEST(Backends, ARunForValuesCanBeInterrupted) {
+  for (const char* name : {"tpu-v1", "tpu-v4", "ascend-910", "systolic-ws", "h100"}) {
+    const auto backend = open_device(name);
+    const Problem problem(Gemm{.m = 8, .n = 8, .k = 8}, backend->device().native_dtype);
+    const auto prediction = std::get<Prediction>(backend->prepare({problem}));
+    const Interruptible scope([] { return true; });
+    EXPECT_THROW(prediction.compute(std::array<Count, 1>{}), Interrupted) << name;
   }
 }
 
