@@ -13,7 +13,7 @@ from ridgebench.reports.files import prepare_folder, write_atomically
 from ridgebench.reports.formatting import Json
 
 _SOURCES = Path(__file__).with_name("templates") / "site"
-_PAGES = ("layer.html", "trends.html", "index.html")
+PAGES = ("layer.html", "trends.html", "index.html")
 _MOST_CARDS = 40  # Of each section of the first page; the trends page lists every change.
 _MOST_VANISHED = 40
 _OUR_DATA = re.compile(r"[0-9a-f]{12}\.js")
@@ -104,7 +104,7 @@ class Site:
             "ack": lambda change: alerts.ack_command([change["id"]], str(self._history)),
             "words": alerts,
         }
-        for page in _PAGES:
+        for page in PAGES:
             write_atomically(self._folder / page, environment.get_template(page).render(values))
         for file in self._data.iterdir():
             if _OUR_DATA.fullmatch(file.name) and file.name not in self._written:

@@ -15,7 +15,7 @@ import pytest
 import typer.main
 from markdown_it import MarkdownIt
 
-from ridgebench.cli.commands import app
+from ridgebench.cli.app import app
 from ridgebench.cli.options import with_trace_value
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -105,6 +105,7 @@ def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
         (lambda data: data[:4096] + bytes(len(data) - 4096), "damaged"),
         ("DROP TABLE points", "damaged"),
         ("UPDATE points SET time_s = 'slow'", "damaged.*its points"),
+        ("UPDATE findings SET basis = 'x'", "damaged.*its findings"),
         ("UPDATE runs SET context = '{'", "damaged.*its runs"),
         ("UPDATE runs SET context = '{}'", "damaged.*its runs"),
     ],

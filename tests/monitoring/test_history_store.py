@@ -86,9 +86,12 @@ def test_an_action_refuses_what_it_does_not_take(history, action, arguments, opt
         ridgebench.history(action, *arguments, history=history, **options)
 
 
-@pytest.mark.parametrize("fields", [{"time_s": 1e-300}, {"energy_j": 1e300}])
+@pytest.mark.parametrize(
+    "fields",
+    [{"time_s": 1e-300}, {"energy_j": 1e300}, {"samples_s": [1e-308]}, {"onednn": float("inf")}],
+)
 def test_an_impossible_number_never_enters_a_history(add, history, write_night, fields):
-    with pytest.raises(ridgebench.InputError, match=r"\.json: .*(time|energy)"):
+    with pytest.raises(ridgebench.InputError, match=r"\.json: .*(time|energy|samples|Infinity)"):
         add(write_night(0, {"a": 1}, **fields))
     assert not history.exists()
 

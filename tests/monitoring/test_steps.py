@@ -92,6 +92,14 @@ def test_a_table_keeps_its_own_indices(tmp_path, heading, row, encoding):
     assert (change["index"], change["relative"]) == (120, 0.25)
 
 
+def test_a_doubtful_mark_that_could_change_only_the_unit_is_a_warning(tmp_path):
+    rows = [f"1.{i:03};{2 + (i >= 10)},000" for i in range(20)]
+    (path := tmp_path / "s.csv").write_text("\n".join(["index;value", *rows]))
+    document = ridgebench.changes(path)
+    assert document["changes"] == [{"index": 1010, "relative": 0.5, "before": 2, "after": 3}]
+    assert "taken to mark decimals" in document["warnings"][0]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -101,6 +109,8 @@ def test_a_table_keeps_its_own_indices(tmp_path, heading, row, encoding):
         ("index,value\n0,1\n1,1e999\n", "s.csv:3"),
         ("index,value\n0,1\n0,2\n", "s.csv:3: the index 0 comes twice"),
         ("index,value\n0,1,5\n", "s.csv:2: it has more cells"),
+        ("index;value\n0;900\n1;1.500\n", "s.csv:3: the point in '1.500' may mark"),
+        ("index,value\n2026-01-01,1\n", "s.csv:2: the index '2026-01-01' is no whole"),
         ("when,what\n0,1\n", "s.csv:1: no column is named 'value'"),
     ],
 )

@@ -1,5 +1,6 @@
 """The nightly job and its history."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ from typer import Argument, Option
 import ridgebench
 from ridgebench._core import InputError
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, fail, present, print_json, progress, warn
+from ridgebench.cli.console import complain, fail, present, progress, warn
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE, EXPORT_FORMATS
 
 _History = Annotated[Path, Option("--history", metavar="FILE", help="The history, an SQLite file.")]
@@ -155,7 +156,7 @@ def export(
     """Results in another tool's format."""
     text = ridgebench.export(source, format=format_, history=store, machine=machine, out=out)
     if as_json:
-        print_json({"format": format_, "text" if out is None else "path": text})
+        print(json.dumps({"format": format_, "text" if out is None else "path": text}, indent=1))
     elif out is None:
         sys.stdout.buffer.write(text.encode(errors="replace"))
     else:

@@ -89,7 +89,7 @@ class Event:
     @property
     def basis(self) -> str:
         bases = {move.finding.basis for move in self.moves} or {"exact"}
-        return next(basis for basis in ("exact", "confirmed", "detected") if basis in bases)
+        return min(bases, key=("exact", "confirmed", "detected").index)
 
     def _causes(self) -> list[Json]:
         if not self.moves:

@@ -1,6 +1,6 @@
 """Results as a run of the history."""
 
-import math
+import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -12,6 +12,7 @@ from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.runs import Entry, Point, Run, Series, Work, checked_name, digest, utc
 from ridgebench.readers.documents import read_json
 from ridgebench.readers.results_file import results_of
+from ridgebench.readers.text import naming
 
 _NO_FACTS = ("date", "machine", "load_average", "impl")  # They differ nightly, or are in a series.
 
@@ -24,8 +25,7 @@ def facts_of(context: Json) -> Json:
     return {
         key: value
         for key, value in (context | built).items()
-        if key not in _NO_FACTS
-        and (isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)))
+        if key not in _NO_FACTS and isinstance(value, str | int | float)
     }
 
 
@@ -110,16 +110,29 @@ def identified(run: Run) -> Run:
     return run
 
 
+def _plausible(entry: Entry) -> bool:
+    """Beyond these bounds, the ratio of two points could overflow."""
+    point = entry.point
+    sizes = (point.time_s, point.energy_j, point.speed, *entry.samples_s)
+    return (
+        all(size is None or 1e-100 <= size <= 1e100 for size in sizes)
+        and 0 <= (point.uncertainty or 0) <= 1e100
+        and abs(point.roof_fraction or 0) <= 1e100
+    )
+
+
 def _check(run: Run) -> None:
     if not run.entries:
         raise InputError("it holds no result")
-    if not run.sound:
-        raise InputError("a device in it has an impossible roof")
-    for series, (_, point, _) in run.entries.items():
-        if not point.plausible:
+    try:
+        json.dumps(run.context, allow_nan=False)
+    except ValueError:
+        raise InputError("its context or a device holds NaN or Infinity") from None
+    for series, entry in run.entries.items():
+        if not _plausible(entry):
             raise InputError(f"'{series.name}' has an impossible time, energy or uncertainty")
         try:
-            "".join(map(str, (*series, *point))).encode()
+            "".join(map(str, (*series, *entry.point))).encode()
         except UnicodeEncodeError:
             raise InputError("a name or a message in it is not valid Unicode") from None
 
@@ -141,15 +154,13 @@ def read_run(
     document = read_json(path, allow_nan=True)
     theirs = isinstance(document, dict) and "benchmarks" in document
     results = {} if theirs else results_of(document, path).to_dict()
-    try:
+    with naming(path):
         if theirs:
             run = google_benchmark.to_run(document, machine, path.stat().st_mtime)
         else:
             name = machine or results["context"].get("machine") or unnamed
             run = _from_results(results, name, impl)
         _check(run)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     if commit:
         run.context["facts"]["commit"] = commit
     return identified(run)

@@ -18,6 +18,7 @@ from ridgebench.monitoring.suite import DEFAULT_SUITE, read_suite
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.reports import alerts
 from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.site import PAGES
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
@@ -107,7 +108,8 @@ def nightly(
     path = DEFAULT_SUITE if suite is None else Path(suite)
     plan = read_suite(path, budget, device, filter)
     name = machine_name() if machine is None else checked_name("the machine's name", machine)
-    folder = prepare_folder(out)
+    folder = prepare_folder(out, "alerts.json", "alerts.md", *PAGES)
+    prepare_folder(folder / "data")
     with open_history(history, create=True) as store:
         store.check()  # Before the night is spent.
     commit = commit or current_commit(Path() if suite is None else path.parent)

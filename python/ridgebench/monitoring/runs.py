@@ -72,16 +72,6 @@ class Point(NamedTuple):
     def failed(self) -> bool:
         return self.status == "failed" or (self.status == "ok" and self.reason is not None)
 
-    @property
-    def plausible(self) -> bool:
-        """Beyond these bounds, the ratio of two points could overflow."""
-        sizes = (self.time_s, self.energy_j, self.speed)
-        return (
-            all(size is None or 1e-100 <= size <= 1e100 for size in sizes)
-            and 0 <= (self.uncertainty or 0) <= 1e100
-            and abs(self.roof_fraction or 0) <= 1e100
-        )
-
 
 class Entry(NamedTuple):
     work: Work

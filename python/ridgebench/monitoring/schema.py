@@ -42,7 +42,10 @@ FAULTS = {
         "uncertainty NOT BETWEEN 0 AND 1e100",
         "abs(roof_fraction) > 1e100",
     ],
-    "findings": [_OUT_OF_RANGE.format("before"), _OUT_OF_RANGE.format("after")],
+    "findings": [
+        *map(_OUT_OF_RANGE.format, ("before", "after")),
+        "basis NOT IN ('confirmed', 'detected')",
+    ],
     "acknowledgements": [],
 }
 """For each table, what no row holds unless the file is damaged."""

@@ -7,8 +7,16 @@ import numpy as np
 
 from ridgebench._arguments import Json
 from ridgebench._core import InputError
-from ridgebench.monitoring.steps import Values, find_steps
-from ridgebench.readers.table import Row, decimal_mark, heading, number, read_rows
+from ridgebench.monitoring.steps import find_steps
+from ridgebench.readers.table import (
+    Row,
+    decimal_mark,
+    heading,
+    number,
+    read_rows,
+    refuse_if_ambiguous,
+)
+from ridgebench.readers.text import naming
 
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 
@@ -27,8 +35,42 @@ def _score(rows: list[Row]) -> int:
     return int(len(first) == 2 and ";" not in first[0])
 
 
-def _read(path: Path) -> tuple[list[int], Values, int]:
-    """The indices and values in order, and how many rows have no value."""
+def _value_mark(cells: list[str], separator: str) -> tuple[str | None, list[str]]:
+    """The decimal mark, and a warning if it is a guess. Where every value has the same doubtful
+    mark, a wrong guess changes only their unit."""
+    if mark := decimal_mark(cells, separator):
+        return mark, []
+    for mark in ".,":
+        if all(mark in cell for cell in cells):
+            return mark, [f"the '{mark}' in '{cells[0]}' is taken to mark decimals"]
+    return None, []
+
+
+def _index_mark(cells: list[str]) -> str:
+    """Indices are whole, so the point in 1.001 marks thousands."""
+
+    def whole(mark: str) -> int:
+        return sum((value := number(cell, mark)) is not None and value % 1 == 0 for cell in cells)
+
+    return max(".,", key=whole) if any("." in cell or "," in cell for cell in cells) else "."
+
+
+def _value(cell: str, mark: str | None) -> float:
+    if mark is None:
+        refuse_if_ambiguous(cell)
+    if (value := number(cell, mark or ".")) is None or not math.isfinite(value):
+        raise InputError(f"the value '{cell}' is no finite number")
+    return value
+
+
+def _index(cell: str, mark: str) -> int:
+    if (value := number(cell, mark)) is None or value % 1 != 0:
+        raise InputError(f"the index '{cell}' is no whole number; number the rows, oldest first")
+    return int(value)
+
+
+def _read(path: Path) -> tuple[dict[int, float], list[str]]:
+    """The values by their indices, and warnings."""
     rows = _body(read_rows(path, _score))
     if not rows:
         raise InputError(f"{path}: it is empty; a series has the columns index,value")
@@ -40,35 +82,32 @@ def _read(path: Path) -> tuple[list[int], Values, int]:
         index, value = (0, 1) if len(titles) == 2 else (None, 0)
     else:
         raise InputError(f"{path}:{rows[0].line}: no column is named 'value'")
-    width = len(titles)
-
-    mark = decimal_mark(row.cell(value) for row in rows) or "."
-    index_mark = decimal_mark(row.cell(index) for row in rows) or "."
-    points: dict[int, float] = {}
-    for count, row in enumerate(rows):
-        where = f"{path}:{row.line}"
-        if any(row.cells[width:]):
-            raise InputError(f"{where}: it has more cells than the first row's {width}")
-        if row.cell(value).lower() in _GAPS:
-            continue
-        read = number(row.cell(value), mark)
-        if read is None or not math.isfinite(read):
-            raise InputError(f"{where}: the value '{row.cell(value)}' is no finite number")
-        written = row.cell(index)
-        place = count if index is None else number(written, index_mark)
-        if place is None or place % 1 != 0:
-            raise InputError(f"{where}: the index '{written}' is no whole number")
-        if place in points:
-            raise InputError(f"{where}: the index {written} comes twice")
-        points[int(place)] = read
-    if not points:
+    if long := next((row for row in rows if any(row.cells[len(titles) :])), None):
+        raise InputError(
+            f"{path}:{long.line}: it has more cells than the first row's {len(titles)}"
+        )
+    filled = {at: row for at, row in enumerate(rows) if row.cell(value).lower() not in _GAPS}
+    if not filled:
         raise InputError(f"{path}: it has no value")
-    order = sorted(points)
-    return order, np.array([points[place] for place in order]), len(rows) - len(points)
+
+    mark, warnings = _value_mark([row.cell(value) for row in filled.values()], rows[0].separator)
+    index_mark = _index_mark([row.cell(index) for row in filled.values()])
+    points: dict[int, float] = {}
+    for at, row in filled.items():
+        with naming(f"{path}:{row.line}"):
+            place = at if index is None else _index(row.cell(index), index_mark)
+            if place in points:
+                raise InputError(f"the index {row.cell(index)} comes twice")
+            points[place] = _value(row.cell(value), mark)
+    if gaps := len(rows) - len(filled):
+        warnings.append(f"rows without a value are left out: {gaps}")
+    return points, [f"{path}: {warning}" for warning in warnings]
 
 
 def changes_in_file(path: Path) -> Json:
-    indices, values, gaps = _read(path)
+    points, warnings = _read(path)
+    indices = sorted(points)
+    values = np.array([points[index] for index in indices])
     changes = []
     for at, before, after in find_steps(values):
         relative = (after - before) / abs(before) if before else math.inf
@@ -80,5 +119,4 @@ def changes_in_file(path: Path) -> Json:
                 "after": after,
             }
         )
-    warnings = [f"{path}: rows without a value are left out: {gaps}"] if gaps else []
     return {"points": len(values), "changes": changes, "warnings": warnings}

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ridgebench import _core
 from ridgebench._arguments import DTYPES, Json, Sources, checked_watts, positive
@@ -12,7 +13,7 @@ from ridgebench._devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench._workloads import describe
 from ridgebench.monitoring.runs import checked_name
 from ridgebench.readers.documents import read_toml
-from ridgebench.readers.text import is_file
+from ridgebench.readers.text import is_file, naming
 
 DEFAULT_SUITE = Path(__file__).with_name("default_suite.toml")
 _NUMBER = (int, float)
@@ -63,6 +64,21 @@ class Suite:
     required: list[str]
 
 
+def _check(key: str, value: Any, wanted: Any) -> None:
+    if not isinstance(value, wanted) or isinstance(value, bool) != (wanted is bool):
+        raise InputError(f"'{key}' must be {_TYPES.get(wanted, 'a number')}, not {value!r}")
+    if wanted is _NUMBER and not 0 <= value < 1e9:
+        raise InputError(f"'{key}' must be a finite number from 0 up, not {value}")
+    if isinstance(value, str) and "\0" in value:
+        raise InputError(f"'{key}' holds a NUL character")
+    if wanted is list and key != "run":
+        for number, each in enumerate(value, 1):
+            _check(f"{key}[{number}]", each, str)
+    if wanted is dict:
+        for name, each in value.items():
+            _check(f"{key}.{name}", each, int if key == "dim" else _NUMBER)
+
+
 def _checked(given: object, types: Json) -> Json:
     if not isinstance(given, dict):
         raise InputError("it must be a table")
@@ -72,19 +88,11 @@ def _checked(given: object, types: Json) -> Json:
             raise InputError(f"'{key}' belongs at the top of the file, above the first [[run]]")
         if key not in types:
             raise InputError(_core.unknown_name("key", key, sorted(types)))
-        wanted = types[key]
-        if wanted is list and isinstance(value, dict if key == "run" else str):
-            value = table[key] = [value]
+        if types[key] is list and isinstance(value, dict if key == "run" else str):
+            table[key] = [value]
         if key == "threshold" and not isinstance(value, dict):
-            value = table[key] = dict.fromkeys(_METRICS, value)
-        if not isinstance(value, wanted) or isinstance(value, bool) != (wanted is bool):
-            raise InputError(f"'{key}' must be {_TYPES.get(wanted, 'a number')}, not {value!r}")
-        if wanted is list and key != "run" and not all(isinstance(v, str) for v in value):
-            raise InputError(f"'{key}' must be a list of names, not {value!r}")
-        if wanted is dict and not all(isinstance(v, _NUMBER) for v in value.values()):
-            raise InputError(f"'{key}' must hold numbers, not {value!r}")
-        if wanted is _NUMBER and not 0 <= value < 1e9:
-            raise InputError(f"'{key}' must be a finite number from 0 up, not {value}")
+            table[key] = dict.fromkeys(_METRICS, value)
+        _check(key, table[key], types[key])
     return table
 
 
@@ -128,7 +136,7 @@ def _thresholds(given: Json) -> dict[str, float]:
     for metric, share in given.items():
         if metric not in _METRICS:
             raise InputError("'threshold': " + _core.unknown_name("metric", metric, _METRICS))
-        if not 0 <= share <= 1:
+        if share > 1:
             raise InputError(f"'threshold' is a share up to 1, such as 0.05 for 5%, not {share}")
     return dict.fromkeys(_METRICS, _THRESHOLD) | given
 
@@ -178,8 +186,5 @@ def read_suite(
             raise
         hint = f"a suite is a TOML file, which may be the one line: workloads = ['{path}']"
         raise InputError(f"{error}; {hint}") from None
-    try:
-        given = {key: value for key, value in overrides.items() if value is not None}
-        return _suite(path, document, given)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with naming(path):
+        return _suite(path, document, {k: v for k, v in overrides.items() if v is not None})
