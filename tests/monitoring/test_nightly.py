@@ -135,6 +135,14 @@ def test_a_workload_in_the_place_of_a_suite_gets_a_hint(history, tmp_path):
         ridgebench.nightly("resnet50", history=history, out=tmp_path)
 
 
+def test_a_filter_may_leave_out_a_whole_run(tmp_path):
+    path = tmp_path / "suite.toml"
+    path.write_text('device = "v100"\nrun = [{workloads = "stencil"}, {workloads = "mlp"}]')
+    assert [part.workloads for part in read_suite(path, None, None, "gemm").parts] == [["mlp"]]
+    with pytest.raises(ridgebench.InputError, match="'conv' matches none"):
+        read_suite(path, None, None, "conv")
+
+
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('workloads = ["resnet50"]\ndevice = "cpu"\nseconds = 1')

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench import _core
-from ridgebench._arguments import DTYPES, Json, Sources, checked_watts, positive
+from ridgebench._arguments import DTYPES, Json, Sources, checked_watts, matcher, positive
 from ridgebench._core import InputError
 from ridgebench._devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench._workloads import describe
@@ -101,7 +101,8 @@ def _beside(folder: Path, text: str) -> str:
     return str((folder / text).absolute()) if is_file(folder / text) else text
 
 
-def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Part:
+def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Part | None:
+    """None if its filter leaves no layer."""
     workloads = [_beside(folder, text) for text in options.pop("workloads", [])]
     if not workloads:
         raise InputError("it names no 'workloads'")
@@ -115,9 +116,12 @@ def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Pa
         positive(f"'{key}'", options.get(key))
     layers = describe(
         workloads,
-        **{key: options.get(key) for key in ("batch", "dim", "cell", "filter")},
+        **{key: options.get(key) for key in ("batch", "dim", "cell")},
         pass_=options.get("pass", "forward"),
     )["layers"]
+    matches = matcher(options.get("filter"))
+    if not (layers := [each for each in layers if matches(each["name"], each["layer"])]):
+        return None
 
     devices, names, timed = {}, [], 0
     for text in device_texts(options.pop("device", DEFAULT_DEVICES)):
@@ -151,11 +155,15 @@ def _suite(path: Path, document: Json, overrides: Json) -> Suite:
         try:
             options = shared | _checked(table, _OF_RUN)
             options |= {key: value for key, value in overrides.items() if key in _OF_RUN}
-            parts.append(_part(f"{path}: {where}", options, path.parent, absent))
+            if part := _part(f"{path}: {where}", options, path.parent, absent):
+                parts.append(part)
+            elif "filter" in table and "filter" not in overrides:
+                raise InputError(f"the filter '{table['filter']}' matches no layer")
         except InputError as error:
             raise InputError(f"{where}{error}") from None
     if not parts:
-        raise InputError("it has no [[run]]")
+        why = f"the filter '{top['filter']}' matches none" if "filter" in top else "it names none"
+        raise InputError(f"it has no layer to run: {why}")
     if not 0 < (budget := top.get("budget_s", 900)) < math.inf:
         raise InputError(f"the budget must be a positive number of seconds, not {budget}")
     # A narrowed suite is another one, or all that it leaves out would seem to have vanished.
