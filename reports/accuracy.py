@@ -48,6 +48,7 @@ def validation(document: Json) -> Iterator[RenderableType]:
             [*groups, *([document | {"dtype": "all", "kind": ""}] if len(groups) > 1 else [])],
         )
     )
+    yield line("The fitted rows are those that `calibrate` and a harness may fit to.\n")
     if document["harness"]:
         terms = [
             _seconds("constant", "constant_s"),
@@ -84,7 +85,8 @@ def calibration(document: Json) -> Iterator[RenderableType]:
 
 
 def troubles(document: Json) -> Iterator[str]:
-    """The rows that are in no error, for standard error."""
+    """For standard error: the device file's warnings, and the rows that are in no mean."""
+    yield from document["warnings"]
     reasons: dict[str, list[Json]] = {}
     for row in document["unsupported"]:
         reasons.setdefault(row["reason"], []).append(row)
@@ -93,3 +95,11 @@ def troubles(document: Json) -> Iterator[str]:
             yield "{place}: {dtype} {layer} is left out: {reason}".format_map(row)
         if len(rows) > 3:
             yield f"{len(rows) - 3} more are left out, which --json lists: {reason}"
+
+
+def doubts(calibration: Json) -> Iterator[str]:
+    aside, before = calibration["set_aside"], calibration["before"]["set_aside"]
+    if not aside["rows"]:
+        yield "no row is set aside, so the device stays unvalidated"
+    elif aside["error"] > 1.1 * before["error"] + 1e-3:
+        yield "the rows set aside got worse; use more timings, or fit fewer figures"

@@ -15,9 +15,11 @@ _MOST_ROWS = 40
 
 def summary(document: Json) -> Iterator[RenderableType]:
     points, pareto = document["points"], document["pareto"]
-    varied = [name for name, values in document["axes"].items() if len(values) > 1]
+    named = [
+        name for name, values in document["axes"].items() if len(values) > 1 or name != "workload"
+    ]
     columns = [
-        *(field(name, name) for name in dict.fromkeys(["device", "dtype", *varied])),
+        *(field(name, name) for name in dict.fromkeys(["device", "dtype", *named])),
         field("source", "provenance"),
         Column("time", lambda p: fmt.si(p["time_s"], "s") if p["time_s"] else p["status"], True),
         Column("rate", lambda p: fmt.si(p["ops_per_s"], "op/s"), numeric=True, essential=False),

@@ -3,6 +3,7 @@
 #include "backends/cpu/grids/elastic_solver.hpp"
 #include "benches/output_error.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 #include "roofline/studies/judgement.hpp"
 
 namespace ridgebench::studies {
@@ -44,11 +45,10 @@ studies::Estimate estimate_of(const py::object& stored) {
 std::variant<double, std::string> error_or_reason(const Backend& backend, const std::string& layer,
                                                   const std::string& dtype, const std::string& impl,
                                                   const std::string& exact) {
-  const py::gil_scoped_release released;
-  const auto found = output_error(
-      backend,
-      {.problem = Problem(parse_layer(layer), parse_name<DType>("dtype", dtype)), .impl = impl},
-      parse_name<DType>("dtype", exact));
+  const Request request{.problem = Problem(parse_layer(layer), parse_name<DType>("dtype", dtype)),
+                        .impl = impl};
+  const auto truth = parse_name<DType>("dtype", exact);
+  const auto found = unlocked_on(backend, [&] { return output_error(backend, request, truth); });
   if (const auto* refusal = std::get_if<Refusal>(&found)) return refusal->reason;
   return std::get<double>(found);
 }
@@ -76,10 +76,7 @@ py::dict seismograms(Count cells, double spacing, double time_step, Count steps,
       .receivers = {{centre + distance, centre, centre}, {centre, centre + distance, centre}}};
   cpu::ElasticSolver solver(
       survey, {.storage = parse_name<DType>("dtype", storage), .full_scale = full_scale});
-  {
-    const py::gil_scoped_release released;
-    solver.advance(steps);
-  }
+  unlocked([&] { solver.advance(steps); });
   return py::dict("traces"_a = solver.seismograms(), "peak"_a = solver.peak());
 }
 

@@ -2,6 +2,7 @@
 
 #include "benches/runner.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 #include "roofline/scaling.hpp"
 
 namespace ridgebench::bindings {
@@ -13,8 +14,7 @@ using namespace py::literals;
 py::dict total_of(const Step& step, const Runner& runner, const Cluster& cluster) {
   std::vector<Record> records;
   Total total;
-  {
-    const py::gil_scoped_release released;
+  unlocked_on(runner.backend(), [&] {
     const Workload& share = step.share();
     for (std::size_t i = 0; i < share.nodes.size(); ++i) {
       for (Record& record : runner.run(share, i)) {
@@ -24,7 +24,7 @@ py::dict total_of(const Step& step, const Runner& runner, const Cluster& cluster
     if (records.empty()) throw InputError(concat(share.name, " has no layers"));
     const std::array summary{WorkloadSummary{share.name, std::ssize(share.nodes), share.complete}};
     total = network_totals(records, summary).front();
-  }
+  });
   // A failure says more than a refusal, and that more than a layer that the host takes.
   const Record& worst = *std::ranges::max_element(records, {}, [](const Record& record) {
     return std::pair(record.status, !record.host_time_s);
@@ -53,7 +53,7 @@ void bind_training(py::module_& module) {
           "bytes"_a);
   py::class_<Step>(module, "Step")
       .def(py::init([](const Workload& workload, std::string_view pass, Count chips) {
-             return Step(workload, parse_name<Pass>("pass", pass), chips);
+             return unlocked([&] { return Step(workload, parse_name<Pass>("pass", pass), chips); });
            }),
            "workload"_a, "pass_"_a, "chips"_a)
       .def_property_readonly("share", &Step::share)

@@ -1,6 +1,7 @@
 """The charts of `reproduce` and `claims`, which their documents hold as data."""
 
 import math
+import textwrap
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -15,6 +16,7 @@ from ridgebench.reports.figures.style import INK, PALETTE, SOFT, house_style, sh
 from ridgebench.reports.formatting import Json
 
 _OUTCOMES = {"holds": "#8fd0b5", "tie": "#eeeeee", "fails": "#f0b088"}
+_SIDES = {"published": SOFT, "baseline": PALETTE[5], "ours": PALETTE[0]}
 _WIDTH = 9.4
 
 
@@ -59,7 +61,7 @@ def _bars(axes: Axes, panel: Json) -> None:
     for number, (name, values) in enumerate(panel["series"].items()):
         heights = [math.nan if value is None else value for value in values]
         shift = 0 if stacked else (number - (count - 1) / 2) * width
-        colour = SOFT if name == "published" else PALETTE[0 if name == "ours" else number]
+        colour = _SIDES.get(name, PALETTE[number])
         x = [place + shift for place in places]
         axes.bar(x, heights, width, tops, color=colour, label=short(name))
         if stacked:
@@ -104,7 +106,8 @@ def _heat(axes: Axes, panel: Json) -> None:
 
 
 @house_style()
-def draw(chart: Json) -> Figure:
+def draw(chart: Json, note: str = "") -> Figure:
+    """`note` goes below it."""
     panels = chart["panels"]
     columns = len(panels) if len(panels) <= 4 else 3
     rows = math.ceil(len(panels) / columns)
@@ -114,6 +117,10 @@ def draw(chart: Json) -> Figure:
         (2.9 - 0.8 * maps) * rows,
     )
     figure = Figure(figsize=size)
+    if note:
+        lines = textwrap.wrap(fmt.printable(note), int(17 * size[0]), max_lines=8)
+        figure.set_figheight(size[1] + 0.13 * len(lines))
+        figure.supxlabel("\n".join(lines), x=0.01, ha="left", size=7, color=SOFT)
     legends = []
     for number, panel in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, number)

@@ -1,4 +1,4 @@
-"""A sweep's heat maps and its Pareto front."""
+"""A sweep's heat maps, its lines and its Pareto front."""
 
 from pathlib import Path
 
@@ -112,6 +112,7 @@ def pareto(document: Json) -> Figure:
                 markersize=4 if len(points) < 2000 else 1,
                 markeredgewidth=0,
                 alpha=0.7,
+                rasterized=len(points) >= 2000,
                 color=PALETTE[number % len(PALETTE)],
                 label=f"{short(device['name'], 24)} ({sources})",
             )
@@ -136,7 +137,47 @@ def pareto(document: Json) -> Figure:
     return figure
 
 
-def save_all(document: Json, folder: Path) -> None:
+def _curves(document: Json) -> tuple[str, dict[str, list[Json]]] | None:
+    """The maps' first axis that has numbers, and the points along it, if they make few lines."""
+    axes = document["axes"]
+    numeric = (x for x in document["map"] if all(not isinstance(v, str) for v in axes[x]))
+    if (x := next(numeric, None)) is None:
+        return None
+    others = [name for name in axes if len(axes[name]) > 1 and name not in (x, "device")]
+    curves: dict[str, list[Json]] = {}
+    for point in document["points"]:
+        if point["time_s"]:
+            words = [f"{point['device']} ({point['provenance']})"]
+            words += [point[n] if n == "workload" else f"{n}={point[n]}" for n in others]
+            curves.setdefault(", ".join(words), []).append(point)
+            if len(curves) > len(PALETTE):
+                return None
+    return x, curves
+
+
+def lines(x: str, curves: dict[str, list[Json]]) -> Figure:
+    figure = Figure(figsize=(7.2, 3.8))
+    places = sorted({point[x] for own in curves.values() for point in own})
+    spread = places[0] > 0 and places[-1] >= 8 * places[0]
+    panel = figure.add_subplot(xscale="log" if spread else "linear", yscale="log")
+    devices = list(dict.fromkeys(own[0]["device"] for own in curves.values()))
+    handles = []
+    for colour, own in zip(PALETTE, curves.values(), strict=False):
+        points = sorted((point[x], point["time_s"]) for point in own)
+        style = ("-", "--", ":", "-.")[devices.index(own[0]["device"]) % 4]
+        marker = "o" if len(places) <= 40 else ""
+        handles += panel.plot(*zip(*points, strict=True), marker + style, color=colour, ms=3, lw=1)
+    if len(places) <= 8:
+        panel.set_xticks(places, [f"{place:g}" for place in places])
+        panel.set_xticks([], minor=True)
+    _name_ticks(panel.yaxis, "s")
+    panel.grid()
+    panel.set(xlabel=short(x, 60), ylabel="time of one execution")
+    figure.legend(handles, [short(label, 56) for label in curves], loc="outside right upper")
+    return figure
+
+
+def save_all(document: Json, folder: Path, file_format: str) -> None:
     """A figure that these points lack the data for goes, as it would be another sweep's."""
     with house_style():
         figures = {
@@ -146,9 +187,11 @@ def save_all(document: Json, folder: Path) -> None:
         }
         if document["pareto"]["front"]:
             figures["pareto"] = pareto(document)
-    for name in (*_MAPS, "pareto"):
-        path = folder / f"sweep-{name}.png"
+        if curves := _curves(document):
+            figures["lines"] = lines(*curves)
+    for name in (*_MAPS, "pareto", "lines"):
+        path = folder / f"sweep-{name}.{file_format}"
         if name in figures:
-            save(figures[name], path, "png")
+            save(figures[name], path, file_format)
         else:
             path.unlink(missing_ok=True)

@@ -1,16 +1,23 @@
 """`sweep`."""
 
 import csv
+import json
+import shlex
 import signal
 import subprocess
 import sys
 import time
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ridgebench
-from ridgebench.sweeps import axes, sweep
+from ridgebench import sweep
+from ridgebench.sweeps.axes import Axis
 
 GRID = "gemm:m=1..64,n=k=32..512:32"
 
@@ -25,7 +32,7 @@ GRID = "gemm:m=1..64,n=k=32..512:32"
     ],
 )
 def test_lists_and_ranges(text, values):
-    assert axes.values_of("m", text) == values
+    assert Axis("m", text).values() == values
 
 
 @pytest.mark.parametrize(
@@ -34,7 +41,13 @@ def test_lists_and_ranges(text, values):
         ("gemm:m=8..1,n=1,k=1", {}, "ends before"),
         ("gemm:m=0..8:x2,n=1,k=1", {}, "does not grow"),
         ("gemm:m=1..,n=1,k=1", {}, "no range"),
-        ("gemm:m=1..999,n=1..999,k=1", {}, "limit is 500,000"),
+        ("gemm:m=1..999,n=1..999,k=1", {}, "999 m x 999 n: beyond the limit of 500,000"),
+        ("gemm:m=1..1e18,n=1..1e99:1e-99,k=1", {}, r"1.0e\+18 m"),
+        ("gemm:m=1..2:x1.000000000000000001,n=1,k=1", {}, "limit"),
+        ("mlp", {"batch": range(1, 10**17)}, "limit"),
+        ("gemm:m=1,n=1,k=1,dtype=1,2", {}, "give it as an option"),
+        ("mlp", {"vary": {"k80.sms": 1}}, "device here 'k80'"),
+        ("mlp", {"vary": {"tdp_w": 1, "v100.tdp_w": 2}}, "twice"),
         ("gemm:m=1,2,n=1,kk=1", {}, "kk"),
         ("mlp", {"vary": {"bandwith": 1}}, "bandwith"),
         ("mlp", {"vary": {"tdp_w": 1}, "device": "cpu"}, "real hardware"),
@@ -44,6 +57,54 @@ def test_lists_and_ranges(text, values):
 def test_bad_grids(workload, options, message):
     with pytest.raises(ridgebench.InputError, match=message):
         sweep(workload, **options)
+
+
+@given(st.integers(1, 99), st.integers(0, 9999), st.integers(2, 9))
+def test_ranges_are_counted_as_they_are_listed(first, more, step):
+    last = first + more
+    powers = [first * step**n for n in range(15) if first * step**n <= last]
+    for text, values in ((f":{step}", list(range(first, last + 1, step))), (f":x{step}", powers)):
+        axis = Axis("m", f"{first}..{last}{text}")
+        assert (axis.count, axis.values()) == (len(values), values)
+
+
+PIECES = (*"mk=,:x-.012 ٣", "..", "1e99", "1e-99", "1e18", "dtype", "chips", "batch", "nan")
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+def test_any_axis_text_runs_or_is_refused(text):
+    for workload, options in (
+        (f"gemm:n=8,k=8,m=1{text}", {}),
+        ("gemm:n=8,k=8,m=1", {"vary": {"clock_mhz": text}}),
+        ("gemm:n=8,k=8,m=1", {"batch": text}),
+    ):
+        with suppress(ridgebench.InputError):
+            assert json.dumps(sweep(workload, device="k80", **options), allow_nan=False)
+
+
+def test_one_device_varies_beside_another_and_the_command_repeats_it(cli):
+    vary = {"tpu-v1.memory_bandwidth_gb_s": [34, 68]}
+    document = sweep("mlp", device="tpu-v1,k80", vary=vary, batch=range(8, 9), cache="warm")
+    slow, fast, one, other = (point["time_s"] for point in document["points"])
+    assert fast < slow
+    assert (
+        one
+        == other
+        == ridgebench.run("mlp", device="k80", batch=8, cache="warm").totals[0]["time_s"]
+    )
+    again = cli(*shlex.split(document["context"]["command"])[1:], "--json")
+    assert again["points"] == document["points"]
+
+
+@pytest.mark.parametrize(
+    "payload", [b"{", b"7", b"[[]]", b"[[0]]", b"[{}]", b"\xff", b"[" * 9999], ids=len
+)
+def test_a_journal_line_that_is_not_of_the_grid_is_run_again(tmp_path, monkeypatch, payload):
+    monkeypatch.setattr("ridgebench.sweeps.sweeping._save", lambda *_: None)
+    expected = sweep("mlp", device="k80", out=tmp_path)["points"]
+    (journal,) = tmp_path.glob("*.journal")
+    journal.write_bytes(b"%08x %s\n" % (zlib.crc32(payload), payload))
+    assert sweep("mlp", device="k80", out=tmp_path)["points"] == expected
 
 
 def test_points_equal_runs_and_the_front_is_undominated(tmp_path):
@@ -70,11 +131,11 @@ def test_points_equal_runs_and_the_front_is_undominated(tmp_path):
     assert set(document["pareto"]["front"]) == undominated
     with (tmp_path / "sweep.csv").open() as file:
         assert len(list(csv.DictReader(file))) == 12
-    assert len(list(tmp_path.glob("sweep-*.png"))) == 4
+    assert len(list(tmp_path.glob("sweep-*.png"))) == 5
 
 
 def test_resumes_after_a_kill_and_keeps_grids_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr("ridgebench.sweeps._save", lambda document, folder: None)
+    monkeypatch.setattr("ridgebench.sweeps.sweeping._save", lambda *_: None)
     program = Path(sys.executable).with_name("ridgebench")
     with subprocess.Popen([program, "sweep", GRID, "--device", "tpu-v4", "--out", tmp_path]) as run:
         while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob("*.journal")):

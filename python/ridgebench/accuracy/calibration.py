@@ -10,13 +10,14 @@ import numpy as np
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Progress, Source, Sources, positive, texts_of
+from ridgebench._checked import checked
 from ridgebench._core import InputError, unknown_name
 from ridgebench._devices import recipe_of
 from ridgebench._recipe import Calibration, Recipe
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import Vector, fit_harness, harnessed
 from ridgebench.accuracy.search import Parameter, Search, Values
-from ridgebench.accuracy.validation import chosen_device, compare
+from ridgebench.accuracy.validation import chosen_device, compare, header
 from ridgebench.reports.files import prepare_folder, write_atomically
 
 _MOST_FIGURES = 10
@@ -87,7 +88,7 @@ def _checked_target(out: Source, timings: Path) -> Path:
     path = Path(out)
     if path.suffix.lower() != ".toml" or path.is_dir() or path.resolve() == timings.resolve():
         raise InputError(f"--out is the device file to write, and ends in .toml: not {path}")
-    prepare_folder(path.parent)
+    prepare_folder(path.parent, path.name)
     return path
 
 
@@ -104,6 +105,7 @@ def _calibration(validation: Json, fitted: dict[str, float]) -> Calibration:
     return Calibration(source, fitted, errors)
 
 
+@checked
 def calibrate(
     timings: Source,
     *,
@@ -118,18 +120,36 @@ def calibrate(
     evaluations: int = 300,
     progress: Progress | None = None,
 ) -> Json:
-    """Fit a device's figures to the timings that are not set aside, and write it to `out`.
+    """Fit a device's figures to measured times. One row in four is set aside, to find the error.
 
-    It gives what `validate` does for the fitted device, with `figures`, the errors `before`, and
-    the file's text in `toml`. Raises RuntimeError if the device can run none of those rows.
+    Args:
+        timings, device, cache, dtype, filter, measured, harness: As for `validate`.
+        out: The device file to write, which ends in ".toml".
+        fit: Up to ten figures, each "KEY" or "KEY=LEAST:MOST". By default, those that have a range.
+        evaluations: How often the search may predict the rows.
+        progress: Called with the evaluations done, all of them, and what comes next.
+
+    Returns:
+        What `validate` gives for the fitted device, with its `figures`, the errors `before`, and
+        the text of its file in `toml`.
+
+    Raises:
+        InputError: An argument or a file is at fault, the rows are too few, or `out` cannot be
+            written.
+        RuntimeError: The device can run none of the rows.
+
+    Example:
+        >>> ridgebench.calibrate("times.csv", device="v100", out="mine.toml")["set_aside"]["error"]
     """
     path = Path(timings)
     text, backend = chosen_device(path, device)
     base, described = recipe_of(text), backend.describe()
     parameters = _parameters(base, described, fit)
     positive("the number of evaluations", evaluations)
-    cases = read_cases(path, described, cache=cache, dtype=dtype, pattern=filter, measured=measured)
+    choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
+    cases = read_cases(path, described, **choice)
     target = None if out is None else _checked_target(out, path)
+    start = header("calibrate", path, text, harness, fit=fit, evaluations=evaluations, **choice)
 
     before = compare(backend, cases, path, harness=harness)
     if not before["rows"]:
@@ -176,10 +196,14 @@ def calibrate(
     toml = recipe.to_toml(every_figure=False, named=target is None or name != target.stem)
     if target:
         write_atomically(target, toml)
-    return document | {
-        "base": backend.name,
-        "figures": figures,
-        "before": {key: before[key] for key in ("fitted", "set_aside", "error", "groups")},
-        "evaluations": search.evaluations,
-        "toml": toml,
-    }
+    return (
+        start
+        | document
+        | {
+            "base": backend.name,
+            "figures": figures,
+            "before": {key: before[key] for key in ("fitted", "set_aside", "error", "groups")},
+            "evaluations": search.evaluations,
+            "toml": toml,
+        }
+    )

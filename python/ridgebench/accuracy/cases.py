@@ -90,14 +90,14 @@ def read_cases(
     *,
     cache: str | int | None,
     dtype: str | None,
-    pattern: str | None,
+    filter: str | None,
     measured: str | None,
 ) -> list[Case]:
     """`cache` and `dtype` choose among rows that give their own, and stand in where none is."""
     if dtype is not None and dtype not in DTYPES:
         raise InputError(unknown_name("dtype", dtype, DTYPES))
     mode = None if cache is None else _core.cache_name(str(cache))
-    matches = matcher(pattern)
+    matches = matcher(filter)
     stored = path.is_dir() or path.suffix.lower() == ".json"
     timings = _stored(path) if stored else read_timings(path)
     if not timings:
@@ -129,7 +129,7 @@ def read_cases(
         if dtype in (None, case.dtype) and mode in (None, case.cache) and matches(case.layer):
             cases.append(case)
     if not cases:
-        given = {"--dtype": dtype, "--cache": cache, "--filter": pattern}
+        given = {"--dtype": dtype, "--cache": cache, "--filter": filter}
         options = " ".join(f"{key} {value}" for key, value in given.items() if value is not None)
         raise InputError(f"{path}: none of its {len(timings)} rows matches {options}")
     return cases

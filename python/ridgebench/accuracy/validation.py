@@ -9,11 +9,16 @@ import numpy as np
 
 from ridgebench import _core
 from ridgebench._arguments import Json, Source, Sources
+from ridgebench._checked import checked
+from ridgebench._context import current_context
 from ridgebench._core import Backend, InputError
-from ridgebench._devices import device_texts, open_device
+from ridgebench._devices import device_texts, file_warnings, open_device
+from ridgebench._repeat import command_line
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import fit_harness, harnessed
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.files import write_atomically
+from ridgebench.reports.outputs import prepare_outputs
+from ridgebench.reports.spreadsheet import to_csv
 
 _WORST = 10
 
@@ -80,16 +85,25 @@ def compare(backend: Backend, cases: Sequence[Case], timings: Path, *, harness: 
     }
 
 
-def _save(document: Json, folder: Path) -> None:
+def header(verb: str, timings: Path, device: str, harness: bool | str, **options: object) -> Json:
+    """What both verbs' documents start with."""
+    kept = {"harness" if harness is True else "harness-for": harness}
+    command = command_line(verb, [str(timings)], {"device": device, **options, **kept})
+    context = current_context() | {"command": command}
+    return {"format": 1, "context": context, "warnings": file_warnings(device)}
+
+
+def _save(document: Json, folder: Path, file_format: str) -> None:
     from ridgebench.reports import figures
     from ridgebench.reports.figures.validation import predicted_against_measured
 
     write_atomically(folder / "validation.json", json.dumps(document, indent=1, allow_nan=False))
+    write_atomically(folder / "validation.csv", to_csv(document["rows"]))
     figure = predicted_against_measured(document)
-    for file_format in ("png", "svg"):
-        figures.save(figure, folder / f"validation.{file_format}", file_format)
+    figures.save(figure, folder / f"validation.{file_format}", file_format)
 
 
+@checked
 def validate(
     timings: Source,
     *,
@@ -100,19 +114,37 @@ def validate(
     measured: str | None = None,
     harness: bool | str = False,
     out: Source | None = None,
+    figures: str | None = None,
 ) -> Json:
-    """A device model's errors on a table of timings, or on the measured records of results.
+    """Find a device model's error on measured times.
 
-    `groups` has them by dtype and layer kind, and `unsupported` the rows that the device cannot
-    run. `harness` may name the dtypes that have one. `out` gets validation.json and a figure.
+    Args:
+        timings: A table with the columns `layer` and `time_us`, or results with measured records.
+        device: A model's name or a device file. By default, the one that `timings` is named after.
+        cache, dtype: They choose among rows that give their own, and stand in where rows give none.
+        filter: A regular expression. Only rows whose layer matches count.
+        measured: Whose times to take from results of several real devices.
+        harness: Whether to fit what the timings include beyond the device, or for which dtypes.
+        out: A folder, which gets validation.json, validation.csv and a figure.
+        figures: The figure's format: "png" (the default), "svg" or "pdf".
+
+    Returns:
+        What `--json` prints: the mean absolute `error`, the same by dtype and layer kind in
+        `groups`, every one of the `rows`, and those that are `unsupported`.
+
+    Raises:
+        InputError: An argument or a file is at fault, or `out` cannot be written.
+
+    Example:
+        >>> ridgebench.validate("times.csv", device="v100", cache="warm")["error"]
     """
     path = Path(timings)
-    _, backend = chosen_device(path, device)
-    cases = read_cases(
-        path, backend.describe(), cache=cache, dtype=dtype, pattern=filter, measured=measured
-    )
-    folder = None if out is None else prepare_folder(out)
-    document = compare(backend, cases, path, harness=harness)
+    text, backend = chosen_device(path, device)
+    choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
+    cases = read_cases(path, backend.describe(), **choice)
+    folder = prepare_outputs(out, figures, "validation.json", "validation.csv")
+    document = header("validate", path, text, harness, **choice)
+    document |= compare(backend, cases, path, harness=harness)
     if folder is not None and document["rows"]:
-        _save(document, folder)
+        _save(document, folder, figures or "png")
     return document

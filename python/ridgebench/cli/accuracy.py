@@ -1,4 +1,4 @@
-"""The commands that hold a device model against measured times."""
+"""`validate` and `calibrate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,18 +7,24 @@ import typer
 
 import ridgebench
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress
-from ridgebench.reports import accuracy
+from ridgebench.cli.console import complain, fail, present, progress, warn
 
 _Timings = Annotated[
-    Path, typer.Argument(help="A table (layer,dtype,pass,time_us), or a results.json.")
+    Path,
+    typer.Argument(
+        metavar="TIMINGS", help="A table (layer,dtype,pass,time_us), or a results.json."
+    ),
 ]
+_Model = Annotated[list[str] | None, opt.devices("The model: a name or a device file.", "NAME")]
 _Cache = Annotated[
     str | None,
-    typer.Option("--cache", help="cold, warm or N: how a table was timed (cold by default)."),
+    typer.Option("--cache", metavar="cold|warm|N", help="How a table was timed. By default, cold."),
 ]
 _Measured = Annotated[
-    str | None, typer.Option("--measured", help="Whose times to take, if the file has several.")
+    str | None,
+    typer.Option(
+        "--measured", metavar="NAME", help="Whose times to take, if the file has several."
+    ),
 ]
 _Harness = Annotated[
     bool,
@@ -32,20 +38,20 @@ _HarnessFor = Annotated[
 
 def validate(
     timings: _Timings,
-    device: opt.Device = None,
+    device: _Model = None,
     cache: _Cache = None,
     dtype: opt.DType = None,
     pattern: opt.Filter = None,
     measured: _Measured = None,
     harness: _Harness = False,
     harness_for: _HarnessFor = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="DIR", help="Write validation.json and a figure here."),
-    ] = None,
+    out: Annotated[Path | None, opt.out("Write the JSON, a table and a figure here.")] = None,
+    figures: opt.Figures = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """A device model's error on measured times."""
+    from ridgebench.reports import accuracy
+
     document = ridgebench.validate(
         timings,
         device=device,
@@ -55,23 +61,20 @@ def validate(
         measured=measured,
         harness=harness_for or harness,
         out=out,
+        figures=figures,
     )
     present(document, as_json, accuracy.validation)
-    for warning in accuracy.troubles(document):
-        complain(f"warning: {warning}")
+    warn(accuracy.troubles(document))
     if not document["rows"]:
-        complain("error: nothing could be run")
-        raise typer.Exit(1)
+        fail("nothing could be run")
     if out is not None:
-        complain(f"figure: {out / 'validation.png'}")
+        complain(f"figure: {out / 'validation'}.{figures or 'png'}")
 
 
 def calibrate(
     timings: _Timings,
-    device: opt.Device = None,
-    out: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE.toml", help="The device file to write.")
-    ] = None,
+    device: _Model = None,
+    out: Annotated[Path | None, opt.out("The device file to write.", "FILE.toml")] = None,
     fit: Annotated[
         list[str] | None,
         typer.Option(
@@ -87,11 +90,16 @@ def calibrate(
     harness: _Harness = False,
     harness_for: _HarnessFor = None,
     evaluations: Annotated[
-        int, typer.Option("--evaluations", help="How often the search may predict the rows.")
+        int,
+        typer.Option(
+            "--evaluations", metavar="N", help="How often the search may predict the rows."
+        ),
     ] = 300,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Fit a device's figures to measured times, and write it as a device file."""
+    """Fit a device to measured times, and write it as a file."""
+    from ridgebench.reports import accuracy
+
     with progress() as tell:
         document = ridgebench.calibrate(
             timings,
@@ -107,16 +115,21 @@ def calibrate(
             progress=tell,
         )
     present(document, as_json, accuracy.calibration)
-    for warning in accuracy.troubles(document):
-        complain(f"warning: {warning}")
-    if not document["set_aside"]["rows"]:
-        complain("warning: no row is set aside, so the device stays unvalidated")
-    elif document["set_aside"]["error"] > 1.1 * document["before"]["set_aside"]["error"] + 1e-3:
-        complain("warning: the rows set aside got worse; use more timings, or fit fewer figures")
+    warn(accuracy.troubles(document))
+    warn(accuracy.doubts(document))
     complain(f"device: {out}" if out else "add --out FILE.toml to keep the device")
 
 
 def register(app: typer.Typer) -> None:
-    example = "validate times.csv --device v100 --cache warm --out out"
-    app.command(epilog=opt.examples(example))(validate)
-    app.command(epilog=opt.examples("calibrate times.csv --device v100 --out mine.toml"))(calibrate)
+    app.command(
+        epilog=opt.examples(
+            "validate times.csv --device v100 --cache warm --out out",
+            "validate out/results.json --device skylake",
+        )
+    )(validate)
+    app.command(
+        epilog=opt.examples(
+            "calibrate times.csv --device v100 --out mine.toml",
+            "calibrate times.csv --device v100 --fit launch_us,memory_bandwidth_gb_s=600:900",
+        )
+    )(calibrate)

@@ -95,6 +95,9 @@ Energy = Annotated[
     float,
     Option("--energy", metavar="S", help="Meter each layer for so long, where it can. Try 5."),
 ]
+Figures = Annotated[
+    str | None, choice("--figures", ("png", "svg", "pdf"), "The format of the figures in --out.")
+]
 Trace = Annotated[
     str | None,
     Option(

@@ -1,92 +1,158 @@
 """`claims` and `reproduce`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import ridgebench
+from ridgebench._arguments import Progress
+from ridgebench.cli import completion
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, present, progress
-from ridgebench.reports import studies as views
+from ridgebench.cli.console import complain, fail, present, progress, warn
 
-_Swaps = Annotated[
+_Assume = Annotated[
     list[str] | None,
-    typer.Option("--device", metavar="CHIP=OTHER", help="Swap a chip, as in tpu-v1=my.toml."),
+    typer.Option(
+        "--assume",
+        metavar="CHIP.KEY=N",
+        help="Change a figure that `ridgebench devices CHIP` lists, or the chip's `batch`.",
+    ),
 ]
-_Peers = Annotated[
-    list[str] | None,
-    typer.Option("--device", metavar="A,B", help="Your own peer group; CHIP=OTHER swaps a chip."),
-]
-_Out = Annotated[
-    Path | None, typer.Option("--out", metavar="DIR", help="Write a page and its JSON here.")
-]
+_Out = Annotated[Path | None, opt.out("Write a page, a table and the JSON here.")]
+
+
+@contextmanager
+def _explained_progress() -> Iterator[Progress]:
+    from ridgebench.studies.lab import MEASURING
+
+    explained = False
+    with progress() as tell:
+
+        def explain(done: int, total: int, what: str) -> None:
+            nonlocal explained
+            if MEASURING in what and not explained:
+                explained = True
+                complain(
+                    "Real hardware takes part, so its roofs and layers are measured. That can take "
+                    "minutes, above all on a busy machine; --filter picks less."
+                )
+            tell(done, total, what)
+
+        yield explain
 
 
 def reproduce(
     paper: Annotated[
         str | None,
-        typer.Argument(help="jouppi2017, paradnn2019, volta2017, davinci2021 or sewas; or all."),
+        typer.Argument(
+            metavar="[PAPER]",
+            help="jouppi2017, paradnn2019, volta2017, davinci2021 or sewas. By default, all.",
+            autocompletion=completion.papers,
+        ),
     ] = None,
-    device: _Swaps = None,
+    device: Annotated[
+        list[str] | None,
+        opt.devices("Swap a chip, as in k80=v100 or tpu-v1=my.toml.", "CHIP=OTHER"),
+    ] = None,
+    assume: _Assume = None,
+    batch: opt.Batch = None,
+    tdp: opt.Tdp = None,
+    pattern: Annotated[str | None, opt.pattern("Only sections whose id or title matches.")] = None,
     out: _Out = None,
+    figures: opt.Figures = None,
     as_json: opt.AsJson = False,
 ) -> None:
-    """A published comparison beside ours."""
-    from ridgebench import studies
+    """A published comparison beside ours, under your assumptions."""
+    from ridgebench.reports.studies.papers import summary
 
-    with progress() as tell:
-        chosen = None if paper == "all" else paper
-        document = studies.reproduce(chosen, device=device, out=out, progress=tell)
-    present(document, as_json, views.reproduction)
-    for warning in document["warnings"]:
-        complain(f"warning: {warning}")
-    for each in document["papers"] if out is not None else []:
-        complain(f"page: {out}/{each['name']}.html")
-    if not document["rows"]:
-        complain("error: nothing could be compared")
-        raise typer.Exit(1)
+    with _explained_progress() as tell:
+        document = ridgebench.reproduce(
+            paper,
+            device=device,
+            assume=opt.pairs("--assume", assume, float),
+            batch=batch,
+            tdp=opt.pairs("--tdp", tdp, float),
+            filter=pattern,
+            out=out,
+            figures=figures,
+            progress=tell,
+        )
+    present(document, as_json, summary)
+    warn(document["warnings"])
+    if out is not None:
+        for each in document["papers"]:
+            complain(f"page: {out / each['name']}.html")
+    if not document["rows"] and not document["findings"]:
+        fail("nothing could be compared")
 
 
 def claims(
     results: Annotated[
         list[Path] | None,
-        typer.Argument(help="Stored results or ceilings, whose devices join your own group."),
+        typer.Argument(
+            metavar="[RESULTS]...",
+            help="Stored results, whose devices join your own group, or a GPU's ceilings.",
+        ),
     ] = None,
-    device: _Peers = None,
+    device: Annotated[
+        list[str] | None, opt.devices("Your own peer group. CHIP=OTHER swaps a chip.")
+    ] = None,
+    assume: _Assume = None,
+    batch: opt.Batch = None,
+    tdp: opt.Tdp = None,
     group: Annotated[
         list[str] | None,
-        typer.Option("--group", metavar="A,B", help="Peer groups: 2017, paradnn or today."),
+        typer.Option(
+            "--group",
+            metavar="A,B",
+            help="Peer groups: 2017, paradnn or today.",
+            autocompletion=completion.some_of("2017", "paradnn", "today"),
+        ),
     ] = None,
     precision: opt.Precision = None,
-    pattern: Annotated[
-        str | None,
-        typer.Option("--filter", metavar="REGEX", help="Only these claims, with their evidence."),
-    ] = None,
-    tdp: opt.Tdp = None,
+    pattern: Annotated[str | None, opt.pattern("Only these claims, with their evidence.")] = None,
     out: _Out = None,
+    figures: opt.Figures = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Verdicts on common claims about CPUs, GPUs, TPUs and NPUs."""
-    from ridgebench import studies
+    from ridgebench.reports.studies.claims import summary
 
-    with progress() as tell:
-        document = studies.claims(
+    with _explained_progress() as tell:
+        document = ridgebench.claims(
             results or [],
             device=device,
+            assume=opt.pairs("--assume", assume, float),
+            batch=batch,
+            tdp=opt.pairs("--tdp", tdp, float),
             group=group,
             precision=precision,
             filter=pattern,
-            tdp=opt.pairs("--tdp", tdp, float),
             out=out,
+            figures=figures,
             progress=tell,
         )
-    present(document, as_json, lambda each: views.verdicts(each, evidence=pattern is not None))
-    for warning in document["warnings"]:
-        complain(f"warning: {warning}")
+    present(document, as_json, lambda each: summary(each, evidence=pattern is not None))
+    warn(document["warnings"])
     if out is not None:
         complain(f"page: {out / 'claims.html'}")
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(claims)
-    app.command()(reproduce)
+    app.command(
+        epilog=opt.examples(
+            "claims --out out",
+            "claims --filter tpus-suit-cnns --assume tpu-v1.memory_bandwidth_gb_s=180",
+            "claims --filter suit --device cpu,tpu-v4,h100 --tdp cpu=65",
+        )
+    )(claims)
+    app.command(
+        epilog=opt.examples(
+            "reproduce jouppi2017 --out out --figures pdf",
+            "reproduce jouppi2017 --filter speed --assume tpu-v1.memory_bandwidth_gb_s=180",
+            "reproduce jouppi2017 --filter speed --device k80=v100 --batch 256",
+        )
+    )(reproduce)

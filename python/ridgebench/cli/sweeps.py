@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+import ridgebench
 from ridgebench._core import InputError
 from ridgebench.cli import options as opt
-from ridgebench.cli.console import complain, progress, show
-from ridgebench.reports import sweeps as view
+from ridgebench.cli.console import complain, fail, progress, show, warn
 
 
 def _list(flag: str, text: str) -> object:
@@ -19,15 +19,19 @@ def _list(flag: str, text: str) -> object:
 def sweep(
     workloads: Annotated[
         list[str],
-        typer.Argument(
-            help="Networks, files, or one layer whose keys have lists and ranges: "
+        opt.workloads(
+            "Networks, files, or one layer whose keys have lists and ranges: "
             "1,3,8 or 1..8 or 64..1024:64 or 1..4096:x2."
         ),
     ],
     device: opt.Device = None,
     vary: Annotated[
         list[str] | None,
-        typer.Option("--vary", metavar="KEY=VALUES", help="A figure of `ridgebench devices NAME`."),
+        typer.Option(
+            "--vary",
+            metavar="[DEVICE.]KEY=VALUES",
+            help="A figure that `ridgebench devices NAME` lists, of every device or of one.",
+        ),
     ] = None,
     dtype: Annotated[str | None, _list("--dtype", "Any of f64, f32, f16, bf16, int8.")] = None,
     batch: Annotated[str | None, _list("--batch", "Batches, as for run.")] = None,
@@ -47,22 +51,20 @@ def sweep(
     scheduler: Annotated[
         str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
     ] = None,
-    out: Annotated[
-        Path | None,
-        typer.Option("--out", metavar="DIR", help="Write files and figures here, and resume."),
-    ] = None,
+    out: Annotated[Path | None, opt.out("Write files and figures here, and resume.")] = None,
+    figures: opt.Figures = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run finished points again.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """A grid over layer sizes, batch, dtype and device figures."""
-    from ridgebench import sweeps
+    from ridgebench.reports import sweeps as view
     from ridgebench.sweeps.axes import keyed
 
     if vary and not all("=" in text for text in vary):
         raise InputError("--vary takes KEY=VALUES, as in memory_bandwidth_gb_s=34..544:x2")
     try:
         with progress() as tell:
-            document = sweeps.sweep(
+            document = ridgebench.sweep(
                 workloads,
                 device=device,
                 vary=keyed(",".join(vary)) if vary else None,
@@ -77,9 +79,10 @@ def sweep(
                 threads=threads,
                 tdp=opt.pairs("--tdp", tdp, float),
                 seconds=seconds,
-                map_axes=None if map_axes is None else map_axes.split(","),
+                map=map_axes,
                 scheduler=scheduler,
                 out=out,
+                figures=figures,
                 fresh=fresh,
                 progress=tell,
             )
@@ -91,17 +94,20 @@ def sweep(
         print(json.dumps(document, allow_nan=False))  # Indenting would take most of the memory.
     else:
         show(view.summary(document))
-    for warning in view.troubles(document):
-        complain(f"warning: {warning}")
+    warn(view.troubles(document))
     statuses = {point["status"] for point in document["points"]}
     if "ok" not in statuses:
-        complain("error: nothing could be run")
-    elif out is not None:
+        fail("nothing could be run")
+    if out is not None:
         complain(f"results: {out / 'sweep.csv'}")
-    if "ok" not in statuses or "failed" in statuses:
-        raise typer.Exit(1)
+    if "failed" in statuses:
+        fail("some points failed")
 
 
 def register(app: typer.Typer) -> None:
-    example = "ridgebench sweep gemm:m=1..4096:x2,n=k=128..4096:x2 --device tpu-v4,a100 --out out"
-    app.command(epilog=f"Example: {example}")(sweep)
+    app.command(
+        epilog=opt.examples(
+            "sweep gemm:m=1..4096:x2,n=k=128..4096:x2 --device tpu-v4,a100 --out out",
+            "sweep mlp0 --device tpu-v1,k80 --vary tpu-v1.memory_bandwidth_gb_s=34..544:x2",
+        )
+    )(sweep)

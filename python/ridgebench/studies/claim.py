@@ -11,10 +11,11 @@ Evidence = Iterator[Json]
 
 
 @dataclass
-class Court:
+class Study:
     """What the experiments share. One that draws adds to `panels`."""
 
     lab: Lab
+    groups: list[Group]
     stored_devices: list[Json]
     panels: list[Json] = field(default_factory=list)
 
@@ -27,6 +28,6 @@ class Claim:
     statement: str
     source: str
     threshold: str
-    on_chips: Callable[[Court], Iterable[Json]] | None = None
-    in_group: Callable[[Court, Group], Iterable[Json]] | None = None
+    on_chips: Callable[[Study], Iterable[Json]] | None = None
+    in_group: Callable[[Study, Group], Iterable[Json]] | None = None
     caption: str = ""

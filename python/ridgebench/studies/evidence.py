@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ridgebench import _core
 from ridgebench._arguments import Json
-from ridgebench.studies.lab import Run
+from ridgebench.studies.chip import Run
 
 
 def exact(value: float) -> Json:

@@ -1,13 +1,13 @@
 """Peer groups: the devices among which a claim is judged."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench._results import Results
-from ridgebench.studies.lab import Chip
+from ridgebench.studies.chip import Chip
 
 PEERS = {
     "2017": ("tpu-v1", "k80", "haswell"),
@@ -51,8 +51,21 @@ class Group:
     name: str
     chips: list[Chip]
     precision: int | None
+    batch: int | None
     stored: Results | None = None
     _verdicts: dict[str, dict[str, Json]] = field(default_factory=dict)
+
+    def grid(self, family: str) -> Grid:
+        return replace(GRIDS[family], batches=(self.batch,)) if self.batch else GRIDS[family]
+
+    def summary(self) -> Json:
+        keys = ("name", "chip", "provenance", "year", "class")
+        return {
+            "name": self.name,
+            "precision": self.precision,
+            "stored": self.stored is not None,
+            "devices": [{key: device[key] for key in keys} for device in self.devices],
+        }
 
     def of_kind(self, kind: str) -> list[Chip]:
         return [chip for chip in self.chips if chip.info["chip"] == kind and chip.available]
@@ -85,7 +98,7 @@ class Group:
     def verdicts(self, family: str) -> dict[str, Json]:
         """The rankings on each layer of the family: those that are stored, or else its grid's."""
         if family not in self._verdicts:
-            grid = GRIDS[family]
+            grid = self.grid(family)
             cells = product(grid.sizes, grid.batches)
             layers: dict[str, list[Json]] = (
                 {

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from statistics import fmean, geometric_mean
 
 from ridgebench import _core
 from ridgebench._arguments import Json
-from ridgebench.studies.lab import Chip, Run
+from ridgebench.studies.chip import Chip, Run
 from ridgebench.studies.sheet import published
 
 SETTING: Json = published("jouppi2017")["setting"]
@@ -26,9 +25,9 @@ def run_app(chip: Chip, app: str, batch: int, precision: int | None = None) -> R
     return replace(run, waiting_s=elements / chip.figure("host_bandwidth_gb_s") / 1e9)
 
 
-@lru_cache(maxsize=8)
 def run_apps(chip: Chip, most_batch: int | None = None, precision: int | None = None) -> Runs:
-    batches = {app: min(own, most_batch or own) for app, own in SETTING["batch"].items()}
+    """At each network's own batch, up to the most; or at the one that the user assumes."""
+    batches = {a: chip.batch or min(own, most_batch or own) for a, own in SETTING["batch"].items()}
     return {app: run_app(chip, app, batches[app], precision) for app in APPS}
 
 

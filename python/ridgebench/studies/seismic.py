@@ -2,7 +2,7 @@
 
 from math import ceil, prod
 
-from ridgebench.studies.lab import Chip, Run
+from ridgebench.studies.chip import Chip, Run
 
 SIZE = (100, 200, 200)
 CELLS = prod(SIZE)

@@ -2,82 +2,105 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
 
 from ridgebench._core import InputError
 
-MOST_POINTS = 500_000
 Value = int | float | str
 Values = Value | Iterable[Value]
 
 _NUMBER = r"-?\d{1,18}(?:\.\d{1,18})?(?:[eE][-+]?\d{1,2})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::([x*]?)({_NUMBER}))?")
+_SLACK = Decimal("1e-20")
+"""For the last digits of the logarithms, so that `1..8:x2` reaches its end."""
 
 
 def _plain(number: Decimal) -> int | float:
     return int(number) if number == number.to_integral_value() else float(number)
 
 
-def _range(name: str, text: str) -> Iterator[Value]:
+@dataclass(frozen=True)
+class _Range:
     """In decimal, so that `0.1..0.3:0.1` reaches its end."""
+
+    first: Decimal
+    step: Decimal
+    multiplies: bool
+    count: int
+
+    def __iter__(self) -> Iterator[Value]:
+        for place in range(self.count):
+            if self.multiplies:
+                yield _plain(self.first * self.step**place)
+            else:
+                yield _plain(self.first + self.step * place)
+
+
+def _range(name: str, text: str) -> _Range:
     if not (match := _RANGE.fullmatch(text)):
         raise InputError(
             f"{name}: '{text}' is no range; write FIRST..LAST, FIRST..LAST:STEP or "
             "FIRST..LAST:xFACTOR"
         )
-    value, last, step = Decimal(match[1]), Decimal(match[2]), Decimal(match[4] or 1)
-    if value > last:
+    first, last, step = Decimal(match[1]), Decimal(match[2]), Decimal(match[4] or 1)
+    multiplies = bool(match[3])
+    if first > last:
         raise InputError(f"{name}: the range '{text}' ends before it starts")
-    if not (value > 0 and step > 1 if match[3] else step > 0):
+    if not (first > 0 and step > 1 if multiplies else step > 0):
         raise InputError(f"{name}: the range '{text}' does not grow")
-    while value <= last:
-        yield _plain(value)
-        value = value * step if match[3] else value + step
+    steps = (last / first).ln() / step.ln() + _SLACK if multiplies else (last - first) / step
+    return _Range(first, step, multiplies, int(steps) + 1)
 
 
-def _expanded(name: str, values: Values) -> Iterator[Value]:
-    for value in (
-        values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    ):
+def _texts(name: str, values: Values) -> Iterator[str]:
+    if isinstance(values, range):
+        if values and values.step > 0:
+            yield f"{values[0]}..{values[-1]}:{values.step}"
+        elif values:
+            yield from _texts(name, values[::-1])
+        return
+    for value in [values] if isinstance(values, Value) else values:
         for text in map(str.strip, str(value).split(",")):
             if not text:
                 raise InputError(f"{name}: '{value}' has an empty value")
-            if ".." in text:
-                yield from _range(name, text)
-            else:
-                yield _plain(Decimal(text)) if re.fullmatch(_NUMBER, text) else text
+            yield text
 
 
-def values_of(name: str, values: Values) -> list[Value]:
-    """Each once, in the order given."""
-    found = list(islice(_expanded(name, values), MOST_POINTS + 1))
-    if len(found) > MOST_POINTS:
-        raise InputError(f"{name} has more values than the {MOST_POINTS:,} points of a sweep")
-    if not found:
-        raise InputError(f"{name} has no values")
-    return list(dict.fromkeys(found))
+class Axis:
+    """Its values can be counted without listing them, so that too large a grid costs nothing."""
+
+    def __init__(self, name: str, values: Values) -> None:
+        self.texts = list(_texts(name, values))
+        if not self.texts:
+            raise InputError(f"{name} has no values")
+        self._parts: list[_Range | list[Value]] = [
+            _range(name, text)
+            if ".." in text
+            else [_plain(Decimal(text)) if re.fullmatch(_NUMBER, text) else text]
+            for text in self.texts
+        ]
+        self.count = sum(part.count if isinstance(part, _Range) else 1 for part in self._parts)
+
+    def __str__(self) -> str:
+        return ",".join(self.texts)
+
+    def values(self) -> list[Value]:
+        """Each once, in the order given."""
+        return list(dict.fromkeys(value for part in self._parts for value in part))
 
 
-def counts_of(name: str, values: Values) -> list[Value]:
-    found = values_of(name, values)
-    for value in found:
-        if not (isinstance(value, int) and 1 <= value < 2**31):
-            raise InputError(f"{name} takes whole numbers from 1 to {2**31 - 1}, not {value}")
-    return found
-
-
-def keyed(text: str) -> dict[str, list[Value]]:
+def keyed(text: str) -> dict[str, list[str]]:
     """`m=1,2,n=k=8..64:x2`: a list runs up to the next key, and `n=k` move together."""
     lists: dict[str, list[str]] = {}
     key = ""
     for part in text.split(","):
         name, equals, value = part.rpartition("=")
         if equals:
-            key = name.strip()
+            key = "=".join(map(str.strip, name.split("=")))
             if key in lists:
                 raise InputError(f"'{key}' is given twice in '{text}'")
         if not key:
             raise InputError(f"'{text}' must be KEY=VALUES, as in m=1..64:x2")
         lists.setdefault(key, []).append(value)
-    return {key: values_of(key, texts) for key, texts in lists.items()}
+    return lists

@@ -11,9 +11,8 @@ from pathlib import Path
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench._context import machine_name
-from ridgebench._core import InputError
 from ridgebench._recipe import Recipe
-from ridgebench.sweeps.axes import Value, keyed
+from ridgebench.sweeps.axes import Value
 
 LAYER_BATCH = "layer_batch"
 """The axis of a layer's own `batch` key, as `batch` is that of the option."""
@@ -77,21 +76,17 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def template_of(texts: list[str]) -> tuple[str, dict[str, list[Value]]] | None:
-    """The layer whose keys have several values, if there is one."""
-    for text in texts:
-        kind, colon, rest = text.partition(":")
-        if not (colon and "=" in rest) or Path(text[:255]).is_file():
-            continue
-        keys = keyed(rest)
-        if len(texts) == 1:
-            return kind, keys
-        if any(len(values) > 1 for values in keys.values()):
-            raise InputError(f"'{text}' has lists or ranges, so it must be the only workload")
-    return None
+def keys_for(device: str, axis: str) -> list[str]:
+    """The figures of that device which an axis moves. `DEVICE.KEY` moves only that device's."""
+    parts = (key.rpartition(".") for key in axis.split("="))
+    return [key for owner, _, key in parts if owner in ("", device)]
 
 
 def varied(recipe: Recipe, figures: Mapping[str, Value]) -> Recipe:
     return recipe.changed(
-        {key: float(value) for name, value in figures.items() for key in name.split("=")}
+        {
+            key: float(value)
+            for axis, value in figures.items()
+            for key in keys_for(recipe.name, axis)
+        }
     )

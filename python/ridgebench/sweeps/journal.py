@@ -6,11 +6,20 @@ import zlib
 from pathlib import Path
 
 from ridgebench._core import InputError
-from ridgebench.sweeps.points import Row
+from ridgebench.sweeps.points import FIELDS, Row
 
 
 def _line(payload: bytes) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(payload), payload)
+
+
+def _rows(line: bytes, points: int) -> list[Row]:
+    """Nothing of a line that is torn, or that is not this grid's."""
+    try:
+        rows = json.loads(line[9:]) if line == _line(line[9:-1]) else []
+        return [row for row in rows if row[0] in range(points) and len(row) == 1 + len(FIELDS)]
+    except (ValueError, TypeError, LookupError, RecursionError):
+        return []
 
 
 class Journal:
@@ -24,13 +33,12 @@ class Journal:
             self._file.close()
             raise InputError(f"the same sweep is already running in {folder}") from None
 
-    def read(self) -> list[Row]:
+    def read(self, points: int) -> list[Row]:
         rows: list[Row] = []
         self._file.seek(0)
         line = b"\n"
         for line in self._file:
-            if line == _line(line[9:-1]):
-                rows += json.loads(line[9:])
+            rows += _rows(line, points)
         if not line.endswith(b"\n"):
             self._file.write(b"?\n")
         return rows

@@ -1,6 +1,6 @@
 """Claims about Huawei's Da Vinci cores."""
 
-from ridgebench.studies.claim import Claim, Court, Evidence
+from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import aside, counted, lead, nearest_power, resting_on, weigh
 from ridgebench.studies.experiments.peers import BUSY
 from ridgebench.studies.experiments.tpus import macs_per_cycle
@@ -9,34 +9,34 @@ CHIPS = ("davinci-max", "davinci-lite", "davinci-tiny", "ascend-310", "ascend-91
 _SOURCE = "Summaries of Liao et al. 2021"
 
 
-def _cube(court: Court) -> Evidence:
-    run = court.lab["davinci-max"].run(BUSY)
+def _cube(study: Study) -> Evidence:
+    run = study.lab["davinci-max"].run(BUSY)
     what = f"{run.total['device']} in {run.total['dtype']}"
     yield nearest_power(what, resting_on(run.rate / 2, [run]), "MACs/s", 4096)
     yield aside(f"{what}, while it multiplies", macs_per_cycle(run), "MACs/cycle")
 
 
-def _vector(court: Court) -> Evidence:
-    core, size = court.lab["davinci-max"], 2**24
+def _vector(study: Study) -> Evidence:
+    core, size = study.lab["davinci-max"], 2**24
     run = core.run(f"eltwise:op=add,size={size}", dtype="f32")
     bits = 32 * size / (run.cycles * run.detail("utilisation_vector"))
     yield nearest_power(f"{core.name}, adding", counted(bits), "bits/cycle", 2048)
 
 
-def _sharing(court: Court) -> Evidence:
-    core = court.lab["davinci-max"]
+def _sharing(study: Study) -> Evidence:
+    core = study.lab["davinci-max"]
     cube, vector = (core.run(BUSY, dtype=dtype) for dtype in ("f16", "f32"))
     extra = resting_on(100 * 2 * vector.rate / cube.rate, [cube, vector])
     what = f"{core.name}: twice the vector unit's f32 rate, as in f16, over the cube's"
     yield weigh(what, extra, "%", least=10)
 
 
-def _one_design(court: Court) -> Evidence:
+def _one_design(study: Study) -> Evidence:
     for role in CHIPS[:3]:
-        run = court.lab[role].run("resnet50")
+        run = study.lab[role].run("resnet50")
         share = resting_on(100 * run.total["peak_fraction"], [run])
         yield weigh(f"{run.total['device']}: ResNet-50's share of its peak", share, "%", least=20)
-    small, large = (court.lab[role].run(BUSY) for role in CHIPS[3:])
+    small, large = (study.lab[role].run(BUSY) for role in CHIPS[3:])
     what = f"{large.total['device']} over {small.total['device']} on a large product"
     yield weigh(what, lead(large, small), least=10)
 

@@ -5,7 +5,8 @@ from functools import partial
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench.reports.curves import studies_of
-from ridgebench.studies.claim import Claim, Court, Evidence
+from ridgebench.studies.chip import CannotRunError
+from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import (
     aside,
     counted,
@@ -15,15 +16,14 @@ from ridgebench.studies.evidence import (
     resting_on,
     weigh,
 )
-from ridgebench.studies.lab import CannotRunError
 
 CHIPS = ("v100", "h100", "cuda")
 _LARGE = "gemm:m=8192,n=8192,k=8192"
 
 
-def _on_chip_traffic(court: Court) -> Evidence:
+def _on_chip_traffic(study: Study) -> Evidence:
     for role in ("v100", "h100"):
-        run = court.lab[role].run(_LARGE)
+        run = study.lab[role].run(_LARGE)
         name = run.total["device"]
         share = resting_on(100 * run.total["peak_fraction"], [run])
         yield weigh(f"{name}: a large product's share of the peak", share, "%", most=50)
@@ -31,15 +31,15 @@ def _on_chip_traffic(court: Court) -> Evidence:
         yield aside(f"{name}: its traffic in shared memory over that in DRAM", ratio, "x")
 
 
-def _tensor_core(court: Court) -> Evidence:
-    gpu = court.lab["v100"]
+def _tensor_core(study: Study) -> Evidence:
+    gpu = study.lab["v100"]
     run = gpu.run(_LARGE, dtype="f16")
     rate = resting_on(run.rate / 2 / gpu.hertz / gpu.figure("sms") / 8, [run])
     yield nearest_power(f"each of {gpu.name}'s, at 8 to an SM", rate, "FMAs/cycle", 64)
 
 
-def _nvlink(court: Court) -> Evidence:
-    gpu = court.lab["v100"]
+def _nvlink(study: Study) -> Evidence:
+    gpu = study.lab["v100"]
     layer, weights = "gemm:m=16,n=16384,k=16384", 16384**2
     alone = gpu.run(layer, dtype="f16", training=True)
     pair = gpu.run(layer, 2, dtype="f16", training=True, chips=2)
@@ -48,21 +48,21 @@ def _nvlink(court: Court) -> Evidence:
     yield weigh(what, counted(links), "links", least=1.5, most=2.5)
 
 
-def _caches(court: Court) -> Evidence:
+def _caches(study: Study) -> Evidence:
     for role in ("v100", "h100"):
-        gpu = court.lab[role]
+        gpu = study.lab[role]
         bare = gpu.changed(l2_mib=2**-10, l2_bandwidth_gb_s=gpu.figure("memory_bandwidth_gb_s"))
         for name, workload, batch in (("a large product", _LARGE, 1), ("ResNet-50", "resnet50", 8)):
             ratio = gain(gpu.run(workload, batch), bare.run(workload, batch))
             yield weigh(f"{gpu.name} with its L2 over without, on {name}", ratio, most=1.1)
 
 
-def _curves(court: Court, study: str) -> list[tuple[str, Json]]:
-    gpu = court.lab["cuda"]
-    devices = court.stored_devices
-    if gpu.available and gpu.info["provenance"] == "measured":
+def _curves(study: Study, topic: str) -> list[tuple[str, Json]]:
+    gpu = study.lab["cuda"]
+    devices = study.stored_devices
+    if gpu.available and gpu.is_real:
         devices = [*devices, gpu.characterised]
-    found = [(each["name"], curve) for each in devices for curve in studies_of(each).get(study, [])]
+    found = [(each["name"], curve) for each in devices for curve in studies_of(each).get(topic, [])]
     if not found:
         raise CannotRunError(
             f"it needs a real GPU ({gpu.info['reason'] or f'{gpu.name} has no such curve'}), or a "
@@ -71,16 +71,16 @@ def _curves(court: Court, study: str) -> list[tuple[str, Json]]:
     return found
 
 
-def _falls(study: str, least: float, court: Court) -> Evidence:
-    for name, curve in _curves(court, study):
+def _falls(topic: str, least: float, study: Study) -> Evidence:
+    for name, curve in _curves(study, topic):
         points = sorted(zip(curve["x"], curve["y"], strict=True))
         (first, best), (last, worst) = points[0], points[-1]
         what = f"{name}: {curve['x_label']} {first:g} over {last:g}"
         yield weigh(what, _core.quotient(exact(best), exact(worst)), least=least)
 
 
-def _threads(court: Court) -> Evidence:
-    for name, curve in _curves(court, "occupancy"):
+def _threads(study: Study) -> Evidence:
+    for name, curve in _curves(study, "occupancy"):
         points = sorted(zip(curve["x"], curve["y"], strict=True))
         (few, slow), (many, fast) = points[0], points[-1]
         yield weigh(f"{name}: {many:g} threads on an SM over {few:g}", exact(fast / slow), least=2)

@@ -5,10 +5,10 @@ from statistics import fmean
 
 from ridgebench import _core
 from ridgebench._arguments import Json
-from ridgebench.studies.claim import Claim, Court, Evidence
+from ridgebench.studies.chip import CannotRunError, Chip
+from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import aside, exact, gain, resting_on, weigh
 from ridgebench.studies.groups import Group
-from ridgebench.studies.lab import CannotRunError, Chip
 from ridgebench.studies.production import SETTING, Runs, means, run_apps, speedups, watts_per_die
 from ridgebench.studies.seismic import LAYER, WORTH_IT, as_products
 
@@ -63,13 +63,13 @@ def _tpu_leads(
     return leads
 
 
-def _faster(_court: Court, group: Group) -> Evidence:
+def _faster(_study: Study, group: Group) -> Evidence:
     for tpu, other, lead in _tpu_leads(group, lambda _: 1.0):
         yield weigh(f"{tpu.name} over {other.name}, weighted mean", lead["WM"], least=15)
         yield aside(f"{tpu.name} over {other.name}, geometric mean", lead["GM"]["value"], "x")
 
 
-def _thriftier(court: Court, group: Group) -> Evidence:
+def _thriftier(study: Study, group: Group) -> Evidence:
     def tdp(chip: Chip) -> float | None:
         return chip.figures.get("tdp_w")
 
@@ -80,7 +80,7 @@ def _thriftier(court: Court, group: Group) -> Evidence:
         return fmean(total["energy_j"] / total["time_s"] for total in totals)
 
     def server(chip: Chip, *, incremental: bool) -> float:
-        role = next(role for role in ("tpu-v1", "k80", "haswell") if court.lab[role] is chip)
+        role = next(role for role in ("tpu-v1", "k80", "haswell") if study.lab[role] is chip)
         return watts_per_die(role, chip, incremental=incremental)
 
     bases: dict[str, Callable[[Chip], float | None]] = {"the chips' TDP": tdp}
@@ -96,7 +96,7 @@ def _thriftier(court: Court, group: Group) -> Evidence:
             yield weigh(f"{tpu.name} over {other.name}, by {basis}", lead["WM"], least=30)
 
 
-def _eight_bits(_court: Court, group: Group) -> Evidence:
+def _eight_bits(_study: Study, group: Group) -> Evidence:
     tpus = _needed(group, "tpu")
     for tpu in tpus:
         narrow = tpu.run(BUSY, precision=8)
@@ -114,15 +114,15 @@ def _eight_bits(_court: Court, group: Group) -> Evidence:
         yield weigh(f"{tpu.name}: {what}", gain(narrow, wide), least=1.5)
 
 
-def _int8_errors(court: Court) -> Evidence:
-    tpu = court.lab["tpu-v1"]
+def _int8_errors(study: Study) -> Evidence:
+    tpu = study.lab["tpu-v1"]
     for family, layer in _SAMPLES.items():
         error = _core.output_error(tpu.backend, layer, "int8", "", "f32")
         if not isinstance(error, str):
             yield aside(f"{family}: int8's L2 error against f32, on {layer}", 100 * error, "%")
 
 
-def _memory_limits(_court: Court, group: Group) -> Evidence:
+def _memory_limits(_study: Study, group: Group) -> Evidence:
     layers = {
         "an FC layer at batch 1": "gemm:m=1,n=4096,k=4096",
         "the same at batch 256": "gemm:m=256,n=4096,k=4096",
@@ -134,7 +134,7 @@ def _memory_limits(_court: Court, group: Group) -> Evidence:
             yield weigh(f"{cpu.name}: its ridge over the intensity of {name}", ratio, least=1)
 
 
-def _seismic(_court: Court, group: Group) -> Evidence:
+def _seismic(_study: Study, group: Group) -> Evidence:
     for chip in _needed(group, "tpu", "npu"):
         direct = chip.attempt(LAYER, dtype=chip.info["native_dtype"])
         banded, useful = as_products(chip)

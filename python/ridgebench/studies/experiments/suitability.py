@@ -6,10 +6,10 @@ from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench.reports.formatting import METRICS
 from ridgebench.studies.charts import heat
-from ridgebench.studies.claim import Claim, Court, Evidence
+from ridgebench.studies.chip import CannotRunError
+from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import aside, weigh
 from ridgebench.studies.groups import GRIDS, Group
-from ridgebench.studies.lab import CannotRunError
 
 _SAYINGS = {
     "cnn": ("tpu", "tpus-suit-cnns", "TPUs suit CNNs"),
@@ -34,7 +34,7 @@ def _lead(layer: str, verdict: Json, metric: str, claimed: set[str]) -> Json | N
 
 
 def _map(group: Group, family: str, leads: list[Json | None]) -> Json:
-    grid = GRIDS[family]
+    grid = group.grid(family)
     width = len(grid.batches)
     rows = [leads[start : start + width] for start in range(0, len(leads), width)]
     values, outcomes = (
@@ -44,7 +44,7 @@ def _map(group: Group, family: str, leads: list[Json | None]) -> Json:
     return heat(group.name, ("batch", grid.batches), (grid.size, grid.sizes), values, "x", outcomes)
 
 
-def _suits(family: str, metric: str, court: Court, group: Group) -> Evidence:
+def _suits(family: str, metric: str, study: Study, group: Group) -> Evidence:
     kind = _SAYINGS[family][0]
     claimed = {device["name"] for device in group.devices if device["chip"] == kind}
     if not claimed or len(claimed) == len(group.devices):
@@ -59,7 +59,7 @@ def _suits(family: str, metric: str, court: Court, group: Group) -> Evidence:
             + ("; --tdp gives watts" if verdicts and metric == "perf_per_watt" else "")
         )
     if not group.stored:
-        court.panels.append(_map(group, family, leads))
+        study.panels.append(_map(group, family, leads))
     quarter = len(ranked) // 4
     for name, lead in (("lower", ranked[quarter]), ("upper", ranked[-1 - quarter])):
         yield lead | {"what": f"{name} quartile: {lead['what']}"}

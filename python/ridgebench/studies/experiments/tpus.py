@@ -2,10 +2,10 @@
 
 from itertools import pairwise
 
-from ridgebench.studies.claim import Claim, Court, Evidence
+from ridgebench.studies.chip import Run
+from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import aside, counted, gain, lead, resting_on, weigh
 from ridgebench.studies.experiments.peers import BUSY
-from ridgebench.studies.lab import Run
 
 CHIPS = ("tpu-v1", "tpu-v2", "tpu-v3", "tpu-v4", "tpu-v5p", "tpu-v6e")
 
@@ -15,9 +15,9 @@ def macs_per_cycle(run: Run) -> float:
     return float(run.total["macs"] / run.detail("matrix_cycles"))
 
 
-def _hbm(court: Court) -> Evidence:
-    tpu, gpu = court.lab["tpu-v3"], court.lab["v100"]
-    slow = tpu.changed(memory_bandwidth_gb_s=court.lab["tpu-v1"].figure("memory_bandwidth_gb_s"))
+def _hbm(study: Study) -> Evidence:
+    tpu, gpu = study.lab["tpu-v3"], study.lab["v100"]
+    slow = tpu.changed(memory_bandwidth_gb_s=study.lab["tpu-v1"].figure("memory_bandwidth_gb_s"))
     for name, layer in (
         ("a big batch", "gemm:m=16384,n=1024,k=1024"),
         ("a big layer", "gemm:m=64,n=8192,k=8192"),
@@ -28,8 +28,8 @@ def _hbm(court: Court) -> Evidence:
         yield weigh(f"{what} over {gpu.name}", lead(run, gpu.run(layer)), least=1)
 
 
-def _reads_once(court: Court) -> Evidence:
-    tpu = court.lab["tpu-v1"]
+def _reads_once(study: Study) -> Evidence:
+    tpu = study.lab["tpu-v1"]
     rows, width = 1024, 2048
     run = tpu.run(f"gemm:m={rows},n={width},k={width}")
     entering = run.detail("issued_macs") / tpu.figure("array_side")
@@ -41,22 +41,22 @@ def _reads_once(court: Court) -> Evidence:
     yield aside("buffer accesses for each MAC", run.detail("buffer_accesses_per_mac"), "")
 
 
-def _generations(court: Court) -> Evidence:
-    runs = [court.lab[role].run(BUSY) for role in CHIPS]
+def _generations(study: Study) -> Evidence:
+    runs = [study.lab[role].run(BUSY) for role in CHIPS]
     for old, new in pairwise(runs):
         sides = (f"{run.total['device']} ({run.total['dtype']})" for run in (new, old))
         yield weigh(" over ".join(sides), lead(new, old), least=2)
 
 
-def _first_array(court: Court) -> Evidence:
-    tpu = court.lab["tpu-v1"]
+def _first_array(study: Study) -> Evidence:
+    tpu = study.lab["tpu-v1"]
     for name, impl in (("signed", ""), ("unsigned", "systolic-uint8")):
         rate = counted(macs_per_cycle(tpu.run(BUSY, impl=impl)))
         yield weigh(f"{tpu.name}, {name}", rate, "MACs/cycle", least=0.9 * 2**16, most=1.1 * 2**16)
 
 
-def _third_arrays(court: Court) -> Evidence:
-    tpu = court.lab["tpu-v3"]
+def _third_arrays(study: Study) -> Evidence:
+    tpu = study.lab["tpu-v3"]
     arrays = macs_per_cycle(tpu.run(BUSY)) / 128**2
     for what, count in (("a core", arrays / tpu.figure("cores")), ("a chip", arrays)):
         yield weigh(
@@ -64,8 +64,8 @@ def _third_arrays(court: Court) -> Evidence:
         )
 
 
-def _fourth_bandwidth(court: Court) -> Evidence:
-    run = court.lab["tpu-v4"].run("gemm:m=8,n=16384,k=16384")
+def _fourth_bandwidth(study: Study) -> Evidence:
+    run = study.lab["tpu-v4"].run("gemm:m=8,n=16384,k=16384")
     rate = resting_on(run.total["bytes"] / run.time / 1e9, [run])
     yield weigh(f"{run.total['device']} on {run.records[0]['layer']}", rate, "GB/s", least=600)
 

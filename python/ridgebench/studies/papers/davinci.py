@@ -3,8 +3,9 @@
 from statistics import median
 
 from ridgebench.studies.charts import bars, line, lines
+from ridgebench.studies.chip import Chip, Run
 from ridgebench.studies.evidence import counted, weigh
-from ridgebench.studies.lab import Chip, Lab, Run
+from ridgebench.studies.lab import Lab
 from ridgebench.studies.sheet import Paper, Sheet
 
 CORES = {"Max": "davinci-max", "Lite": "davinci-lite", "Tiny": "davinci-tiny"}

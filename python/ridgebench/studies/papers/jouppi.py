@@ -6,8 +6,9 @@ from statistics import geometric_mean
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench.studies.charts import bars, line, lines
+from ridgebench.studies.chip import CannotRunError, Chip, Run
 from ridgebench.studies.evidence import counted, weigh
-from ridgebench.studies.lab import CannotRunError, Chip, Lab, Run
+from ridgebench.studies.lab import Lab
 from ridgebench.studies.production import (
     APPS,
     SETTING,
@@ -27,7 +28,7 @@ _WIDTHS = {"f64": 8, "f32": 4, "f16": 2, "bf16": 2, "int8": 1}
 
 
 def _served(lab: Lab, role: str) -> Runs:
-    """At the batch that the latency limit allows."""
+    """At the batch that the latency limit allows, unless the user assumes another."""
     return run_apps(lab[role], None if role == "tpu-v1" else SETTING["limited_batch"])
 
 

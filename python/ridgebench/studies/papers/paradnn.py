@@ -10,8 +10,9 @@ from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench._core import Workload
 from ridgebench.studies.charts import bars, heat
+from ridgebench.studies.chip import CannotRunError, Chip, Run
 from ridgebench.studies.evidence import counted, weigh
-from ridgebench.studies.lab import CannotRunError, Chip, Lab, Run
+from ridgebench.studies.lab import Lab
 from ridgebench.studies.sheet import Paper, Sheet, published, side_by_side
 
 _SETTING = published("paradnn2019")["setting"]
@@ -61,7 +62,7 @@ Plane = dict[tuple[int, int], Run]
 
 
 def _train(lab: Lab, role: str, workload: str | Workload, batch: int | None = None) -> Run:
-    if lab[role].info["provenance"] == "measured":
+    if lab[role].is_real:
         raise CannotRunError(
             f"{lab[role].name} is real, and would take hours to train these models"
         )
@@ -189,7 +190,7 @@ def capacity(lab: Lab, sheet: Sheet) -> None:
         chip = lab[role]
         copies = chip.figure("cores") if chip.info["chip"] == "tpu" else 1
         gib = chip.figure("memory_gib") / copies
-        if role == "v100" and role not in lab.swaps:
+        if role == chip.recipe.base == "v100" and "memory_gib" not in chip.recipe.changes:
             gib = _SETTING["v100_gib"]
         most[role] = gib * 2**30 / _SETTING["bytes_per_weight"]
     weights = {n: _core.fc_member(n, 8192, 1).describe()["layers"] for n in _FC["layers"]}

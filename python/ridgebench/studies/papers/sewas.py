@@ -3,8 +3,9 @@
 from ridgebench import _core
 from ridgebench._arguments import Json, cores
 from ridgebench.studies.charts import bars, line, lines
+from ridgebench.studies.chip import Chip
 from ridgebench.studies.evidence import counted, exact, weigh
-from ridgebench.studies.lab import Chip, Lab
+from ridgebench.studies.lab import Lab
 from ridgebench.studies.seismic import CELLS, LAYER, WORTH_IT, as_products
 from ridgebench.studies.sheet import Paper, Sheet, published
 

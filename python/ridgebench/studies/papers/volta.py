@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from ridgebench import _core
 from ridgebench.studies.charts import bars, line, lines
+from ridgebench.studies.chip import CannotRunError, Chip
 from ridgebench.studies.evidence import counted, weigh
-from ridgebench.studies.lab import CannotRunError, Chip, Lab
+from ridgebench.studies.lab import Lab
 from ridgebench.studies.sheet import Paper, Sheet, published
 
 _SETTING = published("volta2017")["setting"]
@@ -75,7 +76,7 @@ def against_p100(lab: Lab, sheet: Sheet) -> None:
 
 def tensor_cores(lab: Lab, sheet: Sheet) -> None:
     v100 = lab["v100"]
-    if v100.info["provenance"] != "measured":
+    if not v100.is_real:
         v100 = v100.changed(clock_mhz=_SETTING["clock_mhz"])
     sides = (256, 512, 1024, 2048, 4096, _SETTING["side"], 16384)
 
@@ -162,7 +163,7 @@ def accumulation(lab: Lab, sheet: Sheet) -> None:
         ),
     )
     try:
-        if lab["cuda"].available and lab["cuda"].info["provenance"] == "measured":
+        if lab["cuda"].available and lab["cuda"].is_real:
             errors |= _on_silicon(lab["cuda"])
     finally:
         sheet.table(

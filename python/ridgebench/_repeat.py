@@ -1,0 +1,24 @@
+"""The command that repeats a call of a verb, for whoever cites its result."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+
+
+def command_line(verb: str, arguments: Iterable[str], options: Mapping[str, object]) -> str:
+    """An option that is None, False or empty is left out, and a mapping repeats its flag."""
+    words = ["ridgebench", verb, *arguments]
+    for name, value in options.items():
+        if value is True:
+            words.append(f"--{name}")
+        elif isinstance(value, Mapping):
+            for key, each in value.items():
+                words += [f"--{name}", f"{key}={_text(each)}"]
+        elif value:
+            words += [f"--{name}", _text(value)]
+    return shlex.join(words)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

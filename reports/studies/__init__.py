@@ -1,0 +1,1 @@
+"""The documents of `reproduce` and `claims`: in the terminal, as pages and as files."""
