@@ -143,6 +143,12 @@ def test_a_filter_may_leave_out_a_whole_run(tmp_path):
         read_suite(path, None, None, "conv")
 
 
+def test_a_required_device_is_not_missed_when_others_are_asked_for(tmp_path):
+    (path := tmp_path / "suite.toml").write_text('workloads = "mlp"\nrequired = "cuda:63"')
+    assert not read_suite(path, None, "v100", None).absent
+    assert list(read_suite(path, None, "v100,cuda:63", None).absent) == ["cuda:63"]
+
+
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('workloads = ["resnet50"]\ndevice = "cpu"\nseconds = 1')

@@ -89,10 +89,10 @@ def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
         errors.seek(0)
         last_words = "".join(errors.read().splitlines()[-1:]).removeprefix("error: ")
     if process.returncode == 2:
-        return Outcome(None, False, part.where + last_words, 0, refused=True)
+        return Outcome(None, False, f"{part.where}: {last_words}", 0, refused=True)
     try:
         return Outcome(json.loads(output), late, None, _waiting(threads))
     except ValueError:
         status = process.returncode
         how = signal.strsignal(-status) if status < 0 else last_words or f"exit status {status}"
-        return Outcome(None, late, None if late else f"{part.where}{how}", 0)
+        return Outcome(None, late, None if late else f"{part.where}: {how}", 0)

@@ -29,7 +29,6 @@ _OF_RUN: Json = {
     "cache": (str, int),
     "check": bool,
 }
-_NARROWING = ("device", "filter")
 _PLURALS = {"workload": "workloads", "devices": "device"}
 _TYPES = {
     str: "text",
@@ -145,54 +144,57 @@ def _thresholds(given: Json) -> dict[str, float]:
     return dict.fromkeys(_METRICS, _THRESHOLD) | given
 
 
-def _suite(path: Path, document: Json, overrides: Json) -> Suite:
-    top = _checked(document, _OF_SUITE | _OF_RUN) | overrides
-    shared = {key: value for key, value in top.items() if key in _OF_RUN}
-    parts: list[Part] = []
-    absent: dict[str, str] = {}
+def _parts(path: Path, top: Json, overrides: Json, absent: dict[str, str]) -> list[Part]:
+    shared, replaced = ({k: v for k, v in own.items() if k in _OF_RUN} for own in (top, overrides))
+    parts = []
     for number, table in enumerate(top.get("run", [{}]), 1):
-        where = f"[[run]] {number}: " if "run" in top else ""
-        try:
-            options = shared | _checked(table, _OF_RUN)
-            options |= {key: value for key, value in overrides.items() if key in _OF_RUN}
-            if part := _part(f"{path}: {where}", options, path.parent, absent):
+        where = f"{path}: [[run]] {number}" if "run" in top else str(path)
+        with naming(where):
+            options = shared | _checked(table, _OF_RUN) | replaced
+            if part := _part(where, options, path.parent, absent):
                 parts.append(part)
-            elif "filter" in table and "filter" not in overrides:
+            elif "filter" in table and "filter" not in replaced:
                 raise InputError(f"the filter '{table['filter']}' matches no layer")
-        except InputError as error:
-            raise InputError(f"{where}{error}") from None
     if not parts:
         why = f"the filter '{top['filter']}' matches none" if "filter" in top else "it names none"
-        raise InputError(f"it has no layer to run: {why}")
-    if not 0 < (budget := top.get("budget_s", 900)) < math.inf:
-        raise InputError(f"the budget must be a positive number of seconds, not {budget}")
-    # A narrowed suite is another one, or all that it leaves out would seem to have vanished.
-    name = " ".join(
-        [
-            checked_name("'name'", top["name"]) if "name" in top else path.stem,
-            *(str(overrides[key]) for key in _NARROWING if key in overrides),
-        ]
-    )
-    required = []
-    for text in top.get("required", []):
-        device = open_device(_beside(path.parent, text)).describe()
-        required.append(device["name"])
-        if not device["available"]:
-            absent[device["name"]] = device["reason"]
-    return Suite(name, budget, _thresholds(top.get("threshold", {})), parts, absent, required)
+        raise InputError(f"{path}: it has no layer to run: {why}")
+    return parts
+
+
+def _required(texts: list[str], folder: Path, absent: dict[str, str]) -> list[str]:
+    devices = [open_device(_beside(folder, text)).describe() for text in texts]
+    absent |= {device["name"]: device["reason"] for device in devices if not device["available"]}
+    return [device["name"] for device in devices]
+
+
+def _document(path: Path) -> Json:
+    try:
+        return read_toml(path)
+    except InputError as error:
+        if path.suffix == ".toml":
+            raise
+        hint = f"a suite is a TOML file, which may be the one line: workloads = ['{path}']"
+        raise InputError(f"{error}; {hint}") from None
 
 
 def read_suite(
     path: Path, budget_s: float | None, device: Sources | None, filter: str | None
 ) -> Suite:
     """All of it is checked before anything runs. The arguments replace what the file says."""
-    overrides = {"budget_s": budget_s, "device": device and device_texts(device), "filter": filter}
-    try:
-        document = read_toml(path)
-    except InputError as error:
-        if path.suffix == ".toml":
-            raise
-        hint = f"a suite is a TOML file, which may be the one line: workloads = ['{path}']"
-        raise InputError(f"{error}; {hint}") from None
+    given = {"budget_s": budget_s, "device": device and device_texts(device), "filter": filter}
+    overrides = {key: value for key, value in given.items() if value is not None}
+    document = _document(path)
     with naming(path):
-        return _suite(path, document, {k: v for k, v in overrides.items() if v is not None})
+        top = _checked(document, _OF_SUITE | _OF_RUN) | overrides
+    absent: dict[str, str] = {}
+    parts = _parts(path, top, overrides, absent)
+    with naming(path):
+        if not 0 < (budget := top.get("budget_s", 900)) < math.inf:
+            raise InputError(f"the budget must be a positive number of seconds, not {budget}")
+        name = checked_name("'name'", top["name"]) if "name" in top else path.stem
+        # A narrowed suite is another one, or all that it leaves out would seem to have vanished.
+        name = " ".join([name, *device_texts(device)] if device else [name])
+        name += f" /{filter}/" if filter else ""
+        # A device that --device leaves out is not missed.
+        required = _required(top.get("required", []), path.parent, {} if device else absent)
+        return Suite(name, budget, _thresholds(top.get("threshold", {})), parts, absent, required)
