@@ -115,7 +115,8 @@ Joules EnergyModel::price(const Load& load) const {
 
 void EnergyModel::charge(Record& record, const Activity& activity) const {
   if (!record.time_s) return;
-  const Joules joules = price({activity, record.dtype, {*record.time_s}});
+  const Load load{activity, record.dtype, {*record.time_s}};
+  const Joules joules = price(load);
   // The sum of the parts may round past either limit.
   const double watts = std::clamp(joules.total() / *record.time_s, idle_w_, most_w_);
   set_power(record, watts, PowerBasis::activity, scope_);
@@ -128,6 +129,9 @@ void EnergyModel::charge(Record& record, const Activity& activity) const {
                          {"joules_dram", joules.dram},
                          {"joules_host_link", joules.host_link},
                          {"joules_control", joules.control}});
+  // The anchor and the cap may each lower the prices that the device's figures state.
+  const double scale = (joules.above_idle() - joules.control) / counted(load).above_idle();
+  if (scale < 1 - 1e-9) record.details["price_scale"] = scale;
   if (assumes_watts_) {
     record.notes.push_back(
         kEnergyNote +

@@ -1,4 +1,5 @@
 // The part of the back end that every build has. All that needs CUDA is in the plug-in.
+#include "backends/cuda/implementations.hpp"
 #include "backends/cuda/plugins.hpp"
 
 namespace ridgebench::cuda {
@@ -10,8 +11,8 @@ class Absent final : public Backend {
       : Backend(std::move(device)), reason_(std::move(reason)) {}
 
   [[nodiscard]] std::optional<std::string> unavailable() const override { return reason_; }
-  [[nodiscard]] std::vector<std::string> implementations(const Layer& /*layer*/) const override {
-    return {"wmma"};
+  [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override {
+    return implementations_of(layer);
   }
   [[nodiscard]] Answer prepare(const Request& /*request*/) const override {
     return Refusal{reason_};

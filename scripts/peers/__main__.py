@@ -7,14 +7,19 @@ import argparse
 import importlib
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
+
+import onnx
 
 import ridgebench
 from peers.frame import Missing, Row, Session, note
 
 GROUPS = ("ceilings", "gemm", "neural", "stencils", "network", "intervals")
 """Modules of this package."""
+
+RESNET = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
 
 
 def positive(text: str) -> float:
@@ -39,16 +44,21 @@ def parse() -> argparse.Namespace:
     add("--threads", type=count, help="by default, one for each core")
     add("--rounds", type=count, default=3, help="turns of each side")
     add("--seconds", type=positive, default=0.1, help="of one turn")
-    add("--model", type=Path, help="an ONNX file, which the group `network` needs")
+    add("--model", type=Path, default=RESNET, help="for `network`; by default ONNX's ResNet-50")
     arguments = parser.parse_args()
     for group in set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group '{group}'; there are {', '.join(GROUPS)}")
     return arguments
 
 
-def line(row: Row) -> str:
-    target = "" if row.target is None else f"{row.target:g}{', missed' if row.missed else ''}"
-    return f"| {row.what} | {row.against} | {row.ratio:.2f} | {target} | {row.remark} |"
+def line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def show(row: Row, above: Row | None) -> None:
+    if above is None or above.cells.keys() != row.cells.keys():
+        print(f"\n{line(row.cells)}\n{'|---' * len(row.cells)}|")
+    print(line(row.cells.values()), flush=True)
 
 
 def main() -> int:
@@ -58,16 +68,13 @@ def main() -> int:
     session = Session(
         arguments.python, threads, arguments.rounds, arguments.seconds, arguments.model
     )
-    rows = []
-    print(
-        "| what | against | ratio | target | ours and theirs |\n|---|---|---|---|---|", flush=True
-    )
+    rows: list[Row] = []
     with closing(session):
         for group in arguments.groups or GROUPS:
             try:
                 for row in importlib.import_module(f"peers.{group}").rows(session):
+                    show(row, rows[-1] if rows else None)
                     rows.append(row)
-                    print(line(row), flush=True)
             except Missing as missing:
                 note(f"skipped in {group}: {missing}")
     versions = {"oneDNN": backend.describe()["context"]["onednn"]}

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 
-from peers.frame import Duel, Missing, Row, Session
+from peers.frame import Duel, Missing, Row, Session, compared
 
 TARGET = 0.97
 
@@ -45,4 +45,4 @@ def rows(session: Session) -> Iterator[Row]:
             duels["dram"].theirs.append(1 / likwid(test, size, threads, 10, "MByte"))
     for roof, duel in duels.items():
         what, unit = ("DRAM roof", "B/s") if roof == "dram" else (f"{roof} FMA roof", "op/s")
-        yield Row(what, "likwid-bench", duel.ratio, TARGET, duel.rates(1, unit))
+        yield compared(what, "likwid-bench", duel.ratio, TARGET, duel.rates(1, unit))

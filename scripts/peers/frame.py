@@ -29,16 +29,19 @@ class Missing(Exception):
 
 @dataclass(frozen=True)
 class Row:
-    what: str
-    against: str
-    ratio: float
-    """Our rate over the other's."""
-    target: float | None
-    remark: str = ""
+    """One line of a table in docs/cpu.md."""
 
-    @property
-    def missed(self) -> bool:
-        return self.target is not None and self.ratio < self.target
+    cells: dict[str, str]
+    """By their columns' headings."""
+    missed: bool = False
+
+
+def compared(what: str, against: str, ratio: float, target: float | None, remark: str) -> Row:
+    """`ratio` is our rate over the other's."""
+    missed = target is not None and ratio < target
+    aim = "" if target is None else f"{target:g}{', missed' if missed else ''}"
+    cells = {"what": what, "against": against, "ratio": f"{ratio:.2f}", "target": aim}
+    return Row(cells | {"ours and theirs": remark}, missed)
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Duel:
 def geometric_row(what: str, against: str, duels: Iterable[Duel], target: float) -> Row:
     ratios = [duel.ratio for duel in duels]
     remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
-    return Row(what, against, statistics.geometric_mean(ratios), target, remark)
+    return compared(what, against, statistics.geometric_mean(ratios), target, remark)
 
 
 class Worker:
@@ -117,7 +120,8 @@ class Session:
     rounds: int
     seconds: float
     """Of one side's turn."""
-    model: Path | None = None
+    model: Path
+    """For the group `network`."""
     workers: dict[str, Worker] = field(default_factory=dict)
 
     def record(self, layer: str, **options: Any) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Row, Session
+from peers.frame import Row, Session, compared
 from peers.worker import Launch
 
 SIZE = 2048
@@ -18,4 +18,6 @@ def rows(session: Session) -> Iterator[Row]:
     duel = session.duel(
         session.ours(f"gemm:m={SIZE},n={SIZE},k={SIZE}"), session.peer("numpy", matmul, size=SIZE)
     )
-    yield Row(f"f32 GEMM, {SIZE}^3", "OpenBLAS", duel.ratio, 1, duel.rates(2 * SIZE**3, "op/s"))
+    yield compared(
+        f"f32 GEMM, {SIZE}^3", "OpenBLAS", duel.ratio, 1, duel.rates(2 * SIZE**3, "op/s")
+    )

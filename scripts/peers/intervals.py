@@ -37,12 +37,12 @@ def rows(session: Session) -> Iterator[Row]:
         middle, deviation = statistics.median(times), statistics.stdev(times)
         covered = sum(abs(time - middle) <= half for time, half in zip(times, halves, strict=True))
         half = statistics.median(halves)
-        layer = records[0]["layer"]
-        yield Row(layer, f"the median of {RUNS}", covered, COVERED, "intervals that cover it")
         yield Row(
-            layer,
-            f"{DEVIATIONS} deviations",
-            DEVIATIONS * deviation / half,
-            1,
-            f"half-width {half / middle:.1%}, deviation {deviation / middle:.1%}",
+            {
+                "layer": f"`{records[0]['layer']}`",
+                f"intervals that cover, of {RUNS}": str(covered),
+                "median half-width": f"{half / middle:.1%}",
+                "in deviations": f"{half / deviation:.1f}",
+            },
+            missed=covered < COVERED or half > DEVIATIONS * deviation,
         )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Missing, Row, Session, note
+from peers.frame import Missing, Row, Session, Timer
 from peers.worker import Launch
 
 
@@ -27,30 +27,43 @@ def whole(runtime: Any, path: str, threads: int) -> Launch:
     return lambda: model.run(None, feeds)
 
 
-def rows(session: Session) -> Iterator[Row]:
+def summed(session: Session, cache: str) -> dict[str, float]:
+    """Seconds, by kind of layer."""
     import ridgebench
 
-    if session.model is None:
-        raise Missing("it needs an ONNX file with f32 inputs, in --model")
-    path = str(session.model)
-    runtime = session.peer("onnxruntime", whole, path=path, threads=session.threads)
+    results = ridgebench.run(
+        session.model, device="cpu", cache=cache, threads=session.threads, seconds=0.02
+    )
+    kinds: dict[str, float] = defaultdict(float)
+    for record in results.records:
+        if record["status"] != "ok":
+            raise Missing(f"{record['layer']}: {record['reason']}")
+        kinds[record["kind"]] += record["time_s"] * record["count"]
+    return kinds
 
+
+def row(session: Session, cache: str, runtime: Timer) -> Row:
+    turns: list[dict[str, float]] = []
+
+    def ours() -> float:
+        turns.append(summed(session, cache))
+        return sum(turns[-1].values())
+
+    duel = session.duel(ours, runtime)
+    total = min(duel.ours)
+    best = turns[duel.ours.index(total)]
+    times = {
+        "our layers summed": total,
+        "of which convolutions": best["conv"],
+        "ONNX Runtime, end to end": min(duel.theirs),
+    }
+    cells = {heading: f"{1e3 * time:.1f} ms" for heading, time in times.items()}
+    return Row({"`--cache`": cache} | cells)
+
+
+def rows(session: Session) -> Iterator[Row]:
+    if not session.model.is_file():
+        raise Missing(f"there is no {session.model}; --model names an ONNX file with f32 inputs")
+    runtime = session.peer("onnxruntime", whole, path=str(session.model), threads=session.threads)
     for cache in ("cold", "warm"):
-
-        def summed(cache: str = cache) -> float:
-            records = ridgebench.run(
-                path, device="cpu", cache=cache, threads=session.threads, seconds=0.02
-            ).records
-            kinds: dict[str, float] = defaultdict(float)
-            for record in records:
-                if record["time_s"] is None:
-                    raise Missing(f"{record['layer']}: {record['reason']}")
-                kinds[record["kind"]] += record["time_s"] * record["count"]
-            note(f"  {cache}: " + ", ".join(f"{k} {1e3 * t:.2f} ms" for k, t in kinds.items()))
-            return sum(kinds.values())
-
-        duel = session.duel(summed, runtime)
-        times = f"{1e3 * min(duel.ours):.1f} and {1e3 * min(duel.theirs):.1f} ms"
-        yield Row(
-            f"{session.model.name}, layers summed, {cache}", "ONNX Runtime", duel.ratio, None, times
-        )
+        yield row(session, cache, runtime)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Duel, Row, Session, geometric_row, note
+from peers.frame import Duel, Row, Session, compared, geometric_row, note
 from peers.worker import Launch
 
 TARGET = 1.1
@@ -63,6 +63,17 @@ def duels(session: Session, workload: str, kind: str) -> Iterator[Duel]:
         yield duel
 
 
+def share_of_the_roof(session: Session) -> Row:
+    import ridgebench
+
+    results = ridgebench.run(
+        "resnet50", device="cpu", filter="^conv:", threads=session.threads, seconds=0.04
+    )
+    total = results.totals[0]
+    remark = f"{total['ops_per_s'] / 1e9:.1f} Gop/s, with cold weights"
+    return compared("ResNet-50 convolutions", "the FMA roof", total["peak_fraction"], None, remark)
+
+
 def rows(session: Session) -> Iterator[Row]:
     for what, workload, kind in (
         ("ResNet-50 convolutions", "resnet50", "conv"),
@@ -70,3 +81,4 @@ def rows(session: Session) -> Iterator[Row]:
         ("LSTM 1024", "lstm-1024", "lstm"),
     ):
         yield geometric_row(what, "PyTorch", duels(session, workload, kind), TARGET)
+    yield share_of_the_roof(session)

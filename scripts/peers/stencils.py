@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Row, Session
+from peers.frame import Row, Session, compared
 from peers.worker import Launch
 
 HEAT = "stencil:shape=star,radius=1,size=512x512x512"
@@ -95,11 +95,11 @@ def heat_rows(session: Session) -> Iterator[Row]:
     one_step = session.ours(HEAT)
     duel = session.duel(one_step, at_the_roof)
     remark = duel.rates(8 * HEAT_CELLS, "B/s")
-    yield Row("7-point stencil, 512^3, one step", "the DRAM roof", duel.ratio, 0.95, remark)
+    yield compared("7-point stencil, 512^3, one step", "the DRAM roof", duel.ratio, 0.95, remark)
 
     duel = session.duel(session.ours(f"{HEAT},steps={STEPS}"), lambda: STEPS * one_step())
     remark = duel.rates(STEPS * HEAT_CELLS, "cell/s")
-    yield Row(f"the same, {STEPS} steps", "one step", duel.ratio, 1.6, remark)
+    yield compared(f"the same, {STEPS} steps", "one step", duel.ratio, 1.6, remark)
 
 
 def wave_rows(session: Session) -> Iterator[Row]:
@@ -115,7 +115,7 @@ def wave_rows(session: Session) -> Iterator[Row]:
             )
             ours, theirs = (steps * SIZE**3 / min(t) / 1e6 for t in (duel.ours, duel.theirs))
             remark = f"{ours:.0f} and {theirs:.0f} Mcell/s"
-            yield Row(f"{what}, {SIZE}^3, {span}", "Devito", duel.ratio, 1.3, remark)
+            yield compared(f"{what}, {SIZE}^3, {span}", "Devito", duel.ratio, 1.3, remark)
 
 
 def rows(session: Session) -> Iterator[Row]:

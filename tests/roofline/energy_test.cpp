@@ -83,10 +83,23 @@ TEST(Energy, AnyLoadLiesBetweenIdleAndTheTdpAndItsPartsAddUp) {
     double parts = 0;
     for (const auto& [key, joules] : record.details) {
       ASSERT_GE(joules, 0) << key;
-      parts += joules;
+      if (key.starts_with("joules_")) parts += joules;
     }
     ASSERT_NEAR(parts / *record.energy_j, 1, 1e-9);
   }
+}
+
+TEST(Energy, PricesThatTheAnchorLowersAreReported) {
+  const auto details = [](double busy_w) {
+    Record record;
+    record.dtype = kBusy.dtype;
+    record.time_s = 1;
+    model_of({{"idle_w", 20}, {"busy_w", busy_w}}).charge(record, kBusy.activity);
+    return record.details;
+  };
+  EXPECT_NEAR(details(30).at("price_scale"), 0.25, 1e-9);  // 10 W for what the constants put at 40.
+  EXPECT_NEAR(details(30).at("joules_dram"), 1, 1e-9);
+  EXPECT_FALSE(details(100).contains("price_scale"));
 }
 
 TEST(Energy, AGivenTdpReplacesTheModel) {

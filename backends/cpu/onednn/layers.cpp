@@ -33,8 +33,8 @@ std::optional<Refusal> refuse_window(const Window& window) {
     if (axis.output_pad - axis.pad_end >= axis.stride) {
       return Refusal{"oneDNN cannot crop or extend an axis by a whole stride"};
     }
-    if (std::max({axis.size, axis.stride, axis.dilation, axis.span(), axis.pad, axis.pad_end}) >
-        kMost) {
+    const Count padded = sum({axis.size, axis.pad, std::abs(axis.pad_end)});
+    if (std::max({padded, axis.stride, axis.dilation, axis.span()}) > kMost) {
       return Refusal{"oneDNN holds a window's sizes, strides and padding in 32 bits"};
     }
   }

@@ -44,20 +44,7 @@ class GpuBackend final : public Backend {
       : Backend(described(std::move(device), gpu, meter)), gpu_(gpu), meter_(meter) {}
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override {
-    using namespace impl;
-    using Names = std::vector<std::string>;
-    return std::visit(Overloaded{
-                          [](const Gemm&) { return Names{kWmma, kSimt, kHalfSums, kCublas}; },
-                          [](const Conv& conv) {
-                            if (is_depthwise(conv)) return Names{kSimt, kCudnn};
-                            return Names{kWmma, kSimt, kHalfSums, kCudnn};
-                          },
-                          [](const Recurrent&) { return Names{kWmma, kSimt, kCudnn}; },
-                          [](const Attention&) { return Names{kWmma, kSimt}; },
-                          [](const Stencil&) { return Names{kSimt, kWmma}; },
-                          [](const auto&) { return Names{kSimt}; },
-                      },
-                      layer);
+    return implementations_of(layer);
   }
 
   [[nodiscard]] bool opt_in(const std::string& name) const override {

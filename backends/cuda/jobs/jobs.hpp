@@ -1,17 +1,10 @@
 #pragma once
 #include "backends/cuda/host/job.hpp"
+#include "backends/cuda/implementations.hpp"
 
 // Our own kernels for each kind of layer. A `plan` lays the operands out and adds the job's plans,
 // or throws Unsupported.
 namespace ridgebench::cuda {
-
-namespace impl {
-inline constexpr const char* kWmma = "wmma";
-inline constexpr const char* kHalfSums = "wmma-f16acc";
-inline constexpr const char* kSimt = "simt";  // No tensor cores.
-inline constexpr const char* kCublas = "cublas";
-inline constexpr const char* kCudnn = "cudnn";
-}  // namespace impl
 
 void plan(Job& job, const Gemm& gemm);
 void plan(Job& job, const Conv& conv);
@@ -23,11 +16,6 @@ void plan(Job& job, const Eltwise& eltwise);
 void plan(Job& job, const Embedding& embedding);
 void plan(Job& job, const Stencil& stencil);
 void plan(Job& job, const Elastic& layer);
-
-/// One filter for each channel: nothing for a matrix product to share.
-[[nodiscard]] inline bool is_depthwise(const Conv& conv) {
-  return conv.groups > 1 && conv.groups == conv.in && conv.groups == conv.out && !conv.transposed;
-}
 
 void plan_depthwise(Job& job, const Conv& conv);
 

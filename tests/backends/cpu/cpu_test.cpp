@@ -81,6 +81,7 @@ TEST(Cpu, ACroppedWindowRunsOrIsRefused) {
 TEST(Cpu, AWindowPastThirtyTwoBitsIsRefused) {
   const auto cpu = open_device("cpu");
   for (const char* layer : {"conv:in=1,out=1,size=4,kernel=1,stride=4294967296",
+                            "conv:in=1,out=1,size=4,kernel=2,stride=1073741824,pad=1073741824",
                             "conv:in=1,out=1,size=4,kernel=2,dilation=5000000000,pad=2500000000",
                             "pool:op=max,channels=1,size=4,kernel=1,stride=4294967297"}) {
     EXPECT_EQ(verify(*cpu, parse_layer(layer), DType::f32).at(0).status, Status::unsupported);

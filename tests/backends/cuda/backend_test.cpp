@@ -48,6 +48,7 @@ TEST_F(Cuda, SaysWhyItIsUnavailable) {
   EXPECT_SAYS(why_unavailable("cuda:2"), "no GPU 2: this machine has 2");
   shim::machine() = {.driver_version = 0};
   EXPECT_EQ(why_unavailable(), "no NVIDIA driver is installed");
+  EXPECT_EQ(open_gpu()->implementations(Gemm{}).back(), "cublas") << "so --impl is no usage error";
   shim::machine() = {.driver_version = 12040};
   EXPECT_SAYS(why_unavailable(), "too old: it supports CUDA 12.4, and this build uses 13.0");
   shim::machine() = {.gpus = 0};
