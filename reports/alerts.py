@@ -58,7 +58,7 @@ def headline(change: Json) -> str:
 def basis(change: Json) -> str | None:
     """How the change is known, if it is one of time or energy."""
     if change["kind"] == "method-changed":
-        return "the seconds of timing differ, so later runs are compared with this one"
+        return "later runs are compared with this level"
     return None if change["relative"] is None else _BASES[change["basis"]]
 
 

@@ -156,6 +156,17 @@ def test_a_full_disk_loses_no_finished_run(add, history, write_night):
     assert add(*nights)["added"] == 9 - kept
 
 
+def test_whole_numbers_with_a_point_continue_the_same_series(add, history, tmp_path):
+    for number in (int, float):
+        context = {"date": "2026-01-01", "num_cpus": number(2), "caches": [{"size": number(64)}]}
+        rows = [{"name": "a", "threads": number(1), "real_time": 1 if number is int else 2}]
+        (path := tmp_path / "a.json").write_text(
+            json.dumps({"context": context, "benchmarks": rows})
+        )
+        add(path)
+    assert sql(history, "SELECT count(*) FROM points GROUP BY series") == [(2,)]
+
+
 def test_google_benchmark_rows_of_every_kind(add, history, tmp_path):
     def row(name, time, **fields):
         return {"name": name, "run_name": name, "real_time": time, "time_unit": "us"} | fields

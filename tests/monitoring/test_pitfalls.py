@@ -55,6 +55,7 @@ def test_a_change_of_sampling_starts_a_new_level_and_is_no_regression(tonight, h
         tonight({"a": 1})
     first, *later = (tonight({"a": 2}, settings="seconds = 0.001") for _ in range(5))
     assert (kinds(first["alerts"]), kinds(first["changes"])) == ([], ["method-changed"])
+    assert first["changes"][0]["causes"] == [{"what": "seconds", "before": 0.1, "after": 0.001}]
     assert not any(night["alerts"] for night in later)
     assert kinds(ridgebench.changes(history)["changes"]) == ["method-changed"]
 

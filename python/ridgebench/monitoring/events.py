@@ -99,6 +99,10 @@ class Event:
         if all(move.reach for move in self.moves):
             wider = self.conditions.differences(self.device, since - _BLUR, self.place + _BLUR)
             causes = {cause["what"]: cause for cause in wider} | causes
+        if self.kind == "method-changed":
+            move, runs = self.moves[0], self.conditions.runs
+            old, new = (runs[at].seconds(move.finding.series) for at in (move.since, move.place))
+            causes["seconds"] = {"what": "seconds", "before": old, "after": new}
         kernels = Counter(move.impls for move in self.moves if len(set(move.impls)) > 1)
         return [
             *causes.values(),
@@ -108,7 +112,7 @@ class Event:
     def to_dict(self, acknowledgement: Json | None) -> Json:
         run = self.conditions.runs[self.place]
         moves = sorted(self.moves, key=lambda move: -abs(move.size))
-        sizes = [move.size for move in moves if move.size]
+        sizes = [move.size for move in moves if move.finding.before]
         lasting = self.ongoing or any(move.lasting for move in moves)
         state = "noted" if self.kind not in ALARMING else "open" if lasting else "recovered"
         return {
@@ -132,7 +136,7 @@ class Event:
                     "metric": move.finding.metric,
                     "before": move.finding.before,
                     "after": move.finding.after,
-                    "relative": math.expm1(move.size) if move.size else None,
+                    "relative": math.expm1(move.size) if move.finding.before else None,
                     "reason": move.reason,
                 }
                 for move in moves

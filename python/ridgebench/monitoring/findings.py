@@ -10,7 +10,7 @@ import numpy as np
 
 from ridgebench.monitoring.conditions import Conditions, slowness, usual
 from ridgebench.monitoring.runs import Finding
-from ridgebench.monitoring.steps import SHORTEST_LEVEL, Step, find_steps, median
+from ridgebench.monitoring.steps import SHORTEST_LEVEL, Step, find_steps
 from ridgebench.monitoring.track import Curve, Track
 
 NEARBY = 10
@@ -56,9 +56,9 @@ def edges_of(
     ]
     known = list(edges)
     borders = [0, *conditions.new_methods(track.series, curve), len(values)]
-    for start, at, end in zip(borders, borders[1:], borders[2:], strict=False):
-        old, new = values[start:at][-SHORTEST_LEVEL:], values[at:end][:SHORTEST_LEVEL]
-        edges.append(Edge(at, median(old), median(new), "exact", "method"))
+    edges += [
+        Edge(at, *values[at - 1 : at + 1].tolist(), "exact", "method") for at in borders[1:-1]
+    ]
     for start, (at, before, after), end in _steps(curve, borders):
         size = math.log(after / before)
         # Two steps of one direction may follow each other closely, but not both match one.

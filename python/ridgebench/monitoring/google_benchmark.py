@@ -16,6 +16,11 @@ _LOAD = ("date", "host_name", "machine", "mhz_per_cpu", "executable")  # Not cau
 _OUR_LABEL = re.compile(rf"(measured|emulated|modelled|published) ({'|'.join(DTYPES)}) (\S+) (\S+)")
 
 
+def _count(value: object) -> int:
+    """0 if it is none. A tool that rewrites JSON may have made 2 into 2.0."""
+    return int(value) if isinstance(value, int | float) and 0 < value < 2**31 else 0
+
+
 def _seconds(row: Json) -> float | None:
     value, unit = row["real_time"], row.get("time_unit", "ns")
     if not isinstance(unit, str) or unit not in _SECONDS:
@@ -41,7 +46,7 @@ def _point(rows: list[Json]) -> tuple[Point, tuple[float, ...]]:
     else:
         totals = {str(row.get("aggregate_name")): _seconds(row) for row in rows}
         time, deviation = totals.get("median") or totals.get("mean"), totals.get("stddev")
-        count = n if isinstance(n := rows[0].get("repetitions"), int) and n < 2**31 else 0
+        count = _count(rows[0].get("repetitions"))
     if time is None:
         return Point("failed", "it has no positive, finite time"), ()
     uncertainty = None
@@ -51,7 +56,7 @@ def _point(rows: list[Json]) -> tuple[Point, tuple[float, ...]]:
 
 
 def _series(name: str, row: Json, machine: str, program: str) -> tuple[Series, Work]:
-    threads = n if isinstance(n := row.get("threads"), int) and 0 < n < 2**31 else 0
+    threads = _count(row.get("threads"))
     series = Series(machine, "cpu", program, name, "", 1, "", "", "", threads, 1, "", "measured")
     ours = _OUR_LABEL.fullmatch(str(row.get("label")))
     if not ours or name.count("/") < 2:
@@ -59,9 +64,14 @@ def _series(name: str, row: Json, machine: str, program: str) -> tuple[Series, W
     device, workload, rest = name.removesuffix("/manual_time").split("/", 2)
     provenance, dtype, cache, layer = ours.groups()
     series = series._replace(device=device, workload=workload, name=rest, layer=layer, threads=0)
-    return series._replace(provenance=provenance, dtype=dtype, cache=cache), Work(
-        layer.split(":")[0]
-    )
+    work = Work(layer.partition(":")[0])
+    return series._replace(provenance=provenance, dtype=dtype, cache=cache), work
+
+
+def _hardware(context: Json) -> str:
+    caches = context["caches"] if isinstance(context.get("caches"), list) else []
+    sizes = [_count(cache.get("size")) for cache in caches if isinstance(cache, dict)]
+    return f"host-{digest([_count(context.get('num_cpus')), sizes], 6)}"
 
 
 def to_run(document: Json, machine: str | None, modified: float) -> Run:
@@ -69,8 +79,9 @@ def to_run(document: Json, machine: str | None, modified: float) -> Run:
     context, rows = document.get("context", {}), document["benchmarks"]
     if not isinstance(context, dict) or not isinstance(rows, list):
         raise InputError("'context' must be an object, and 'benchmarks' a list")
-    hardware = f"host-{digest([context.get('num_cpus'), context.get('caches')], 6)}"
-    name = checked_name("the machine's name", machine or context.get("machine", hardware))
+    name = checked_name(
+        "the machine's name", machine or context.get("machine") or _hardware(context)
+    )
     program = PurePath(str(context.get("executable", "benchmarks"))).name
 
     groups: dict[str, list[Json]] = {}
