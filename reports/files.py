@@ -1,7 +1,6 @@
 """Writing so that nothing earlier is lost."""
 
 import os
-
 import shutil
 import tempfile
 from collections.abc import Iterable

@@ -27,6 +27,7 @@ JSON_BYTES = Limit(2**31, "bytes in a JSON file")
 ONNX_BYTES = Limit(2**31, "bytes in an ONNX file")  # Protocol Buffers' own limit.
 LINES = Limit(1_000_000, "lines in a file")
 LINE_LENGTH = Limit(10_000, "characters in a line")
+CELLS = Limit(20_000_000, "cells in a table")
 NESTING = Limit(64, "levels of nesting")
 LAYERS = Limit(200_000, "layers in a workload")
 REPEATS = Limit(10**12, "repeats of a layer")

@@ -7,11 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ridgebench
+from ridgebench.readers.timings import read_timings
+from ridgebench.reports.files import prepare_folder, write_atomically
 
 GEMM = "gemm:m=1,n=2048,k=2048"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+)
 def test_a_layer_list_reads_as_windows_saves_it(tmp_path, encoding):
     path = tmp_path / "net.txt"
     path.write_bytes(
@@ -54,6 +58,7 @@ def test_a_device_file_changes_the_result(tmp_path):
         ('base = "ascend-910"\ncores = 1.5', "'cores' must be a whole number"),
         ('base = "cpu"', "real hardware"),
         ("base = ", "chip.toml"),
+        ("base = \u201ctpu-v1\u201d", "chip.toml:1: .* left double quotation mark"),
     ],
 )
 def test_a_bad_device_file_names_its_key(tmp_path, text, message):
@@ -102,6 +107,13 @@ def test_unlike_runs_are_never_summed(tmp_path):
         (lambda d: d["records"][0].update(time_s=float("nan")), "NaN"),
         (lambda d: d["records"][0].update(time_s=None), "time_s must be positive"),
         (lambda d: d["devices"][0]["roofs"].update(compute=3), "roofs.compute"),
+        (lambda d: d["devices"][0]["roofs"].update(launch_s="x"), "roofs.launch_s"),
+        (lambda d: d["devices"].append(d["devices"][0]), "a second 'v100'"),
+        (lambda d: d["records"][0].update(time_s=1e-320), r"records\[0\].time_s must be 0, or"),
+        (lambda d: d["records"][0].update(ops=-1), r"records\[0\].ops"),
+        (lambda d: d["records"][0].update(name="\ud800"), "half of a character"),
+        (lambda d: d["context"].update(machine=[1]), "context.machine"),
+        (lambda d: d.update(format="1"), "whole number for 'format'"),
     ],
 )
 def test_damaged_results_name_the_field(tmp_path, damage, message):
@@ -110,3 +122,47 @@ def test_damaged_results_name_the_field(tmp_path, damage, message):
     (tmp_path / "results.json").write_text(json.dumps(document))
     with pytest.raises(ridgebench.InputError, match=message):
         ridgebench.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        (["1.500", "2.250"], None),
+        (["1.500", "900"], None),
+        (["1,500", "900"], None),
+        (["1.500", "2.5"], 1.5),
+        (["1.500", "2,5"], 1500),
+        (["1.500", "1.250.000"], 1500),
+        (["1,5E+03", "2"], 1500),
+    ],
+)
+def test_a_mark_that_may_be_of_thousands_is_never_guessed(tmp_path, times, seconds):
+    path = tmp_path / "TIMES.CSV"
+    path.write_text("sep=;\nlayer ;time_s ;;\n" + "".join(f"{GEMM};{t};;\n" for t in times))
+    if seconds:
+        assert read_timings(path)[0].time_s == seconds
+    else:
+        with pytest.raises(ridgebench.InputError, match=r"CSV:3: .* decimals or thousands"):
+            read_timings(path)
+
+
+def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
+    def pieces():
+        yield "new"
+        raise KeyboardInterrupt
+
+    (path := tmp_path / ("x" * 255)).write_text("old")
+    path.chmod(0o600)
+    with pytest.raises(KeyboardInterrupt):
+        write_atomically(path, pieces())
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    write_atomically(path, b"new")
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_name_that_cannot_be_written_is_noticed_beforehand(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "link").symlink_to("absent/file")
+    for name in ("folder", "link", "x" * 300):
+        with pytest.raises(ridgebench.InputError, match=f"cannot write .*{name}"):
+            prepare_folder(tmp_path, "sound", name)

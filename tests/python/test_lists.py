@@ -123,6 +123,13 @@ def test_a_list_combines_files_that_keep_their_weights(describe):
     ]
 
 
+def test_a_file_that_two_lists_name_has_one_set_of_weights(describe):
+    describe("Layer,M,N,K\na,2,3,4\n", "part.csv")
+    for name in ("left.txt", "right.txt"):
+        describe("part.csv\ngemm:m=1,n=1,k=5\n", name)
+    assert describe("left.txt\nright.txt\nleft.txt", "both.txt")["weights"] == 12 + 2 * 5
+
+
 def test_prefill_and_decode_share_their_weights(describe):
     prefill, decode = map(ridgebench.describe, ["llama-prefill", "llama-decode"])
     found = describe("llama-prefill\nllama-decode * 9", "chat.txt")

@@ -43,6 +43,10 @@ def read_json(path: Path, *, allow_nan: bool = False) -> Any:
     number = None if allow_nan else _finite
     try:
         document = json.loads(text, parse_constant=number, parse_float=number)
+        if re.search(r"\\u[dD][89a-fA-F]", text):
+            json.dumps(document, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{path}: not valid JSON: a \\u escape is half of a character") from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     except RecursionError:

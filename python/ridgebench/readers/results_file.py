@@ -1,6 +1,8 @@
 """A results file, checked field by field."""
 
+import reprlib
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from ridgebench import _core
@@ -11,6 +13,17 @@ from ridgebench._results import FORMAT, Results, analysed
 from ridgebench.readers.documents import read_json
 
 _REQUIRED = ("workload", "name", "layer", "kind", "device", "dtype", "provenance", "status", "ops")
+_LEAST, _MOST = 1e-30, 1e30
+# The extension checks the fields that it knows. These are the rest.
+_OF_CONTEXT: dict[str, type | UnionType] = {"warnings": list, "machine": str | None, "date": str}
+_OF_DEVICE: dict[str, type | UnionType] = {
+    "available": bool,
+    "reason": str | None,
+    "context": dict,
+    "roofs": dict | None,
+    "chips": int,
+    "topology": str,
+}
 
 
 def _objects(document: Json, key: str, required: tuple[str, ...]) -> list[Json]:
@@ -24,49 +37,85 @@ def _objects(document: Json, key: str, required: tuple[str, ...]) -> list[Json]:
     return rows
 
 
-def _check_roofs(roofs: Any, where: str) -> None:
-    for key in ("compute", "bandwidth") if roofs is not None else ():
-        table = roofs.get(key) if isinstance(roofs, dict) else None
-        if not isinstance(table, dict) or not all(
-            isinstance(value, int | float) and value > 0 for value in table.values()
-        ):
-            raise InputError(f"{where}.roofs.{key} must be an object of positive numbers")
+def _is_quantity(value: Any) -> bool:
+    """Far beyond any hardware either way, yet a product of several is still a finite number."""
+    return type(value) in (int, float) and (value == 0 or _LEAST < value < _MOST)
+
+
+def _check_types(table: Json, types: dict[str, type | UnionType], where: str) -> None:
+    for key, wanted in types.items():
+        if key in table and not isinstance(table[key], wanted):
+            raise InputError(f"{where}.{key} cannot be {reprlib.repr(table[key])}")
+
+
+def _roofs(stored: Json, where: str) -> Json:
+    roofs: Json = {"capacity": {}, "launch_s": 0.0} | stored
+    for key in ("compute", "bandwidth", "capacity"):
+        table = roofs.get(key)
+        if not isinstance(table, dict) or not all(_is_quantity(x) and x for x in table.values()):
+            raise InputError(f"{where}.{key} must be an object of positive numbers")
+    if not _is_quantity(roofs["launch_s"]):
+        raise InputError(f"{where}.launch_s must be a time, not {reprlib.repr(roofs['launch_s'])}")
+    return roofs
+
+
+def _devices(document: Json) -> list[Json]:
+    stored = _objects(document, "devices", ("name", "provenance"))
+    devices: dict[str, Json] = {}
+    for number, (old, new) in enumerate(zip(stored, _core.complete_devices(stored), strict=True)):
+        where = f"devices[{number}]"
+        device = {"available": True, "reason": None, "context": {}, "roofs": None} | old | new
+        _check_types(device, _OF_DEVICE, where)
+        if device["roofs"] is not None:
+            device["roofs"] = _roofs(device["roofs"], f"{where}.roofs")
+        if devices.setdefault(device["name"], device) is not device:
+            raise InputError(f"{where} is a second '{device['name']}'")
+    return list(devices.values())
+
+
+def _fault(record: Json, devices: set[str]) -> str | None:
+    if record["device"] not in devices:
+        return f" is of '{record['device']}', which 'devices' lacks"
+    if record["status"] == "ok" and not (record["time_s"] or 0) > 0:
+        return " is ok, so its time_s must be positive"
+    for key in ("count", "chips"):
+        if record[key] < 1:
+            return f".{key} must be at least 1"
+    for key, value in record.items():
+        if type(value) in (int, float) and not _is_quantity(value):
+            return f".{key} must be 0, or from {_LEAST} to {_MOST}, not {value}"
+    if not all(map(_is_quantity, record["samples_s"])):
+        return ".samples_s must be times"
+    if any(abs(value) >= _MOST for value in record["details"].values()):
+        return f".details must be below {_MOST}"
+    return None
+
+
+def _records(document: Json, devices: set[str]) -> list[Json]:
+    stored = _objects(document, "records", _REQUIRED)
+    for number, (old, new) in enumerate(zip(stored, _core.complete_records(stored), strict=True)):
+        if fault := _fault(new, devices):
+            raise InputError(f"records[{number}]{fault}")
+        old.update(new)
+    return stored
 
 
 def _from_document(document: Any) -> Results:
-    if not isinstance(document, dict) or "format" not in document:
-        raise InputError("not a ridgebench results file: it has no 'format'")
+    """Fields that this version does not know are kept; those that the file lacks get defaults."""
+    if not isinstance(document, dict) or type(document.get("format")) is not int:
+        raise InputError("not a ridgebench results file: it has no whole number for 'format'")
     if document["format"] != FORMAT:
         raise InputError(
-            f"its format is {document['format']!r}, and this version reads format {FORMAT}; "
+            f"its format is {document['format']}, and this version reads format {FORMAT}; "
             "a later one needs a newer ridgebench"
         )
-    context = document.get("context")
-    if not isinstance(context, dict) or not isinstance(context.get("warnings", []), list):
-        raise InputError("'context' must be an object, and its 'warnings' a list")
-
-    # Fields that this version does not know are kept; those that the file lacks get defaults.
-    stored = _objects(document, "devices", ("name", "provenance"))
-    defaults: Json = {"available": True, "reason": None, "context": {}, "roofs": None}
-    pairs = zip(stored, _core.complete_devices(stored), strict=True)
-    devices = [defaults | old | new for old, new in pairs]
-    for number, device in enumerate(devices):
-        _check_roofs(device["roofs"], f"devices[{number}]")
-        if not isinstance(device["context"], dict):
-            raise InputError(f"devices[{number}].context must be an object")
-
-    stored = _objects(document, "records", _REQUIRED)
-    records = []
-    names = {device["name"] for device in devices}
-    for number, (old, new) in enumerate(zip(stored, _core.complete_records(stored), strict=True)):
-        if new["device"] not in names:
-            raise InputError(f"records[{number}] is of '{new['device']}', which 'devices' lacks")
-        if new["status"] == "ok" and not (new["time_s"] or 0) > 0:
-            raise InputError(f"records[{number}] is ok, so its time_s must be positive")
-        if new["count"] < 1:
-            raise InputError(f"records[{number}].count must be at least 1")
-        records.append(old | new)
-
+    if not isinstance(context := document.get("context"), dict):
+        raise InputError("'context' must be an object")
+    _check_types(context, _OF_CONTEXT, "context")
+    if not all(isinstance(warning, str) for warning in context.get("warnings", [])):
+        raise InputError("context.warnings must be a list of texts")
+    devices = _devices(document)
+    records = _records(document, {device["name"] for device in devices})
     workloads = _objects(document, "workloads", ("name",)) if "workloads" in document else []
     return analysed({"warnings": []} | context, devices, workloads, records)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ridgebench._core import InputError
-from ridgebench._limits import LINE_LENGTH
+from ridgebench._limits import CELLS, LINE_LENGTH
 from ridgebench.readers.text import plain, read_text
 
 _SEPARATORS = ",;\t| "
@@ -47,6 +47,7 @@ def _split(text: str, separator: str) -> Iterator[Row]:
 
 def rows_of(text: str, path: Path, score: Callable[[list[Row]], int]) -> list[Row]:
     """The rows that are not empty, split by the separator under which the first score highest."""
+    CELLS.check(max(map(text.count, _SEPARATORS.strip())), path)
     # A comment may hold a quote that is never closed.
     text = re.sub(r"(?m)^[ \t]*#[^\n]*", lambda m: "" if '"' in m[0] else m[0], text)
     start = text[: _SAMPLE * LINE_LENGTH.most]

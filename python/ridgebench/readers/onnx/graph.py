@@ -106,6 +106,7 @@ class Graph:
             dims = same.dims if node.op == "Dropout" else ()
             return [same, *(self.constant(dims, same.dtype) for _ in node.wanted[1:])]
         results = self._results(node, declared)
+        RANK.check(len(results[0].dims or ()))  # A Gather of a tensor by itself doubles it.
         outputs = [(_whole(each.dims), each.dtype, each.value) for each in results]
         if node.op in VIEWS or _moves_nothing(node, results[0]):
             return [self._view(node, *outputs[0])]
