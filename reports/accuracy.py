@@ -9,6 +9,7 @@ from ridgebench.reports.formatting import Json
 from ridgebench.reports.tables import Column, Table, field
 from ridgebench.reports.terminal import Fitted, line
 
+_FEW_ROWS = 10
 _STATES = {
     "unconstrained": "values on either side fit as well",
     "at least": "a larger value fits as well",
@@ -48,7 +49,7 @@ def validation(document: Json) -> Iterator[RenderableType]:
             [*groups, *([document | {"dtype": "all", "kind": ""}] if len(groups) > 1 else [])],
         )
     )
-    yield line("The fitted rows are those that `calibrate` and a harness may fit to.\n")
+    yield line("One row in four is set aside. Only `calibrate` and a harness fit to the others.\n")
     if document["harness"]:
         terms = [
             _seconds("constant", "constant_s"),
@@ -103,3 +104,5 @@ def doubts(calibration: Json) -> Iterator[str]:
         yield "no row is set aside, so the device stays unvalidated"
     elif aside["error"] > 1.1 * before["error"] + 1e-3:
         yield "the rows set aside got worse; use more timings, or fit fewer figures"
+    elif aside["rows"] < _FEW_ROWS:
+        yield f"the device's error rests on only {aside['rows']} of the rows, so it is rough"

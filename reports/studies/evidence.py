@@ -76,7 +76,7 @@ def evidence_of(title: str, evidence: list[Json]) -> Table:
 def _assumption(entry: Json) -> str:
     key, value, before = entry["key"], entry["value"], entry["baseline"]
     if isinstance(value, str):
-        return f"{value} in place of {key}"
+        return f"{value} in place of {before}" if before else f"{key} = {value}"
     return f"{key} = {value:.10g}" + ("" if before is None else f" (not {before:.10g})")
 
 

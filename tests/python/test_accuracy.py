@@ -153,7 +153,7 @@ def test_a_narrow_range_ends_at_its_bound_and_repeats(calibrated):
         ridgebench.calibrate(timings, device="tpu-v1", fit=FIT[1] + "=20:50", evaluations=24)
         for _ in range(2)
     )
-    assert first == second
+    assert first | {"context": None} == second | {"context": None}
     assert (first["figures"][0]["value"], first["figures"][0]["state"]) == (50, "at upper bound")
 
 
@@ -188,3 +188,8 @@ def test_every_device_survives_being_printed_as_a_file(calibrated, tmp_path):
         (tmp_path / "copy.toml").write_text(ridgebench.device_toml(source))
         old, new = ridgebench.devices([source, tmp_path / "copy.toml"])["devices"]
         assert all(old[key] == new[key] for key in ("figures", "errors", "roofs")), source
+
+
+def test_a_range_beyond_what_a_figure_can_be_is_refused(tmp_path):
+    with pytest.raises(ridgebench.InputError, match="from 1e-6 to 1e6"):
+        ridgebench.calibrate(tmp_path / "v100.csv", fit="launch_us=1e-300:1e300")

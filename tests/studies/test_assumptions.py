@@ -45,6 +45,8 @@ def test_a_figure_acts_as_in_a_device_file_beside_the_plain_study(plain, gddr5):
         "gddr5.memory_bandwidth_gb_s",
     ]
     assert assumed["warnings"] == []
+    elsewhere = ridgebench.reproduce(**SPEED, device=f"k80={gddr5}")["assumptions"]
+    assert {"key": "gddr5.base", "value": "tpu-v1", "baseline": None} in elsewhere
 
 
 @pytest.mark.parametrize(

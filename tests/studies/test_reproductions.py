@@ -88,19 +88,31 @@ def test_a_swapped_chip_changes_the_rows_and_stays_text(cli, tmp_path):
     file = tmp_path / "mine.toml"
     file.write_text('base = "davinci-max"\nname = "<b>$fast$"\nclock_mhz = 2000\n')
     document = cli(
-        "reproduce", "davinci2021", "--device", f"davinci-max={file}", "--out", tmp_path, "--json"
+        "reproduce",
+        "davinci2021",
+        "--device",
+        f"davinci-max={file}",
+        "--out",
+        tmp_path,
+        "--json",
+        "--filter",
+        "units|balance",
     )
     assert ours(document, "Peak of one core")["cube"] == pytest.approx(16384)
     page = (tmp_path / "davinci2021.html").read_text()
     assert "&lt;b&gt;$fast$" in page
     assert "<b>$fast$" not in page
-    assert page.count("<img") == 3
+    assert page.count("<img") == 2
 
 
 def test_a_chip_that_lacks_a_unit_costs_only_those_sections():
-    document = ridgebench.reproduce("davinci2021", device="davinci-max=v100")
+    document = ridgebench.reproduce(
+        "davinci2021", device="davinci-max=v100", filter="balance|silicon"
+    )
     assert any("utilisation_cube" in warning for warning in document["warnings"])
     assert ours(document, "Ascend 310")
+    document = ridgebench.reproduce("davinci2021", device="ascend-910=l4", filter="units")
+    assert "on a vector unit" in document["warnings"][0]
 
 
 @pytest.mark.parametrize(

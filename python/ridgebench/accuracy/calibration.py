@@ -34,8 +34,10 @@ def _limits(figure: Json, text: str) -> tuple[float, float]:
         least, most = map(float, text.split(":"))
     except ValueError:
         least = most = 0
-    if not 0 < least < most < math.inf:
-        raise InputError(f"--fit {key}={text}: a range is LEAST:MOST, both positive")
+    if not 1e-6 <= least < most <= 1e6:
+        raise InputError(
+            f"--fit {key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
+        )
     return least, most
 
 

@@ -48,7 +48,7 @@ def reproduce(
     paper: Annotated[
         str | None,
         typer.Argument(
-            metavar="[PAPER]",
+            metavar="PAPER",
             help="jouppi2017, paradnn2019, volta2017, davinci2021 or sewas. By default, all.",
             autocompletion=completion.papers,
         ),
@@ -93,7 +93,7 @@ def claims(
     results: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[RESULTS]...",
+            metavar="RESULTS",
             help="Stored results, whose devices join your own group, or a GPU's ceilings.",
         ),
     ] = None,

@@ -115,8 +115,11 @@ class Lab:
         """Each change beside what it replaces, those in device files too."""
         for role, text in self.assumed.swaps.items():
             yield _entry(role, self._chip(text).name, role)
-        for chip in self._opened.values():
-            before = _built_in(chip.recipe.base).figures
+        for text, chip in self._opened.items():
+            base = chip.recipe.base
+            if base not in (text, chip.name) and self.assumed.swaps.get(base) != text:
+                yield _entry(f"{chip.name}.base", base, None)
+            before = _built_in(base).figures
             for key, value in chip.recipe.changes.items():
                 if value != before.get(key) or key in self.assumed.figures.get(chip.name, {}):
                     yield _entry(f"{chip.name}.{key}", value, before.get(key))

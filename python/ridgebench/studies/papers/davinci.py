@@ -3,7 +3,7 @@
 from statistics import median
 
 from ridgebench.studies.charts import bars, line, lines
-from ridgebench.studies.chip import Chip, Run
+from ridgebench.studies.chip import CannotRunError, Chip, Run
 from ridgebench.studies.evidence import counted, weigh
 from ridgebench.studies.lab import Lab
 from ridgebench.studies.sheet import Paper, Sheet
@@ -33,14 +33,13 @@ def units(lab: Lab, sheet: Sheet) -> None:
             kind="log-bars",
         ),
     )
-    cube, vector = (lab["ascend-910"].run(_LARGE, dtype=dtype) for dtype in ("f16", "f32"))
-    sheet.compare(
-        "efficiency",
-        {
-            "cube": cube.total["ops"] / cube.detail("joules_macs") / 1e12,
-            "vector": vector.total["ops"] / vector.detail("joules_vector") / 1e12,
-        },
-    )
+    rates = {}
+    for unit, dtype, part in (("cube", "f16", "macs"), ("vector", "f32", "vector")):
+        run = lab["ascend-910"].run(_LARGE, dtype=dtype)
+        if not (joules := run.detail(f"joules_{part}")):
+            raise CannotRunError(f"{run.total['device']} runs no {dtype} product on a {unit} unit")
+        rates[unit] = run.total["ops"] / joules / 1e12
+    sheet.compare("efficiency", rates)
 
 
 def _cube_over_vector(run: Run) -> list[float]:

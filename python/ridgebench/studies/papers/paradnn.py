@@ -69,7 +69,7 @@ def _train(lab: Lab, role: str, workload: str | Workload, batch: int | None = No
     return lab[role].run(workload, batch, training=True, chips=_CHIPS[role])
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)  # Every plane, with and without the assumptions.
 def _plane(lab: Lab, role: str, family: Family) -> Plane:
     cells = product(family.sizes, family.batches)
     return {cell: _train(lab, role, family.build(*cell)) for cell in cells}
