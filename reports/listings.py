@@ -168,7 +168,11 @@ def verification(document: Json) -> Lines:
     yield Fitted(
         Table.of("Checks", [field("device", "device"), field("dtype", "dtype"), *counts], rows)
     )
-    skipped = {c["device"]: c["reason"] for c in document["checks"] if c["device"] not in checked}
+    skipped: dict[str, str] = {}
+    for check in document["checks"]:
+        # That a device computes no values at all says more than that it lacks one dtype.
+        if check["device"] not in checked and "no values" not in skipped.get(check["device"], ""):
+            skipped[check["device"]] = check["reason"]
     for device, reason in skipped.items():
         yield line(f"{device} was not checked: {reason}")
     for check in document["checks"]:

@@ -17,11 +17,11 @@ from ridgebench.reports.files import prepare_folder
 
 
 def plot(arguments: argparse.Namespace) -> None:
-    document = ridgebench.load(arguments.results).to_dict()
-    names = arguments.figures or figures.names(document)
+    results = ridgebench.load(arguments.results)
     if arguments.list:
-        print("\n".join(figures.names(document)))
+        print("\n".join(results.figure_names()))
         return
+    names = arguments.figures or results.figure_names()
     if not names:
         raise ridgebench.InputError(f"{arguments.results}: no layer ran, so there is no figure")
     out: Path = arguments.out
@@ -29,11 +29,11 @@ def plot(arguments: argparse.Namespace) -> None:
     if suffix and len(names) > 1:
         raise ridgebench.InputError(f"{out} can hold one figure; name one of {', '.join(names)}")
     for name in names:
-        figure = figures.draw(document, name)
+        figure = results.figure(name)
         # A device's name is a user's text, and must not steer the path.
         stem = re.sub(r"[^\w@.#-]+", "_", name)
         path = out if suffix else out / f"{stem}.{arguments.format}"
-        prepare_folder(path.parent)
+        prepare_folder(path.parent, path.name)
         figures.save(figure, path, suffix or arguments.format)
         print(path)
 

@@ -1,4 +1,3 @@
-#include <chrono>
 #include <cmath>
 
 #include "backends/registry.hpp"
@@ -7,33 +6,14 @@
 #include "benches/predict.hpp"
 #include "benches/runner.hpp"
 #include "benches/verify.hpp"
-#include "models/interruption.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
 
 namespace ridgebench::bindings {
 namespace {
 
 using namespace py::literals;
 using Handle = std::shared_ptr<Backend>;
-
-/// Long work lets other Python threads run, and ends with what a signal's handler raises.
-template <class Work>
-auto unlocked(Work work) {
-  using Clock = std::chrono::steady_clock;
-  constexpr auto kBetweenLooks = std::chrono::milliseconds(50);  // Each takes the lock.
-  const Interruptible scope([next = Clock::now() + kBetweenLooks, kBetweenLooks]() mutable {
-    if (Clock::now() < next) return false;
-    next = Clock::now() + kBetweenLooks;
-    const py::gil_scoped_acquire locked;
-    return PyErr_CheckSignals() != 0;
-  });
-  try {
-    const py::gil_scoped_release released;
-    return work();
-  } catch (const Interrupted&) {
-    throw py::error_already_set();
-  }
-}
 
 py::dict roofs_dict(const Roofs& roofs) {
   py::dict compute;
@@ -60,13 +40,15 @@ py::dict describe(const Backend& backend) {
 }
 
 py::dict ceilings(const Backend& backend, int threads) {
-  const Ceilings found = unlocked([&] { return find_ceilings(backend, threads, true); });
+  const Ceilings found =
+      unlocked_on(backend, [&] { return find_ceilings(backend, threads, true); });
   py::dict result = roofs_dict(found.roofs);
   result["readings"] = to_python(found.readings);
+  result["warnings"] = found.warnings;
   if (!backend.roofs())
-    result.attr("update")(to_python(unlocked([&] { return characterise(backend); })));
+    result.attr("update")(to_python(unlocked_on(backend, [&] { return characterise(backend); })));
   if (const auto all = backend.threads(threads)) {
-    auto by_threads = unlocked([&] { return roofs_below(backend, threads); });
+    auto by_threads = unlocked_on(backend, [&] { return roofs_below(backend, threads); });
     by_threads[*all] = found.roofs;
     py::list scaling;
     for (const auto& [count, roofs] : by_threads) {
@@ -79,7 +61,7 @@ py::dict ceilings(const Backend& backend, int threads) {
 
 void run_layers(const Runner& runner, const Workload& workload,
                 const std::vector<std::size_t>& indices, const py::function& finished) {
-  unlocked([&] {
+  unlocked_on(runner.backend(), [&] {
     runner.run(workload, indices, [&](std::size_t index, const std::vector<Record>& records) {
       const py::gil_scoped_acquire locked;
       finished(index, to_python(records));
@@ -89,7 +71,7 @@ void run_layers(const Runner& runner, const Workload& workload,
 
 py::list verify_layer(const Backend& backend, const std::string& layer, std::string_view dtype,
                       int threads) {
-  const auto results = unlocked([&] {
+  const auto results = unlocked_on(backend, [&] {
     return verify(backend, parse_layer(layer), parse_name<DType>("dtype", dtype), threads);
   });
   py::list rows;
@@ -105,16 +87,18 @@ py::list verify_layer(const Backend& backend, const std::string& layer, std::str
 /// For each layer, dtype and cache: its seconds, or why there are none.
 std::vector<std::variant<double, std::string>> predict_times(
     const Backend& backend, const std::vector<std::array<std::string, 3>>& cases) {
-  const py::gil_scoped_release released;
   std::vector<std::variant<double, std::string>> times;
-  for (const auto& [layer, dtype, cache] : cases) {
-    std::visit(Overloaded{
-                   [&](const Refusal& refusal) { times.emplace_back(refusal.reason); },
-                   [&](const Prediction& found) { times.emplace_back(found.time.value); },
-               },
-               predict(backend, {Problem(parse_layer(layer), parse_name<DType>("dtype", dtype)),
-                                 parse_cache(cache)}));
-  }
+  unlocked([&] {
+    for (const auto& [layer, dtype, cache] : cases) {
+      stop_if_interrupted();
+      std::visit(Overloaded{
+                     [&](const Refusal& refusal) { times.emplace_back(refusal.reason); },
+                     [&](const Prediction& found) { times.emplace_back(found.time.value); },
+                 },
+                 predict(backend, {Problem(parse_layer(layer), parse_name<DType>("dtype", dtype)),
+                                   parse_cache(cache)}));
+    }
+  });
   return times;
 }
 
@@ -169,7 +153,7 @@ Runner make_runner(const Handle& backend, const std::optional<std::string>& dtyp
                      .budget = {budget_s},
                      .energy_window = {energy_s}};
   if (dtype) options.dtype = parse_name<DType>("dtype", *dtype);
-  return unlocked([&] { return Runner(backend, options); });
+  return unlocked_on(*backend, [&] { return Runner(backend, options); });
 }
 
 }  // namespace
@@ -196,7 +180,8 @@ void bind_devices(py::module_& module) {
            })
       .def("run",
            [](const Runner& runner, const Workload& workload, std::size_t index) {
-             return to_python(unlocked([&] { return runner.run(workload, index); }));
+             return to_python(
+                 unlocked_on(runner.backend(), [&] { return runner.run(workload, index); }));
            })
       .def("run_together", run_layers, "workload"_a, "indices"_a, "finished"_a);
 
@@ -206,7 +191,9 @@ void bind_devices(py::module_& module) {
     for (const DeviceEntry& entry : device_entries()) names.append(entry.device.name);
     return names;
   });
-  module.def("open_device", [](const std::string& name) { return Handle(open_device(name)); });
+  module.def("open_device", [](const std::string& name) {
+    return unlocked([&] { return Handle(open_device(name)); });  // A GPU's driver starts slowly.
+  });
   module.def("derive_device", derive_device, "base"_a, "name"_a, "changes"_a, "origins"_a,
              "errors"_a);
   module.def("cache_name", [](std::string_view text) { return to_text(parse_cache(text)); });

@@ -9,6 +9,8 @@ from ridgebench._core import InputError
 from ridgebench._devices import open_devices
 from ridgebench.reports.files import prepare_folder, write_atomically
 
+_FILES = ("ceilings.json", "curves.svg", "roofline.svg", "scaling.svg")
+
 
 @checked
 def ceilings(
@@ -23,8 +25,8 @@ def ceilings(
 
     Returns:
         `compute` in ops/s by dtype, `bandwidth` in bytes/s and `capacity` in bytes by memory level,
-        `launch_s`, and the `readings` behind them. The CPU adds `scaling`, its roofs by thread
-        count; a GPU adds `links` and `curves`.
+        `launch_s`, the `readings` behind them, and `warnings`. The CPU adds `scaling`, its roofs by
+        thread count; a GPU adds `links` and `curves`.
 
     Raises:
         InputError: An argument is bad, or `out` cannot be written.
@@ -38,7 +40,7 @@ def ceilings(
         raise InputError(f"ceilings takes one device at a time, not '{device}'")
     backend = backends[0]
     count = positive("the thread count", threads) or 0
-    folder = None if out is None else prepare_folder(out)
+    folder = None if out is None else prepare_folder(out, *_FILES)
     document = {
         "device": backend.name,
         "provenance": backend.describe()["provenance"],

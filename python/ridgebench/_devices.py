@@ -9,7 +9,7 @@ from ridgebench._checked import checked
 from ridgebench._core import Backend, InputError
 from ridgebench._recipe import Recipe
 from ridgebench.readers import read_device
-from ridgebench.readers.text import is_file
+from ridgebench.readers.text import is_file, naming
 
 DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 """One of every kind. A real one that is unavailable is left out, with a warning."""
@@ -31,14 +31,12 @@ def open_device(text: str) -> Backend:
         except InputError as error:
             raise InputError(f"{error}. {_OWN_DEVICE}") from None
     recipe = recipe_of(text)
-    try:
+    with naming(text):
         if recipe.name in _core.device_names():
             raise InputError(
                 f"'{recipe.name}' is a built-in device's name; give this one its own `name`"
             )
         return recipe.open()
-    except InputError as error:
-        raise InputError(f"{text}: {error}") from None
 
 
 def device_texts(device: Sources) -> list[str]:

@@ -102,7 +102,7 @@ class Results:
         from ridgebench.advice.reported import advice_in
         from ridgebench.reports import page, spreadsheet
 
-        path = prepare_folder(folder)
+        path = prepare_folder(folder, *FILES)
         results, table, report = (path / name for name in FILES)
         document = self.to_dict()
         # The results first: whatever may go wrong in drawing, they are safe.

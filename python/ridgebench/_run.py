@@ -17,7 +17,7 @@ from ridgebench._context import current_context
 from ridgebench._core import Backend, InputError
 from ridgebench._devices import default_devices, file_warnings, open_devices
 from ridgebench._job import Job
-from ridgebench._results import Results
+from ridgebench._results import FILES, Results
 from ridgebench._schedule import Schedule
 from ridgebench._trace import trace_path, write_trace
 from ridgebench._workloads import resolve, selected, warnings_of
@@ -148,7 +148,7 @@ def run(
     watts = checked_watts(tdp, [backend.name for backend in backends])
     _check_impl(impl, backends, [layer for _, _, layer in layers])
     job.check(backends)
-    folder = None if out is None else prepare_folder(out)
+    folder = None if out is None else prepare_folder(out, *FILES)
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)
 

@@ -19,11 +19,11 @@ def trace_path(trace: Source | bool, out: Source | None) -> Path | None:
     if trace is False:
         return None
     path = Path(out or ".", "trace.json") if trace is True else Path(trace)
-    if path.suffix.lower() != ".json" or path.is_dir():
+    if path.suffix.lower() != ".json":
         raise InputError(f"--trace takes a file that ends in .json, not {path}")
     if path.name == "results.json":
         raise InputError(f"--trace {path} would take the place of a run's results")
-    prepare_folder(path.parent)
+    prepare_folder(path.parent, path.name)
     return path
 
 

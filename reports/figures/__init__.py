@@ -13,6 +13,7 @@ from ridgebench.reports import causes
 from ridgebench.reports.curves import studies_of
 from ridgebench.reports.figures import breakdown, comparison, curves, overlay, roofline
 from ridgebench.reports.figures.style import house_style
+from ridgebench.reports.files import write_atomically
 from ridgebench.reports.formatting import Json, cycles_by_cause
 
 __all__ = ["FORMATS", "curve_painters", "draw", "draw_all", "names", "save"]
@@ -87,5 +88,10 @@ def save(figure: Figure, target: Path | BinaryIO, file_format: str) -> None:
     if file_format not in FORMATS:
         raise InputError(unknown_name("figure format", file_format, FORMATS))
     metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+    drawn = io.BytesIO()
     with house_style():
-        figure.savefig(target, format=file_format, dpi=_DPI, metadata=metadata)
+        figure.savefig(drawn, format=file_format, dpi=_DPI, metadata=metadata)
+    if isinstance(target, Path):
+        write_atomically(target, drawn.getvalue())
+    else:
+        target.write(drawn.getvalue())

@@ -16,10 +16,7 @@ _Timings = Annotated[
     ),
 ]
 _Model = Annotated[list[str] | None, opt.devices("The model: a name or a device file.", "NAME")]
-_Cache = Annotated[
-    str | None,
-    typer.Option("--cache", metavar="cold|warm|N", help="How a table was timed. By default, cold."),
-]
+_Cache = Annotated[str | None, opt.cache("How a table was timed. By default, cold.")]
 _Measured = Annotated[
     str | None,
     typer.Option(

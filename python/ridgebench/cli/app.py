@@ -14,7 +14,7 @@ app = typer.Typer(
         "demo",
         "run resnet50 --device cpu,tpu-v4,h100 --out out",
         "recommend model.onnx --max-latency 5ms",
-        "run --help",
+        "describe resnet50",
     ),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     no_args_is_help=True,

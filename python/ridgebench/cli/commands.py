@@ -166,6 +166,7 @@ def ceilings(
 
     document = ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out)
     present(document, as_json, listings.ceilings)
+    warn(document["warnings"])
 
 
 def verify(

@@ -23,7 +23,7 @@ def choice(flag: str, words: tuple[str, ...], text: str) -> Any:
     )
 
 
-# These four are for a command that has more to say than the usual help.
+# These are for a command that has more to say than the usual help.
 def workloads(text: str) -> Any:
     return Argument(
         metavar="WORKLOAD", help=text, show_default=False, autocompletion=completion.workloads
@@ -32,6 +32,11 @@ def workloads(text: str) -> Any:
 
 def devices(text: str, metavar: str = "A,B") -> Any:
     return Option("--device", metavar=metavar, help=text, autocompletion=completion.devices)
+
+
+def cache(text: str) -> Any:
+    modes = completion.one_of("cold", "warm")
+    return Option("--cache", metavar="cold|warm|N", help=text, autocompletion=modes)
 
 
 def pattern(text: str) -> Any:
@@ -48,15 +53,7 @@ Precision = Annotated[
     int | None,
     choice("--precision", ("32", "16", "8"), "Each device's fastest dtype of at least that width."),
 ]
-Cache = Annotated[
-    str,
-    Option(
-        "--cache",
-        metavar="cold|warm|N",
-        help="Weights come from DRAM; or stay cached; or N copies take turns.",
-        autocompletion=completion.one_of("cold", "warm"),
-    ),
-]
+Cache = Annotated[str, cache("Weights come from DRAM; or stay cached; or N copies take turns.")]
 Batch = Annotated[
     int | None,
     Option("--batch", metavar="N", help="Sets a network's batch, or multiplies a layer's."),
