@@ -19,6 +19,15 @@ struct Column {
   std::shared_ptr<const Estimates> estimates;
 };
 
+Column joined(const std::vector<Column>& parts) {
+  Estimates estimates = *parts.at(0).estimates;
+  for (const Column& part : parts) {
+    std::ranges::transform(estimates, *part.estimates, estimates.begin(),
+                           [](const auto& known, const auto& own) { return known ? known : own; });
+  }
+  return {std::make_shared<const Estimates>(std::move(estimates))};
+}
+
 /// A workload at one batch.
 class Survey {
  public:
@@ -41,9 +50,10 @@ class Survey {
   [[nodiscard]] const std::vector<std::string>& texts() const { return texts_; }
   [[nodiscard]] std::size_t distinct() const { return distinct_; }
 
-  /// Runs each distinct request once. `pause` is called between them, and may throw.
-  [[nodiscard]] Column run(const Runner& runner, const Backend& backend,
-                           const py::function& pause) const {
+  /// Runs each distinct request once, or only one of several `parts` of them, for `joined`.
+  /// `pause` is called between them, and may throw.
+  [[nodiscard]] Column run(const Runner& runner, const Backend& backend, const py::function& pause,
+                           std::size_t part, std::size_t parts) const {
     constexpr std::size_t kPredictionsBetweenPauses = 256;
     const Device& device = backend.device();
     const bool measured = device.provenance == Provenance::measured;
@@ -52,8 +62,8 @@ class Survey {
     Estimates estimates;
     unlocked_on(backend, [&] {
       for (std::size_t i = 0, done = 0; i < same.size(); ++i) {
-        if (same[i] < i) {
-          estimates.push_back(estimates[same[i]]);
+        if (same[i] < i || i % parts != part) {
+          estimates.push_back(same[i] < i ? estimates[same[i]] : nullptr);
           continue;
         }
         if (measured || ++done % kPredictionsBetweenPauses == 0) {
@@ -196,6 +206,7 @@ Workload rebuild(std::string name,
 
 void bind_advice(py::module_& module) {
   py::class_<Column>(module, "Column")
+      .def_static("joined", joined)
       .def("times",
            [](const Column& column) {
              py::list times;
@@ -216,7 +227,7 @@ void bind_advice(py::module_& module) {
       .def_property_readonly("workload", &Survey::workload)
       .def_property_readonly("layers", &Survey::texts)
       .def_property_readonly("distinct", &Survey::distinct)
-      .def("run", &Survey::run, "runner"_a, "backend"_a, "pause"_a)
+      .def("run", &Survey::run, "runner"_a, "backend"_a, "pause"_a, "part"_a = 0, "parts"_a = 1)
       .def("read", &Survey::read, "records"_a, "device"_a);
   py::class_<Question>(module, "Question")
       .def(py::init(&make_question), "goal"_a, "candidates"_a, "trials"_a, "free_batch"_a)

@@ -184,7 +184,13 @@ def run(
     context["warnings"] += _disturbance(records)
 
     summaries = [
-        {"name": n.name, "layers": len(n), "complete": n.complete, "graph": _core.graph_of(n)}
+        {
+            "name": n.name,
+            "layers": len(n),
+            "complete": n.complete,
+            "batch": batch,
+            "graph": _core.graph_of(n),
+        }
         for n in networks
     ]
     results = job.results(context, devices, summaries, records)

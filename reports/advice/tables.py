@@ -32,7 +32,7 @@ def _headroom(entry: Json) -> str:
         return fmt.UNKNOWN
     key = min(shares, key=shares.__getitem__)
     if shares[key] < 0:
-        return f"{key}: {1 - shares[key]:.3g}x limit"
+        return f"{key}: {fmt.number(1 - shares[key])}x limit"
     left = f"{shares[key]:.0%}"
     return f"{key}: {'>99%' if left == '100%' else left} spare"
 

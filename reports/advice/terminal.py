@@ -75,7 +75,8 @@ def _profile(profile: Json) -> Iterator[Text]:
     yield _paragraph(words.shares(profile))
     rows = [
         ([tables.alike(x), fmt.si(x["time_s"], "s"), fmt.percent(x["share"])], x["why"])
-        for x in profile["costliest"][:_SHAPES]
+        for place, x in enumerate(profile["costliest"][:_SHAPES])
+        if place == 0 or x["share"] >= 0.01
     ]
     yield from _annotated(["costliest layers", "time", "share"], rows)
 
@@ -144,7 +145,7 @@ def _network(network: Json, goal: Json, every: bool) -> Iterator[RenderableType]
     yield from _section("If you quantise", words.quantised(network, goal))
     if network["profile"] and network["layers"] > 1:
         yield from _profile(network["profile"])
-    hints = words.hints(network, [entry["device"] for entry in shown])
+    hints = words.hints(network, shown)
     yield from _section("What would change the answer", words.flips(network), *hints)
     if network["layers"] > 1 and network["plan"] and network["plan"]["machines"]:
         yield from _section(words.placement_title(network), words.placement(network, goal))

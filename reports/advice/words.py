@@ -19,6 +19,7 @@ KEY = (
     "operations for each byte moved, memory limits a layer, and above it arithmetic does; the "
     '"roof" is the speed that this limit allows.',
 )
+_NOTABLE_SAVING = 0.005
 _AIMS = {
     "latency": "lowest latency",
     "throughput": "highest throughput",
@@ -186,7 +187,7 @@ def placement(network: Json, goal: Json) -> str | None:
 
 def flips(network: Json) -> str | None:
     leads = network["leads"]
-    if not leads or not network["complete"]:
+    if not any(lead["winners"] for lead in leads):
         return None
     tied = {flip["batch"]: flip["from"] for flip in network["flips"] if flip["tie"]}
     spans = []
@@ -200,9 +201,14 @@ def flips(network: Json) -> str | None:
     return f"The leader changes with the batch: {'; '.join(spans)}."
 
 
-def hints(network: Json, devices: list[str], most: int = 4) -> list[str]:
-    """For the first of these devices, and then the largest savings on the others."""
-    own = [hint for hint in network["hints"] if hint["device"] in devices]
+def hints(network: Json, entries: list[Json], most: int = 4) -> list[str]:
+    """For the first of these entries, and then the largest savings on the other ranked ones."""
+    devices = [e["device"] for e in entries if not e["unranked"] or e is entries[0]]
+    own = [
+        hint
+        for hint in network["hints"]
+        if hint["device"] in devices and (hint["network_saving"] or 1) >= _NOTABLE_SAVING
+    ]
     own.sort(key=lambda hint: (hint["device"] != devices[0], -(hint["network_saving"] or 0)))
     texts = []
     for hint in own[:most]:
@@ -227,9 +233,9 @@ def layers_title(network: Json) -> str:
 
 def wins(layers: list[Json]) -> str:
     counts = Counter(layer["device"] or "no device" for layer in layers)
-    parts = listed([f"{device} for {count}" for device, count in counts.most_common()], 6)
+    parts = listed([f"{device} ({count:,})" for device, count in counts.most_common()], 6)
     ties = sum(layer["tie"] for layer in layers)
-    return f"Before transfers, the best is {parts}; {ties:,} of {len(layers):,} layers have a tie."
+    return f"Layers won, before transfers: {parts}. Ties: {ties:,} of {len(layers):,}."
 
 
 def unranked(network: Json) -> list[str]:

@@ -20,14 +20,14 @@ def entries(advice):
     return {entry["device"]: entry for entry in advice["shortlist"]["entries"]}
 
 
-def model(path, nodes, widths):
+def model(path, nodes, widths, batch="batch"):
     """Its weights are in an external file that does not exist."""
     weights = []
     for name, dims in widths.items():
         weights.append(TensorProto(name=name, dims=dims, data_type=TensorProto.FLOAT))
         weights[-1].data_location = TensorProto.EXTERNAL
         weights[-1].external_data.add(key="location", value="absent")
-    ends = [helper.make_tensor_value_info(n, TensorProto.FLOAT, ["batch", 512]) for n in "xy"]
+    ends = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [batch, 512]) for n in "xy"]
     graph = helper.make_graph(nodes, "net", ends[:1], ends[1:], weights)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("mine", 1)]
     save(helper.make_model(graph, opset_imports=opsets), path)
@@ -63,6 +63,15 @@ def test_times_are_those_of_a_run_plus_the_transfers(cli):
         assert (layer["name"], layer["device"]) == (best["name"], best["device"])
         assert layer["advantage"] == pytest.approx(second["time_s"] / best["time_s"] - 1)
         assert layer["why"].startswith(best["bound"] + "-bound")
+
+
+def test_a_long_network_is_emulated_in_parts_with_the_same_times(tmp_path):
+    sizes = [*range(1, 601), 7, 8]
+    (tmp_path / "net.txt").write_text("".join(f"eltwise:size={999 * n}\n" for n in sizes))
+    options = {"device": "tpu-v2", "dtype": "bf16", "batch": 1}
+    layers = ridgebench.recommend(tmp_path / "net.txt", **options)["layers"]
+    records = ridgebench.run(tmp_path / "net.txt", **options).records
+    assert [layer["time_s"] for layer in layers] == [record["time_s"] for record in records]
 
 
 def test_by_default_every_whole_predicted_chip_is_compared_and_int8_is_apart():
@@ -121,6 +130,16 @@ def test_a_files_other_batches_are_those_that_reading_it_gives(residual):
     run = entries(network(residual, device="v100", objective="throughput"))["v100"]["performance"]
     assert run["batch"] == 256
     assert run["time_s"] == network(residual, device="v100", batch=256)["plan_time_s"]
+
+
+def test_a_fixed_batch_counts_as_its_samples_and_spoils_no_other_workload(tmp_path):
+    nodes, widths = [helper.make_node("MatMul", ["x", "a"], ["y"])], {"a": [512, 512]}
+    paths = [model(tmp_path / f"{batch}.onnx", nodes, widths, batch) for batch in (6, "batch")]
+    fixed, free = ridgebench.recommend(paths, device="t4")["networks"]
+    assert (fixed["batch"], fixed["batches"]) == (6, [6, 12, 24, 48, 96, 192])
+    assert (free["batch"], free["batches"][-1]) == (1, 256)
+    at_96 = network(paths[1], device="t4", batch=96)
+    assert entries(fixed)["t4"]["by_batch"][4] == entries(at_96)["t4"]["performance"]
 
 
 def test_cost_and_energy_pick_other_winners():
@@ -259,10 +278,11 @@ def test_stored_results_say_which_batch_they_lack_and_serve_those_they_have(tmp_
 
 
 def test_stored_results_keep_their_graph(tmp_path, residual):
-    ridgebench.run(residual, device=PAIR, out=tmp_path)
-    stored, live = network(tmp_path), network(residual, device=PAIR)
+    ridgebench.run(residual, device=PAIR, batch=3, out=tmp_path)
+    stored, live = network(tmp_path), network(residual, device=PAIR, batch=3)
     assert stored["plan"] == live["plan"]
     page = (tmp_path / "report.html").read_text()
+    assert "for a batch of 3." in page
     assert 'class="sortable"' in page
     assert 'alt="The placement of residual"' in page
 

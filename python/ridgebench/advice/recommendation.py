@@ -2,9 +2,7 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache, partial
 from pathlib import Path
 
 from ridgebench import _core
@@ -20,45 +18,21 @@ from ridgebench._arguments import (
 )
 from ridgebench._checked import checked
 from ridgebench._context import current_context
-from ridgebench._core import InputError, Workload
-from ridgebench._results import Results
-from ridgebench._workloads import resolve, selected, warnings_of
-from ridgebench.advice.batches import Batches, batches_of
+from ridgebench._core import InputError
+from ridgebench._workloads import selected, warnings_of
 from ridgebench.advice.field import field_of
 from ridgebench.advice.goal import checked_prices, goal_of, unit_warnings
 from ridgebench.advice.network import Inquiry, advise
+from ridgebench.advice.origins import held_workloads, named_workloads
 from ridgebench.advice.sources import Settings
-from ridgebench.advice.stored import by_workload, stored_workload
 from ridgebench.readers.results_file import load
+from ridgebench.readers.text import is_file
 from ridgebench.reports.advice import words
 from ridgebench.reports.files import prepare_folder, write_atomically
 
 
 def _is_results(text: str) -> bool:
-    # Unlike Path's, this test does not raise for a text that is too long to be a path.
-    return text.lower().endswith(".json") or os.path.isfile(Path(text, "results.json"))  # noqa: PTH113
-
-
-def _named(read: Callable[[int | None], list[Workload]], batch: int | None) -> list[Batches]:
-    all_at = lru_cache(read)
-
-    def at(place: int, size: int) -> Workload:
-        return all_at(size)[place]
-
-    return [batches_of(each, batch, partial(at, i)) for i, each in enumerate(all_at(batch))]
-
-
-def _held(runs: list[Results], batch: int | None) -> list[Batches]:
-    """A name that comes again is taken to be the same workload at another batch."""
-    found: dict[str, Batches] = {}
-    for run in runs:
-        for summary, records in by_workload(run.to_dict()):
-            if summary["name"] not in found:
-                own, read = stored_workload(summary, records)
-                found[summary["name"]] = batches_of(read(batch or own), batch or own, read)
-    if not found:
-        raise InputError("these results hold no forward pass on one chip")
-    return list(found.values())
+    return text.lower().endswith(".json") or is_file(Path(text, "results.json"))
 
 
 def _settings(dtype: str | None, precision: int | None, cache: str | int) -> Settings:
@@ -78,7 +52,7 @@ def _total(times: Iterable[float | None]) -> float | None:
 
 def page_path(out: Source) -> Path:
     """A run's own report is not overwritten."""
-    return Path(out) / ("advice.html" if Path(out, "results.json").exists() else "report.html")
+    return Path(out, "advice.html" if is_file(Path(out, "results.json")) else "report.html")
 
 
 def _save(document: Json, rows: list[Json], listed: Callable[..., bool], folder: Path) -> None:
@@ -153,12 +127,14 @@ def recommend(
     named = [text for text in texts if not _is_results(text)]
     if not named and not runs:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
-    read = partial(resolve, named, dim=dim, cell=cell)
-    found = _named(read, batch) if named else _held(runs, batch)
+    if named:
+        found = named_workloads(named, batch, dim, cell)
+    else:
+        found = held_workloads([run.to_dict() for run in runs], batch)
     surveys = [each.surveys[each.asked] for each in found]
     if filter:
         selected([survey.workload for survey in surveys], filter)
-    folder = None if out is None else prepare_folder(out)
+    folder = None if out is None else prepare_folder(out, "advice.json", page_path(out).name)
     tell = progress or (lambda done, total, what: None)
 
     tell(0, 1, "the devices' roofs")

@@ -5,8 +5,9 @@ from ridgebench._core import InputError, Survey
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.goal import goal_of
 from ridgebench.advice.network import Inquiry, advise
+from ridgebench.advice.origins import by_workload, stored_origin
 from ridgebench.advice.sources import Settings, Source
-from ridgebench.advice.stored import Stored, by_workload, stored_workload
+from ridgebench.advice.stored import Stored
 
 _MOST_WORKLOADS = 40
 
@@ -22,8 +23,8 @@ def advice_in(document: Json) -> Json:
             if (own := [record for record in records if record["device"] == device["name"]])
         ]
         try:
-            batch, read = stored_workload(summary, records)
-            batches = Batches({batch: Survey(read(batch))})
+            batch, origin = stored_origin(summary, records)
+            batches = Batches({batch: Survey(origin.read(batch))})
             network, layers = advise(Inquiry(goal, sources, {}), batches, lambda *_: None)
         except InputError as error:  # The rest of the report stands.
             warnings.append(f"No advice on {summary['name']}: {error}")

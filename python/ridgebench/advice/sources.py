@@ -2,11 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from ridgebench import _core
 from ridgebench._arguments import Json
 from ridgebench._core import Backend, Column, Survey
+
+_LONG_COLUMN, _PARTS = 500, 4
+"""So many distinct layers are emulated in parts, or the slowest emulator would finish alone."""
 
 Pause = Callable[[str], None]
 """Called with a layer's name now and then. It may raise, to stop the work."""
@@ -103,7 +108,11 @@ class Live(Source):
         runner = self._quantised if quantised else self._runner
         if runner is None or (self.device["provenance"] == "measured" and not asked):
             return None
-        return survey.run(runner, self._backend, pause)
+        run = partial(survey.run, runner, self._backend, pause)
+        if self.device["provenance"] != "emulated" or survey.distinct < _LONG_COLUMN:
+            return run()
+        with ThreadPoolExecutor(_PARTS) as pool:
+            return Column.joined(list(pool.map(partial(run, parts=_PARTS), range(_PARTS))))
 
     def predict(self, layers: list[str], dtype: str) -> list[float] | None:
         answers = self._backend.predict([(layer, dtype, self._cache) for layer in layers])

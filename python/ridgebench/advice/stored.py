@@ -1,13 +1,10 @@
-"""Stored results as stand-ins for devices, and the workloads that they hold."""
+"""Stored results as stand-ins for devices."""
 
 import math
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from ridgebench import _core
 from ridgebench._arguments import Json
-from ridgebench._core import Column, InputError, Survey, Workload
-from ridgebench.advice.batches import own_batch
+from ridgebench._core import Column, Survey
 from ridgebench.advice.sources import Pause, Settings, Source
 
 _BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "int8": 8}
@@ -92,58 +89,3 @@ class Stored(Source):
 def _shortfall(records: list[Json | None]) -> tuple[int, float]:
     times = [record["time_s"] for record in records if record and record["time_s"]]
     return -len(times), math.fsum(times)
-
-
-def _rebuilder(summary: Json, records: list[Json]) -> Callable[[int], Workload]:
-    layers = {record["index"]: record for record in sorted(records, key=lambda r: r["index"])}
-    whole = list(layers) == list(range(summary.get("layers", len(layers))))
-    graph = summary.get("graph") if whole else None
-
-    def read(batch: int) -> Workload:
-        rows = [(record["name"], record["layer"], record["count"]) for record in layers.values()]
-        try:
-            edges, weights = ([], None) if graph is None else (graph["edges"], graph["weights"])
-            workload = _core.rebuild(summary["name"], rows, edges, weights)
-        except (TypeError, KeyError):
-            raise InputError(
-                f"the graph of {summary['name']} must hold `edges` and `weights`, each a list of "
-                "three whole numbers"
-            ) from None
-        workload.complete = whole and summary.get("complete", True)
-        if not whole:
-            workload.warnings = [f"its results hold only {len(layers)} of its layers"]
-        workload.multiply_batch(batch)
-        return workload
-
-    return read
-
-
-def stored_workload(summary: Json, records: list[Json]) -> tuple[int, Callable[[int], Workload]]:
-    """The batch of the records, and the workload at any. Only the catalog knows a network's own
-    batch; any other is taken to be 1, and is multiplied."""
-    rebuilt = _rebuilder(summary, records)
-    entry = re.sub(r"#\d+$", "", summary["name"])
-
-    def from_catalog(batch: int) -> Workload:
-        workload = _core.find_workloads(entry, batch)[0]
-        workload.name = summary["name"]
-        return workload
-
-    if any(entry == each["name"] for each in _core.catalog()):
-        batch = own_batch(rebuilt(1), from_catalog(1))
-        if Survey(from_catalog(batch)).layers == Survey(rebuilt(1)).layers:
-            return batch, from_catalog
-    return 1, rebuilt
-
-
-def by_workload(document: Json) -> list[tuple[Json, list[Json]]]:
-    """Each workload's summary and records, if they are of inference on one chip."""
-    summaries = {summary["name"]: summary for summary in document["workloads"]}
-    groups: dict[str, list[Json]] = {}
-    for record in document["records"]:
-        groups.setdefault(record["workload"], []).append(record)
-    return [
-        (summaries.get(name, {"name": name}), records)
-        for name, records in groups.items()
-        if all(record["chips"] == 1 and record["pass"] == "forward" for record in records)
-    ]

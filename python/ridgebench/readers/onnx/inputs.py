@@ -74,6 +74,11 @@ class Dimensions:
         }
         self._fixed = next((d for d in found if isinstance(d, int) and d > 0), 1)
 
+    def own_batch(self) -> tuple[int, bool]:
+        """Without --batch; and whether the file fixes it."""
+        given = (self.choices.value(dim) for dim in sorted(self._batches))
+        return (next(filter(None, given), 1), False) if self._batches else (self._fixed, True)
+
     def batch_factor(self) -> int:
         """A file with a fixed batch often has it in its Reshape targets too. So its shapes are
         worked out as they stand, and its layers multiplied by this afterwards."""

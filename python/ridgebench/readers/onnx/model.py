@@ -125,6 +125,11 @@ def _workload(name: str, walk: Walk) -> Workload:
     return workload
 
 
+def own_batch(path: Path, choices: Choices) -> tuple[int, bool]:
+    """As `Dimensions.own_batch`, for a file that `read_onnx` accepts."""
+    return Dimensions(load_model(path).graph, choices).own_batch()
+
+
 def read_onnx(path: Path, choices: Choices) -> Workload:
     model = load_model(path)
     try:
