@@ -100,10 +100,9 @@ def chips(paper: Json) -> str:
 def caveat(document: Json) -> str:
     if not document["assumptions"]:
         return ""
-    return (
-        "The baseline is our figure without these assumptions. The texts and the figures' names "
-        "are those of the paper's own setting."
-    )
+    compared = any(row["baseline"] is not None for row in document["rows"])
+    baseline = "The baseline is our figure without these assumptions. " * compared
+    return baseline + "The texts and the figures' names are those of the paper's own setting."
 
 
 def overview(document: Json, paper: Json) -> Table:

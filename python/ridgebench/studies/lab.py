@@ -103,7 +103,8 @@ class Lab:
 
     def devices(self) -> list[Json]:
         """Those that took part, with every figure and its source."""
-        return [chip.info for text, chip in self._opened.items() if text in self._asked]
+        asked = (chip for text, chip in self._opened.items() if text in self._asked)
+        return [chip.info for chip in asked if chip.available]
 
     def idle(self, stored: Container[str] = ()) -> Iterator[str]:
         """A warning for each chip that the user named, and that no experiment asked for."""

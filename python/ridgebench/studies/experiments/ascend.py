@@ -51,7 +51,7 @@ CLAIMS = (
     ),
     Claim(
         "vector-2048-bits",
-        "Its vector unit takes 2048 bits at once",
+        "The Da Vinci vector unit takes 2048 bits at once",
         _SOURCE,
         "That is the power of two nearest to the bits that it gives in a cycle of adding.",
         _vector,
