@@ -149,6 +149,12 @@ def test_a_required_device_is_not_missed_when_others_are_asked_for(tmp_path):
     assert list(read_suite(path, None, "v100,cuda:63", None).absent) == ["cuda:63"]
 
 
+def test_watts_at_the_top_go_to_the_runs_that_have_the_device(history, tmp_path):
+    path = tmp_path / "suite.toml"
+    path.write_text('workloads = "mlp"\ntdp = {cpu = 65}\n[[run]]\ndevice = "v100"')
+    assert ridgebench.nightly(path, history=history, out=tmp_path)["run"]["timed"] == 6
+
+
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('workloads = ["resnet50"]\ndevice = "cpu"\nseconds = 1')

@@ -12,7 +12,8 @@ import ridgebench
 from ridgebench._core import InputError
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, present, progress, warn
-from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE, EXPORT_FORMATS
+from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
+from ridgebench.reports.exports import FORMATS
 
 _History = Annotated[Path, Option("--history", metavar="FILE", help="The history, an SQLite file.")]
 _Site = Annotated[Path, opt.out("Write the site here.")]
@@ -147,7 +148,7 @@ def export(
             metavar="RUN", help="A results file or a run. By default the latest, or for csv all."
         ),
     ] = None,
-    format_: Annotated[str, opt.choice("--format", EXPORT_FORMATS, "What to write.")] = "csv",
+    format_: Annotated[str, opt.choice("--format", tuple(FORMATS), "What to write.")] = "csv",
     store: _History = DEFAULT_HISTORY,
     machine: _Machine = None,
     out: Annotated[Path | None, opt.out("By default, standard output.", metavar="FILE")] = None,

@@ -5,4 +5,3 @@ from pathlib import Path
 
 DEFAULT_HISTORY = Path("ridgebench-history.db")
 DEFAULT_SITE = Path("out/dashboard")
-EXPORT_FORMATS = ("csv", "google-benchmark", "github-action-benchmark", "bencher")

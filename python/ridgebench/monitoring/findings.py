@@ -56,9 +56,8 @@ def edges_of(
     ]
     known = list(edges)
     borders = [0, *conditions.new_methods(track.series, curve), len(values)]
-    edges += [
-        Edge(at, *values[at - 1 : at + 1].tolist(), "exact", "method") for at in borders[1:-1]
-    ]
+    for at in borders[1:-1]:
+        edges.append(Edge(at, float(values[at - 1]), float(values[at]), "exact", "method"))
     for start, (at, before, after), end in _steps(curve, borders):
         size = math.log(after / before)
         # Two steps of one direction may follow each other closely, but not both match one.

@@ -131,7 +131,8 @@ def _part(where: str, options: Json, folder: Path, absent: dict[str, str]) -> Pa
             timed += len(layers) * (device["provenance"] == "measured")
         else:
             absent[device["name"]] = device["reason"]
-    checked_watts(options.get("tdp"), names)
+    # Watts at the top of the file may be for another run's device.
+    checked_watts(options.get("tdp"), list(dict.fromkeys([*names, *_core.device_names()])))
     return Part(where, workloads, devices, options, timed)
 
 
@@ -182,7 +183,7 @@ def read_suite(
 ) -> Suite:
     """All of it is checked before anything runs. The arguments replace what the file says."""
     given = {"budget_s": budget_s, "device": device and device_texts(device), "filter": filter}
-    overrides = {key: value for key, value in given.items() if value is not None}
+    overrides: Json = {key: value for key, value in given.items() if value is not None}
     document = _document(path)
     with naming(path):
         top = _checked(document, _OF_SUITE | _OF_RUN) | overrides
