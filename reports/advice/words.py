@@ -163,19 +163,16 @@ def placement(network: Json, goal: Json) -> str | None:
         cost += f", {fmt.si(run['transfer_s'], 's')} of it in transfers"
     parts = listed([f"{part['layers']} on {side(part)}" for part in plan["parts"]], 5)
     layout = f"Of its layers, put {parts}: {cost}."
-    if plan["split"] == "does-not-pay":
-        opening = "Splitting does not pay" if plan["machines"] else "No split is possible here"
-        best = plan["parts"][0]["device"]
-        text = f"{opening}: at this batch, {best} alone is best ({cost})."
-    elif plan["split"] == "needed":
-        text = f"It must be split. {layout}"
-    else:
-        saving = f"{fmt.percent(plan['saving'])} against {plan['best_single']} alone"
-        text = (
-            f"Splitting pays: it saves {saving}. {layout}"
-            if plan["split"] == "pays"
-            else f"Splitting would save {saving}, which is inside the errors. {layout}"
-        )
+    single, saving = plan["best_single"], fmt.percent(plan["saving"])
+    opening = "Splitting does not pay" if plan["machines"] else "No split is possible here"
+    text = {
+        "does-not-pay": f"{opening}: at this batch, {plan['parts'][0]['device']} alone is best "
+        f"({cost}).",
+        "within-errors": f"Keep it on {single}: the best split saves {saving}, which is inside the "
+        f"errors. That split has {parts}, and takes {cost}.",
+        "pays": f"Splitting pays: it saves {saving} against {single} alone. {layout}",
+        "needed": f"It must be split. {layout}",
+    }[plan["split"]]
     if not run["meets_limits"]:
         text += f" It {miss(run, goal)}."
     if not plan["optimal"]:

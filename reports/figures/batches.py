@@ -1,6 +1,7 @@
 """What a larger batch buys on each device, and what it costs in latency."""
 
 import math
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from ridgebench.reports.figures import style
 from ridgebench.reports.formatting import Json
 
 _LABELS = {
-    "energy": "Joules a sample (lower is better)",
+    "energy": "Energy for each sample (lower is better)",
     "cost": "Cost of a million samples (lower is better)",
 }
 
@@ -77,7 +78,7 @@ def trade_off(entries: list[Json], goal: Json) -> Figure:
         axes.axvspan(max(limit, left), right, color="#f0f0f0", zorder=0, label="over the limit")
         axes.set_xlim(left, right)
     style.close_log_ticks(axes.xaxis, FuncFormatter(lambda value, _: fmt.si(value, "s")))
-    write = fmt.si if objective == "energy" else fmt.number
+    write = partial(fmt.si, unit="J") if objective == "energy" else fmt.number
     style.close_log_ticks(axes.yaxis, FuncFormatter(lambda value, _: write(value)))
     axes.grid(visible=True)
     figure.legend(loc="outside lower center", ncols=2)

@@ -75,11 +75,19 @@ def _name_roofs(axes: Axes, every: list[_Roofline]) -> None:
         level = math.log(each.peak / bottom) / math.log(top / bottom)
         height = max(min(level, free), (len(every) - number - 0.5) * _LABEL_HEIGHT)
         free = height - _LABEL_HEIGHT
-        where: Json = {"transform": axes.transAxes, "color": colour, "clip_on": False}
-        axes.plot([1, 1.025], [level, height], linewidth=0.6, scalex=False, scaley=False, **where)
+        where: Json = {"transform": axes.transAxes, "clip_on": False}
+        axes.plot(
+            [1, 1.025],
+            [level, height],
+            color=colour,
+            linewidth=0.6,
+            scalex=False,
+            scaley=False,
+            **where,
+        )
         limits = f"{fmt.si(each.peak, 'op/s')} in {each.dtype}, {fmt.si(each.rate, 'B/s')}"
-        axes.text(1.032, height, each.name, va="bottom", weight="bold", **where)
-        axes.text(1.032, height - 0.005, limits, va="top", size=7, **where | {"color": style.SOFT})
+        axes.text(1.032, height, each.name, va="bottom", weight="bold", color=colour, **where)
+        axes.text(1.032, height - 0.005, limits, va="top", size=7, color=style.SOFT, **where)
 
 
 def _name_limits(axes: Axes, every: list[_Roofline]) -> None:
