@@ -14,9 +14,10 @@ The names in `__all__` are the public interface. Every module inside the package
 
 import importlib as _importlib
 import sys as _sys
-import typing as _typing
 
-if _typing.TYPE_CHECKING:
+TYPE_CHECKING = False  # As in `typing`, which takes as long to import as Python does to start.
+
+if TYPE_CHECKING:
     from ridgebench._ceilings import ceilings
     from ridgebench._core import InputError, __version__
     from ridgebench._devices import device_toml, devices
@@ -98,7 +99,7 @@ _HOMES = {
     "sweeps": ("sweep",),
 }
 
-if not _typing.TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():

@@ -1,5 +1,6 @@
 """The `report` verb: stored results from one or several runs, as one."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -128,7 +129,9 @@ def report(
     Example:
         report("laptop/results.json", "server/results.json", out="both")
     """
-    given = [each for part in results for each in (part if isinstance(part, list) else [part])]
+    given: list[Source | Results] = []
+    for part in results:
+        given += [part] if isinstance(part, str | os.PathLike | Results) else part
     runs = [each if isinstance(each, Results) else load(each) for each in given]
     if not runs:
         raise InputError("no results file is named")

@@ -14,7 +14,7 @@ import pytest
 import typer
 
 import ridgebench
-from ridgebench.cli.app import app
+from ridgebench.cli.app import app, dispatch
 from ridgebench.cli.options import with_trace_value
 
 PROGRAM = str(Path(sys.executable).with_name("ridgebench"))
@@ -34,7 +34,7 @@ LEAVES = {path: each for path, each in COMMANDS.items() if not hasattr(each, "co
 @pytest.mark.parametrize("path", COMMANDS, ids=" ".join)
 def test_help_has_examples_that_parse(path, capsys):
     with pytest.raises(SystemExit, match="0"):
-        typer.main.get_command(app)([*path, "-h"], prog_name="ridgebench")
+        dispatch([*path, "-h"])
     text = capsys.readouterr().out
     assert not re.search(r"[a-z,]\.\.\.$", text.partition("Commands:")[2], re.MULTILINE)
     examples = text.partition("Examples:\n")[2].splitlines()
@@ -48,9 +48,9 @@ def test_help_has_examples_that_parse(path, capsys):
 
 def test_help_imports_nothing_heavy(cli, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imported = set(re.findall(r"\| +([\w.]+)$", cli("run", "--help").stderr, re.MULTILINE))
+    imported = set(re.findall(r"\| +([\w.]+)$", cli("history", "list", "-h").stderr, re.MULTILINE))
     assert "typer" in imported
-    heavy = {"numpy", "matplotlib", "onnx", "scipy", "jinja2", "rich", "sqlite3"}
+    heavy = {"numpy", "matplotlib", "onnx", "scipy", "jinja2", "rich", "sqlite3", "pydantic"}
     assert imported & {*heavy, "ridgebench.readers"} == set()
 
 
@@ -98,7 +98,7 @@ def test_completion(line, offers, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("COMP_WORDS", f"ridgebench {line}")
     monkeypatch.setenv("COMP_CWORD", str(len(line.split())))
     with pytest.raises(SystemExit):
-        ROOT([], prog_name="ridgebench")
+        dispatch([])
     found = capsys.readouterr().out.split()
     assert [each for each in found if not re.fullmatch(r"resnet(?!50)\d+", each)] == offers
 
@@ -141,7 +141,6 @@ def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
 
     monkeypatch.setattr(ridgebench._core, "find_workloads", exhaust)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(sys, "argv", ["ridgebench", "describe", "mlp"])
     with pytest.raises(SystemExit, match="1"):
         cli.main()

@@ -1,4 +1,4 @@
-"""A user's script, for `mypy --strict` alone. Each `type: ignore` is a mistake that it must find."""
+"""A user's script, for `mypy --strict` alone. Each ignored line is a mistake that it must find."""
 
 from pathlib import Path
 from typing import Literal, assert_type

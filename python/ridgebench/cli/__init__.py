@@ -1,100 +1,10 @@
-"""The command line. This is its outermost layer: whatever happens becomes a message and a status."""
-
-import io
-import os
-import signal
-import sys
-from contextlib import suppress
-from pathlib import Path
-from types import FrameType
-from typing import NoReturn, TextIO
-
-_INTERRUPTED = 130
+"""The command line."""
 
 
-def _prepare_streams() -> None:
-    # A closed stream's number would go to the next file that is opened, and its text with it.
-    for name in ("stdin", "stdout", "stderr"):
-        if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale has no "µs".
+def main() -> None:
+    try:  # Even the first imports, during which Ctrl-C would otherwise show a traceback.
+        from ridgebench.cli.program import run
 
-
-def _flush(stream: TextIO) -> None:
-    """What cannot be written is dropped, or Python would fail on it again as it exits."""
-    try:
-        stream.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        raise
-
-
-class _Interruption:
-    """Remembers Ctrl-C, which a library that is being imported may turn into another error."""
-
-    def __init__(self) -> None:
-        self.happened = False
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, self._handle)
-
-    def _handle(self, number: int, frame: FrameType | None) -> NoReturn:
-        self.happened = True
-        raise KeyboardInterrupt
-
-
-def _run(arguments: list[str]) -> None:
-    from ridgebench import InputError
-    from ridgebench.cli.app import app
-    from ridgebench.cli.options import with_trace_value
-
-    for argument in arguments:
-        if argument != (readable := argument.encode(errors="replace").decode()):
-            raise InputError(f"the argument '{readable}' is not valid UTF-8")
-    try:
-        app(with_trace_value(arguments), prog_name="ridgebench")
-    finally:
-        _flush(sys.stdout)
-
-
-def _verdict(error: Exception) -> tuple[int, str]:
-    """The exit status and the message. Any other error is a bug, and keeps its traceback."""
-    from ridgebench import InputError
-
-    match error:
-        case InputError():
-            return 2, str(error)
-        case BrokenPipeError():
-            return 1, ""
-        case FileNotFoundError(filename=None):
-            return 2, "the working directory no longer exists"
-        case OSError():
-            return 2, f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        case MemoryError():
-            return 1, "out of memory; try a smaller workload, or fewer devices at a time"
-        case RuntimeError() | OverflowError():
-            return 1, str(error)
-    raise error
-
-
-def main() -> NoReturn:
-    _prepare_streams()
-    interruption = _Interruption()
-    status: str | int | None = 0
-    message = ""
-    try:
-        _run(sys.argv[1:])
-    except SystemExit as end:
-        status = end.code
+        run()
     except KeyboardInterrupt:
-        status = _INTERRUPTED
-    except Exception as error:
-        status, message = (_INTERRUPTED, "") if interruption.happened else _verdict(error)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if message:  # Only now is the memory of the failed work free again.
-        from ridgebench.cli.console import complain
-
-        complain(f"error: {message}")
-    with suppress(OSError):
-        _flush(sys.stderr)
-    sys.exit(status)
+        raise SystemExit(130) from None

@@ -3,10 +3,13 @@
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
 
 import ridgebench
 from ridgebench.cli import accuracy, advice, commands, monitoring, studies, sweeps
 from ridgebench.cli import options as opt
+
+_SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
 
 app = typer.Typer(
     help="Which hardware suits each layer, and why: CPU, GPU, TPU and Ascend on one roofline.",
@@ -16,7 +19,7 @@ app = typer.Typer(
         "recommend model.onnx --max-latency 5ms",
         "describe resnet50",
     ),
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings=_SETTINGS,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -41,3 +44,14 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
 
 for topic in (commands, advice, studies, sweeps, accuracy, monitoring):
     topic.register(app)
+
+
+def dispatch(arguments: list[str]) -> None:
+    """Goes straight to the command that is named. To read a group's options on the way, Typer would
+    import pydantic, and that doubles the time of `ridgebench run --help`."""
+    command = typer.main.get_command(app)
+    path, rest = ["ridgebench"], opt.with_trace_value(arguments)
+    while rest and isinstance(command, TyperGroup) and rest[0] in command.commands:
+        path.append(rest.pop(0))
+        command = command.commands[path[-1]]
+    command(rest, prog_name=" ".join(path), **_SETTINGS)
