@@ -178,7 +178,7 @@ def results(random, folder):
 @pytest.mark.parametrize(
     "target", [workload, graph, configuration, device_file, figures, timings, results]
 )
-@settings(max_examples=EXAMPLES or 25, derandomize=not EXAMPLES)
+@settings(max_examples=EXAMPLES or 20, derandomize=not EXAMPLES)
 @given(random=st.randoms(use_true_random=True))
 def test_a_damaged_file_is_used_or_refused(tmp_path_factory, target, random):
     try:

@@ -48,6 +48,7 @@ TEXTS = {
     "lines.txt": ("\n" * 1_000_001, "lines in a file"),
     "long.txt": (f"{GEMM}\n{GEMM}{' ' * 10_000}", r"long\.txt:2: .* characters in a line"),
     "continued": ("ic1oc1\n" + ("ic1" * 1000 + "\\\n") * 5, "characters in a line"),
+    "cells.csv": (("," * 9000 + "\n") * 2300, "cells in a table"),
     "repeats.txt": (f"{GEMM} * {10**12 + 1}", "repeats of a layer"),
     "layers.txt": (f"{GEMM}\n" * MANY, "layers in a workload"),
     "layers.csv": ("a,1,1,1\n" * MANY, "layers in a workload"),
@@ -146,7 +147,7 @@ GRAPHS = {
     ),
     "scans": (
         """g (float[4] x) => (float[] y) { y = Scan(x)
-           <num_scan_inputs = 99999999999, body = b (float[] s) => (float[] o) { o = Tanh(s) }> }""",
+        <num_scan_inputs = 99999999999, body = b (float[] s) => (float[] o) { o = Tanh(s) }> }""",
         "scans 99999999999 of its 1 inputs",
     ),
 }

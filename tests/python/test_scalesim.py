@@ -117,6 +117,12 @@ def test_rows_of_sizes_that_are_no_layers_are_named(tmp_path):
     assert [warning.split(",")[0] for warning in warnings] == ["net: line 2", "net: line 5"]
 
 
+def test_sizes_that_all_may_have_three_decimals_are_not_taken_for_thousands(tmp_path):
+    (tmp_path / "net.csv").write_text("Layer;M;N;K\na;1,000;2;3\nb;128,000;64,000;32,000\n")
+    with pytest.raises(ridgebench.InputError, match=r"net\.csv:3: the comma in '32,000'"):
+        ridgebench.describe(tmp_path / "net.csv")
+
+
 def test_a_topology_is_a_chain_that_takes_a_batch(tmp_path):
     (tmp_path / "net.csv").write_text("Layer,K,M,N\n1,2,3,4\n2,5,6,7\n")
     found = ridgebench.describe(tmp_path / "net.csv", batch=2)

@@ -12,7 +12,7 @@ from ridgebench.readers.scalesim_config import read_scalesim_config
 from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topology
 from ridgebench.readers.text import naming, plain, read_text, real_path
 
-__all__ = ["Choices", "read_device", "read_text", "read_workload"]
+__all__ = ["Choices", "read_device", "read_workload"]
 
 _FORMATS = (
     "a workload file is an .onnx, a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of layers"

@@ -95,7 +95,9 @@ def _convolution(name: str, sizes: list[int]) -> str:
     )
 
 
-def _layer(name: str, cells: list[str], form: dict[str, str]) -> str:
+def _layer(name: str, cells: list[str], form: dict[str, str], separator: str) -> str:
+    if separator == ";" and all(cell.endswith(",000") for cell in cells):
+        refuse_if_ambiguous(cells[-1])
     sizes = []
     for column, cell in zip(form, cells, strict=True):
         if (size := _size(cell)) is None or size < 1:
@@ -143,7 +145,7 @@ def read_scalesim_topology(path: Path, text: str) -> Workload:
     for index, row in enumerate(body):
         name = row.cell(name_column) or f"line{row.line}"
         with naming(f"{path}:{row.line}"):
-            layer = _layer(name, [row.cell(column) for column in size_columns], form)
+            layer = _layer(name, [row.cell(column) for column in size_columns], form, row.separator)
             operations.append(Operation(name, layer, [str(index)], [str(index + 1)]))
     if (header and _places(header, "sparsity.*")) or any(
         _RATIO.fullmatch(cell) for row in body for cell in row.cells[1:]

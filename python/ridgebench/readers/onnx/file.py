@@ -70,7 +70,8 @@ def load_model(path: Path) -> onnx.ModelProto:
     try:
         model.ParseFromString(_contents(path))
     except (DecodeError, IndexError, RecursionError):
-        raise InputError(f"{path}: not an ONNX model, or a truncated one") from None
+        cause = "not an ONNX model, or a truncated one, or its subgraphs are nested too deeply"
+        raise InputError(f"{path}: {cause}") from None
     if not model.graph.node or (not model.opset_import and model.ir_version > 2):
         raise InputError(f"{path}: not an ONNX model, or a truncated one: it has no operators")
     return model

@@ -19,7 +19,7 @@ from ridgebench.readers.onnx.nodes import (
     UnsupportedFormError,
 )
 from ridgebench.readers.onnx.products import Translation
-from ridgebench.readers.onnx.walk import FAULTS, UNKNOWN_SIZES, Walk
+from ridgebench.readers.onnx.walk import FAULTS, UNKNOWN_SIZES, Walk, at_node
 
 _TRANSLATORS = products.OPERATORS | simple.OPERATORS
 _MOST_NAMED = 5
@@ -107,12 +107,8 @@ def _workload(name: str, walk: Walk) -> Workload:
     reader = _Reader()
     operations = []
     for node in join_idioms(walk.graph.nodes, walk.results):
-        try:
+        with at_node(node.name, node.op):
             operations.append(reader.operation(node))
-        except InputError as error:
-            raise InputError(f"node '{node.name}': {error}") from None
-        except FAULTS as error:
-            raise InputError(f"node '{node.name}' is no valid {node.op}: {error}") from None
     workload = fuse(name, operations, [each.id for each in walk.results])
     LAYERS.check(len(workload))
     workload.complete = not reader.uncounted

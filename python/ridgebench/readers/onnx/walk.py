@@ -2,7 +2,8 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -45,6 +46,18 @@ class _Scope:
         if name and name not in self.tensors:
             raise InputError(f"nothing makes the tensor '{name}'")
         return self.tensors[name] if name else None
+
+
+@contextmanager
+def at_node(name: str, op: str) -> Iterator[None]:
+    """Whatever a faulty node causes becomes an `InputError` that names the innermost one."""
+    try:
+        yield
+    except InputError as error:
+        inner = str(error).startswith("node '")
+        raise (error if inner else InputError(f"node '{name}': {error}")) from None
+    except FAULTS as error:
+        raise InputError(f"node '{name}' is no valid {op}: {error}") from None
 
 
 def _opset(imports: Iterable[onnx.OperatorSetIdProto], otherwise: int) -> int:
@@ -132,13 +145,8 @@ class Walk:
             if not all(isinstance(text, str) for text in (proto.name, proto.op_type, proto.domain)):
                 raise InputError(f"the name of node {number} is not valid UTF-8")
             name = at.prefix + (proto.name or f"{proto.op_type}_{number}") + at.suffix
-            try:
+            with at_node(name, proto.op_type):
                 made = self._node(proto, name, f"{at.place}/{number}", at)
-            except InputError as error:
-                inner = str(error).startswith("node '")
-                raise (error if inner else InputError(f"node '{name}': {error}")) from None
-            except FAULTS as error:
-                raise InputError(f"node '{name}' is no valid {proto.op_type}: {error}") from None
             at.tensors.update(zip(proto.output, made, strict=False))
         return [at.tensor(name) or self.graph.variable(None) for name in outputs]
 
