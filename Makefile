@@ -16,7 +16,7 @@ ACTIVATED := PATH="$$PWD/$(BIN):$$PATH"
 requirements = $(BIN)/python -c 'import tomllib; \
 	print(*tomllib.load(open("pyproject.toml", "rb"))$(1), sep="\n")'
 
-.PHONY: demo install test lint clean configure-tests always
+.PHONY: demo install test lint clean lint-tools configure-tests always
 .NOTPARALLEL:  # Each step uses every core, and two pips must not share an environment.
 
 demo: install
@@ -29,8 +29,10 @@ test: configure-tests install .venv/test.txt
 	$(BIN)/ctest --test-dir build/tests --output-on-failure --parallel $(JOBS)
 	$(ACTIVATED) pytest --quiet
 
-lint: configure-tests install .venv/test.txt .venv/lint.txt
-	scripts/lint build/tests
+lint: lint-tools
+	scripts/lint
+
+lint-tools: configure-tests install .venv/test.txt .venv/lint.txt
 
 clean:
 	rm -rf .venv build

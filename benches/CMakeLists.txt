@@ -21,7 +21,7 @@ ridgebench_install(ridgebench-bench)
 # Only scripts/gpu-check builds this. Its objects are a library so that the tests can link them too.
 add_library(ridgebench_gpu_worker OBJECT EXCLUDE_FROM_ALL gpu_worker/main.cpp)
 target_link_libraries(ridgebench_gpu_worker PUBLIC ridgebench::benches)
-target_compile_options(ridgebench_gpu_worker PRIVATE -O0)
+target_compile_options(ridgebench_gpu_worker PRIVATE ${RIDGEBENCH_QUICK_TO_COMPILE})
 add_executable(ridgebench-gpu-worker EXCLUDE_FROM_ALL)
 target_link_libraries(ridgebench-gpu-worker PRIVATE ridgebench_gpu_worker ridgebench::cuda)
 set_target_properties(ridgebench-gpu-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

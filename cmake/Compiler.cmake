@@ -38,10 +38,14 @@ if(CMAKE_UNITY_BUILD)
   add_compile_options(-Wno-subobject-linkage)  # It takes the included sources for headers.
 endif()
 
+set(RIDGEBENCH_QUICK_TO_COMPILE -O0)
 if(RIDGEBENCH_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1")
+  # Instrumented, -Og compiles as fast as -O0 and runs several times as fast, if temporaries may
+  # stay in registers, which the check of scopes forbids.
+  set(RIDGEBENCH_QUICK_TO_COMPILE -Og)
+  set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1")
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers})
+  add_compile_options(${sanitizers} -fno-sanitize-address-use-after-scope -Wno-maybe-uninitialized)
   add_link_options(${sanitizers})
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()

@@ -1,4 +1,5 @@
-"""Installs HEAD as a wheel, as a source distribution and from git, and tries each as a stranger would.
+#!/usr/bin/env python3
+"""Installs HEAD as a wheel, as a source distribution and from git, and tries each one.
 
 It builds the package three times, the sdist with nvcc off the PATH. All paths hold a space, and the
 checkout is gone before anything runs.

@@ -17,7 +17,7 @@ constexpr Tunable kL3Rate{"l3_bytes_per_core_cycle", "what a core sustains besid
 constexpr Tunable kCompute{"compute_efficiency", "a tuned library's share of the vector peak", 0.3,
                            1};
 constexpr Tunable kTiles{"amx_efficiency", "loading tiles from L2 holds the unit back", 0.2, 1};
-constexpr Tunable kBandwidth{"bandwidth_efficiency", "a streaming loop's share of the peak", 0.3,
+constexpr Tunable kStreaming{"bandwidth_efficiency", "a streaming loop's share of the peak", 0.3,
                              1};
 constexpr Tunable kForkJoin{"fork_join_us", "an OpenMP loop's start and barrier", 0.5, 30};
 
@@ -29,7 +29,7 @@ DeviceEntry entry(Device cpu, CpuDesign design) {
   cpu.figures = completed(std::move(cpu.figures),
                           {kL3Rate.assumed(8),
                            kCompute.assumed(0.85),
-                           kBandwidth.assumed(0.8),
+                           kStreaming.assumed(0.8),
                            kForkJoin.assumed(3),
                            {"dram_pj_per_byte", 162.5, derived,
                             "DDR3/4: 1300 pJ for 64 bits (Jouppi et al., ISCA 2021)"}});

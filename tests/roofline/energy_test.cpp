@@ -11,7 +11,7 @@
 namespace ridgebench {
 namespace {
 
-const Roofs kRoofs{
+const Roofs kRatedRoofs{
     {{DType::f16, {200e12}}, {DType::int8, {400e12}}}, {{"dram", {1e12}}, {"host", {1e10}}}, {}};
 
 /// A second at half of the peak: 36 W of MACs at 7 nm, and 4 W of DRAM.
@@ -25,7 +25,7 @@ Device device_of(const std::map<std::string, double>& figures, Chip chip = Chip:
 
 EnergyModel model_of(std::map<std::string, double> figures, Chip chip = Chip::gpu) {
   figures.insert({{"process_nm", 7}, {"dram_pj_per_byte", 40}});
-  return {device_of(figures, chip), kRoofs, kBusy};
+  return {device_of(figures, chip), kRatedRoofs, kBusy};
 }
 
 TEST(Energy, PricesEachPartAtThePublishedConstants) {

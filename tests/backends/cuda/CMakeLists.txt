@@ -25,7 +25,7 @@ set_source_files_properties(shim/threads.cpp shim/wmma.cpp PROPERTIES COMPILE_OP
 # The loader again, as in a build that has nvcc.
 add_library(shim_loader OBJECT ${PROJECT_SOURCE_DIR}/backends/cuda/devices.cpp)
 target_compile_definitions(shim_loader PRIVATE RIDGEBENCH_CUDA_LACK="")
-target_compile_options(shim_loader PRIVATE -O0)
+target_compile_options(shim_loader PRIVATE ${RIDGEBENCH_QUICK_TO_COMPILE})
 target_link_libraries(shim_loader PUBLIC ridgebench::cuda)
 set_target_properties(shim_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
@@ -52,7 +52,7 @@ get_directory_property(peers DIRECTORY ${PROJECT_SOURCE_DIR}/backends/cuda DEFIN
 if(peers STREQUAL "cublas;cudnn")
   foreach(name IN LISTS peers)
     ridgebench_peer(shim_${name} ${name} $<TARGET_FILE:shim_gpu>)
-    target_compile_options(shim_${name} PRIVATE -O0)
+    target_compile_options(shim_${name} PRIVATE ${RIDGEBENCH_QUICK_TO_COMPILE})
     set_target_properties(shim_${name} PROPERTIES
       OUTPUT_NAME ridgebench_${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
     add_dependencies(shim_${name} shim_gpu)
