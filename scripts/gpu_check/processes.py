@@ -47,7 +47,7 @@ def run(command: Sequence[str | Path], deadline: float, text: str = "") -> tuple
 
 
 class Worker:
-    """The program in benches/gpu_worker. A request that breaks or hangs it costs only that request."""
+    """Runs benches/gpu_worker. A request that breaks or hangs it costs only that request."""
 
     def __init__(self, program: Path, device: str, patience: float) -> None:
         self.program = program

@@ -5,11 +5,10 @@ The peers' environment imports the groups too and has no ridgebench, so none imp
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -58,12 +57,6 @@ class Duel:
 
     def rates(self, work: float, unit: str) -> str:
         return f"{work / min(self.ours) / 1e9:.1f} and {work / min(self.theirs) / 1e9:.1f} G{unit}"
-
-
-def geometric_row(what: str, against: str, duels: Iterable[Duel], target: float) -> Row:
-    ratios = [duel.ratio for duel in duels]
-    remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
-    return compared(what, against, statistics.geometric_mean(ratios), target, remark)
 
 
 class Worker:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from peers.frame import Json, Row, Session
+from peers.frame import Json, Missing, Row, Session
 
 RUNS = 20
 COVERED = 17
@@ -27,7 +27,10 @@ def one_run(threads: int) -> list[Json]:
     )
     command = [sys.executable, "-c", program, str(threads), *LAYERS]
     records: list[Json] = json.loads(subprocess.check_output(command))
-    return [record for record in records if record["status"] == "ok"]
+    for record in records:
+        if record["status"] != "ok":
+            raise Missing(f"{record['layer']}: {record['reason']}")
+    return records
 
 
 def rows(session: Session) -> Iterator[Row]:

@@ -36,7 +36,7 @@ def summed(session: Session, cache: str) -> dict[str, float]:
     )
     kinds: dict[str, float] = defaultdict(float)
     for record in results.records:
-        if record["status"] != "ok":
+        if record["time_s"] is None:
             raise Missing(f"{record['layer']}: {record['reason']}")
         kinds[record["kind"]] += record["time_s"] * record["count"]
     return kinds

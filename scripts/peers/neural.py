@@ -1,9 +1,10 @@
 """The catalog's layers against PyTorch, channels-last and in inference mode."""
 
+import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Duel, Row, Session, compared, geometric_row, note
+from peers.frame import Missing, Row, Session, compared, note
 from peers.worker import Launch
 
 TARGET = 1.1
@@ -52,15 +53,20 @@ def pytorch(torch: Any, layer: str) -> Launch:
     return launch
 
 
-def duels(session: Session, workload: str, kind: str) -> Iterator[Duel]:
-    """One for each distinct shape."""
+def against_pytorch(session: Session, what: str, workload: str, kind: str) -> Row:
+    """The geometric mean over the distinct shapes."""
     import ridgebench
 
     layers = ridgebench.describe(workload)["layers"]
+    ratios = []
     for layer, ops in {e["layer"]: e["ops"] for e in layers if e["kind"] == kind}.items():
         duel = session.duel(session.ours(layer), session.peer("torch", pytorch, layer=layer))
-        note(f"  {duel.ratio:.2f}  {duel.rates(ops, 'op/s')}  {layer}")
-        yield duel
+        remark = duel.rates(ops, "op/s")
+        note(f"  {duel.ratio:.2f}  {remark}  {layer}")
+        ratios.append(duel.ratio)
+    if len(ratios) > 1:
+        remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
+    return compared(what, "PyTorch", statistics.geometric_mean(ratios), TARGET, remark)
 
 
 def share_of_the_roof(session: Session) -> Row:
@@ -69,16 +75,15 @@ def share_of_the_roof(session: Session) -> Row:
     results = ridgebench.run(
         "resnet50", device="cpu", filter="^conv:", threads=session.threads, seconds=0.04
     )
-    total = results.totals[0]
-    remark = f"{total['ops_per_s'] / 1e9:.1f} Gop/s, with cold weights"
-    return compared("ResNet-50 convolutions", "the FMA roof", total["peak_fraction"], None, remark)
+    rate, share = results.totals[0]["ops_per_s"], results.totals[0]["peak_fraction"]
+    if rate is None or share is None:
+        raise Missing(f"resnet50: {results.records[0]['reason']}")
+    remark = f"{rate / 1e9:.1f} Gop/s, with cold weights"
+    return compared("ResNet-50 convolutions", "the FMA roof", share, None, remark)
 
 
 def rows(session: Session) -> Iterator[Row]:
-    for what, workload, kind in (
-        ("ResNet-50 convolutions", "resnet50", "conv"),
-        ("BERT matrix layers", "bert-base", "gemm"),
-        ("LSTM 1024", "lstm-1024", "lstm"),
-    ):
-        yield geometric_row(what, "PyTorch", duels(session, workload, kind), TARGET)
+    yield against_pytorch(session, "ResNet-50 convolutions", "resnet50", "conv")
+    yield against_pytorch(session, "BERT matrix layers", "bert-base", "gemm")
+    yield against_pytorch(session, "LSTM 1024", "lstm-1024", "lstm")
     yield share_of_the_roof(session)
