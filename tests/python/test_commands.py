@@ -129,7 +129,7 @@ def test_verify_passes_on_the_cpu_and_every_emulator(cli):
             if c["device"] == device and c["status"] == "ok"
         }
         assert passed >= {"gemm", "conv", "lstm", "gru", "rnn", "attention", "pool", "stencil"}
-    cli("verify", "--device", "haswell", status=1)
+    assert "computes no values" in cli("verify", "--device", "haswell", status=1).stdout
 
 
 def test_ceilings_are_what_a_run_then_uses(cli):
