@@ -14,7 +14,6 @@ from ridgebench.readers.documents import read_json
 
 _REQUIRED = ("workload", "name", "layer", "kind", "device", "dtype", "provenance", "status", "ops")
 _LEAST, _MOST = 1e-30, 1e30
-_DEVICE_DEFAULTS: Json = {"available": True, "reason": None, "roofs": None}
 # The extension checks the fields that it knows. These are the rest.
 _OF_CONTEXT: dict[str, type | UnionType] = {"warnings": list, "machine": str | None, "date": str}
 _OF_DEVICE: dict[str, type | UnionType] = {
@@ -65,7 +64,8 @@ def _devices(document: Json) -> list[Json]:
     devices: dict[str, Json] = {}
     for number, (old, new) in enumerate(zip(stored, _core.complete_devices(stored), strict=True)):
         where = f"devices[{number}]"
-        device = _DEVICE_DEFAULTS | {"context": {}} | old | new
+        device: Json = {"available": True, "reason": None, "context": {}, "roofs": None}
+        device |= old | new
         _check_types(device, _OF_DEVICE, where)
         if device["roofs"] is not None:
             device["roofs"] = _roofs(device["roofs"], f"{where}.roofs")
