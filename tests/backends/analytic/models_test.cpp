@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "backends/analytic/model.hpp"
 #include "backends/registry.hpp"
 #include "benches/runner.hpp"
 #include "benches/verify.hpp"
@@ -13,8 +14,15 @@ namespace {
 
 using Changes = std::map<std::string, double>;
 
-constexpr std::array kModels{"k80",  "p100", "v100",    "t4",      "a100",           "l4",
-                             "h100", "h200", "haswell", "skylake", "sapphire-rapids"};
+std::vector<const char*> models() {
+  std::vector<const char*> names;
+  for (const DeviceEntry& entry : device_entries()) {
+    if (dynamic_cast<const analytic::Model*>(entry.open(entry.device).get()) != nullptr)
+      names.push_back(entry.device.name.c_str());
+  }
+  EXPECT_GE(names.size(), 11U);
+  return names;
+}
 
 Record run(const char* base, const std::string& layer, const RunOptions& options = {},
            const Changes& changes = {}) {
@@ -53,7 +61,7 @@ void for_random_requests(const Backend& backend, unsigned seed, Check check) {
 }
 
 TEST(Models, NeverBeatTheirRoofs) {
-  for (const char* name : kModels) {
+  for (const char* name : models()) {
     const auto backend = open_device(name);
     const Roofs roofs = backend->roofs().value();
     for_random_requests(*backend, 1, [&](const Request& request, const Prediction& prediction) {
@@ -81,7 +89,7 @@ TEST(Models, NeverBeatTheirRoofs) {
 }
 
 TEST(Models, MoreBandwidthOrALargerCacheNeverSlowsALayer) {
-  for (const char* name : kModels) {
+  for (const char* name : models()) {
     const auto usual = open_device(name);
     std::vector<std::unique_ptr<Backend>> better;
     for (const char* key :
@@ -103,7 +111,7 @@ TEST(Models, MoreBandwidthOrALargerCacheNeverSlowsALayer) {
 }
 
 TEST(Models, CountAtLeastTheLayersOwnWork) {
-  for (const char* name : kModels) {
+  for (const char* name : models()) {
     for_random_requests(
         *open_device(name), 200, [&](const Request& request, const Prediction& prediction) {
           const Counts counts = counts_of(request.problem.layer());
@@ -143,7 +151,7 @@ TEST(Models, HaveTheRatedPeaks) {
 }
 
 TEST(Models, HaveAtMostTenFiguresToFitAndEachWithinItsRange) {
-  for (const char* name : kModels) {
+  for (const char* name : models()) {
     const Device device = open_device(name)->device();
     int open = 0;
     for (const Figure& figure : device.figures) {
