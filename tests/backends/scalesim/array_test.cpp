@@ -185,7 +185,7 @@ TEST(Array, CausesAndTheTimelineAddUpToTheCycles) {
     double parts = 0;
     for (const auto& [key, value] : prediction.account.details) {
       EXPECT_GE(value, 0) << key;
-      if (key.find("cycles") != std::string::npos) parts += value;
+      if (key == "matrix_cycles" || key.starts_with("stall_cycles_")) parts += value;
     }
     EXPECT_EQ(parts, cycles);
     EXPECT_GE(prediction.time.value, real(counts_of(layer).macs) / (rows * columns) / 1e9);
