@@ -6,13 +6,15 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from ridgebench._arguments import Source
 from ridgebench._core import InputError
 
 
-def prepare_folder(folder: str | os.PathLike[str], *names: str) -> Path:
+def prepare_folder(folder: Source, *names: str, inputs: Iterable[Source] = ()) -> Path:
     """Makes the folder and tries it, and the names of the files to come, so that a fault shows
-    before a long run and not after it."""
+    before a long run and not after it. None of them may be one of the `inputs`."""
     path = Path(folder)
+    read = {os.path.realpath(each) for each in inputs}
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
@@ -23,6 +25,8 @@ def prepare_folder(folder: str | os.PathLike[str], *names: str) -> Path:
         try:
             if file.is_dir():
                 raise InputError(f"cannot write {file}: it is a folder")
+            if file.is_file() and os.path.realpath(file) in read:
+                raise InputError(f"cannot write {file}: it is an input; give another --out")
             if file.is_symlink() and not _is_special(file):
                 tempfile.TemporaryFile(dir=_target(file).parent).close()
         except OSError as error:

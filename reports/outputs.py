@@ -1,5 +1,6 @@
 """The folder of a verb that takes `--out DIR` and `--figures FORMAT`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ridgebench._arguments import Source
@@ -7,7 +8,9 @@ from ridgebench._core import InputError, unknown_name
 from ridgebench.reports.files import prepare_folder
 
 
-def prepare_outputs(out: Source | None, figures: str | None, *names: str) -> Path | None:
+def prepare_outputs(
+    out: Source | None, figures: str | None, *names: str, inputs: Iterable[Source] = ()
+) -> Path | None:
     """Call it before the work, so that a fault costs none. `names` are the files to come."""
     if figures is not None:
         from ridgebench.reports.figures import FORMATS
@@ -16,4 +19,4 @@ def prepare_outputs(out: Source | None, figures: str | None, *names: str) -> Pat
             raise InputError("--figures: " + unknown_name("format", figures, FORMATS))
         if out is None:
             raise InputError("--figures needs a folder for them; add --out DIR")
-    return None if out is None else prepare_folder(out, *names)
+    return None if out is None else prepare_folder(out, *names, inputs=inputs)

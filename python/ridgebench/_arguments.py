@@ -1,6 +1,5 @@
 """The forms that the verbs' arguments may take, and their checks."""
 
-import math
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
@@ -37,9 +36,13 @@ def positive(name: str, value: int | None, most: int = 2**31 - 1) -> int | None:
 
 def matcher(pattern: str | None) -> Callable[..., bool]:
     """Whether a filter's regular expression is found in any of some texts."""
+    if posix := re.search(r"\[\^?(\[:[a-z]+:\])", pattern or ""):  # Python would misread it.
+        raise InputError(
+            f"the filter '{pattern}' cannot use {posix[1]}; write a range, as in [0-9]"
+        )
     try:
         compiled = re.compile(pattern or "")
-    except re.error as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"the filter '{pattern}' is no regular expression: {error}") from None
     return lambda *texts: any(compiled.search(text) for text in texts)
 
@@ -48,8 +51,10 @@ def checked_watts(tdp: Mapping[str, float] | None, devices: Sequence[str]) -> di
     for name, watts in (tdp or {}).items():
         if name not in devices:
             raise InputError("--tdp: " + unknown_name("device in this run", name, devices))
-        if not (math.isfinite(watts) and watts > 0):
-            raise InputError(f"--tdp {name}={watts}: the watts must be a positive number")
+        if not 1e-6 <= watts <= 1e9:
+            raise InputError(
+                f"--tdp {name}={watts}: the watts must be a positive number, 1e-6 to 1e9"
+            )
     return dict(tdp or {})
 
 

@@ -148,7 +148,7 @@ def run(
     watts = checked_watts(tdp, [backend.name for backend in backends])
     _check_impl(impl, backends, [layer for _, _, layer in layers])
     job.check(backends)
-    folder = None if out is None else prepare_folder(out, *FILES)
+    folder = None if out is None else prepare_folder(out, *FILES, inputs=texts_of(*workloads))
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)
 

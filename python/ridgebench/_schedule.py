@@ -23,7 +23,7 @@ class Schedule:
         self._finished: dict[tuple[int, int], list[Json]] = {}
 
     def run(self, runners: list[Runner], seconds: float) -> None:
-        size = max(1, min(MOST_TOGETHER, int(TOGETHER_S / seconds)))
+        size = max(1, int(min(MOST_TOGETHER, TOGETHER_S / seconds)))
         numbers = range(len(self._layers))
         for (network, _), group in groupby(numbers, lambda n: (self._layers[n][0], n // size)):
             by_index = {self._layers[number][1]: number for number in group}

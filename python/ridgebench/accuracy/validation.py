@@ -142,7 +142,7 @@ def validate(
     text, backend = chosen_device(path, device)
     choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
     cases = read_cases(path, backend.describe(), **choice)
-    folder = prepare_outputs(out, figures, "validation.json", "validation.csv")
+    folder = prepare_outputs(out, figures, "validation.json", "validation.csv", inputs=[path])
     document = header("validate", path, text, harness, **choice)
     document |= compare(backend, cases, path, harness=harness)
     if folder is not None and document["rows"]:

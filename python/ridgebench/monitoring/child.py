@@ -1,5 +1,6 @@
 """`ridgebench run` in a process of its own, which a crash or a hang cannot take the night with."""
 
+import ctypes
 import json
 import os
 import signal
@@ -16,6 +17,8 @@ from ridgebench.monitoring.suite import Part
 
 _GRACE_S = 20  # After an interrupt, for the layer under way.
 _POLL_S = 0.5
+_PR_SET_PDEATHSIG = 1
+_prctl = ctypes.CDLL(None).prctl
 
 
 class Outcome(NamedTuple):
@@ -57,6 +60,13 @@ def _waiting(threads: dict[str, tuple[int, int]]) -> float:
     return max(shares, default=0)
 
 
+def _prepare_child() -> None:
+    # A shell starts a background job with interrupts ignored.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # However the night ends, no measurement goes on without it.
+    _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+
+
 def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
     """Roofs that `cache` lacks are measured afresh. At the deadline it keeps what is finished."""
     threads: dict[str, tuple[int, int]] = {}
@@ -69,8 +79,7 @@ def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
             stdout=subprocess.PIPE,
             stderr=errors,
             env=os.environ | {"RIDGEBENCH_CACHE": str(cache)},
-            # A shell starts a background job with interrupts ignored.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=_prepare_child,
         ) as process,
     ):
         try:

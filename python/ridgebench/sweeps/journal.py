@@ -3,6 +3,7 @@
 import fcntl
 import json
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from ridgebench._core import InputError
@@ -47,8 +48,13 @@ class Journal:
         self._file.truncate(0)
 
     def add(self, rows: list[Row]) -> None:
-        self._file.write(_line(json.dumps(rows, separators=(",", ":")).encode()))
-        self._file.flush()
+        try:
+            self._file.write(_line(json.dumps(rows, separators=(",", ":")).encode()))
+            self._file.flush()
+        except OSError as error:
+            with suppress(OSError):  # Closing tries the write again.
+                self._file.close()
+            raise OSError(error.errno, error.strerror, self._file.name) from None
 
     def close(self) -> None:
         self._file.close()

@@ -176,7 +176,7 @@ def sweep(
     grid, devices = plan(texts_of(*workloads), named, varied, lists, options)
     across = _map_axes(grid, map)
     warnings = file_warnings(named)
-    folder = prepare_outputs(out, figures, "sweep.json", "sweep.csv")
+    folder = prepare_outputs(out, figures, "sweep.json", "sweep.csv", inputs=texts_of(*workloads))
     tell = progress or (lambda done, total, what: None)
 
     done, resumed = _run(grid, folder, scheduler, tell, fresh=fresh)
