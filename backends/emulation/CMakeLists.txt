@@ -8,3 +8,6 @@ ridgebench_room(emulation SOURCES
   LINKS backend)
 ridgebench_inner_loops(engine/execute.cpp engine/fold.cpp engine/storage.cpp
   OPTIONS -O3 -fno-math-errno -Wno-psabi)
+if(RIDGEBENCH_SANITIZE)
+  target_compile_options(ridgebench_emulation PRIVATE -O1)  # Its tests are the longest.
+endif()

@@ -70,3 +70,4 @@ if(peers STREQUAL "cublas;cudnn")
 else()
   message(STATUS "The cuBLAS and cuDNN peers are not tested: this build lacks one")
 endif()
+set_tests_properties(cuda PROPERTIES COST 1)  # The longest suites start first.
