@@ -13,8 +13,7 @@ from ridgebench.reports import figures, tables
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import tables as advice_tables
 from ridgebench.reports.advice import words
-from ridgebench.reports.figures import batches
-from ridgebench.reports.figures.placement import placement
+from ridgebench.reports.figures.painters import of_network
 from ridgebench.reports.formatting import Json
 
 _PIXELS_PER_INCH = 120
@@ -45,18 +44,16 @@ def load_template(name: str) -> jinja2.Template:
 
 def _sections(advice: Json, listed: Callable[..., bool] = lambda *_: True) -> list[Json]:
     """For each network: its advice, the layers to list, and the figures that it has."""
-    goal = advice["goal"]
     sections = []
     for network in advice["networks"]:
         layers = [row for row in advice["layers"] if row["workload"] == network["name"]]
-        placed = network["plan"] and len(layers) > 1
-        curves = batches.drawable(advice_tables.split_entries(network)[0], goal["objective"])
+        drawn = {name: embedded(paint()) for name, paint in of_network(advice, network).items()}
         sections.append(
             {
                 "network": network,
                 "layers": [row for row in layers if listed(row["name"], row["layer"])],
-                "trade_off": embedded(batches.trade_off(curves, goal)) if curves else None,
-                "placement": embedded(placement(network, layers)) if placed else None,
+                "trade_off": drawn.get("batches"),
+                "placement": drawn.get("placement"),
             }
         )
     return sections

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ridgebench._ceilings import ceilings
     from ridgebench._core import InputError, __version__
     from ridgebench._devices import device_toml, devices
+    from ridgebench._figures import figure, figure_names
     from ridgebench._frames import to_dataframe
     from ridgebench._merge import report
     from ridgebench._results import Results
@@ -60,6 +61,8 @@ __all__ = [
     "device_toml",
     "devices",
     "export",
+    "figure",
+    "figure_names",
     "history",
     "load",
     "nightly",
@@ -79,6 +82,7 @@ _HOMES = {
     "_ceilings": ("ceilings",),
     "_core": ("InputError", "__version__"),
     "_devices": ("device_toml", "devices"),
+    "_figures": ("figure", "figure_names"),
     "_frames": ("to_dataframe",),
     "_merge": ("report",),
     "_results": ("Results",),

@@ -54,12 +54,6 @@ def ceilings(
 
 def _save_ceilings(document: Json, folder: Path) -> None:
     from ridgebench.reports import figures
-    from ridgebench.reports.figures import ceilings as roofs
 
     write_atomically(folder / "ceilings.json", json.dumps(document, indent=1, allow_nan=False))
-    results = {"devices": [document | {"name": document["device"]}]}
-    for painter in figures.curve_painters(results).values():
-        figures.save(painter(), folder / "curves.svg", "svg")
-    if "scaling" in document:
-        figures.save(roofs.hierarchy(document), folder / "roofline.svg", "svg")
-        figures.save(roofs.scaling(document), folder / "scaling.svg", "svg")
+    figures.save_all(document, folder, "svg")

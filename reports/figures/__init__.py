@@ -1,56 +1,27 @@
-"""Matplotlib figures of a results document (`Results.to_dict()`), sized for a paper's page."""
+"""Matplotlib figures of the verbs' documents, sized for a paper's page."""
 
 import io
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench.reports import causes
-from ridgebench.reports.curves import studies_of
-from ridgebench.reports.figures import breakdown, comparison, curves, overlay, roofline
+from ridgebench.reports.figures import painters
 from ridgebench.reports.figures.style import house_style
 from ridgebench.reports.files import write_atomically
-from ridgebench.reports.formatting import Json, cycles_by_cause
+from ridgebench.reports.formatting import Json
 
-__all__ = ["FORMATS", "curve_painters", "draw", "draw_all", "names", "save"]
+__all__ = ["FORMATS", "draw", "draw_all", "names", "save", "save_all"]
 FORMATS = ("png", "svg", "pdf")
 _DPI = 200
 _SHOWN_DPI = 110
 
 
-def curve_painters(document: Json) -> dict[str, Callable[[], Figure]]:
-    return {
-        f"curves-{device['name']}": partial(curves.characterisation, device)
-        for device in document["devices"]
-        if studies_of(device)
-    }
-
-
-def _painters(document: Json) -> dict[str, Callable[[], Figure]]:
-    painters: dict[str, Callable[[], Figure]] = {}
-    devices = roofline.drawable_devices(document)
-    if devices:
-        painters["rooflines"] = partial(overlay.rooflines, document)
-    for device in devices:
-        painters[f"roofline-{device['name']}"] = partial(roofline.single, document, device)
-    if comparison.power_rankings(document):
-        painters["perf-per-watt"] = partial(comparison.perf_per_watt, document)
-    if any(record["status"] == "ok" for record in document["records"]):
-        painters["matrix"] = partial(comparison.matrix, document)
-    if any(causes.has(record, cycles_by_cause) for record in document["records"]):
-        painters["cycles"] = partial(breakdown.cycles, document)
-    if any(causes.has(record, causes.joules) for record in document["records"]):
-        painters["energy"] = partial(breakdown.joules, document)
-    return painters | curve_painters(document)
-
-
 def names(document: Json) -> list[str]:
-    """The figures that these results have the data for."""
-    return list(_painters(document))
+    """The figures that the document has the data for."""
+    return list(painters.of(document))
 
 
 class _Standalone(Figure):
@@ -66,18 +37,21 @@ class _Standalone(Figure):
         return png.getvalue(), {"width": round(_SHOWN_DPI * self.get_figwidth())}
 
 
-def draw(document: Json, name: str) -> Figure:
-    painters = _painters(document)
-    if name not in painters:
-        raise InputError(unknown_name("figure for these results", name, list(painters)))
+def draw(document: Json, name: str | None) -> Figure:
+    """Without a name, the first."""
+    known = painters.of(document)
+    if not known:
+        raise InputError("these results have the data for no figure")
+    if name is not None and name not in known:
+        raise InputError(unknown_name("figure for these results", name, list(known)))
     with house_style():
-        figure = painters[name]()
+        figure = known[name or next(iter(known))]()
     figure.__class__ = _Standalone
     return figure
 
 
 def draw_all(document: Json) -> Iterator[tuple[str, Figure]]:
-    for name, painter in _painters(document).items():
+    for name, painter in painters.of(document).items():
         with house_style():
             figure = painter()
         yield name, figure
@@ -95,3 +69,8 @@ def save(figure: Figure, target: Path | BinaryIO, file_format: str) -> None:
         write_atomically(target, drawn.getvalue())
     else:
         target.write(drawn.getvalue())
+
+
+def save_all(document: Json, folder: Path, file_format: str) -> None:
+    for name, figure in draw_all(document):
+        save(figure, folder / f"{name}.{file_format}", file_format)

@@ -1,6 +1,7 @@
 """A sweep's heat maps, its lines and its Pareto front."""
 
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from matplotlib.axis import Axis
@@ -9,15 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.figures import save
-from ridgebench.reports.figures.style import INK, PALETTE, house_style, short
+from ridgebench.reports.figures.style import INK, PALETTE, short
 from ridgebench.reports.formatting import Json
 
 _MAPS = {
-    "map-time": ("time_s", "time", "s"),
-    "map-peak": ("peak_fraction", "share of own peak", ""),
-    "map-energy": ("joules_per_op", "energy per op", "J"),
+    "sweep-map-time": ("time_s", "time", "s"),
+    "sweep-map-peak": ("peak_fraction", "share of own peak", ""),
+    "sweep-map-energy": ("joules_per_op", "energy per op", "J"),
 }
+_PARETO, _LINES = "sweep-pareto", "sweep-lines"
+NAMES = (_PARETO, _LINES, *_MAPS)
 _MOST_PANELS = 12
 
 
@@ -152,7 +154,7 @@ def _curves(document: Json) -> tuple[str, dict[str, list[Json]]] | None:
             curves.setdefault(", ".join(words), []).append(point)
             if len(curves) > len(PALETTE):
                 return None
-    return x, curves
+    return (x, curves) if curves else None
 
 
 def lines(x: str, curves: dict[str, list[Json]]) -> Figure:
@@ -177,21 +179,13 @@ def lines(x: str, curves: dict[str, list[Json]]) -> Figure:
     return figure
 
 
-def save_all(document: Json, folder: Path, file_format: str) -> None:
-    """A figure that these points lack the data for goes, as it would be another sweep's."""
-    with house_style():
-        figures = {
-            name: heat_map(document, key, title, unit)
-            for name, (key, title, unit) in _MAPS.items()
-            if document["map"] and any(point[key] is not None for point in document["points"])
-        }
-        if document["pareto"]["front"]:
-            figures["pareto"] = pareto(document)
-        if curves := _curves(document):
-            figures["lines"] = lines(*curves)
-    for name in (*_MAPS, "pareto", "lines"):
-        path = folder / f"sweep-{name}.{file_format}"
-        if name in figures:
-            save(figures[name], path, file_format)
-        else:
-            path.unlink(missing_ok=True)
+def painters(document: Json) -> dict[str, Callable[[], Figure]]:
+    found: dict[str, Callable[[], Figure]] = {}
+    if document["pareto"]["front"]:
+        found[_PARETO] = partial(pareto, document)
+    if curves := _curves(document):
+        found[_LINES] = partial(lines, *curves)
+    for name, (key, title, unit) in _MAPS.items():
+        if document["map"] and any(point[key] is not None for point in document["points"]):
+            found[name] = partial(heat_map, document, key, title, unit)
+    return found

@@ -1,7 +1,7 @@
 """What `--out` gets: the document, a table, a page, and on request each figure."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,12 +27,8 @@ class Outputs:
         return None if folder is None else cls(folder, figures)
 
     def save_papers(self, document: Json) -> None:
-        for paper in document["papers"]:
-            own = document | {"papers": [paper]}
-            for key in ("rows", "findings"):
-                own[key] = [each for each in document[key] if each["paper"] == paper["name"]]
-            charts = {section["id"]: section["charts"] for section in paper["sections"]}
-            self._save(own, paper["name"], own["rows"], charts, "paper.html")
+        for paper, own in papers.each_alone(document):
+            self._save(own, paper["name"], own["rows"], "paper.html")
 
     def save_claims(self, document: Json) -> None:
         rows = [
@@ -40,20 +36,12 @@ class Outputs:
             for claim in document["claims"]
             for item in claim["evidence"]
         ]
-        charts = {claim["id"]: claim["charts"] for claim in document["claims"]}
-        self._save(document, "claims", rows, charts, "claims.html")
+        self._save(document, "claims", rows, "claims.html")
 
-    def _save(
-        self,
-        document: Json,
-        stem: str,
-        rows: list[Json],
-        charts: Mapping[str, list[Json]],
-        template: str,
-    ) -> None:
+    def _save(self, document: Json, stem: str, rows: list[Json], template: str) -> None:
         """The data first: whatever may go wrong in drawing, it is safe."""
         from ridgebench.reports import figures, page
-        from ridgebench.reports.figures.studies import draw
+        from ridgebench.reports.figures.painters import chart_name, of_study
 
         assumed = evidence.assumed(document)
         text = json.dumps(document, indent=1, allow_nan=False)
@@ -61,13 +49,13 @@ class Outputs:
         table = to_csv([row | {"assumptions": assumed} for row in rows])
         write_atomically(self.folder / f"{stem}.csv", table)
 
-        note = evidence.footnote(document) if self.figures else ""
+        painters = of_study(document, noted=bool(self.figures))
 
-        def image(key: str, number: int) -> Json:
-            figure = draw(charts[key][number - 1], note)
+        def image(part: str, number: int) -> Json:
+            name = chart_name(stem, part, number)
+            figure = painters[name]()
             if self.figures:
-                name = f"{stem}-{key}{f'-{number}' * (number > 1)}.{self.figures}"
-                figures.save(figure, self.folder / name, self.figures)
+                figures.save(figure, self.folder / f"{name}.{self.figures}", self.figures)
             return page.embedded(figure)
 
         html = page.load_template(template).render(

@@ -20,6 +20,15 @@ from ridgebench.reports.tables import Column, Table
 from ridgebench.reports.terminal import Fitted, line
 
 
+def each_alone(document: Json) -> Iterator[tuple[Json, Json]]:
+    """Each paper, and the document with only that paper's part."""
+    for paper in document["papers"]:
+        own = document | {"papers": [paper]}
+        for key in ("rows", "findings"):
+            own[key] = [each for each in document[key] if each["paper"] == paper["name"]]
+        yield paper, own
+
+
 def _error(row: Json) -> str:
     if row["unit"].startswith("%"):
         return f"{row['ours'] - row['published']:+.1f} points"

@@ -85,6 +85,8 @@ def test_version(cli):
         ("run folder/", []),
         ("run mlp --device tpu-v5", ["tpu-v5e", "tpu-v5p"]),
         ("run mlp --device h100,h", ["h100,haswell", "h100,h200", "h100,home.toml"]),
+        ("run mlp --device = tpu-v5", ["tpu-v5e", "tpu-v5p"]),  # As bash splits --device=tpu-v5.
+        ("run --device = h100 resnet5", ["resnet50"]),
         ("run mlp --dtype b", ["bf16"]),
         ("devices a1", ["a100"]),
         ("reproduce j", ["jouppi2017"]),
@@ -95,7 +97,7 @@ def test_completion(line, offers, tmp_path, monkeypatch, capsys):
     for name in ("resnet.onnx", "home.toml", "res ult.txt"):
         Path(name).touch()
     monkeypatch.setenv("_RIDGEBENCH_COMPLETE", "complete_bash")
-    monkeypatch.setenv("COMP_WORDS", f"ridgebench {line}")
+    monkeypatch.setenv("COMP_WORDS", "\n".join(["ridgebench", *line.split()]))
     monkeypatch.setenv("COMP_CWORD", str(len(line.split())))
     with pytest.raises(SystemExit):
         dispatch([])

@@ -23,6 +23,8 @@ def use() -> None:
     assert_type(pandas.DataFrame(results.records), pandas.DataFrame)
     assert_type(ridgebench.to_dataframe(results.totals), pandas.DataFrame)
     assert_type(results.figure("rooflines"), Figure)
+    assert_type(ridgebench.figure(ridgebench.recommend("mlp")), Figure)
+    assert_type(ridgebench.figure_names(results), list[str])
     assert_type(ridgebench.report(results, "earlier").save("out"), Path)
     ridgebench.to_dataframe(ridgebench.sweep("mlp", batch=[1, 8])["points"])
 

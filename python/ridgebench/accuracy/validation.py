@@ -95,12 +95,10 @@ def header(verb: str, timings: Path, device: str, harness: bool | str, **options
 
 def _save(document: Json, folder: Path, file_format: str) -> None:
     from ridgebench.reports import figures
-    from ridgebench.reports.figures.validation import predicted_against_measured
 
     write_atomically(folder / "validation.json", json.dumps(document, indent=1, allow_nan=False))
     write_atomically(folder / "validation.csv", to_csv(document["rows"]))
-    figure = predicted_against_measured(document)
-    figures.save(figure, folder / f"validation.{file_format}", file_format)
+    figures.save_all(document, folder, file_format)
 
 
 @checked

@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperGroup
 
 import ridgebench
-from ridgebench.cli import accuracy, advice, commands, monitoring, studies, sweeps
+from ridgebench.cli import accuracy, advice, commands, completion, monitoring, studies, sweeps
 from ridgebench.cli import options as opt
 
 _SETTINGS = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -49,6 +49,7 @@ for topic in (commands, advice, studies, sweeps, accuracy, monitoring):
 def dispatch(arguments: list[str]) -> None:
     """Goes straight to the command that is named. To read a group's options on the way, Typer would
     import pydantic, and that doubles the time of `ridgebench run --help`."""
+    completion.drop_equals_sign()
     command = typer.main.get_command(app)
     path, rest = ["ridgebench"], opt.with_trace_value(arguments)
     while rest and isinstance(command, TyperGroup) and rest[0] in command.commands:

@@ -3,6 +3,7 @@
 Typer keeps the offers that match it. If none does, the shell completes a path by itself.
 """
 
+import os
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +11,16 @@ from pathlib import Path
 from ridgebench import _core
 
 Completer = Callable[[str], list[str]]
+
+
+def drop_equals_sign() -> None:
+    """Bash hands over --device=tpu as three words, and Typer would take the sign for the value."""
+    if os.environ.get("_RIDGEBENCH_COMPLETE") != "complete_bash":
+        return
+    words, last = os.environ["COMP_WORDS"].split("\n"), int(os.environ["COMP_CWORD"])
+    if 2 < last < len(words) and words[last - 1] == "=" and words[last - 2].startswith("--"):
+        del words[last - 1]
+        os.environ.update(COMP_WORDS="\n".join(words), COMP_CWORD=str(last - 1))
 
 
 def _files(*patterns: str) -> list[str]:

@@ -94,12 +94,15 @@ def _map_axes(grid: Grid, asked: str | Sequence[str] | None) -> list[str]:
     return asked
 
 
-def _save(document: Json, folder: Path, figures: str) -> None:
+def _save(document: Json, folder: Path, file_format: str) -> None:
+    from ridgebench.reports import figures
     from ridgebench.reports.figures import sweeps
 
     write_atomically(folder / "sweep.json", json.dumps(document, allow_nan=False))
     write_atomically(folder / "sweep.csv", spreadsheet.to_csv(document["points"]))
-    sweeps.save_all(document, folder, figures)
+    figures.save_all(document, folder, file_format)
+    for name in set(sweeps.NAMES).difference(figures.names(document)):  # Another sweep's.
+        (folder / f"{name}.{file_format}").unlink(missing_ok=True)
 
 
 @checked

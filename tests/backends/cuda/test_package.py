@@ -64,4 +64,4 @@ def test_links_and_curves_are_printed_and_drawn(tmp_path):
     "curves", [3, [None], [curve(y=[1])], [curve(x=[0, 1])], [curve(unit=None)]]
 )
 def test_malformed_curves_get_no_figure(curves):
-    assert figures.curve_painters({"devices": [{"name": "cuda", "curves": curves}]}) == {}
+    assert figures.names({"device": "cuda", "bandwidth": {}, "curves": curves}) == []

@@ -1,0 +1,81 @@
+"""The figures of any verb's document, for scripts and notebooks."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ridgebench._arguments import Json, Source
+from ridgebench._checked import checked
+from ridgebench._core import InputError
+from ridgebench._results import Results
+from ridgebench.readers.documents import read_json
+from ridgebench.readers.results_file import results_of
+from ridgebench.reports import figures
+
+Document = Results | Mapping[str, Any] | Source
+
+
+@contextmanager
+def _opened(document: Document) -> Iterator[Json]:
+    """Only results have a reader that checks each field. Damage to the rest shows in drawing."""
+    if isinstance(document, Results):
+        yield document.to_dict()
+        return
+    if isinstance(document, Mapping):
+        place, found = Path("the document"), dict(document)
+    else:
+        place = Path(document)
+        found = read_json(place)
+    if not isinstance(found, dict):
+        raise InputError(f"{place}: not a JSON object")
+    if "records" in found:
+        found = results_of(found, place).to_dict()
+    try:
+        yield found
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        fault = f"'{error.args[0]}' is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"{place} is not as ridgebench wrote it: {fault}") from error
+
+
+@checked
+def figure_names(document: Document) -> list[str]:
+    """The figures that a document has the data for. There may be none.
+
+    Args:
+        document: As for `figure`.
+
+    Raises:
+        InputError: The document is damaged, or of a verb that has no figures.
+
+    Example:
+        figure_names(sweep("mlp", batch="1..64:x2"))
+    """
+    with _opened(document) as found:
+        return figures.names(found)
+
+
+@checked
+def figure(document: Document, name: str | None = None) -> Figure:
+    """A new Matplotlib figure, to save with `savefig` or to show as a notebook cell's value.
+
+    It does not use pyplot, so it opens no window and needs no closing.
+
+    Args:
+        document: `Results`, or what `recommend`, `reproduce`, `claims`, `sweep`, `validate`,
+            `calibrate` or `ceilings` returns. The path of its JSON file will do too, and so will
+            the dict that is read from that.
+        name: One of `figure_names(document)`. By default, the first.
+
+    Raises:
+        InputError: The document has no such figure, or is damaged.
+
+    Example:
+        figure(recommend("resnet50"), "placement-resnet50").savefig("placement.pdf")
+    """
+    with _opened(document) as found:
+        return figures.draw(found, name)

@@ -1,0 +1,134 @@
+"""Which figures each verb's document has the data for, by name. Files and pages draw from here."""
+
+from collections.abc import Callable
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from ridgebench._core import InputError
+from ridgebench.reports import causes
+from ridgebench.reports.advice.tables import split_entries
+from ridgebench.reports.curves import studies_of
+from ridgebench.reports.figures import (
+    batches,
+    breakdown,
+    ceilings,
+    comparison,
+    curves,
+    overlay,
+    roofline,
+    studies,
+    sweeps,
+)
+from ridgebench.reports.figures.placement import placement
+from ridgebench.reports.figures.validation import predicted_against_measured
+from ridgebench.reports.formatting import Json, cycles_by_cause
+from ridgebench.reports.studies.evidence import footnote
+from ridgebench.reports.studies.papers import each_alone
+
+Painters = dict[str, Callable[[], Figure]]
+
+
+def _of_curves(document: Json) -> Painters:
+    return {
+        f"curves-{device['name']}": partial(curves.characterisation, device)
+        for device in document["devices"]
+        if studies_of(device)
+    }
+
+
+def _of_results(document: Json) -> Painters:
+    painters: Painters = {}
+    devices = roofline.drawable_devices(document)
+    if devices:
+        painters["rooflines"] = partial(overlay.rooflines, document)
+    for device in devices:
+        painters[f"roofline-{device['name']}"] = partial(roofline.single, document, device)
+    if comparison.power_rankings(document):
+        painters["perf-per-watt"] = partial(comparison.perf_per_watt, document)
+    if any(record["status"] == "ok" for record in document["records"]):
+        painters["matrix"] = partial(comparison.matrix, document)
+    if any(causes.has(record, cycles_by_cause) for record in document["records"]):
+        painters["cycles"] = partial(breakdown.cycles, document)
+    if any(causes.has(record, causes.joules) for record in document["records"]):
+        painters["energy"] = partial(breakdown.joules, document)
+    return painters | _of_curves(document)
+
+
+def of_network(advice: Json, network: Json) -> Painters:
+    painters: Painters = {}
+    goal = advice["goal"]
+    if entries := batches.drawable(split_entries(network)[0], goal["objective"]):
+        painters["batches"] = partial(batches.trade_off, entries, goal)
+    layers = [row for row in advice["layers"] if row["workload"] == network["name"]]
+    # A filter leaves layers out of the document, and the timeline needs them all.
+    if (plan := network["plan"]) and 1 < len(layers) == sum(p["layers"] for p in plan["parts"]):
+        painters["placement"] = partial(placement, network, layers)
+    return painters
+
+
+def _of_advice(document: Json) -> Painters:
+    return {
+        f"{name}-{network['name']}": painter
+        for network in document["networks"]
+        for name, painter in of_network(document, network).items()
+    }
+
+
+def chart_name(stem: str, part: str, number: int) -> str:
+    """`part` is the id of a section or a claim, whose charts count from 1."""
+    return f"{stem}-{part}" + f"-{number}" * (number > 1)
+
+
+def _of_charts(stem: str, parts: list[Json], note: str) -> Painters:
+    return {
+        chart_name(stem, part["id"], number): partial(studies.draw, chart, note)
+        for part in parts
+        for number, chart in enumerate(part["charts"], start=1)
+    }
+
+
+def of_study(document: Json, *, noted: bool = True) -> Painters:
+    """`noted` puts the sources and assumptions below each, for use away from the page."""
+    if "claims" in document:
+        return _of_charts("claims", document["claims"], footnote(document) if noted else "")
+    painters: Painters = {}
+    for paper, own in each_alone(document):
+        painters |= _of_charts(paper["name"], paper["sections"], footnote(own) if noted else "")
+    return painters
+
+
+def _of_validation(document: Json) -> Painters:
+    return {"validation": partial(predicted_against_measured, document)} if document["rows"] else {}
+
+
+def _of_ceilings(document: Json) -> Painters:
+    painters: Painters = {}
+    if "scaling" in document:
+        painters["roofline"] = partial(ceilings.hierarchy, document)
+        painters["scaling"] = partial(ceilings.scaling, document)
+    if studies_of(device := document | {"name": document["device"]}):
+        painters["curves"] = partial(curves.characterisation, device)
+    return painters
+
+
+# Each verb's document is known by a key that the others lack.
+_KINDS: dict[str, Callable[[Json], Painters]] = {
+    "records": _of_results,
+    "networks": _of_advice,
+    "papers": of_study,
+    "claims": of_study,
+    "pareto": sweeps.painters,
+    "timings": _of_validation,
+    "bandwidth": _of_ceilings,
+}
+
+
+def of(document: Json) -> Painters:
+    for key, painters in _KINDS.items():
+        if key in document:
+            return painters(document)
+    raise InputError(
+        "figures are drawn from Results, or from what recommend, reproduce, claims, sweep, "
+        "validate, calibrate or ceilings returns"
+    )
