@@ -59,6 +59,7 @@ if(peers STREQUAL "cublas;cudnn")
   endforeach()
   get_target_property(vendor_headers shim_cudnn INCLUDE_DIRECTORIES)
   add_library(shim_vendors SHARED vendors/cublas.cpp vendors/cudnn_conv.cpp vendors/cudnn_recurrent.cpp)
+  set_target_properties(shim_vendors PROPERTIES UNITY_BUILD OFF)  # For clang-tidy, as above.
   target_include_directories(shim_vendors SYSTEM PRIVATE ${vendor_headers})
   target_compile_options(shim_vendors PRIVATE -O1 -Wno-deprecated-declarations)
   target_link_libraries(shim_vendors PRIVATE ridgebench::models $<TARGET_FILE:shim_gpu>
