@@ -132,7 +132,7 @@ def test_a_deleted_working_directory(tmp_path):
     script = "mkdir gone && cd gone && rmdir ../gone && ridgebench run mlp --device v100 --out out"
     done = _shell(script, tmp_path)
     assert done.returncode == 2
-    assert "cannot write to the folder out" in done.stderr
+    assert "the working directory no longer exists" in done.stderr
 
 
 def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
