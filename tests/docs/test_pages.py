@@ -25,7 +25,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 MODEL = """
 <ir_version: 9, opset_import: ["": 17]>
 small (float[batch, 3, 32, 32] image,
-       float[16, 3, 3, 3] w1, float[32, 16, 3, 3] w2, float[32, 10] w3) => (float[batch, 10] scores) {
+       float[16, 3, 3, 3] w1, float[32, 16, 3, 3] w2, float[32, 10] w3)
+    => (float[batch, 10] scores) {
   [conv1] a = Conv<pads = [1, 1, 1, 1]>(image, w1)
   b = Relu(a)
   [conv2] c = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(b, w2)
