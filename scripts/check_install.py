@@ -78,7 +78,7 @@ def check_sdist(sdist: Path, checkout: Path) -> None:
 
 def check_binaries(package: Path, work: Path) -> None:
     for binary in (*package.glob("*.so"), package / "ridgebench-bench"):
-        headers = run("objdump", "-p", binary)
+        headers = run("objdump", "-p", binary).replace(str(binary), "")
         for path in re.findall(r"R(?:UN)?PATH\s+(.*)", headers):
             require(path.startswith("$ORIGIN"), f"{binary} searches {path}")
         require(work.name not in headers, f"{binary} points into a build folder")
