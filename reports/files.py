@@ -1,5 +1,6 @@
 """Writing so that nothing earlier is lost."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from ridgebench._arguments import Source
 from ridgebench._core import InputError
+from ridgebench.reports.formatting import Json
 
 
 def prepare_folder(folder: Source, *names: str, inputs: Iterable[Source] = ()) -> Path:
@@ -66,3 +68,8 @@ def write_atomically(path: Path, contents: bytes | str | Iterable[str]) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: Json) -> None:
+    """Strict JSON, which has no NaN."""
+    write_atomically(path, json.dumps(document, indent=1, allow_nan=False))

@@ -1,13 +1,12 @@
 """The `ceilings` verb."""
 
-import json
 from pathlib import Path
 
 from ridgebench._arguments import Json, Source, positive
 from ridgebench._checked import checked
 from ridgebench._core import InputError
 from ridgebench._devices import open_devices
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.files import prepare_folder, write_json
 
 _FILES = ("ceilings.json", "curves.svg", "roofline.svg", "scaling.svg")
 
@@ -55,5 +54,5 @@ def ceilings(
 def _save_ceilings(document: Json, folder: Path) -> None:
     from ridgebench.reports import figures
 
-    write_atomically(folder / "ceilings.json", json.dumps(document, indent=1, allow_nan=False))
+    write_json(folder / "ceilings.json", document)
     figures.save_all(document, folder, "svg")

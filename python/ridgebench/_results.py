@@ -1,6 +1,5 @@
 """A run's results, and their files."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,7 +9,7 @@ from ridgebench._arguments import Json, Source
 from ridgebench._checked import checked
 from ridgebench._frames import to_dataframe
 from ridgebench._rows import Device, Record, Total, Verdict
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.files import prepare_folder, write_atomically, write_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,7 +105,7 @@ class Results:
         results, table, report = (path / name for name in FILES)
         document = self.to_dict()
         # The results first: whatever may go wrong in drawing, they are safe.
-        write_atomically(results, json.dumps(document, indent=1, allow_nan=False))
+        write_json(results, document)
         write_atomically(table, spreadsheet.to_csv(document["records"]))
         write_atomically(report, page.render(document, advice_in(document)))
         return report

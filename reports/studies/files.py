@@ -1,12 +1,11 @@
 """What `--out` gets: the document, a table, a page, and on request each figure."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ridgebench._arguments import Source
-from ridgebench.reports.files import write_atomically
+from ridgebench.reports.files import write_atomically, write_json
 from ridgebench.reports.formatting import Json
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
@@ -44,8 +43,7 @@ class Outputs:
         from ridgebench.reports.figures.painters import chart_name, of_study
 
         assumed = evidence.assumed(document)
-        text = json.dumps(document, indent=1, allow_nan=False)
-        write_atomically(self.folder / f"{stem}.json", text)
+        write_json(self.folder / f"{stem}.json", document)
         table = to_csv([row | {"assumptions": assumed} for row in rows])
         write_atomically(self.folder / f"{stem}.csv", table)
 

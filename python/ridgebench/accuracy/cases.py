@@ -12,6 +12,7 @@ from ridgebench import _core
 from ridgebench._arguments import DTYPES, Json, cores, matcher
 from ridgebench._core import Backend, InputError, unknown_name
 from ridgebench.readers.results_file import load
+from ridgebench.readers.text import naming
 from ridgebench.readers.timings import Timing, read_timings
 
 
@@ -108,11 +109,9 @@ def read_cases(
 
     cases = []
     for timing in timings:
-        try:
+        with naming(timing.place):
             layer = _core.describe_layer(timing.layer)
             own_mode = _core.cache_name(timing.cache or mode or "cold")
-        except InputError as error:
-            raise InputError(f"{timing.place}: {error}") from None
         native = device["grid_dtype" if layer["is_grid"] else "native_dtype"]
         case = Case(
             place=timing.place,

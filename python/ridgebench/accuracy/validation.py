@@ -1,6 +1,5 @@
 """The `validate` verb."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -16,7 +15,7 @@ from ridgebench._devices import device_texts, file_warnings, open_device
 from ridgebench._repeat import command_line
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import fit_harness, harnessed
-from ridgebench.reports.files import write_atomically
+from ridgebench.reports.files import write_atomically, write_json
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
 
@@ -96,7 +95,7 @@ def header(verb: str, timings: Path, device: str, harness: bool | str, **options
 def _save(document: Json, folder: Path, file_format: str) -> None:
     from ridgebench.reports import figures
 
-    write_atomically(folder / "validation.json", json.dumps(document, indent=1, allow_nan=False))
+    write_json(folder / "validation.json", document)
     write_atomically(folder / "validation.csv", to_csv(document["rows"]))
     figures.save_all(document, folder, file_format)
 

@@ -1,6 +1,5 @@
 """The `recommend` verb."""
 
-import json
 import math
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -28,7 +27,7 @@ from ridgebench.advice.sources import Settings
 from ridgebench.readers.results_file import load
 from ridgebench.readers.text import is_file
 from ridgebench.reports.advice import words
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.files import prepare_folder, write_atomically, write_json
 
 
 def _is_results(text: str) -> bool:
@@ -58,7 +57,7 @@ def page_path(out: Source) -> Path:
 def _save(document: Json, rows: list[Json], listed: Callable[..., bool], folder: Path) -> None:
     from ridgebench.reports import page
 
-    write_atomically(folder / "advice.json", json.dumps(document, indent=1, allow_nan=False))
+    write_json(folder / "advice.json", document)
     write_atomically(page_path(folder), page.render_advice(document | {"layers": rows}, listed))
 
 

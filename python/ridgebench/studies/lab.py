@@ -7,6 +7,7 @@ from ridgebench import _core
 from ridgebench._arguments import Json, Progress
 from ridgebench._core import InputError
 from ridgebench._devices import file_warnings, open_device, recipe_of
+from ridgebench.readers.text import naming
 from ridgebench.studies.assumptions import BATCH, Assumptions
 from ridgebench.studies.chip import Chip
 
@@ -71,10 +72,8 @@ class Lab:
         if chip.is_real:
             raise InputError(f"--assume: {chip.name} is real hardware, so its figures are fixed")
         recipe = chip.recipe.changed(figures)
-        try:
+        with naming(f"--assume for {chip.name}"):
             return replace(chip, recipe=recipe, backend=recipe.open())
-        except InputError as error:
-            raise InputError(f"--assume for {chip.name}: {error}") from None
 
     def begin(self, done: int, total: int, what: str) -> None:
         self._step = (done, total, what)
