@@ -1,4 +1,5 @@
-ridgebench_room(backend SOURCES backend.hpp cache_entry.cpp memory_limits.cpp LINKS roofline)
+ridgebench_room(backend SOURCES backend.hpp cache_entry.cpp control_groups.cpp memory_limits.cpp
+  LINKS roofline)
 set_source_files_properties(cache_entry.cpp PROPERTIES COMPILE_DEFINITIONS
   RIDGEBENCH_VERSION="${PROJECT_VERSION}")
 

@@ -6,6 +6,8 @@
 #include <fstream>
 #include <limits>
 
+#include "backends/control_groups.hpp"
+
 namespace ridgebench {
 namespace {
 
@@ -32,16 +34,9 @@ double left_in_group(const fs::path& group, const char* limit, const char* anony
 double available_memory(const fs::path& root) {
   double least = number_in(root / "proc/meminfo", "MemAvailable:").value_or(kUnlimited) * kKiB;
 
-  const fs::path groups = root / "sys/fs/cgroup";
-  least = std::min(least, left_in_group(groups / "memory", "memory.limit_in_bytes", "total_rss"));
-  fs::path own;
-  std::ifstream membership(root / "proc/self/cgroup");
-  for (std::string line; std::getline(membership, line);) {
-    if (line.starts_with("0::/")) own = line.substr(4);
-  }
-  for (;; own = own.parent_path()) {
-    least = std::min(least, left_in_group(groups / own, "memory.max", "anon"));
-    if (!own.has_relative_path()) break;
+  for (const fs::path& group : control_groups(root, "memory")) {
+    least = std::min({least, left_in_group(group, "memory.max", "anon"),
+                      left_in_group(group, "memory.limit_in_bytes", "total_rss")});
   }
 
   rlimit limit{};

@@ -9,6 +9,7 @@
 #include <limits>
 #include <set>
 
+#include "backends/control_groups.hpp"
 #include "backends/cpu/sysfs.hpp"
 #include "models/error.hpp"
 #include "roofline/units.hpp"
@@ -42,21 +43,9 @@ double quota_of(const fs::path& group) {
 
 /// The least quota of the process's groups and of those above them.
 double cpu_quota(const fs::path& root) {
-  const fs::path groups = root / "sys/fs/cgroup";
-  double least = std::min(quota_of(groups), quota_of(groups / "cpu"));
-  std::ifstream membership(root / "proc/self/cgroup");
-  // Lines are "0::/path" in version 2, and "3:cpu,cpuacct:/path" in version 1.
-  for (std::string id, controllers, path; std::getline(membership, id, ':') &&
-                                          std::getline(membership, controllers, ':') &&
-                                          std::getline(membership, path);) {
-    if (!controllers.empty() && concat(',', controllers, ',').find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    const fs::path mount = controllers.empty() ? groups : groups / "cpu";
-    for (auto own = fs::path(path).relative_path(); !own.empty(); own = own.parent_path()) {
-      least = std::min(least, quota_of(mount / own));
-    }
-  }
+  double least = kUnlimited;
+  for (const fs::path& group : control_groups(root, "cpu"))
+    least = std::min(least, quota_of(group));
   return least;
 }
 

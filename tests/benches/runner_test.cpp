@@ -128,6 +128,15 @@ TEST(Memory, AContainersLimitCounts) {
   write("sys/fs/cgroup/jobs/memory.max", "1000000\n");
   write("sys/fs/cgroup/jobs/memory.stat", "anon 300000\nfile 600000\n");
   EXPECT_DOUBLE_EQ(available_memory(root), 700'000);
+  // Version 1, beside another controller's group that has a lower limit.
+  write("proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/slurm/job\n");
+  write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  write("sys/fs/cgroup/memory/other/memory.limit_in_bytes", "1\n");
+  write("sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "500000\n");
+  write("sys/fs/cgroup/memory/slurm/job/memory.stat", "rss 5\ntotal_rss 100000\n");
+  EXPECT_DOUBLE_EQ(available_memory(root), 400'000);
+  write("sys/fs/cgroup/memory/slurm/memory.limit_in_bytes", "300000\n");
+  EXPECT_DOUBLE_EQ(available_memory(root), 300'000);
   std::filesystem::remove_all(root);
 }
 
