@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "benches/contention.hpp"
 #include "benches/stored_numbers.hpp"
 #include "models/interruption.hpp"
 
@@ -14,16 +15,17 @@ namespace {
 constexpr int kRounds = 3;
 constexpr int kWindowsPerRound = 8;
 constexpr double kWindow = 0.008;
+constexpr int kRetries = 3;
 
 constexpr double kNever = std::numeric_limits<double>::max();  // Finite, so that it can be stored.
 
 /// The least time of one launch in one round.
-double best_window(const Probe::Timer& timer) {
+double best_window(const Probe::Timer& timer, int windows = kWindowsPerRound) {
   timer(1);  // A first launch pays for page faults and for loading code.
   Count launches = 1;
   while (timer(launches).value < kWindow / 2) launches *= 2;
   double best = kNever;
-  for (int window = 0; window < kWindowsPerRound; ++window) {
+  for (int window = 0; window < windows; ++window) {
     stop_if_interrupted();
     best = std::min(best, timer(launches).value / real(launches));
   }
@@ -55,6 +57,47 @@ std::vector<double> measure(const std::vector<Probe>& probes, int rounds = kRoun
     }
   }
   return best;
+}
+
+/// What the cache folder keeps of a device's roofs.
+struct StoredTimes {
+  std::vector<double> times;  ///< The least of each probe.
+  /// Above 0 if other processes took the CPUs while they were measured. A machine that is never
+  /// calm for long runs out of retries, and keeps the best of them all.
+  int retries = 0;
+
+  static std::optional<StoredTimes> load(const CacheEntry& entry, std::size_t probes) {
+    auto numbers = load_numbers(entry);
+    if (numbers.size() != probes + 1) return std::nullopt;
+    return StoredTimes{{numbers.begin(), numbers.end() - 1}, static_cast<int>(numbers.back())};
+  }
+
+  void store(const CacheEntry& entry) const {
+    auto numbers = times;
+    numbers.push_back(retries);
+    store_numbers(entry, numbers);
+  }
+};
+
+/// Whether `work` had the host's threads to itself, if it runs on them.
+bool undisturbed(bool on_host, const std::function<void()>& work) {
+  constexpr double kLeastShare = 0.9;
+  const Contention contention;
+  work();
+  return !on_host || contention.served_share() >= kLeastShare;
+}
+
+/// Whether the machine is calmer now than when the times were taken. The scheduler knows of other
+/// processes. What it cannot see, such as another virtual machine or a GPU's other user, shows in
+/// a probe that now beats its best time.
+bool outdated(const StoredTimes& stored, const std::vector<Probe>& probes, bool on_host) {
+  constexpr double kClearlyFaster = 1.15;
+  const auto gauge = std::ranges::find_if(probes, &Probe::gauge);
+  const std::size_t quick = gauge != probes.end() ? gauge - probes.begin() : 0;
+  if (probes[quick].optional) return stored.retries > 0;
+  double now = kNever;
+  const bool calm = undisturbed(on_host, [&] { now = best_window(probes[quick].prepare(), 3); });
+  return calm && (stored.retries > 0 || now < stored.times[quick] / kClearlyFaster);
 }
 
 /// Everything that the stored times depend on.
@@ -135,17 +178,25 @@ Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
     throw std::runtime_error(backend.device().name + " needs probes for dram and for a launch");
   }
   const std::string key = identity(backend, probes, threads);
-  const CacheEntry stored("ceilings", key);
-  auto times = afresh ? std::vector<double>{} : load_numbers(stored);
-  if (times.size() != probes.size()) {
-    times = measure(probes);
-    store_numbers(stored, times);
+  const CacheEntry entry("ceilings", key);
+  const bool on_host = threads > 0;
+  auto stored = afresh ? std::nullopt : StoredTimes::load(entry, probes.size());
+  if (!stored || outdated(*stored, probes, on_host)) {
+    StoredTimes fresh;
+    if (!undisturbed(on_host, [&] { fresh.times = measure(probes); })) {
+      fresh.retries = stored ? stored->retries - 1 : kRetries;
+    }
+    for (std::size_t i = 0; stored && i < probes.size(); ++i) {
+      fresh.times[i] = std::min(fresh.times[i], stored->times[i]);
+    }
+    fresh.store(entry);
+    stored = std::move(fresh);
   }
-  Ceilings ceilings = assemble(probes, times);
+  Ceilings ceilings = assemble(probes, stored->times);
   ceilings.warnings = doubts(backend.device(), probes, ceilings.roofs.levels);
   if (auto& gauge = ceilings.gauge) {
     gauge->log = CacheEntry("drift", key);
-    gauge->on_host = threads > 0;
+    gauge->on_host = on_host;
   }
   return ceilings;
 }

@@ -23,7 +23,8 @@ struct Ceilings {
 };
 
 /// A device's roofs. A real device's are measured once for each machine, thread count and set of
-/// library versions, and kept in the cache folder; `afresh` measures and stores them again.
+/// library versions, and kept in the cache folder. They are measured again, and the best kept, if
+/// the machine proves calmer than it was then. `afresh` measures and replaces them.
 /// Throws std::runtime_error if the device is unavailable, or a probe cannot run.
 [[nodiscard]] Ceilings find_ceilings(const Backend& backend, int threads, bool afresh = false);
 
