@@ -42,11 +42,22 @@ Counts count(const Recurrent& rnn) {
                      product({rows, rnn.directions, rnn.hidden}));
 }
 
-// A causal mask changes no count: masked products count as taps on padding do.
+/// top + (top - 1) + ..., for so many terms or until they reach 0.
+Count falling_sum(Count top, Count terms) {
+  terms = std::min(top, terms);
+  return sum({product({terms, top - terms}), product({terms / 2 + terms % 2, terms | 1})});
+}
+
+// Only the pairs of a query and a key that the mask lets through count.
 Counts count(const Attention& attention) {
   const Count queries = product({attention.batch, attention.heads, attention.q, attention.dim});
-  const Count keys = product({attention.batch, attention.kv_heads, attention.kv, attention.dim});
-  return matrix_work(product({2, queries, attention.kv}), sum({queries, keys, keys}), 0, queries);
+  const Count keys =
+      product({attention.batch, attention.kv_heads, attention.keys_read(), attention.dim});
+  const Count ends = attention.causal ? falling_sum(attention.kv, attention.q)
+                                      : product({attention.kv, attention.q});
+  const Count pairs = ends - falling_sum(attention.seen(attention.q - 1).begin, attention.q);
+  return matrix_work(product({2, queries / attention.q, pairs}), sum({queries, keys, keys}), 0,
+                     queries);
 }
 
 Counts count(const Pool& pool) {

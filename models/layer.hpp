@@ -112,8 +112,8 @@ struct Recurrent {
 };
 
 /// softmax(q k' / sqrt(dim)) v, with q and the output [batch][heads][q][dim], k and v
-/// [batch][kv_heads][kv][dim]. Neighbouring heads share a key head. Under `causal`, query i sees
-/// keys up to i + kv - q.
+/// [batch][kv_heads][kv][dim]. Neighbouring heads share a key head. The queries are the last `q` of
+/// the `kv` positions.
 struct Attention {
   Count batch = 1;
   Count heads = 1;
@@ -121,8 +121,21 @@ struct Attention {
   Count kv = 1;
   Count dim = 1;
   Count kv_heads = 1;
-  bool causal = false;
+  bool causal = false;  ///< A query sees no key after its own position.
+  Count window = 0;     ///< Unless 0, a query sees only so many keys up to its own position.
   bool operator==(const Attention&) const = default;
+
+  struct Keys {
+    Count begin = 0;
+    Count end = 0;
+  };
+  /// The keys that the mask lets a query see.
+  [[nodiscard]] Keys seen(Count query) const {
+    const Count next = kv - q + query + 1;
+    return {window > 0 && next > window ? next - window : 0, causal ? next : kv};
+  }
+  /// How many keys any query sees. They are the last ones.
+  [[nodiscard]] Count keys_read() const { return kv - seen(0).begin; }
 };
 
 enum class PoolOp : std::uint8_t { max, avg };

@@ -91,9 +91,12 @@ void check(const Attention& attention) {
                {"dim", attention.dim},
                {"kv_heads", attention.kv_heads}});
   divides({"kv_heads", attention.kv_heads}, {"heads", attention.heads});
-  if (attention.causal && attention.q > attention.kv) {
-    throw InputError(
-        concat("causal attention needs kv >= q, but q=", attention.q, " and kv=", attention.kv));
+  at_least(0, {{"window", attention.window}});
+  (void)product({attention.batch, attention.kv_heads, attention.kv, attention.dim, 16});  // Bytes.
+  if ((attention.causal || attention.window > 0) && attention.q > attention.kv) {
+    throw InputError(concat(attention.causal ? "causal" : "windowed",
+                            " attention needs kv >= q, but q=", attention.q,
+                            " and kv=", attention.kv));
   }
 }
 

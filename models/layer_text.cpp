@@ -78,6 +78,7 @@ void keys(Io& io, Attention& attention) {
   io.required("dim", attention.dim);
   io.optional("kv_heads", attention.kv_heads, attention.heads);
   io.optional("causal", attention.causal, false);
+  io.optional("window", attention.window, Count{0});
 }
 
 template <class Io>

@@ -48,8 +48,8 @@ OperandSet tensors(const Recurrent& rnn, const Counts& counts) {
 }
 
 // Large queries spread the scores, so that the softmax is far from a plain mean.
-OperandSet tensors(const Attention& /*attention*/, const Counts& counts) {
-  const Count keys = (counts.inputs - counts.outputs) / 2;
+OperandSet tensors(const Attention& attention, const Counts& counts) {
+  const Count keys = product({attention.batch, attention.kv_heads, attention.kv, attention.dim});
   return {{{counts.outputs, 4}, {keys}, {keys}}};
 }
 

@@ -123,12 +123,13 @@ class Lowering {
 
   /// One kernel whose scores stay on the chip: a block of queries passes all keys, then all values.
   Cost operator()(const Attention& attention) const {
-    const double scores = real(counts_.macs) / (2 * real(attention.dim));
+    const double keys = real(attention.keys_read());
+    const double scores = real(counts_.outputs / attention.dim) * keys;  // Masked ones too.
     const Tensor queries = own_.output;
     const Tensor keys_and_values{own_.input.bytes - queries.bytes, own_.input.footprint};
     return run(Product{.m = real(attention.q * (attention.heads / attention.kv_heads)),
                        .n = real(attention.dim),
-                       .k = 2 * real(attention.kv),
+                       .k = 2 * keys,
                        .batch = real(attention.batch * attention.kv_heads),
                        .fused_ops = kSoftmaxOps * scores,
                        .operands = {queries, keys_and_values, own_.output}});

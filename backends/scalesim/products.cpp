@@ -36,8 +36,8 @@ Products lower(const Recurrent& rnn) {
 Products lower(const Attention& attention) {
   const Count queries = attention.heads / attention.kv_heads * attention.q;
   const Count runs = attention.batch * attention.kv_heads;
-  return {{{queries, attention.kv, attention.dim}, runs},
-          {{queries, attention.dim, attention.kv}, runs}};
+  return {{{queries, attention.keys_read(), attention.dim}, runs},
+          {{queries, attention.dim, attention.keys_read()}, runs}};
 }
 
 }  // namespace

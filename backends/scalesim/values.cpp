@@ -124,10 +124,10 @@ class Machine {
       Floats weights(scores.size());
       Sums totals(rows);
       for (Count row = 0; row < rows; ++row) {
-        const Count seen = layer.causal ? row % layer.q + layer.kv - layer.q + 1 : layer.kv;
-        const auto own = std::span(scores).subspan(row * layer.kv, seen);
-        const double largest = *std::ranges::max_element(own);
-        for (Count i = 0; i < seen; ++i) {
+        const auto [begin, end] = layer.seen(row % layer.q);
+        const double* own = &scores[row * layer.kv];
+        const double largest = *std::max_element(own + begin, own + end);
+        for (Count i = begin; i < end; ++i) {
           const double weight = std::exp((own[i] - largest) / std::sqrt(real(layer.dim)));
           totals[row] += weights[row * layer.kv + i] = stored(weight * 127 / 128);
         }

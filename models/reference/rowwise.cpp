@@ -72,11 +72,11 @@ void collect(const Attention& attention, Collector& out) {
   const Count rows = attention.batch * attention.heads * attention.q;
   for (const Count row : out.choose(rows, 2 * real(attention.kv * dim), 8)) {
     const Count key_head = row / attention.q / (attention.heads / attention.kv_heads);
-    const Count first_key = key_head * attention.kv * dim;
-    const Count hidden = attention.causal ? attention.q - 1 - row % attention.q : 0;
+    const Attention::Keys seen = attention.seen(row % attention.q);
+    const Count first_key = (key_head * attention.kv + seen.begin) * dim;
     const auto query = slice(data, kInput, row * dim, dim);
 
-    std::vector<double> scores(attention.kv - hidden);
+    std::vector<double> scores(seen.end - seen.begin);
     for (Count j = 0; j < std::ssize(scores); ++j) {
       for (Count d = 0; d < dim; ++d) {
         scores[j] += query[d] * data.value(operand::kKeys, first_key + j * dim + d);

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "models/catalog.hpp"
 #include "models/counts.hpp"
 #include "models/fusion.hpp"
@@ -61,6 +63,29 @@ TEST(Counts, AvoidTheFaultsOfOtherCounters) {
   EXPECT_EQ(counts("gemm:m=4096,n=2304,k=768").macs, 7'247'757'312);
   EXPECT_EQ(counts("gemm:m=2,n=3,k=5,batch=7,shared=b").bytes(DType::f16), 2 * (70 + 15 + 42));
   EXPECT_EQ(counts("conv:in=2,out=4,size=9x20,kernel=3x5,stride=2x3").outputs, 4 * 4 * 6);
+}
+
+TEST(Counts, AttentionCountsThePairsThatItsMaskLetsThrough) {
+  for (Count kv = 1; kv <= 7; ++kv) {
+    for (Count q = 1; q <= kv; ++q) {
+      for (Count mask = 0; mask < 2 * (kv + 2); ++mask) {
+        const Attention layer{2, 6, q, kv, 5, 3, mask % 2 == 1, mask / 2};
+        Count pairs = 0;
+        std::set<Count> read;
+        for (Count query = kv - q; query < kv; ++query) {
+          for (Count key = 0; key < kv; ++key) {
+            const bool too_old = layer.window > 0 && query - key >= layer.window;
+            if (too_old || (layer.causal && key > query)) continue;
+            ++pairs;
+            read.insert(key);
+          }
+        }
+        const Counts counts = counts_of(parse_layer(to_text(layer)));
+        EXPECT_EQ(counts.macs, 2 * pairs * 2 * 6 * 5) << to_text(layer);
+        EXPECT_EQ(counts.inputs, (6 * q + 2 * std::ssize(read) * 3) * 2 * 5) << to_text(layer);
+      }
+    }
+  }
 }
 
 TEST(Counts, StencilsFollowTheUsualConventions) {

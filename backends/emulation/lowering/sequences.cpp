@@ -148,6 +148,10 @@ Plans lower(const Attention& attention, const Draft& blank) {
   const Dim groups = by(kGroup, attention.batch * attention.kv_heads);
   const Dim heads = by(kY, attention.heads / attention.kv_heads);
   const Dim queries = by(kX, attention.q);
+  const Count kv = attention.keys_read();
+  const auto last_keys = [&](int axis) {
+    return Dim{attention.kv, {{{axis, 1}}}, attention.kv - kv};
+  };
   const auto rows = [&](int tensor, const Dim& last) {
     return dense(tensor, {groups, heads, queries, last});
   };
@@ -160,25 +164,28 @@ Plans lower(const Attention& attention, const Draft& blank) {
   };
   const Count count = attention.batch * attention.heads * attention.q;
   const int scores =
-      draft.temporary(count * attention.kv, draft.numerics.between_jobs(kScoreRange), kScoreRange);
-  const int weights = draft.stored(Role::temporary, count * attention.kv, 1);
+      draft.temporary(count * kv, draft.numerics.between_jobs(kScoreRange), kScoreRange);
+  const int weights = draft.stored(Role::temporary, count * kv, 1);
   const int shares = draft.temporary(count, draft.numerics.precise(1), 1);
   const int output = draft.output();
 
-  draft.then(Contraction{loops(attention.dim, attention.kv),
-                         rows(draft.operand(operand::kInput), by(kChannel, attention.dim)),
-                         dense(draft.held(operand::kKeys),
-                               {groups, by(kColumn, attention.kv), by(kChannel, attention.dim)}),
-                         rows(scores, by(kColumn, attention.kv)),
-                         {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
+  draft.then(Contraction{
+      loops(attention.dim, kv),
+      rows(draft.operand(operand::kInput), by(kChannel, attention.dim)),
+      dense(draft.held(operand::kKeys), {groups, last_keys(kColumn), by(kChannel, attention.dim)}),
+      rows(scores, by(kColumn, kv)),
+      {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
 
-  const Dim keys = by(kChannel, attention.kv);
-  Expression e = draft.expression(loops(attention.kv, 1));
+  const Dim keys = by(kChannel, kv);
+  Expression e = draft.expression(loops(kv, 1));
   int score = e.load(rows(scores, keys));
-  if (attention.causal) {  // The mask depends only on how far a key is ahead of its query.
-    const Count span = attention.kv + attention.q - 1;
+  if (attention.causal || attention.window > 0) {
+    // The mask depends only on how far a key is ahead of its query; entry kv - 1 is level with it.
+    const Count span = kv + attention.q - 1;
+    const Count begin = attention.window > 0 ? kv - attention.window : 0;
+    const Count end = attention.causal ? kv : span;
     const int mask = draft.stored(Role::temporary, span, -kMasked,
-                                  [kv = attention.kv](Count i) { return i < kv ? 0 : kMasked; });
+                                  [=](Count i) { return i >= begin && i < end ? 0 : kMasked; });
     score =
         e.add(score, e.load(dense(mask, {{span, {{{kChannel, 1}, {kX, -1}}}, attention.q - 1}})));
   }
@@ -187,13 +194,13 @@ Plans lower(const Attention& attention, const Draft& blank) {
   e.store(dense(shares, {groups, heads, queries}), e.power(e.reduce(Reduce::sum, weight), -1, 1));
   draft.then(e.finish());
 
-  draft.then(
-      Contraction{loops(attention.kv, attention.dim),
-                  rows(weights, keys),
-                  dense(draft.held(operand::kValues), {groups, keys, by(kColumn, attention.dim)}),
-                  rows(output, by(kColumn, attention.dim)),
-                  {Opcode::multiply},
-                  dense(shares, {groups, heads, queries})});
+  draft.then(Contraction{loops(kv, attention.dim),
+                         rows(weights, keys),
+                         dense(draft.held(operand::kValues),
+                               {groups, last_keys(kChannel), by(kColumn, attention.dim)}),
+                         rows(output, by(kColumn, attention.dim)),
+                         {Opcode::multiply},
+                         dense(shares, {groups, heads, queries})});
   return {draft.finish(output)};
 }
 
