@@ -4,13 +4,14 @@ if(NOT OpenMP_FOUND)
 endif()
 ridgebench_backend(cpu SOURCES
   backend.cpp buffer.cpp elastic.cpp embedding.cpp powercap.cpp probes.cpp stencil.cpp team.cpp
-  narrow_probes.cpp topology.cpp)
+  conversions.cpp narrow_probes.cpp topology.cpp
+  attention/blocks.cpp attention/launcher.cpp attention/query_block.cpp)
 target_sources(ridgebench_cpu PRIVATE grids/elastic_solver.cpp grids/schedule.cpp grids/tuning.cpp)
 target_link_libraries(ridgebench_cpu PRIVATE OpenMP::OpenMP_CXX)
-ridgebench_inner_loops(embedding.cpp probes.cpp
-  OPTIONS -O3 -ffp-contract=fast -Wno-psabi)
+ridgebench_inner_loops(conversions.cpp embedding.cpp probes.cpp
+  OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
 # These unroll by pragma, and -O3 only makes them slower to compile.
-ridgebench_inner_loops(elastic.cpp stencil.cpp grids/elastic_solver.cpp
+ridgebench_inner_loops(attention/blocks.cpp elastic.cpp stencil.cpp grids/elastic_solver.cpp
   OPTIONS -O2 -ffp-contract=fast -Wno-psabi)
 
 option(RIDGEBENCH_ONEDNN "Run neural layers on the CPU with oneDNN, if it is found" ON)
@@ -19,8 +20,9 @@ if(RIDGEBENCH_ONEDNN)
 endif()
 if(TARGET ridgebench_dnnl)
   target_sources(ridgebench_cpu PRIVATE
-    onednn/attention.cpp onednn/gates.cpp onednn/layers.cpp onednn/pipeline.cpp onednn/plans.cpp
-    onednn/products.cpp onednn/recurrent.cpp onednn/signs.cpp onednn/simple.cpp onednn/terms.cpp)
+    onednn/attention.cpp onednn/gates.cpp onednn/isa.cpp onednn/layers.cpp onednn/pipeline.cpp
+    onednn/plans.cpp onednn/products.cpp onednn/recurrent.cpp onednn/signs.cpp onednn/simple.cpp
+    onednn/terms.cpp)
   ridgebench_inner_loops(onednn/gates.cpp onednn/signs.cpp
     OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
   target_link_libraries(ridgebench_cpu PRIVATE ridgebench_dnnl)

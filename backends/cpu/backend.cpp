@@ -14,18 +14,24 @@ class CpuBackend final : public Backend {
       : Backend(std::move(device)), meter_(std::move(meter)) {}
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override {
+    if (std::holds_alternative<Attention>(layer)) return {"openmp", "onednn"};
     return {is_grid(layer) || std::holds_alternative<Embedding>(layer) ? "openmp" : "onednn"};
   }
 
   [[nodiscard]] Answer prepare(const Request& asked) const override {
     Request request = asked;
     request.threads = team_size(asked.threads);
-    if (auto refusal = refuse_dtype(request.problem)) return *refusal;
+    if (request.impl.empty()) request.impl = implementations(request.problem.layer()).front();
+    if (auto refusal = refuse_dtype(request)) return *refusal;
     Answer answer = std::visit(
         Overloaded{
             [&](const Stencil& stencil) { return prepare_stencil(stencil, request); },
             [&](const Elastic& layer) { return prepare_elastic(layer, request); },
             [&](const Embedding& embedding) { return prepare_embedding(embedding, request); },
+            [&](const Attention& layer) {
+              return request.impl == "onednn" ? prepare_with_onednn(layer, request)
+                                              : prepare_attention(layer, request);
+            },
             [&](const auto& layer) { return prepare_with_onednn(layer, request); },
         },
         request.problem.layer());
@@ -50,12 +56,13 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  /// An embedding takes a narrow dtype only where the rest of its network can, and has a roof.
-  static std::optional<Refusal> refuse_dtype(const Problem& problem) {
-    const bool own =
-        is_grid(problem.layer()) || (std::holds_alternative<Embedding>(problem.layer()) &&
-                                     width_of(problem.dtype()) >= width_of(DType::f32));
-    return own ? std::nullopt : onednn_lacks(problem.dtype());
+  /// Our neural kernels take a narrow dtype only where the rest of a network can, and it has a
+  /// roof.
+  static std::optional<Refusal> refuse_dtype(const Request& request) {
+    const Problem& problem = request.problem;
+    const bool wide = width_of(problem.dtype()) >= width_of(DType::f32);
+    if (is_grid(problem.layer()) || (wide && request.impl == "openmp")) return std::nullopt;
+    return onednn_lacks(problem.dtype());
   }
 
   std::shared_ptr<Powercap> meter_;

@@ -80,6 +80,17 @@ void fill_operand(const Problem& problem, int operand, Count first, Count count,
   }
 }
 
+std::vector<double> read_output(const Problem& problem, const void* array,
+                                std::span<const Count> indices) {
+  const double unit = problem.quantum(problem.output());
+  std::vector<double> values;
+  values.reserve(indices.size());
+  for (const Count index : indices) {
+    values.push_back(unit * load_element(problem.dtype(), array, index));
+  }
+  return values;
+}
+
 void flush_lines(const void* start, Count bytes) {
   char* first = static_cast<char*>(const_cast<void*>(start));
   flush(first - reinterpret_cast<std::uintptr_t>(first) % kCacheLine, first + bytes);

@@ -1,6 +1,7 @@
 #pragma once
 #include <cstddef>
 #include <memory>
+#include <span>
 
 #include "models/problem.hpp"
 
@@ -35,6 +36,10 @@ void fill_operand(const Problem& problem, int operand, void* array);
 
 /// The same for `count` of its elements, from `first` on.
 void fill_operand(const Problem& problem, int operand, Count first, Count count, void* array);
+
+/// Those elements of the problem's output, which is stored at `array`, as real values.
+[[nodiscard]] std::vector<double> read_output(const Problem& problem, const void* array,
+                                              std::span<const Count> indices);
 
 /// Drops a range from every cache. The caller divides the work among threads.
 void flush_lines(const void* start, Count bytes);

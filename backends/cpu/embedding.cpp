@@ -1,35 +1,21 @@
-#include <bit>
-
 #include "backends/cpu/buffer.hpp"
+#include "backends/cpu/conversions.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/own_launcher.hpp"
 
 namespace ridgebench::cpu {
 namespace {
 
-enum class Bf16 : std::uint16_t {};
-enum class F16 : std::uint16_t {};
-
-/// Narrow rows are summed in f32. These are inline and free of branches, so that loops vectorise.
-float widened(std::int8_t x) { return x; }
-float widened(Bf16 x) { return std::bit_cast<float>(static_cast<std::uint32_t>(x) << 16U); }
-float widened(F16 x) {  // Finite values only.
-  const auto bits = static_cast<std::uint32_t>(x);
-  const std::uint32_t magnitude = bits & 0x7fffU;
-  const float size = magnitude < 0x400U ? static_cast<float>(static_cast<int>(magnitude)) * 0x1p-24F
-                                        : std::bit_cast<float>((magnitude << 13U) + (112U << 23U));
-  return (bits & 0x8000U) != 0 ? -size : size;
-}
-
+/// T is an element as stored. Narrow rows are summed in f32.
 template <class T>
 class EmbeddingLauncher final : public OwnLauncher {
  public:
   EmbeddingLauncher(const Embedding& layer, const Request& request)
       : OwnLauncher(request),
         layer_(layer),
-        dtype_(request.problem.dtype()),
-        quantum_(request.problem.quantum(request.problem.output())),
-        rescale_(request.problem.quantum(request.problem.operands()[operand::kWeights]) / quantum_),
+        problem_(request.problem),
+        rescale_(static_cast<float>(problem_.quantum(problem_.operands()[operand::kWeights]) /
+                                    problem_.quantum(problem_.output()))),
         rows_(layer.lookups * layer.bag),
         output_(layer.lookups * layer.dim * Count{sizeof(T)}) {
     for (Count i = 0; i < std::ssize(rows_); ++i) rows_[i] = request.problem.table_row(i);
@@ -52,12 +38,7 @@ class EmbeddingLauncher final : public OwnLauncher {
   }
 
   std::vector<double> read(std::span<const Count> indices) override {
-    std::vector<double> values;
-    values.reserve(indices.size());
-    for (const Count index : indices) {
-      values.push_back(quantum_ * load_element(dtype_, output_.data(), index));
-    }
-    return values;
+    return read_output(problem_, output_.data(), indices);
   }
 
  private:
@@ -97,19 +78,19 @@ class EmbeddingLauncher final : public OwnLauncher {
       for (Count start = 0; start < dim; start += kPiece) {
         const Count count = std::min(kPiece, dim - start);
         std::array<float, kPiece> sums{};
+        std::array<float, kPiece> next;
         for (Count i = 0; i < layer_.bag; ++i) {
-          const T* next = row(table, first + i) + start;
-          for (Count j = 0; j < count; ++j) sums[j] += widened(next[j]);
+          widen(problem_.dtype(), row(table, first + i) + start, next.data(), count);
+          for (Count j = 0; j < count; ++j) sums[j] += next[j];
         }
-        for (Count j = 0; j < count; ++j) store_element(dtype_, out, start + j, rescale_ * sums[j]);
+        narrow(problem_.dtype(), sums.data(), out + start, count, rescale_);
       }
     }
   }
 
   Embedding layer_;
-  DType dtype_;
-  double quantum_;  ///< Of the output.
-  double rescale_;  ///< From the table's quantum to the output's.
+  Problem problem_;
+  float rescale_;  ///< From the table's quantum to the output's.
   std::vector<Count> rows_;
   std::vector<Buffer> tables_;
   Buffer output_;
@@ -127,7 +108,8 @@ Answer make(const Embedding& layer, const Request& request) {
 
 Answer prepare_embedding(const Embedding& embedding, const Request& request) {
   // In the order of DType.
-  constexpr std::array kMakers{make<double>, make<float>, make<F16>, make<Bf16>, make<std::int8_t>};
+  constexpr std::array kMakers{make<double>, make<float>, make<std::uint16_t>, make<std::uint16_t>,
+                               make<std::int8_t>};
   return kMakers[static_cast<std::size_t>(request.problem.dtype())](embedding, request);
 }
 

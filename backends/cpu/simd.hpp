@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 
@@ -32,6 +33,10 @@ struct Simd {
 
   /// An aligned store that bypasses the caches, and so does not read the line first.
   static void stream(T* to, const Vector& vector);
+
+  /// The vector at `at + kShift`, for a shift of 1 or -1, given the two aligned ones that it spans.
+  template <int kShift>
+  static Vector load_across(const T* at, const Vector& first, const Vector& second);
 };
 
 template <int kBytes>
@@ -51,7 +56,14 @@ inline void stream_bytes(void* to, const void* from, VectorBytes<16>) {
 }
 inline void finish_streams() { _mm_sfence(); }
 
-inline int vector_bytes() {
+template <int kWords>
+[[gnu::target("avx512f")]] void shift_words(void* to, const void* first, const void* second) {
+  const __m512i low = _mm512_loadu_si512(first);
+  _mm512_storeu_si512(to,
+                      _mm512_mask_alignr_epi32(low, -1, _mm512_loadu_si512(second), low, kWords));
+}
+
+inline int widest_vector_bytes() {
   if (__builtin_cpu_supports("avx512f")) return 64;
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 32 : 16;
 }
@@ -67,12 +79,31 @@ template <class Kernel>
 #else
 inline void stream_bytes(void* to, const void* from, VectorBytes<16>) { std::memcpy(to, from, 16); }
 inline void finish_streams() {}
-inline int vector_bytes() { return 16; }
+inline int widest_vector_bytes() { return 16; }
 #endif
+
+/// Tests lower it between launchers, to run the narrower instruction sets too.
+inline int vector_bytes_limit = 64;
+
+inline int vector_bytes() { return std::min(widest_vector_bytes(), vector_bytes_limit); }
 
 template <class T, int kBytes>
 void Simd<T, kBytes>::stream(T* to, const Vector& vector) {
   stream_bytes(to, &vector, VectorBytes<kBytes>{});
+}
+
+template <class T, int kBytes>
+template <int kShift>
+auto Simd<T, kBytes>::load_across(const T* at, [[maybe_unused]] const Vector& first,
+                                  [[maybe_unused]] const Vector& second) -> Vector {
+#ifdef __x86_64__
+  if constexpr (kBytes == 64) {  // Such a load would span two cache lines; a shuffle is cheaper.
+    Vector across;
+    shift_words<(kShift + kLanes) % kLanes * sizeof(T) / 4>(&across, &first, &second);
+    return across;
+  }
+#endif
+  return load(at + kShift);
 }
 
 template <class Kernel>
@@ -91,13 +122,11 @@ void with_simd(const Kernel& kernel) {
   with_baseline(kernel);
 }
 
-/// Calls `kernel(Simd<T, N>{})` at this processor's width. Tests put other widths in its place.
-struct NativeVectors {
-  template <class T, class Kernel>
-  static void run(const Kernel& kernel) {
-    with_simd([&](auto bytes) { kernel(Simd<T, bytes.value>{}); });
-  }
-};
+/// Calls `kernel(Simd<T, N>{})` at this processor's width.
+template <class T, class Kernel>
+void with_vectors(const Kernel& kernel) {
+  with_simd([&](auto bytes) { kernel(Simd<T, bytes.value>{}); });
+}
 
 /// Hides where a pointer came from. The compiler then adds a few strides to it, where it would keep
 /// a running pointer for each point of a stencil, and spill them.

@@ -68,7 +68,7 @@ struct ElasticCells {
 
 /// The nine fields and three materials of the elastic scheme. A step is two sweeps: the even ones
 /// update the velocities, the odd ones the stresses.
-template <class T, class Vectors = NativeVectors>
+template <class T>
 class ElasticGrid {
  public:
   static constexpr Axes kReach{elastic::kHalo, elastic::kHalo, elastic::kHalo};
@@ -107,7 +107,7 @@ class ElasticGrid {
  private:
   template <class Update>
   void each_vector(const Box& box, Update update) const {
-    Vectors::template run<T>([&]<class S>(S /*tag*/) {
+    with_vectors<T>([&]<class S>(S /*tag*/) {
       const Count field_stride = grid_.field_stride();
       const Axes strides = grid_.strides();
       box.each_row([&](const Axes& first, Count cells) {
@@ -121,9 +121,8 @@ class ElasticGrid {
   PaddedGrid<T> grid_;
 };
 
-template <class T, class Vectors>
-void ElasticGrid<T, Vectors>::advance(Count steps, const Blocking& blocking,
-                                      const Schedule::Update& after) {
+template <class T>
+void ElasticGrid<T>::advance(Count steps, const Blocking& blocking, const Schedule::Update& after) {
   grid_.schedule().run(2 * steps, blocking, [&](Count sweep, const Box& box) {
     if (sweep % 2 == 0) {
       each_vector(box, [](const auto& cells) { cells.update_velocities(); });

@@ -168,7 +168,7 @@ class Propagator {
   void round_fields(const Box& box, int first_field, int end_field) {
     if constexpr (std::is_same_v<T, float>) {
       if (storage_ == DType::f32) return;
-      NativeVectors::run<T>([&]<class S>(S /*tag*/) {
+      with_vectors<T>([&]<class S>(S /*tag*/) {
         for (int field = first_field; field < end_field; ++field) {
           box.each_row([&](const Axes& first, Count cells) {
             round_vectors<S>(storage_, at(field, first), cells);

@@ -30,6 +30,7 @@ class GridLauncher final : public OwnLauncher {
                        {"tile_y", real(blocking_.tile[1])},
                        {"tile_x", real(blocking_.tile[2])},
                        {"fused_sweeps", real(blocking_.fused)}};
+    if (blocking_.wavefront) account.impl += "+wavefront";
     return account;
   }
 

@@ -69,11 +69,11 @@ class PaddedGrid {
     return values;
   }
 
- private:
   /// An odd number of lines, so that neighbouring rows, planes and fields fall in different cache
   /// sets.
   static Count odd_lines(Count elements) { return (ceil_div(elements, kLine) | 1) * kLine; }
 
+ private:
   /// The gap after a row is also the halo before the next.
   static Count row_pitch(const Axes& size, const Axes& halo) {
     return odd_lines(round_up(size[2], kLine) + halo[2]);

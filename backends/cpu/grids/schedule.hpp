@@ -31,11 +31,15 @@ struct Box {
   }
 };
 
-/// How a grid is cut up. It changes the order of the cells, and not their arithmetic.
+/// How a grid is cut up, and in what order its cells are computed.
 struct Blocking {
-  Axes tile{1, 1, 1};   ///< In cells.
-  Count fused = 1;      ///< Sweeps that a tile takes before the next tile starts.
-  bool stream = false;  ///< Prefetch from DRAM, and store past the caches where possible.
+  /// A wavefront's margin along x is one cache line.
+  static constexpr Count kMostWavefrontSteps = 8;
+
+  Axes tile{1, 1, 1};      ///< In cells.
+  Count fused = 1;         ///< Sweeps that a tile takes before the next tile starts.
+  bool stream = false;     ///< Prefetch from DRAM, and store past the caches where possible.
+  bool wavefront = false;  ///< Tiles go to a `Wavefront`, and not through the `Schedule`.
   bool operator==(const Blocking&) const = default;
 };
 

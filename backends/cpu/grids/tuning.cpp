@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "backends/cache_entry.hpp"
 #include "backends/cpu/buffer.hpp"
@@ -17,8 +18,6 @@ namespace {
 constexpr Count kDepth = 4;  // The kernels share loads among so many planes.
 constexpr Count kMostFused = 16;
 constexpr Count kLongestRowBytes = 4096;  // Prefetchers need long runs, and L1 a few rows.
-constexpr int kTuningRounds = 3;
-constexpr double kBudgetSeconds = 2;
 
 /// In bytes, of all the threads together.
 struct Caches {
@@ -48,9 +47,25 @@ Axes tile_within(const Sweeps& sweeps, Count fused, double room) {
   return {kDepth, even(height, std::max<Count>(8, rows)), x};
 }
 
+/// The tallest tile, of rows up to `row_bytes`, whose wavefront keeps its planes within `room`. The
+/// tiles are cut along z only as far as the threads need to have even shares.
+Axes wavefront_tile(const Sweeps& sweeps, Count fused, Count row_bytes, double room) {
+  constexpr Count kTilesEach = 4;
+  const auto& [depth, height, width] = sweeps.size;
+  const Count columns = ceil_div(width * sweeps.element_bytes, row_bytes);
+  const Count x = ceil_div(width, columns);
+  const Count fit =
+      static_cast<Count>(room) / (2 * fused * (x * sweeps.element_bytes + kCacheLine));
+  const Count y = ceil_div(height, ceil_div(height, std::max(fit - fused, 2 * fused)));
+  const Count tiles = columns * ceil_div(height, y);
+  const Count layers =
+      tiles % sweeps.threads == 0 ? 1 : ceil_div(kTilesEach * sweeps.threads, tiles);
+  return {ceil_div(depth, layers), y, x};
+}
+
 /// Shortened until it is quick, but still far outside the caches.
 Axes trial_size(Sweeps sweeps) {
-  while (sweeps.bytes() > std::max(20 * caches_of(sweeps.threads).last, 256 * kMiB)) {
+  while (sweeps.bytes() > std::max(8 * caches_of(sweeps.threads).last, 256 * kMiB)) {
     const auto longest = std::ranges::max_element(sweeps.size);
     *longest = ceil_div(*longest, 2);
   }
@@ -69,21 +84,25 @@ CacheEntry entry_for(const Sweeps& sweeps, std::size_t candidates) {
   return {"cpu-tiles", key};
 }
 
+/// Each round times those that are left once more, and drops the slower half by their best times.
+/// A neighbour's burst then costs a candidate little, and the closest ones get the most trials.
 std::size_t fastest(const Sweeps& sweeps, const std::vector<Blocking>& candidates,
                     const Trial& trial) {
+  constexpr int kFinalRounds = 3;
   std::vector<double> best(candidates.size(), std::numeric_limits<double>::infinity());
-  double spent = 0;
-  for (int round = 0; round < kTuningRounds && spent < kBudgetSeconds; ++round) {
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (round > 0 && best[i] > 1.25 * std::ranges::min(best)) continue;
+  std::vector<std::size_t> left(candidates.size());
+  std::iota(left.begin(), left.end(), 0);
+  for (int finals = 0; finals < kFinalRounds; finals += left.size() <= 3 ? 1 : 0) {
+    for (const std::size_t i : left) {
       stop_if_interrupted();
       const Count steps = ceil_div(candidates[i].fused, sweeps.per_step);
-      const double time = wall_time([&] { trial(steps, candidates[i]); }).value;
-      best[i] = std::min(best[i], time / real(steps));
-      spent += time;
+      best[i] =
+          std::min(best[i], wall_time([&] { trial(steps, candidates[i]); }).value / real(steps));
     }
+    std::ranges::stable_sort(left, {}, [&](std::size_t i) { return best[i]; });
+    if (left.size() > 3) left.resize(std::max<std::size_t>(3, left.size() / 2));
   }
-  return std::ranges::min_element(best) - best.begin();
+  return left.front();
 }
 
 }  // namespace
@@ -95,12 +114,26 @@ std::vector<Blocking> candidate_blockings(const Sweeps& sweeps) {
                           sweeps.threads);
   const Count most = std::min({sweeps.steps * sweeps.per_step, schedule.most_fused(), kMostFused});
   std::vector<Blocking> candidates;
+  const auto add = [&](const Blocking& blocking) {
+    if (std::ranges::count(candidates, blocking) == 0) candidates.push_back(blocking);
+  };
+  for (const Count wanted : {Count{4}, Count{6}, Blocking::kMostWavefrontSteps}) {
+    if (!sweeps.has_wavefront || sweeps.steps == 1) break;
+    const Count fused = std::min(wanted, sweeps.steps);
+    for (const double room : {near * 0.5, near * 0.75, std::min(last / 2, 4 * near)}) {
+      for (const Count row_bytes : {2048, 1024}) {
+        add({.tile = wavefront_tile(sweeps, fused, row_bytes, room / sweeps.threads),
+             .fused = fused,
+             .stream = sweeps.bytes() > last,
+             .wavefront = true});
+      }
+    }
+  }
   for (const Count wanted : {8, 16, 4, 2, 1}) {
     const Count fused = std::min(wanted, most);
     for (const double room : {last / 4, last, std::min(last, 2 * near), near * 0.75}) {
-      const Blocking blocking{tile_within(sweeps, fused, room / sweeps.threads), fused,
-                              fused == 1 && sweeps.bytes() > last};
-      if (std::ranges::count(candidates, blocking) == 0) candidates.push_back(blocking);
+      add({tile_within(sweeps, fused, room / sweeps.threads), fused,
+           fused == 1 && sweeps.bytes() > last});
     }
   }
   return candidates;

@@ -18,6 +18,7 @@ struct Sweeps {
   Count element_bytes = 4;
   int fields = 2;
   int threads = 1;
+  bool has_wavefront = false;
 
   [[nodiscard]] double bytes() const {
     return real(size[0]) * real(size[1]) * real(size[2]) * real(element_bytes) * fields;

@@ -1,9 +1,9 @@
 #include "backends/cpu/onednn/gates.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numbers>
 
+#include "backends/cpu/exponential.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/team.hpp"
 
@@ -13,19 +13,9 @@ namespace {
 constexpr Count kBlock = 256;  // Of one sample's units, so that a batch of one can use threads.
 constexpr Count kWorthThreads = 2048;
 
-/// Within 3e-7, and without a call, so that loops over it vectorise: e^t is 2^n e^r, where a Taylor
-/// series serves for |r| <= ln(2) / 2.
 float sigmoid(float x) {
-  constexpr float kSaturated = 30;
-  constexpr float kRounder = 0x1.8p23F;  // Adding it leaves an integer in the lowest bits.
-  const float above = x < -kSaturated ? -kSaturated : x;
-  const float t = above > kSaturated ? -kSaturated : -above;
-  const float rounded = t * std::numbers::log2e_v<float> + kRounder;
-  const float r = t - (rounded - kRounder) * std::numbers::ln2_v<float>;
-  const float series =
-      1 + r * (1 + r * (1.F / 2 + r * (1.F / 6 + r * (1.F / 24 + r * (1.F / 120 + r / 720)))));
-  const auto power = std::bit_cast<float>((std::bit_cast<std::uint32_t>(rounded) + 127) << 23U);
-  return 1 / (1 + power * series);
+  constexpr float kSaturated = -30;
+  return 1 / (1 + power_of_two(-std::numbers::log2e_v<float> * (x < kSaturated ? kSaturated : x)));
 }
 
 float tanh(float x) { return 2 * sigmoid(2 * x) - 1; }

@@ -62,6 +62,7 @@ std::optional<Refusal> onednn_lacks(DType dtype) {
 Answer prepare_with_onednn(const OnednnLayer& layer, const Request& request) {
   if (auto refusal = refuse_shape(layer)) return *refusal;
   if (auto refusal = refuse_if_too_large(bytes_needed(layer, request))) return *refusal;
+  effective_isa();
   // Enough for the layers that take turns. The default, 1024, makes memory grow with the network.
   constexpr int kCachedPrimitives = 96;
   dnnl::set_primitive_cache_capacity(kCachedPrimitives);
@@ -71,7 +72,7 @@ Answer prepare_with_onednn(const OnednnLayer& layer, const Request& request) {
 }
 
 std::string onednn_isa() {
-  const std::string name = dnnl_cpu_isa2str(dnnl_get_effective_cpu_isa());
+  const std::string name = dnnl_cpu_isa2str(static_cast<dnnl_cpu_isa_t>(effective_isa()));
   constexpr std::string_view kPrefix = "cpu_isa_";
   return name.starts_with(kPrefix) ? name.substr(kPrefix.size()) : name;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "backends/cpu/conversions.hpp"
 #include "backends/cpu/onednn/signs.hpp"
 #include "backends/memory_limits.hpp"
 
@@ -10,6 +11,27 @@ namespace ridgebench::cpu {
 namespace {
 
 Count bytes_of(const Desc& desc) { return static_cast<Count>(desc.get_size()); }
+
+/// to = from x factor, between `dtype` and f32 in one layout. oneDNN's reorder is slower at that.
+Pipeline::Step conversion(DType dtype, const dnnl::memory& from, const dnnl::memory& to,
+                          double factor) {
+  constexpr Count kWorthThreads = 16384;
+  return [dtype, in = static_cast<const std::byte*>(from.get_data_handle()),
+          out = static_cast<std::byte*>(to.get_data_handle()), count = elements_of(to.get_desc()),
+          widens = to.get_desc().get_data_type() == Type::f32,
+          by = static_cast<float>(factor)](Count /*copy*/) {
+#pragma omp parallel if (count >= kWorthThreads)
+    {
+      const auto [begin, end] = Share(count);
+      const Count offset = begin * width_of(dtype);
+      if (widens) {
+        widen(dtype, in + offset, reinterpret_cast<float*>(out) + begin, end - begin, by);
+      } else {
+        narrow(dtype, reinterpret_cast<const float*>(in) + begin, out + offset, end - begin, by);
+      }
+    }
+  };
+}
 
 }  // namespace
 
@@ -22,7 +44,7 @@ Pipeline::Pipeline(const Request& request, Plan plan, int plans)
       room_(available_memory()) {
   if (plan.widened) {
     name_kernel("in-f32");
-    note(concat("oneDNN has no exact ", problem_.dtype(),
+    note(concat("oneDNN has no fast and exact ", problem_.dtype(),
                 " kernel for this layer here, so it runs in f32, with the conversions timed"));
   }
 }
@@ -66,7 +88,7 @@ dnnl::memory Pipeline::input(int operand, const Desc& desc) {
   fill_operand(problem_, operand, stored.get_data_handle());
   if (!plan_.widened) return stored;
   dnnl::memory wide = allocate(desc);
-  add(converter(stored, wide, problem_.quantum(problem_.operands()[operand])));
+  add(conversion(problem_.dtype(), stored, wide, problem_.quantum(problem_.operands()[operand])));
   return wide;
 }
 
@@ -93,7 +115,8 @@ dnnl::memory Pipeline::output(const Desc& desc) {
   output_ = allocate(retyped(desc, stored_type_));
   if (desc.get_data_type() == stored_type_) return output_;
   dnnl::memory wide = allocate(desc);
-  narrow_output_ = converter(wide, output_, 1 / problem_.quantum(problem_.output()));
+  narrow_output_ =
+      conversion(problem_.dtype(), wide, output_, 1 / problem_.quantum(problem_.output()));
   return wide;
 }
 
@@ -107,10 +130,11 @@ void Pipeline::scale(Call& call, int role, double quantum) {
 Pipeline::Step Pipeline::bind(const dnnl::primitive_desc& descriptor,
                               const std::vector<Argument>& arguments) {
   const std::string name = descriptor.impl_info_str();
-  name_kernel(name);
+  // oneDNN calls its general recurrent driver "ref", though it runs on the optimised products.
+  const bool driver = descriptor.get_kind() == dnnl::primitive::kind::rnn && is_reference(name);
+  name_kernel(driver ? "rnn:gemm" : name);
   reserve(descriptor.query_s64(dnnl::query::memory_consumption_s64));
-  // oneDNN calls its one recurrent driver "ref", though it runs on the optimised matrix products.
-  if (is_reference(name) && descriptor.get_kind() != dnnl::primitive::kind::rnn) {
+  if (is_reference(name) && !driver) {
     reference_ = true;
     note("oneDNN fell back to its slow reference code for this shape");
   }
@@ -157,14 +181,7 @@ void Pipeline::evict_weights() {
 }
 
 std::vector<double> Pipeline::read(std::span<const Count> indices) {
-  const double unit = problem_.quantum(problem_.output());
-  const void* stored = output_.get_data_handle();
-  std::vector<double> values;
-  values.reserve(indices.size());
-  for (const Count index : indices) {
-    values.push_back(unit * load_element(problem_.dtype(), stored, index));
-  }
-  return values;
+  return read_output(problem_, output_.get_data_handle(), indices);
 }
 
 }  // namespace ridgebench::cpu

@@ -49,8 +49,13 @@ bool needs_f32(const OnednnLayer& layer, DType dtype) {
 
 std::vector<Plan> plans_for(const OnednnLayer& layer, DType dtype) {
   if (needs_f32(layer, dtype)) return {{.widened = true}};
-  const auto* conv = std::get_if<Conv>(&layer);
-  if (conv != nullptr && !conv->transposed) return {{}, {Form::own, 1}};
+  if (const auto* conv = std::get_if<Conv>(&layer)) {
+    std::vector<Plan> plans{{}};
+    if (!conv->transposed) plans.push_back({Form::own, 1});
+    // Some narrow kernels pad each group to a vector, and are hundreds of times slower than f32's.
+    if (conv->groups > 1 && dtype != DType::f32) plans.push_back({.widened = true});
+    return plans;
+  }
   std::vector<Plan> products{{Form::inner_product}, {Form::convolution}, {Form::convolution, 1}};
   if (const auto* gemm = std::get_if<Gemm>(&layer); gemm != nullptr && is_one_product(*gemm)) {
     products.insert(products.begin(), Plan{});
@@ -167,13 +172,20 @@ std::size_t fastest(const OnednnLayer& layer, const Request& request,
 std::unique_ptr<Pipeline> best_pipeline(const OnednnLayer& layer, const Request& request) {
   const DType dtype = request.problem.dtype();
   const std::vector<Plan> plans = plans_for(layer, dtype);
-  const Plan chosen = plans.at(request.plan ? *request.plan : fastest(layer, request, plans));
-  auto pipeline = make(layer, request, chosen, plans.size());
-  if (!pipeline) pipeline = make(layer, request, plans.front(), plans.size());
-  if (!pipeline && dtype != DType::f32) {
-    pipeline = make(layer, request, {.form = plans.front().form, .widened = true}, plans.size());
+  // A race on a part of the layer may not have met the whole one's lack of a kernel.
+  std::vector<Plan> order = plans;
+  const std::size_t chosen = request.plan ? *request.plan : fastest(layer, request, plans);
+  std::swap(order.front(), order.at(chosen));
+  if (dtype != DType::f32 && !plans.front().widened) {
+    for (const Plan& plan : plans) order.push_back({plan.form, plan.kernel, true});
   }
-  return pipeline;
+  std::optional<Plan> slow;
+  for (const Plan& plan : order) {
+    auto pipeline = make(layer, request, plan, plans.size());
+    if (pipeline && !pipeline->uses_reference_code()) return pipeline;
+    if (pipeline && !slow) slow = plan;
+  }
+  return slow ? make(layer, request, *slow, plans.size()) : nullptr;
 }
 
 }  // namespace ridgebench::cpu

@@ -171,7 +171,7 @@ void build(const Conv& conv, Pipeline& p) {
   Conv deep = conv;
   deep.in += run * conv.groups;
   const WindowDims window(conv.window);
-  const int rank = conv.window.rank;
+  const int rank = window.rank;
   const Shapes stored{p.channels_last(image_dims(conv.batch, deep.in, rank, window.size)),
                       stored_filters(p, deep, window.kernel), bias_of(conv.bias, {conv.out}),
                       p.channels_last(image_dims(conv.batch, conv.out, rank, conv.output_size()))};

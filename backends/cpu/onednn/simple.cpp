@@ -28,7 +28,7 @@ Arguments scale_and_shift(Pipeline& p, Count width, double scale_by = 1, double 
 void build(const Pool& pool, Pipeline& p) {
   const WindowDims window(pool.window);
   const auto image = [&](const std::array<Count, 3>& size) {
-    return p.channels_last(image_dims(pool.batch, pool.channels, pool.window.rank, size));
+    return p.channels_last(image_dims(pool.batch, pool.channels, window.rank, size));
   };
   const auto algorithm = pool.op == PoolOp::max ? dnnl::algorithm::pooling_max
                                                 : dnnl::algorithm::pooling_avg_include_padding;

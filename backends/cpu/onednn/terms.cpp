@@ -1,5 +1,7 @@
 #include "backends/cpu/onednn/terms.hpp"
 
+#include <algorithm>
+
 namespace ridgebench::cpu {
 
 Type type_of(DType dtype) {
@@ -64,8 +66,8 @@ Dims image_dims(Count batch, Count channels, int rank, const std::array<Count, 3
   return dims;
 }
 
-WindowDims::WindowDims(const Window& window) {
-  for (int i = 3 - window.rank; i < 3; ++i) {
+WindowDims::WindowDims(const Window& window) : rank(std::max(window.rank, 2)) {
+  for (int i = 3 - rank; i < 3; ++i) {
     const WindowAxis& axis = window.axes[i];
     size[i] = axis.size;
     kernel.push_back(axis.kernel);

@@ -1,6 +1,7 @@
 #pragma once
 #include <dnnl.hpp>
 
+#include "backends/cpu/onednn/isa.hpp"
 #include "models/dtype.hpp"
 #include "models/layer.hpp"
 
@@ -24,16 +25,6 @@ inline constexpr auto kInference = dnnl::prop_kind::forward_inference;
   return kernel.find("ref") != std::string::npos;
 }
 
-/// Whether oneDNN may use that instruction set.
-[[nodiscard]] inline bool has_isa(dnnl::cpu_isa isa) {
-  const auto bits = static_cast<unsigned>(isa);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
-}
-
-[[nodiscard]] inline bool has_vnni() {
-  return has_isa(dnnl::cpu_isa::avx2_vnni) || has_isa(dnnl::cpu_isa::avx512_core_vnni);
-}
-
 /// `none` is the identity.
 struct EltwiseFunction {
   explicit EltwiseFunction(Activation act);
@@ -49,9 +40,11 @@ struct EltwiseFunction {
 [[nodiscard]] Dims image_dims(Count batch, Count channels, int rank,
                               const std::array<Count, 3>& size);
 
-/// A window's axes as oneDNN lists them.
+/// A window's axes as oneDNN lists them. A line is an image of one row, since only images have
+/// depthwise kernels.
 struct WindowDims {
   explicit WindowDims(const Window& window);
+  int rank;
   std::array<Count, 3> size{};
   Dims kernel, strides, gaps, before, after;
 };

@@ -22,12 +22,12 @@ TEST(Cpu, RandomLayersAgreeWithTheReference) {
   testing::RandomLayers layers(3);
   for (int i = 0; i < 600; ++i) {
     const Layer layer = layers.next();
-    const bool own = cpu->implementations(layer)[0] == "openmp";
+    const bool own = cpu->implementations(layer).back() == "openmp";
     if (!own && !has_onednn) continue;
-    const auto result =
-        verify(*cpu, layer, own && i / 10 % 2 == 1 ? DType::f64 : DType::f32, i % 3 == 0 ? 1 : 0)
-            .at(0);
-    EXPECT_EQ(result.status, Status::ok) << result.layer << ": " << result.reason.value_or("");
+    const DType dtype = own && i / 10 % 2 == 1 ? DType::f64 : DType::f32;
+    for (const auto& result : verify(*cpu, layer, dtype, i % 3 == 0 ? 1 : 0)) {
+      EXPECT_EQ(result.status, Status::ok) << result.layer << ": " << result.reason.value_or("");
+    }
   }
 }
 

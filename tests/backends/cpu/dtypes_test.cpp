@@ -1,12 +1,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/onednn/layers.hpp"
 #include "backends/registry.hpp"
 #include "benches/check.hpp"
 #include "benches/verify.hpp"
+#include "models/catalog.hpp"
 #include "tests/random_layers.hpp"
 
 namespace ridgebench {
@@ -37,8 +39,9 @@ class CpuDtypes : public ::testing::Test {
 TEST_F(CpuDtypes, Int8IsRightInEveryPlan) {
   const auto cpu = open_device("cpu");
   for (const Layer& layer : layers(300, 5)) {
-    const auto result = verify(*cpu, layer, DType::int8).at(0);
-    EXPECT_EQ(result.status, Status::ok) << result.layer << ": " << result.reason.value_or("");
+    for (const auto& result : verify(*cpu, layer, DType::int8)) {
+      EXPECT_EQ(result.status, Status::ok) << result.layer << ": " << result.reason.value_or("");
+    }
   }
 }
 
@@ -82,11 +85,48 @@ TEST_F(CpuDtypes, FallBacksAreNamed) {
   const Account widened = account_of("norm:op=softmax,rows=3,width=9", DType::int8);
   EXPECT_TRUE(widened.impl.starts_with("onednn:in-f32+")) << widened.impl;
   EXPECT_NE(widened.notes.at(0).find("runs in f32"), std::string::npos);
-  // No kernel of oneDNN's takes a window of seven over three channels.
-  const Account slow = account_of("norm:op=lrn,rows=3,width=3,window=7", DType::f32);
+  // No kernel of oneDNN's takes so wide a window.
+  const Account slow = account_of("norm:op=lrn,rows=3,width=3,window=41", DType::f32);
   ASSERT_EQ(slow.notes.size(), 1) << slow.impl;
   EXPECT_NE(slow.notes[0].find("reference code"), std::string::npos);
   EXPECT_TRUE(account_of("gemm:m=64,n=64,k=64", DType::f32).notes.empty());
+}
+
+/// The layer with at most so many rows and columns, since those only repeat a kernel's work.
+Layer shortened(Layer layer) {
+  constexpr Count kMost = 512;
+  const auto shorten = [](Count& size) { size = size > kMost ? kMost + size % 64 : size; };
+  std::visit(Overloaded{[&](Gemm& gemm) {
+                          for (Count* size : {&gemm.m, &gemm.n, &gemm.k}) shorten(*size);
+                        },
+                        [](Conv& conv) { conv.batch = std::min<Count>(conv.batch, 2); },
+                        [&](Recurrent& rnn) {
+                          rnn.steps = std::min<Count>(rnn.steps, 2);
+                          for (Count* size : {&rnn.input, &rnn.hidden, &rnn.state}) shorten(*size);
+                        },
+                        [](auto& /*other*/) {}},
+             layer);
+  return layer;
+}
+
+TEST_F(CpuDtypes, NoLayerOfTheCatalogReachesAReferenceKernel) {
+  const auto cpu = open_device("cpu");
+  std::set<std::string> layers;
+  for (const CatalogEntry& entry : catalog()) {
+    for (const Node& node : entry.build(1).nodes) {
+      if (cpu->implementations(node.layer).back() != "onednn") continue;
+      layers.insert(to_text(shortened(node.layer)));
+    }
+  }
+  EXPECT_GT(layers.size(), 100);
+  for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
+    if (cpu::onednn_lacks(dtype)) continue;
+    for (const std::string& layer : layers) {
+      const Answer answer = cpu->prepare({Problem(parse_layer(layer), dtype), {1}, "onednn", 0, 0});
+      const std::string impl = std::get<std::unique_ptr<Launcher>>(answer)->account().impl;
+      EXPECT_EQ(impl.find("ref"), std::string::npos) << layer << ' ' << dtype << ' ' << impl;
+    }
+  }
 }
 
 TEST_F(CpuDtypes, ThePaddingShareCountsTheTapsOutsideTheImage) {

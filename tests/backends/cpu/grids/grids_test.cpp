@@ -9,26 +9,11 @@
 #include "backends/cpu/grids/stencil_grid.hpp"
 #include "backends/registry.hpp"
 #include "models/reference.hpp"
+#include "tests/backends/cpu/vector_widths.hpp"
 #include "tests/own_cache.hpp"
 
 namespace ridgebench::cpu {
 namespace {
-
-/// Vectors of any width on any processor: the compiler splits them.
-template <int kBytes>
-struct SplitVectors {
-  template <class T>
-  struct Split : Simd<T, kBytes> {
-    static void stream(T* to, const Simd<T, kBytes>::Vector& vector) {
-      EXPECT_EQ(reinterpret_cast<std::uintptr_t>(to) % kBytes, 0U);
-      Split::store(to, vector);
-    }
-  };
-  template <class T, class Kernel>
-  static void run(const Kernel& kernel) {
-    kernel(Split<T>{});
-  }
-};
 
 class Draws {
  public:
@@ -55,11 +40,12 @@ class Draws {
 };
 
 template <class Fields, class Kind>
-void expect_right(const Kind& layer, DType dtype, Draws& draws) {
+void expect_right(const Kind& layer, DType dtype, Draws& draws,
+                  std::optional<Blocking> chosen = {}) {
   const Problem problem(layer, dtype);
   const Expected expected = reference(problem, Coverage::all);
   const int threads = draws.threads();
-  const Blocking blocking = draws.blocking();
+  const Blocking blocking = chosen.value_or(draws.blocking());
   const Count first_steps = draws.from(0, 1);
   Fields fields(layer, threads);
   fields.fill(problem);
@@ -69,7 +55,7 @@ void expect_right(const Kind& layer, DType dtype, Draws& draws) {
       << to_text(layer) << " on " << threads << " threads";
 }
 
-template <class T, class Vectors>
+template <class T>
 void expect_random_layers_right(unsigned seed) {
   constexpr DType kType = sizeof(T) == 4 ? DType::f32 : DType::f64;
   Draws draws(seed);
@@ -78,29 +64,37 @@ void expect_random_layers_right(unsigned seed) {
       for (Count radius = 1; radius <= (shape == StencilShape::box ? 2 : 5); ++radius) {
         for (const StencilForm form : {StencilForm::heat, StencilForm::wave}) {
           const Stencil stencil{shape, radius, draws.grid(rank), draws.from(1, 6), form};
-          expect_right<StencilGrid<T, Vectors>>(stencil, kType, draws);
+          expect_right<StencilGrid<T>>(stencil, kType, draws);
         }
       }
     }
   }
-  expect_right<StencilGrid<T, Vectors>>(Stencil{.radius = 16, .grid = draws.grid(2), .steps = 3},
-                                        kType, draws);
+  expect_right<StencilGrid<T>>(Stencil{.radius = 16, .grid = draws.grid(2), .steps = 3}, kType,
+                               draws);
   for (int i = 0; i < 6; ++i)
-    expect_right<ElasticGrid<T, Vectors>>(Elastic{draws.grid(3), draws.from(1, 3)}, kType, draws);
+    expect_right<ElasticGrid<T>>(Elastic{draws.grid(3), draws.from(1, 3)}, kType, draws);
 }
 
 TEST(Grids, AnyBlockingAgreesWithTheReference) {
-  expect_random_layers_right<float, NativeVectors>(1);
-  expect_random_layers_right<double, NativeVectors>(2);
+  at_each_vector_width([](unsigned bytes) {
+    expect_random_layers_right<float>(bytes);
+    expect_random_layers_right<double>(bytes + 1);
+  });
 }
 
-TEST(Grids, TheWidthOfAvx512AgreesWithTheReference) {
-  expect_random_layers_right<float, SplitVectors<64>>(21);
-  expect_random_layers_right<double, SplitVectors<64>>(22);
-}
-
-TEST(Grids, ThePortableWidthAgreesWithTheReference) {
-  expect_random_layers_right<double, SplitVectors<16>>(31);
+TEST(Grids, AnyWavefrontAgreesWithTheReference) {
+  Draws draws(7);
+  at_each_vector_width([&](unsigned /*bytes*/) {
+    for (int i = 0; i < 25; ++i) {
+      const Stencil stencil{.grid = draws.grid(3), .steps = draws.from(2, 12)};
+      const Blocking blocking{.tile = {draws.from(1, 30), draws.from(1, 12), draws.from(1, 200)},
+                              .fused = draws.from(1, Blocking::kMostWavefrontSteps),
+                              .stream = i % 2 == 0,
+                              .wavefront = true};
+      expect_right<StencilGrid<float>>(stencil, DType::f32, draws, blocking);
+      expect_right<StencilGrid<double>>(stencil, DType::f64, draws, blocking);
+    }
+  });
 }
 
 // With two fields taking turns, a sweep is right only if each neighbour has had the sweep before,
