@@ -11,8 +11,10 @@ target_link_libraries(ridgebench_cpu PRIVATE OpenMP::OpenMP_CXX)
 ridgebench_inner_loops(conversions.cpp embedding.cpp probes.cpp
   OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
 # These unroll by pragma, and -O3 only makes them slower to compile.
-ridgebench_inner_loops(attention/blocks.cpp elastic.cpp stencil.cpp grids/elastic_solver.cpp
+ridgebench_inner_loops(elastic.cpp stencil.cpp grids/elastic_solver.cpp
   OPTIONS -O2 -ffp-contract=fast -Wno-psabi)
+ridgebench_inner_loops(attention/blocks.cpp
+  OPTIONS -O2 -ffp-contract=fast -ffinite-math-only -fno-signed-zeros -Wno-psabi)
 
 option(RIDGEBENCH_ONEDNN "Run neural layers on the CPU with oneDNN, if it is found" ON)
 if(RIDGEBENCH_ONEDNN)

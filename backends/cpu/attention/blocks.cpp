@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <utility>
 
 #include "backends/cpu/exponential.hpp"
@@ -11,7 +10,7 @@
 namespace ridgebench::cpu::attention {
 namespace {
 
-constexpr float kMasked = -std::numeric_limits<float>::infinity();
+constexpr float kMasked = 2 * kLowestScore;  // Its weight is 0 even if no key is seen.
 constexpr int kMostVectors = 4;
 constexpr Count kLineFloats = 16;
 
@@ -110,6 +109,45 @@ Vector masked(const Vector& score, const Vector& key, const Vector& begin, const
   return greater(begin - key, key + 1 - end) > 0 ? hidden : score;
 }
 
+/// Several vectors of queries at once, whose long chains of operations overlap.
+template <class S, int kVectors>
+void weigh_strip(const Softmax state, Count first, const Rows<float> scores, Count keys) {
+  using Vector = S::Vector;
+  const auto each = [first](auto visit) {
+#pragma GCC unroll 4
+    for (int i = 0; i < kVectors; ++i) visit(i, first + i * S::kLanes);
+  };
+  for (Count key = 0; key < keys && state.begin != nullptr; ++key) {
+    each([&](int /*i*/, Count at) {
+      S::store(scores[key] + at,
+               masked(S::load(scores[key] + at), Vector{} + static_cast<float>(key),
+                      S::load(state.begin + at), S::load(state.end + at)));
+    });
+  }
+  std::array<Vector, kVectors> largest;
+  std::array<Vector, kVectors> total;
+  each([&](int i, Count at) { largest[i] = S::load(state.largest + at); });
+  for (Count key = 0; key < keys; ++key) {
+    each([&](int i, Count at) { largest[i] = greater(largest[i], S::load(scores[key] + at)); });
+  }
+  each([&](int i, Count at) {
+    const Vector shrink = power_of_two(S::load(state.largest + at) - largest[i]);
+    total[i] = shrink * S::load(state.total + at);
+    S::store(state.shrink + at, shrink);
+    S::store(state.largest + at, largest[i]);
+  });
+  for (Count key = 0; key < keys; ++key) {
+    float* row = scores[key];
+    std::array<Vector, kVectors> weights;
+    each([&](int i, Count at) { weights[i] = power_of_two(S::load(row + at) - largest[i]); });
+    each([&](int i, Count at) {
+      total[i] += weights[i];
+      S::store(row + at, weights[i]);
+    });
+  }
+  each([&](int i, Count at) { S::store(state.total + at, total[i]); });
+}
+
 }  // namespace
 
 Count float_lanes() { return vector_bytes() / Count{sizeof(float)}; }
@@ -175,37 +213,13 @@ void transpose(Rows<const float> from, Count rows, Count columns, Rows<float> to
 
 void weigh_columns(const Softmax& state, Count queries, Rows<float> scores, Count keys) {
   with_vectors<float>([=]<class S>(S /*tag*/) {
-    using Vector = S::Vector;
-    const auto each = [](const Rows<float> block, Count column, Count rows, auto visit) {
-      float* p = block.first + column;
-      for (Count row = 0; row < rows; ++row, p += block.pitch) S::store(p, visit(S::load(p)));
-    };
-    for (Count at = 0; at < queries; at += S::kLanes) {
-      if (state.begin != nullptr) {
-        const Vector begin = S::load(state.begin + at);
-        const Vector end = S::load(state.end + at);
-        Vector key = Vector{} - 1;
-        each(scores, at, keys, [&](Vector score) { return masked(score, key += 1, begin, end); });
-      }
-      const Vector before = S::load(state.largest + at);
-      Vector largest = before;
-      Vector other = before;  // A second chain halves the wait for each maximum.
-      for (Count key = 0; key < keys; key += 2) {
-        largest = greater(largest, S::load(scores[key] + at));
-        other = greater(other, S::load(scores[std::min(key + 1, keys - 1)] + at));
-      }
-      largest = greater(largest, other);
-      const Vector shrink = power_of_two(before - largest);
-      Vector total = shrink * S::load(state.total + at);
-      each(scores, at, keys, [&](Vector score) {
-        const Vector weight = power_of_two(score - largest);
-        total += weight;
-        return weight;
-      });
-      S::store(state.shrink + at, shrink);
-      S::store(state.largest + at, largest);
-      S::store(state.total + at, total);
+    Count at = 0;
+    for (; at + (kMostVectors - 1) * S::kLanes < queries; at += kMostVectors * S::kLanes) {
+      weigh_strip<S, kMostVectors>(state, at, scores, keys);
     }
+    for (; at + 2 * S::kLanes < queries; at += 3 * S::kLanes)
+      weigh_strip<S, 3>(state, at, scores, keys);
+    for (; at < queries; at += S::kLanes) weigh_strip<S, 1>(state, at, scores, keys);
   });
 }
 

@@ -41,6 +41,9 @@ void dot_rows(Rows<const float> queries, Count query_count, Rows<const float> ke
 
 void transpose(Rows<const float> from, Count rows, Count columns, Rows<float> to);
 
+/// Where `largest` starts. Everything is finite, so the compiler may use the vectors' maximum.
+inline constexpr float kLowestScore = -1e30F;
+
 /// The state of an online softmax, with an element for each query. Scores are logarithms to base 2.
 struct Softmax {
   float* largest;      ///< The greatest score so far.

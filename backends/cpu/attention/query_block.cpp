@@ -1,7 +1,6 @@
 #include "backends/cpu/attention/query_block.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "backends/cpu/conversions.hpp"
@@ -51,7 +50,7 @@ void QueryBlock::attend(Count first_row, Count rows, const std::byte* keys, cons
     std::fill(rows_[row] + dim, rows_[row + 1], 0);
   std::fill(sums_[0], sums_[padded], 0);
   std::fill_n(total_, padded, 0);
-  std::fill_n(largest_, padded, std::numeric_limits<float>::lowest());
+  std::fill_n(largest_, padded, kLowestScore);
   for (Count row = 0; row < rows && transposed_; row += tile_) {
     transpose({rows_[row], pitch_}, std::min(tile_, rows - row), dim, tile_of(columns_, row));
   }

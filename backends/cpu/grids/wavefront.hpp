@@ -35,7 +35,7 @@ class Wavefront {
 
  private:
   static constexpr Count kLine = PaddedGrid<T>::kLine;
-  static constexpr Count kRowsAhead = 3;  // Hides DRAM's latency.
+  static constexpr Count kRowsAhead = 1;  // Hides DRAM's latency.
 
   /// A row's way up through the levels. Its pointers are at the same x.
   struct Climb {
@@ -59,7 +59,7 @@ class Wavefront {
       };
       std::array<typename S::Vector, kVectors> cells;
       each([&](int i, int at) {
-        if (at % kLine == 0) __builtin_prefetch(ahead + x + at, 0, 2);
+        if (at % kLine == 0) __builtin_prefetch(ahead + x + at);
         cells[i] = S::load(in + x + at);
       });
       const T* u = centre + x;
