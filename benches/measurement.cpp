@@ -17,17 +17,26 @@ constexpr double kLaunchesPerRound = 5;  // With the warm-up.
 constexpr double kFillBytesPerS = 3e8;   // New launchers for all rounds then cost about a budget.
 constexpr double kNarrowEnough = 0.01;
 
+// One launch of a large grid outlasts the budget, and three would give a wide interval. Filling and
+// checking the grid take as long as many more.
+constexpr double kGridLaunches = 12;
+constexpr double kMostGridBudgets = 40;
+
 // A median scatters 1.25 times as much as a mean. The rest allows for rounds not being independent,
 // and was chosen on runs of five layers in a shared virtual machine.
 constexpr double kWidening = 1.5;
 constexpr double kNormal = 1.96;
 
-/// A layer's drift over the gauge's. One that works long on few bytes feels its neighbours less
-/// than the gauge's loads do; any other shares L3 and DRAM with them too. Chosen as `kWidening`
-/// was.
-double exposure(const Problem& problem) {
+/// The part of the gauge's drift that a layer feels. One that works long on few bytes feels its
+/// neighbours less than the gauge's loads do. So does a grid, which mostly waits for the far caches
+/// or DRAM. Any other shares the core and those too. Chosen as `kWidening` was.
+Drift felt_by(const Problem& problem, const Drift& gauge) {
+  constexpr double kSheltered = 0.6;
+  constexpr double kExposed = 1.15;
+  if (is_grid(problem.layer())) return {kSheltered * gauge.spread, kSheltered * gauge.offset};
   const double bytes = problem.footprint();
-  return bytes <= 4 * kMiB && real(counts_of(problem.layer()).ops) >= 16 * bytes ? 0.6 : 1.15;
+  const bool dense = bytes <= 4 * kMiB && real(counts_of(problem.layer()).ops) >= 16 * bytes;
+  return {(dense ? kSheltered : kExposed) * gauge.spread, gauge.offset};
 }
 
 }  // namespace
@@ -52,6 +61,9 @@ void Measurement::take(Launcher& launcher) {
   if (rounds_.empty() && gauged()) {
     // The first launch also faults the output's pages in, so a short one is taken again.
     const double launch = (first < budget_ ? launcher.run(1) : first).value;
+    if (is_grid(problem.layer())) {
+      budget_.value *= std::clamp(kGridLaunches * launch / budget_.value, 1.0, kMostGridBudgets);
+    }
     const double most =
         std::min(std::clamp(budget_.value / kShortestRound, kFewestRounds, kMostRounds),
                  budget_.value / (kLaunchesPerRound * launch));
@@ -109,7 +121,7 @@ Timing Measurement::timing() const {
     throttling.add(round.timing.throttling);
     samples.insert(samples.end(), round.timing.samples.begin(), round.timing.samples.end());
   }
-  const Drift felt{exposure(request_.problem) * drift_.spread, drift_.offset};
+  const Drift felt = felt_by(request_.problem, drift_);
   return {{median_of(samples)}, half_interval_between_runs(results(), felt), samples, throttling};
 }
 
