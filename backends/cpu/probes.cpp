@@ -64,8 +64,9 @@ Probe fma_probe(DType dtype, int threads) {
 /// Which mix of loads and stores is fastest depends on the level and the processor, and a roof must
 /// be above every kernel, so each level tries them all. Bytes count as a layer's do: once for each
 /// load or store, with nothing for the line that a store first fetches.
-enum class Mix : std::uint8_t { read, update, triad };
-constexpr auto names(Mix /*tag*/) { return std::array{"read", "update", "triad"}; }
+enum class Mix : std::uint8_t { read, update, triad, copy };
+constexpr auto names(Mix /*tag*/) { return std::array{"read", "update", "triad", "copy"}; }
+constexpr std::array kArrayPasses{3, 6, 3, 2};
 
 constexpr double kAlwaysFits = kMiB;  // The gauge is prepared too often to ask the system.
 constexpr Count kUnroll = 4;
@@ -95,6 +96,9 @@ void pass(Mix mix, bool stream, float* a, Count count) {
     each([&](Count i, Count) {
       for (float* array : {a, b, c}) S::store(array + i, 2.0F - S::load(array + i));
     });
+  } else if (mix == Mix::copy) {  // In DRAM alone. It is the traffic of one step of a stencil.
+    each([&](Count i, Count) { S::stream(a + i, S::load(b + i)); });
+    finish_streams();
   } else if (stream) {
     each([&](Count i, Count) { S::stream(a + i, S::load(b + i) + 0.5F * S::load(c + i)); });
     finish_streams();
@@ -129,7 +133,7 @@ Probe bandwidth_probe(const std::string& level, Mix mix, double working_set, dou
   return {Probe::Kind::bandwidth,
           level,
           std::string(name_of(mix)),
-          real(share * threads * (mix == Mix::update ? 2 : 1)),
+          real(share / 3 * threads * kArrayPasses[static_cast<std::size_t>(mix)]),
           capacity,
           prepare};
 }
@@ -164,7 +168,8 @@ std::vector<Probe> make_probes(const std::vector<CacheLevel>& caches, int thread
                             fma_probe<double>(DType::f64, threads)};
   std::ranges::move(narrow_probes(probes.front(), threads), std::back_inserter(probes));
   const auto add_level = [&](const std::string& name, double working_set, double capacity) {
-    for (const Mix mix : {Mix::read, Mix::update, Mix::triad}) {
+    for (const Mix mix : {Mix::read, Mix::update, Mix::triad, Mix::copy}) {
+      if (mix == Mix::copy && capacity > 0) continue;
       probes.push_back(bandwidth_probe(name, mix, working_set, capacity, threads));
       // A neighbour on a core's other thread takes its load ports, which FMAs alone hardly notice.
       probes.back().gauge = name == "l1" && mix == Mix::read;

@@ -9,17 +9,13 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import closing
-from pathlib import Path
-
-import onnx
 
 import ridgebench
 from peers.frame import Missing, Row, Session, note
+from peers.models import EXPORTED, FETCHED
 
-GROUPS = ("ceilings", "gemm", "neural", "stencils", "network", "intervals")
+GROUPS = ("network", "ceilings", "gemm", "neural", "attention", "stencils", "intervals")
 """Modules of this package."""
-
-RESNET = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
 
 
 def positive(text: str) -> float:
@@ -44,7 +40,12 @@ def parse() -> argparse.Namespace:
     add("--threads", type=count, help="by default, one for each core")
     add("--rounds", type=count, default=3, help="turns of each side")
     add("--seconds", type=positive, default=0.1, help="of one turn")
-    add("--model", type=Path, default=RESNET, help="for `network`; by default ONNX's ResNet-50")
+    add(
+        "--model",
+        action="append",
+        default=[],
+        help=f"for `network`: an ONNX file; by default, each of {', '.join(EXPORTED | FETCHED)}",
+    )
     arguments = parser.parse_args()
     for group in set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group '{group}'; there are {', '.join(GROUPS)}")

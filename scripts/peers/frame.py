@@ -113,8 +113,8 @@ class Session:
     rounds: int
     seconds: float
     """Of one side's turn."""
-    model: Path
-    """For the group `network`."""
+    models: list[str]
+    """For the group `network`: built-in names, or files."""
     workers: dict[str, Worker] = field(default_factory=dict)
 
     def record(self, layer: str, **options: Any) -> Json:

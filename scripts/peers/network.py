@@ -1,14 +1,37 @@
-"""The sum of a model's layer times against the whole model in ONNX Runtime."""
+"""The total of a real model's layers against the whole model in ONNX Runtime."""
 
-from collections import defaultdict
+import os
+import statistics
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from peers.frame import Missing, Row, Session, Timer
+import onnx
+
+from peers import models
+from peers.frame import SETTLE_S, Json, Missing, Row, Session, note
 from peers.worker import Launch
 
+FOLDER = Path(__file__).parents[2] / "build/peer-models"
+TARGETS = {"resnet-50": 1.1, "vit-b16": 1.1}
+"""The most that our total may take. Of the other models, ONNX Runtime fuses much more."""
+BETWEEN_TURNS_S = 1
 
-def whole(runtime: Any, path: str, threads: int) -> Launch:
+
+def open_sizes(model: onnx.ModelProto) -> dict[str, int]:
+    """An input's first axis is a batch of one, and any other open size is a number of tokens."""
+    return {
+        axis.dim_param: models.TOKENS if number else 1
+        for each in model.graph.input
+        for number, axis in enumerate(each.type.tensor_type.shape.dim)
+        if axis.dim_param
+    }
+
+
+def whole(runtime: Any, path: str, sizes: dict[str, int], threads: int) -> Launch:
     import numpy
 
     options = runtime.SessionOptions()
@@ -16,54 +39,86 @@ def whole(runtime: Any, path: str, threads: int) -> Launch:
     options.log_severity_level = 3
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Ours runs next.
+    cpus = sorted(os.sched_getaffinity(0))
+    if 1 < threads <= len(cpus):  # As ours are pinned. It numbers the processors from 1.
+        others = ";".join(str(cpu + 1) for cpu in cpus[1:threads])
+        options.add_session_config_entry("session.intra_op_thread_affinities", others)
     model = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     random = numpy.random.default_rng(1)
-    feeds = {
-        each.name: random.random(
-            [size if isinstance(size, int) else 1 for size in each.shape], dtype=numpy.float32
-        )
-        for each in model.get_inputs()
-    }
+    feeds = {}
+    for each in model.get_inputs():
+        shape = [sizes.get(size, size or 1) for size in each.shape]
+        real = each.type == "tensor(float)"
+        kind = each.type.removeprefix("tensor(").removesuffix(")")
+        feeds[each.name] = random.random(shape, numpy.float32) if real else numpy.ones(shape, kind)
     return lambda: model.run(None, feeds)
 
 
-def summed(session: Session, cache: str) -> dict[str, float]:
-    """Seconds, by kind of layer."""
+def fetched(session: Session, name: str) -> Path:
+    path = FOLDER / f"{name}.onnx"
+    if not path.exists():
+        note(f"  making {path}")
+        command = [session.python, "-B", "-m", "peers.models", name, str(FOLDER)]
+        try:
+            subprocess.run(command, stdout=sys.stderr, check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise Missing(f"{name}: {error}") from None
+    return path
+
+
+def row(session: Session, path: Path) -> Row:
     import ridgebench
 
-    results = ridgebench.run(
-        session.model, device="cpu", cache=cache, threads=session.threads, seconds=0.02
-    )
-    kinds: dict[str, float] = defaultdict(float)
-    for record in results.records:
-        if record["time_s"] is None:
-            raise Missing(f"{record['layer']}: {record['reason']}")
-        kinds[record["kind"]] += record["time_s"] * record["count"]
-    return kinds
+    if not path.is_file():
+        raise Missing(f"there is no {path}")
+    model = onnx.load(path, load_external_data=False)
+    sizes = open_sizes(model)
+    quantised = any("Quantize" in node.op_type for node in model.graph.node)
+    dtype = "int8" if quantised else "f32"
+    peer = session.peer("onnxruntime", whole, path=str(path), sizes=sizes, threads=session.threads)
 
+    def one_round() -> tuple[float, float, list[Json]]:
+        """The peer takes a turn every second, between our layers, so both meet one machine."""
+        turns = [peer()]
+        last = time.monotonic()
 
-def row(session: Session, cache: str, runtime: Timer) -> Row:
-    turns: list[dict[str, float]] = []
+        def take_turn(_done: int, _total: int, _what: str) -> None:
+            nonlocal last
+            if time.monotonic() - last > BETWEEN_TURNS_S:
+                time.sleep(SETTLE_S)
+                turns.append(peer())
+                last = time.monotonic()
 
-    def ours() -> float:
-        turns.append(summed(session, cache))
-        return sum(turns[-1].values())
+        options: Json = {"dtype": dtype, "dim": sizes, "threads": session.threads, "seconds": 0.02}
+        results = ridgebench.run(path, device="cpu", progress=take_turn, **options)
+        for record in results.records:
+            if not record["checked"]:
+                raise RuntimeError(f"{record['layer']}: {record['reason']}")
+        total = results.totals[0]["time_s"]
+        assert total is not None
+        return total, statistics.median(turns), [dict(each) for each in results.records]
 
-    duel = session.duel(ours, runtime)
-    total = min(duel.ours)
-    best = turns[duel.ours.index(total)]
-    times = {
-        "our layers summed": total,
-        "of which convolutions": best["conv"],
-        "ONNX Runtime, end to end": min(duel.theirs),
+    rounds = sorted((one_round() for _ in range(session.rounds)), key=lambda r: r[0] / r[1])
+    ours, theirs, records = rounds[len(rounds) // 2]
+    slow = sum(any("reference code" in text for text in each["notes"]) for each in records)
+    target = TARGETS.get(path.stem)
+    missed = target is not None and ours > target * theirs
+    cells = {
+        "model": path.stem,
+        "dtype": dtype,
+        "layers checked": str(len(records)),
+        "on reference kernels": str(slow),
+        "our total": f"{1e3 * ours:.1f} ms",
+        "ONNX Runtime": f"{1e3 * theirs:.1f} ms",
+        "ours over theirs": f"{ours / theirs:.2f}",
+        "rounds": " to ".join(f"{a / b:.2f}" for a, b, _ in (rounds[0], rounds[-1])),
+        "at most": "" if target is None else f"{target:g}{', missed' if missed else ''}",
     }
-    cells = {heading: f"{1e3 * time:.1f} ms" for heading, time in times.items()}
-    return Row({"`--cache`": cache} | cells)
+    return Row(cells, missed or slow > 0)
 
 
 def rows(session: Session) -> Iterator[Row]:
-    if not session.model.is_file():
-        raise Missing(f"there is no {session.model}; --model names an ONNX file with f32 inputs")
-    runtime = session.peer("onnxruntime", whole, path=str(session.model), threads=session.threads)
-    for cache in ("cold", "warm"):
-        yield row(session, cache, runtime)
+    session.worker("onnxruntime")  # Without it, nothing need be fetched.
+    known = (*models.EXPORTED, *models.FETCHED)
+    for name in session.models or known:
+        yield row(session, fetched(session, name) if name in known else Path(name))

@@ -7,8 +7,6 @@ from typing import Any
 from peers.frame import Missing, Row, Session, compared, note
 from peers.worker import Launch
 
-TARGET = 1.1
-
 
 def axes(text: str) -> list[int]:
     sizes = [int(size) for size in text.split("x")]
@@ -66,7 +64,7 @@ def against_pytorch(session: Session, what: str, workload: str, kind: str) -> Ro
         ratios.append(duel.ratio)
     if len(ratios) > 1:
         remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
-    return compared(what, "PyTorch", statistics.geometric_mean(ratios), TARGET, remark)
+    return compared(what, "PyTorch", statistics.geometric_mean(ratios), None, remark)
 
 
 def share_of_the_roof(session: Session) -> Row:

@@ -1,4 +1,4 @@
-"""The 7-point stencil against the DRAM roof, and two wave equations against Devito."""
+"""The 7-point stencil against a copy, and two wave equations against Devito."""
 
 import importlib
 from collections.abc import Iterator
@@ -88,18 +88,21 @@ def wave(devito: Any, equation: str, steps: int) -> Launch:
 def heat_rows(session: Session) -> Iterator[Row]:
     import ridgebench
 
-    def at_the_roof() -> float:
-        roof: float = ridgebench.ceilings(threads=session.threads)["bandwidth"]["dram"]
-        return 8 * HEAT_CELLS / roof
+    def copy() -> float:
+        readings = ridgebench.ceilings(threads=session.threads)["readings"]
+        rate: float = next(
+            r["value"] for r in readings if (r["roof"], r["kernel"]) == ("dram", "copy")
+        )
+        return 8 * HEAT_CELLS / rate
 
     one_step = session.ours(HEAT)
-    duel = session.duel(one_step, at_the_roof)
+    duel = session.duel(one_step, copy)
     remark = duel.rates(8 * HEAT_CELLS, "B/s")
-    yield compared("7-point stencil, 512^3, one step", "the DRAM roof", duel.ratio, 0.95, remark)
+    yield compared("7-point stencil, 512^3, one step", "a streaming copy", duel.ratio, 0.9, remark)
 
     duel = session.duel(session.ours(f"{HEAT},steps={STEPS}"), lambda: STEPS * one_step())
     remark = duel.rates(STEPS * HEAT_CELLS, "cell/s")
-    yield compared(f"the same, {STEPS} steps", "one step", duel.ratio, 1.6, remark)
+    yield compared(f"the same, {STEPS} steps", "one step", duel.ratio, 1.5, remark)
 
 
 def wave_rows(session: Session) -> Iterator[Row]:
