@@ -55,6 +55,28 @@ class Collector final : public benchmark::BenchmarkReporter {
   std::vector<double> samples;
 };
 
+/// Google Benchmark takes its flags' defaults from BENCHMARK_* variables, which could have it write
+/// a file, skip the run or exit. A version that lacks one of these flags passes over it.
+void override_environment() {
+  // The library keeps a pointer to the first.
+  static std::vector<std::string> words{"ridgebench",
+                                        "--benchmark_out=",
+                                        "--benchmark_out_format=json",
+                                        "--benchmark_format=console",
+                                        "--benchmark_color=false",
+                                        "--benchmark_time_unit=",
+                                        "--benchmark_list_tests=false",
+                                        "--benchmark_dry_run=false",
+                                        "--benchmark_min_time=",
+                                        "--benchmark_min_warmup_time=0",
+                                        "--benchmark_perf_counters=",
+                                        "--v=0"};
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  int count = static_cast<int>(words.size());
+  benchmark::Initialize(&count, arguments.data());
+}
+
 Seconds one_iteration(Launcher& launcher, Cache cache, Count launches) {
   stop_if_interrupted();
   if (cache.cold()) launcher.evict_weights();
@@ -117,6 +139,8 @@ void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Co
 Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget, Count most_repetitions) {
   static std::mutex registry;  // Google Benchmark's list is global.
   const std::scoped_lock lock(registry);
+  static std::once_flag overridden;
+  std::call_once(overridden, override_environment);
 
   // The warm-up also prices an iteration by the wall clock, which unlike manual time sees
   // evictions.
@@ -134,14 +158,20 @@ Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget, Count most
   const Count repetitions = std::clamp(affordable, kFewestRepetitions, most_repetitions);
 
   Throttling throttling;
-  std::exception_ptr failure;  // An exception must not unwind through the library.
+  // An exception must not unwind through the library, which also aborts if repetitions differ in
+  // their iterations. So after a failure each still counts them all, and launches nothing.
+  std::exception_ptr failure;
   const auto body = [&](benchmark::State& state) {
-    try {
-      if (!failure) return run_iterations(state, launcher, cache, launches, throttling);
-    } catch (...) {
-      failure = std::current_exception();
+    while (state.KeepRunningBatch(state.max_iterations)) {
+      try {
+        for (Count i = 0; i < state.max_iterations && !failure; ++i) {
+          state.SetIterationTime(
+              unthrottled_iteration(launcher, cache, launches, throttling).value);
+        }
+      } catch (...) {
+        failure = std::current_exception();
+      }
     }
-    state.SkipWithError("the launch failed");
   };
   benchmark::RegisterBenchmark("ridgebench-layer", body)
       ->UseManualTime()

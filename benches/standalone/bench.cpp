@@ -5,6 +5,7 @@
 #include "benches/affordable.hpp"
 #include "benches/ceilings.hpp"
 #include "benches/check.hpp"
+#include "models/interruption.hpp"
 
 namespace ridgebench::standalone {
 namespace {
@@ -31,6 +32,11 @@ void label(benchmark::State& state, const Case& entry) {
 }  // namespace
 
 void Bench::run(benchmark::State& state, const Case& entry) {
+  if (interrupted_) {
+    // The library aborts if a repetition that never started follows good ones.
+    while (state.KeepRunning()) state.SkipWithError("interrupted");
+    return;
+  }
   tried_ = true;
   try {
     if (current_ != &entry) prepare(entry);
@@ -47,6 +53,9 @@ void Bench::run(benchmark::State& state, const Case& entry) {
     }
     label(state, entry);
     ran_ = true;
+  } catch (const Interrupted&) {
+    interrupted_ = true;
+    state.SkipWithError("interrupted");
   } catch (const std::bad_alloc&) {
     state.SkipWithError(concat("unsupported: ", kOutOfMemory).c_str());
   } catch (const std::exception& error) {
@@ -56,6 +65,7 @@ void Bench::run(benchmark::State& state, const Case& entry) {
 }
 
 void Bench::prepare(const Case& entry) {
+  stop_if_interrupted();
   current_ = nullptr;
   answer_ = Refusal{};  // Frees the last layer before the next is allocated.
   answer_ = answer_to(*entry.backend, entry.request);

@@ -29,6 +29,7 @@ class Bench {
   bool tried_ = false;
   bool ran_ = false;
   bool failed_ = false;
+  bool interrupted_ = false;
 };
 
 }  // namespace ridgebench::standalone

@@ -62,6 +62,16 @@ TEST_F(Rounds, AnInterruptionIsNoFailedRecordAndKeepsTheFinished) {
   EXPECT_EQ(device->alive, 0);
 }
 
+TEST_F(Rounds, AnInterruptionMayComeInAnyRepetition) {
+  const auto answer = device->prepare({.problem = Problem(workload.nodes[0].layer, DType::f32)});
+  Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
+  // With no budget there is one launch to warm up, and then one for each of three repetitions.
+  for (int launches = 0; launches < 4; ++launches) {
+    const Interruptible scope([left = launches]() mutable { return left-- == 0; });
+    EXPECT_THROW((void)time_launcher(launcher, parse_cache("cold"), {0}), Interrupted);
+  }
+}
+
 TEST_F(Rounds, TapsOnPaddingDoNotCountAgainstTheRoof) {
   const Workload layer = single_layer(parse_layer("gemm:m=10,n=10,k=10"));  // 2 us at the peak.
   device->time_of = [](std::size_t /*launcher*/) { return 1.6e-6; };
