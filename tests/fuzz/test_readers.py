@@ -149,7 +149,7 @@ def figures(random, folder):
 
 def timings(random, folder):
     (folder / "times.csv").write_text(damaged_text(random, TIMINGS))
-    assert all(each.time_s > 0 for each in read_timings(folder / "times.csv"))
+    assert all(each.time_s > 0 for each in read_timings(folder / "times.csv")[0])
     ridgebench.validate(folder / "times.csv", device="v100")
 
 

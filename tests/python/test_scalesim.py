@@ -1,6 +1,7 @@
 """SCALE-Sim's configurations as devices, and its topologies as workloads."""
 
 import csv
+import re
 
 import pytest
 from hypothesis import given
@@ -77,7 +78,7 @@ def test_published_files_give_their_counts_or_their_faulty_line(scalesim_data):
         found = ridgebench.describe(scalesim_data / expected["file"])
         counts = (len(found["layers"]), found["macs"])
         assert counts == (int(expected["layers"]), int(expected["macs"])), expected
-        assert bool(found["warnings"]) == ("sparsity" in expected["file"])
+        assert bool(found["warnings"]) == bool(re.search("sparsity|Resnet50", expected["file"]))
     for place in ("CSV_LSTM.csv:2", "mlperf_Sentimental_seqLSTM.csv:29"):
         with pytest.raises(ridgebench.InputError, match=f"{place}: "):
             ridgebench.describe(scalesim_data / "invalid" / place.partition(":")[0])
@@ -100,13 +101,12 @@ def test_columns_follow_a_header_that_names_each(tmp_path_factory, order, separa
     "text",
     [
         table([[*HEADER[:1], "IFMAP Width", *HEADER[2:]], *ROWS]),
-        table([list("abcdefgi"), *ROWS]),
         table(ROWS),
         table([HEADER, *ROWS], "  "),
         table([HEADER, *ROWS]).replace("1200", '"1,200"').replace(",9,", ",9.0,"),
     ],
 )
-def test_other_headers_go_by_position(tmp_path, text):
+def test_scalesims_own_order_needs_no_exact_header(tmp_path, text):
     assert macs_of(tmp_path, text) == MACS
 
 

@@ -149,9 +149,10 @@ def calibrate(
     parameters = _parameters(base, described, fit)
     positive("the number of evaluations", evaluations)
     choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
-    cases = read_cases(path, described, **choice)
+    cases, warnings = read_cases(path, described, **choice)
     target = None if out is None else _checked_target(out, path)
     start = header("calibrate", path, text, harness, fit=fit, evaluations=evaluations, **choice)
+    start["warnings"] += warnings
 
     before = compare(backend, cases, path, harness=harness)
     if not before["rows"]:

@@ -93,14 +93,15 @@ def read_cases(
     dtype: str | None,
     filter: str | None,
     measured: str | None,
-) -> list[Case]:
-    """`cache` and `dtype` choose among rows that give their own, and stand in where none is."""
+) -> tuple[list[Case], list[str]]:
+    """With warnings. `cache` and `dtype` choose among rows that give their own, and stand in where
+    none is."""
     if dtype is not None and dtype not in DTYPES:
         raise InputError(unknown_name("dtype", dtype, DTYPES))
     mode = None if cache is None else _core.cache_name(str(cache))
     matches = matcher(filter)
     stored = path.is_dir() or path.suffix.lower() == ".json"
-    timings = _stored(path) if stored else read_timings(path)
+    timings, warnings = (_stored(path), []) if stored else read_timings(path)
     if not timings:
         raise InputError(f"{path}: it holds no measured time")
     timings = _of_one_device(timings, measured, path)
@@ -131,7 +132,7 @@ def read_cases(
         given = {"--dtype": dtype, "--cache": cache, "--filter": filter}
         options = " ".join(f"{key} {value}" for key, value in given.items() if value is not None)
         raise InputError(f"{path}: none of its {len(timings)} rows matches {options}")
-    return cases
+    return cases, warnings
 
 
 def _objection(case: Case) -> str | None:

@@ -12,6 +12,7 @@ from ridgebench.readers.table import (
     Row,
     decimal_mark,
     heading,
+    is_number,
     number,
     read_rows,
     refuse_if_ambiguous,
@@ -71,14 +72,21 @@ def _index(cell: str, mark: str) -> int:
 
 def _read(path: Path) -> tuple[dict[int, float], list[str]]:
     """The values by their indices, and warnings."""
-    rows = _body(read_rows(path, _score))
+    every = read_rows(path, _score)
+    rows = _body(every)
     if not rows:
         raise InputError(f"{path}: it is empty; a series has the columns index,value")
-    titles = list(map(heading, rows[0].cells))
+    for row in every[: every.index(rows[0])]:
+        if all(map(is_number, filter(None, row.cells))):
+            raise InputError(f"{path}:{row.line}: numbers above the header")
+    header = rows[0].cells
+    titles = list(map(heading, header))
+    if twice := [name for name in ("index", "value") if titles.count(name) > 1]:
+        raise InputError(f"{path}:{rows[0].line}: two columns give the {twice[0]}; keep one")
     if "value" in titles:
         index, value = titles.index("index") if "index" in titles else None, titles.index("value")
         rows = rows[1:]
-    elif len(titles) <= 2 and any(number(rows[0].cells[-1], mark) is not None for mark in ".,"):
+    elif len(titles) <= 2 and is_number(header[-1]):
         index, value = (0, 1) if len(titles) == 2 else (None, 0)
     else:
         raise InputError(f"{path}:{rows[0].line}: no column is named 'value'")
@@ -99,6 +107,12 @@ def _read(path: Path) -> tuple[dict[int, float], list[str]]:
             if place in points:
                 raise InputError(f"the index {row.cell(index)} comes twice")
             points[place] = _value(row.cell(value), mark)
+    if unread := [
+        f"'{title}'"
+        for at, title in enumerate(header)
+        if title and at not in (index, value) and any(is_number(row.cell(at)) for row in rows)
+    ]:
+        warnings.append(f"these columns of numbers are ignored: {', '.join(unread)}")
     if gaps := len(rows) - len(filled):
         warnings.append(f"rows without a value are left out: {gaps}")
     return points, [f"{path}: {warning}" for warning in warnings]

@@ -2,8 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 from ridgebench._core import InputError, Operation, Workload, fuse, unknown_name
 from ridgebench._limits import LAYERS, LINE_LENGTH
@@ -11,6 +13,7 @@ from ridgebench.readers.layers import layer_text, product_sizes, repeat_count
 from ridgebench.readers.text import naming, real_path
 
 Keys = dict[str, int]
+_Meaning = TypeVar("_Meaning")
 
 _WINDOW = [quantity + axis for quantity in "iokspd" for axis in "dhw"]
 _KEYS = {
@@ -31,7 +34,14 @@ _LIKE = re.compile(
     rf"\"?(?:{_DIMS}:[0-9]|(?=\w*?(?:ic|oc|slc|dhc)-?[0-9])(?:_*[a-z]{{1,3}}-?[0-9]+){{2}}|sic[0-9])",
     re.I,
 )
+_NO_TITLE = re.compile(
+    r"^(--|-?mb=?[0-9]|[0-9]+x)|[0-9]_*[a-z]{1,3}[0-9]++_*[a-z:]{1,3}[0-9]", re.I
+)
 _SIZES = re.compile(r"[,;|\s][0-9]+\b([,;|\s]+[0-9]+\b){2}")
+_CELLS = {"vanilla_rnn": "rnn", "vanilla_lstm": "lstm", "vanilla_gru": "gru", "lbr_gru": "gru"}
+_DIRECTIONS = {"left2right": 1, "right2left": 1, "concat": 2, "sum": 2}
+_POOLS = {"max": "max", "pooling_max": "max", "avg_p": "avg", "avg_np": "avg"}
+_POOLS |= {f"pooling_avg_{each}_padding": "avg" for each in ("include", "exclude")}
 
 
 def is_benchdnn(lines: list[str]) -> bool:
@@ -113,7 +123,13 @@ def _axis(keys: Keys, axis: str, transposed: bool) -> Keys:
     }
 
 
-def _windowed(kind: str, keys: Keys) -> str:
+def _chosen(option: str, value: str, meanings: Mapping[str, _Meaning]) -> _Meaning:
+    if value not in meanings:
+        raise InputError(unknown_name(option, value, list(meanings)))
+    return meanings[value]
+
+
+def _windowed(kind: str, keys: Keys, algorithm: str) -> str:
     axes = [_axis(keys, axis, kind == "deconv") for axis in _axes(keys)]
     if not axes:
         raise InputError(f"a {kind} needs an input size and a kernel, such as 'ih' and 'kh'")
@@ -121,7 +137,8 @@ def _windowed(kind: str, keys: Keys) -> str:
     if kind == "pool":
         if set(window.pop("dilation")) != {1}:
             raise InputError("pooling takes no dilation")
-        return layer_text(kind, op="max", batch=keys["mb"], channels=keys["ic"], **window)
+        op = _chosen("--alg", algorithm or "max", _POOLS)
+        return layer_text(kind, op=op, batch=keys["mb"], channels=keys["ic"], **window)
     sizes = {"batch": keys["mb"], "in": keys["ic"], "out": keys["oc"], "groups": keys.get("g", 1)}
     return layer_text(kind, **sizes, **window)
 
@@ -132,16 +149,31 @@ class _Reader:
         self.cell = cell
         self.operations: list[Operation] = []
         self.warnings: dict[str, None] = {}
-        self.options: dict[str, None] = {}
+        self.ignored: dict[str, None] = {}
+        self.options: dict[str, list[str]] = {}
 
     def option(self, word: str) -> None:
+        """It holds for the descriptors after it, each of which runs with every value in a list."""
         name, _, value = word.partition("=")
+        values = value.lower().strip(",;").split(",")
         if name == "--batch":
             raise InputError(f"it includes the file '{value}'; name that file itself")
-        if name[2:] in DRIVERS:
-            self.driver = name[2:]
-        elif name != "--reset":
-            self.options[name] = None
+        if name in ("--dir", "--prop") and all(each.startswith("bwd") for each in values):
+            raise InputError("only forward layers are read; --pass training adds their gradients")
+        if (name == "--match" and value) or (name == "--with-projection" and "true" in values):
+            raise InputError("it would change the layers, and cannot be read; remove it")
+        if name == "--mb" and not all(re.fullmatch("[0-9]{0,30}", each) for each in values):
+            raise InputError("the batch must be a whole number, or a list of them")
+        if name[2:] in DRIVERS or name == "--reset":
+            self.driver = self.driver if name == "--reset" else name[2:]
+            self.options.clear()
+        elif name in ("--mb", "--alg", "--direction"):
+            self.options[name] = values
+        else:
+            self.ignored[name] = None
+
+    def _values(self, option: str) -> list[str]:
+        return self.options.get(option, [""])
 
     def descriptor(self, word: str, line: int) -> None:
         if not (parts := _DESCRIPTOR.fullmatch(word)):
@@ -152,20 +184,33 @@ class _Reader:
             name, count = repeat[1], repeat_count(int(repeat[2]))
         if parts["dims"]:
             a, b, *_ = ([*map(int, each.split("x"))] for each in parts["dims"].lower().split(":"))
-            layer = None if 0 in a + b else layer_text("gemm", **product_sizes(a, b))
+            layers = [None if 0 in a + b else layer_text("gemm", **product_sizes(a, b))]
+            if "--mb" in self.options:
+                self.warnings["--mb does not apply to MxK:KxN, as in benchdnn"] = None
         else:
             pairs = re.findall(_PAIR, parts["keys"].lower())
             keys = {"mb": 2} | {key: int(value) for key, value in pairs}  # The last one holds.
-            layer = self._layer(keys)
+            kind = _kind(keys, self.driver)
+            # A convolution's algorithm leaves its layer as it is.
+            algorithms = self._values("--alg") if kind in ("rnn", "pool") else [""]
+            directions = self._values("--direction") if kind == "rnn" else [""]
+            lists = self._values("--mb"), algorithms, directions
+            LAYERS.check(len(self.operations) + math.prod(map(len, lists)))
+            layers = [
+                self._layer(kind, keys | {"mb": int(batch or 0) or keys["mb"]}, algorithm, way)
+                for batch, algorithm, way in product(*lists)
+            ]
             count = repeat_count(count * keys.get("l", 1))
-        if layer is None:
-            self.warnings[f"line {line}, '{word}', has a size of 0 and makes no layer"] = None
-            return
-        output = str(len(self.operations))
-        self.operations.append(Operation(name or f"line{line}", layer, [], [output], count=count))
+        for layer in layers:
+            if layer is None:
+                self.warnings[f"line {line}, '{word}', has a size of 0 and makes no layer"] = None
+            else:
+                out = [str(len(self.operations))]
+                self.operations.append(
+                    Operation(name or f"line{line}", layer, [], out, count=count)
+                )
 
-    def _layer(self, keys: Keys) -> str | None:
-        kind = _kind(keys, self.driver)
+    def _layer(self, kind: str, keys: Keys, algorithm: str, direction: str) -> str | None:
         for key, value in keys.items():
             if key not in _KEYS[kind]:
                 raise InputError(unknown_name(f"{kind} key", key, _KEYS[kind]))
@@ -175,30 +220,29 @@ class _Reader:
         if keys["mb"] == 0:
             return None
         if kind == "rnn":
-            return self._recurrent(keys)
+            return self._recurrent(keys, algorithm, direction)
         if kind == "ip":
             cells = math.prod(keys["i" + axis] for axis in _axes(keys))
             return layer_text("gemm", m=keys["mb"], n=keys["oc"], k=keys["ic"] * cells)
-        return _windowed(kind, keys)
+        return _windowed(kind, keys, algorithm)
 
-    def _recurrent(self, keys: Keys) -> str:
+    def _recurrent(self, keys: Keys, algorithm: str, direction: str) -> str:
         state = keys["sic"]
         hidden = keys.get("dhc", state)
-        if self.cell is None:
+        cell = self.cell or _chosen("--alg", algorithm or "vanilla_rnn", _CELLS)
+        if not (self.cell or algorithm):
             self.warnings["its cell is taken to be a plain rnn; --cell picks lstm or gru"] = None
         if keys.get("dic", hidden) != hidden:
             self.warnings["'dic' is ignored: no projection is counted"] = None
         sizes = {"input": keys.get("slc", state), "hidden": hidden, "steps": keys.get("t", 1)}
-        return layer_text(self.cell or "rnn", batch=keys["mb"], state=state, **sizes)
+        sizes["directions"] = _chosen("--direction", direction or "left2right", _DIRECTIONS)
+        return layer_text(cell, batch=keys["mb"], state=state, **sizes)
 
 
 def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
     reader = _Reader(real_path(path).parent.name.lower(), cell)
     for line, words in list(_words(text, path)):
-        if not reader.operations and not any(
-            word.startswith("--") or _LIKE.match(word) or re.match(r"mb[0-9]|[0-9]+x", word)
-            for word in words
-        ):
+        if not reader.operations and not any(_LIKE.match(w) or _NO_TITLE.search(w) for w in words):
             reader.warnings[f"line {line}, '{' '.join(words)}', is taken to be a title"] = None
             continue
         for word in words:
@@ -209,8 +253,8 @@ def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
                     reader.descriptor(word, line)
     if not reader.operations:
         raise InputError(f"{path}: it lists no layers")
-    if reader.options:
-        reader.warnings[f"benchdnn's options are ignored: {', '.join(reader.options)}"] = None
+    if reader.ignored:
+        reader.warnings[f"benchdnn's options are ignored: {', '.join(reader.ignored)}"] = None
     workload = fuse(path.stem, reader.operations, [])
     workload.warnings = list(reader.warnings)
     return workload

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from ridgebench import _core
@@ -10,12 +11,19 @@ from ridgebench._core import InputError, Operation, Workload, fuse
 from ridgebench._limits import LAYERS, NESTING
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.layers import repeat_count
+from ridgebench.readers.table import heading
 from ridgebench.readers.text import is_file, naming, real_path
 
 ReadFile = Callable[[Path, Choices], Workload]
 
 _LAYER = re.compile(r"(?<!\w)\w+ ?: ?\w+ ?=")
-_LIKE_ENTRY = re.compile(r"=|\* ?\d|^[a-z]+:\S|\.(onnx|csv|txt)\b", re.I)
+# A key, a count, a layer's kind, a file, or sizes.
+_LIKE_ENTRY = re.compile(
+    r"=|\* ?\d|^[a-z]+:\S|\.(onnx|csv|txt)\b|\.[a-z]{2,5}$|"
+    r"\dx\d|[ ,;]\d+[ ,;]+([a-z] ?)?\d+\b(?![-:/])",
+    re.I,
+)
+_HEADING = re.compile("(layer|workload|network|model|name|file|shape)s?|layername")
 _AROUND = " ,;|\"'"
 
 
@@ -61,7 +69,10 @@ def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -
     dim = {name: int(value) for name, value in re.findall(pair, entry[len(source) :])}
     path = folder / source.strip(_AROUND).replace("\\", "/")
     if not is_file(path) and not re.fullmatch(r"[^:=]*(\.[a-zA-Z]+|/[^:=]*)", source):
-        return _core.find_workloads(entry, choices.batch)
+        try:
+            return _core.find_workloads(entry, choices.batch)
+        except InputError as error:
+            raise InputError(f"{error}. A title or a comment starts with #") from None
     # Lists that each name the next one twice would otherwise take for ever.
     key = (real_path(path), path.stem, *sorted({**choices.dim, **dim}.items()))
     if key not in choices.parts:
@@ -74,6 +85,17 @@ def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -
     return [part]
 
 
+def _is_title(entry: str, catalog: set[str]) -> bool:
+    """A column's heading, or several words that are not nearly a name in the catalog."""
+    if _LIKE_ENTRY.search(entry):
+        return False
+    if " " not in entry:
+        return bool(_HEADING.fullmatch(heading(entry)))
+    name = heading(re.sub(r" [x*]? ?\d+$", "", entry))  # Without a mistyped count.
+    known = [heading(each) for each in catalog]
+    return not any(get_close_matches(each, known, cutoff=0.8) for each in (name, heading(entry)))
+
+
 def _titles(entries: list[tuple[int, str]], path: Path) -> int:
     """How many lines at the top name nothing."""
     catalog = {entry[key] for entry in _core.catalog() for key in ("name", "suite")}
@@ -83,7 +105,7 @@ def _titles(entries: list[tuple[int, str]], path: Path) -> int:
                 f"{path}:{number}: '{entry}' may be a title or the catalog's; "
                 f"write '# {entry}' or '{entry} * 1'"
             )
-        if entry in catalog or _LIKE_ENTRY.search(entry) or is_file(path.parent / entry):
+        if not _is_title(entry, catalog) or is_file(path.parent / entry):
             return index
     return 0
 

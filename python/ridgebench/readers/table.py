@@ -99,3 +99,7 @@ def number(cell: str, mark: str) -> float | None:
     if not re.fullmatch(rf"[+-]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d+)?", cell):
         return None
     return float(re.sub(thousands, "", cell).replace(mark, "."))
+
+
+def is_number(cell: str) -> bool:
+    return cell.isdecimal() or any(number(cell, mark) is not None for mark in ".,")

@@ -1,21 +1,22 @@
 """Files as editors and spreadsheets save them."""
 
-import codecs
 import os
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from ridgebench._core import InputError
 from ridgebench._limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
 
 _CHUNK = 1 << 20
-# UTF-32's little-endian mark starts with UTF-16's.
-_MARKS = {
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-}
+# Ranked, as a table has too few words to tell by: the library alone reads some UTF-8 as cp1252.
+_ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
+# Unicode's NFKC would also change names, and read 10³ as 103.
+_PLAIN: dict[int, int | None] = {0xFEFF: None, 0x200B: None}
+_PLAIN |= dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), ord(" "))
+_PLAIN |= {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
 _NOT_TEXT = {
     b"PK\3\4": "a workbook or another zip archive; unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
@@ -48,7 +49,7 @@ def real_path(path: Path) -> Path:
 
 def plain(text: str) -> str:
     """Without no-break spaces, full-width forms and invisible marks."""
-    return unicodedata.normalize("NFKC", text).translate({0xFEFF: None, 0x200B: None})
+    return text.translate(_PLAIN)
 
 
 def read_bytes(path: Path, limit: Limit) -> bytes:
@@ -69,29 +70,17 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
     return data
 
 
-def _encodings(data: bytes) -> list[str]:
-    for encoding, marks in _MARKS.items():
-        if data.startswith(marks):
-            return [encoding]
-    if b"\0" in data[:2]:
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8", "cp1252"]
-
-
 def decoded(data: bytes, path: Path) -> str:
-    """Unicode with or without a mark, else Windows-1252; lines end in a line feed."""
+    """Lines end in a line feed."""
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError(f"{path}: not a text file: it is {what}")
-    for encoding in _encodings(data):
-        try:
-            text = data.removeprefix(codecs.BOM_UTF8).decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            # `copy a+b` leaves a Ctrl-Z at the end.
-            return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
-    raise InputError(f"{path}: not a text file")
+    readings = from_bytes(data, cp_isolation=[*_ENCODINGS], threshold=2, preemptive_behaviour=False)
+    text = str(min(readings, key=lambda each: _ENCODINGS[each.encoding], default="\0"))
+    if "\0" in text:
+        raise InputError(f"{path}: not a text file")
+    # `copy a+b` leaves a Ctrl-Z at the end.
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 
 def read_text(path: Path, limit: Limit = TEXT_BYTES) -> str:

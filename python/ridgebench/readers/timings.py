@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ridgebench._core import InputError, describe_layer
+from ridgebench.readers.layer_list import has_layers
 from ridgebench.readers.table import (
     Row,
     decimal_mark,
     heading,
+    is_number,
     number,
     read_rows,
     refuse_if_ambiguous,
@@ -22,6 +24,16 @@ _TIME = re.compile(f"(?:time|latency|duration)(?:in)?({_UNIT})?")
 _NAMED = ("layer", "dtype", "pass", "cache", "device", "provenance", "status", "impl")
 _DTYPES = {"fp64": "f64", "fp32": "f32", "fp16": "f16", "bfloat16": "bf16", "i8": "int8"}
 _DTYPES |= {"float64": "f64", "float32": "f32", "float16": "f16"}
+_DTYPES |= {"double": "f64", "single": "f32", "float": "f32", "half": "f16", "s8": "int8"}
+_SYNONYMS = dict.fromkeys(("precision", "datatype", "numberformat", "prec", "dt"), "dtype")
+_SYNONYMS |= dict.fromkeys(("gpu", "chip", "hardware"), "device")
+_KEY_OF = dict.fromkeys(("batchsize", "minibatch", "bs", "mb"), "batch")
+_KEY_OF |= dict.fromkeys(("gpus", "numgpus", "devices", "tensorparallel", "tp"), "chips")
+_KEY_OF |= {"padding": "pad", "strides": "stride", "timesteps": "steps"}
+# Columns that would change a layer, with what a layer that lacks the key means.
+_DEFAULTS = dict.fromkeys(("batch", "chips", "stride", "dilation", "groups", "steps"), "1")
+_DEFAULTS |= dict.fromkeys(("pad", "causal", "bias", "window", "sparsity"), "0")
+_DEFAULTS |= {"directions": "1", "act": "none", "seqlen": "", "sequencelength": ""}
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ def _columns(header: Row) -> tuple[dict[str, int], str | None]:
     columns: dict[str, int] = {}
     unit = None
     for index, name in enumerate(map(heading, header.cells)):
+        name = _SYNONYMS.get(name, name)
         if time := _TIME.fullmatch(name):
             name, unit = "time", time[1]
         if (time or name in _NAMED) and columns.setdefault(name, index) != index:
@@ -94,13 +107,38 @@ def _is_timing(row: Row, columns: dict[str, int], header: Row) -> bool:
     )
 
 
-def read_timings(path: Path) -> list[Timing]:
+def _other_columns(row: Row, header: Row, columns: dict[str, int], layer: str) -> list[str]:
+    """The headings of numbers that are not read. A cell that contradicts the layer is refused."""
+    keys = _DEFAULTS | {heading(k): v for k, v in re.findall(r"(\w+)=(\w+)", layer)}
+    unread = []
+    for at, title in enumerate(header.cells):
+        if at in columns.values() or not (cell := row.cell(at)):
+            continue
+        key = _KEY_OF.get(heading(title), heading(title))
+        given = {"true": "1", "false": "0"}.get(cell.lower(), cell.lower().removesuffix(".0"))
+        if key not in keys:
+            unread += [title] * is_number(cell)
+        elif given != keys[key] and {given} != set(keys[key].split("x")):
+            raise InputError(
+                f"its column '{title}' has {cell}, which the layer {layer} does not say; "
+                "give the whole layer that one chip ran in the column 'layer'"
+            )
+    return unread
+
+
+def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
+    """With warnings."""
     rows = read_rows(path, lambda rows: _header_at(rows) is not None)
     if (start := _header_at(rows)) is None:
         raise InputError(f"{path}: no header names a layer and a time, as in layer,dtype,time_us")
     row = header = rows[start]
     timings = []
+    unread: dict[str, None] = {}
     try:
+        for row in rows[:start]:
+            if not row.cells[0].startswith("#") and has_layers(row.cells):
+                raise InputError("a timing above the header")
+        row = header
         columns, unit = _columns(header)
         body = [_rejoined(each, columns["layer"]) for each in rows[start + 1 :]]
         body = [each for each in body if _is_timing(each, columns, header)]
@@ -112,7 +150,8 @@ def read_timings(path: Path) -> list[Timing]:
             cells = {name: row.cell(columns.get(name)) for name in _NAMED}
             if not cells["layer"]:
                 raise InputError("it has no layer")
-            describe_layer(cells["layer"])
+            layer = describe_layer(cells["layer"])["layer"]
+            unread |= dict.fromkeys(_other_columns(row, header, columns, layer))
             dtype = cells["dtype"].lower()
             timings.append(
                 Timing(
@@ -128,4 +167,7 @@ def read_timings(path: Path) -> list[Timing]:
             )
     except InputError as error:
         raise InputError(f"{path}:{row.line}: {error}") from None
-    return timings
+    # A results.csv has many, all known.
+    titles = [f"'{title}'" for title in unread if title and "provenance" not in columns]
+    warning = f"{path}: these columns of numbers are ignored: {', '.join(titles)}"
+    return timings, [warning] * bool(titles)
