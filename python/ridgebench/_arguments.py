@@ -1,11 +1,14 @@
 """The forms that the verbs' arguments may take, and their checks."""
 
+import math
 import os
 import re
+import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from ridgebench._core import InputError, unknown_name
+from ridgebench._limits import PATTERN_REPEATS
 
 DTYPES = ("f64", "f32", "f16", "bf16", "int8")
 Json = dict[str, Any]
@@ -13,6 +16,8 @@ Source = str | os.PathLike[str]
 Sources = Source | Iterable[Source]
 Progress = Callable[[int, int, str], None]
 """Called with the steps done, all steps, and what comes next."""
+_FILTER_S = 2.0
+_FILTER_S_PER_TEXT = 1e-4  # Far more than a sound pattern takes, however many layers there are.
 
 
 def texts_of(*sources: Sources) -> list[str]:
@@ -36,15 +41,34 @@ def positive(name: str, value: int | None, most: int = 2**31 - 1) -> int | None:
 
 def matcher(pattern: str | None) -> Callable[..., bool]:
     """Whether a filter's regular expression is found in any of some texts."""
-    if posix := re.search(r"\[\^?(\[:[a-z]+:\])", pattern or ""):  # Python would misread it.
-        raise InputError(
-            f"the filter '{pattern}' cannot use {posix[1]}; write a range, as in [0-9]"
-        )
+    if not pattern:
+        return lambda *texts: True
+    import regex  # Python's syntax, with a time limit.
+
+    # The library writes counted repeats out as it compiles, and has no limit on that.
+    counts = re.findall(r"(?<!\\)\{0*([1-9][0-9]{0,9})", pattern.replace("\\\\", ""))
+    PATTERN_REPEATS.check(math.prod(map(int, counts)), f"the filter '{pattern}'")
     try:
-        compiled = re.compile(pattern or "")
-    except (re.error, ValueError, OverflowError, RecursionError) as error:
+        compiled = regex.compile(pattern)
+    except (regex.error, KeyError, ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"the filter '{pattern}' is no regular expression: {error}") from None
-    return lambda *texts: any(compiled.search(text) for text in texts)
+    left_s = _FILTER_S
+
+    def matches(*texts: str) -> bool:
+        nonlocal left_s
+        left_s += _FILTER_S_PER_TEXT * len(texts)
+        start = time.thread_time()
+        try:
+            return any(compiled.search(text, timeout=max(left_s, 0)) for text in texts)
+        except (TimeoutError, MemoryError):
+            raise InputError(
+                f"the filter '{pattern}' takes more than {_FILTER_S:g} s to match; "
+                "write it without a repeat inside a repeat"
+            ) from None
+        finally:
+            left_s -= time.thread_time() - start
+
+    return matches
 
 
 def checked_watts(tdp: Mapping[str, float] | None, devices: Sequence[str]) -> dict[str, float]:

@@ -35,3 +35,4 @@ ONNX_NODES = Limit(1_000_000, "ONNX nodes, with loops and functions written out"
 UNROLLED = Limit(10_000, "trips of a Loop whose trips differ, or items of a sequence")
 RANK = Limit(64, "axes of a tensor")  # NumPy's own limit.
 SWEEP_POINTS = Limit(500_000, "points in a sweep")
+PATTERN_REPEATS = Limit(1_000_000, "counted repeats in a filter, multiplied together")
