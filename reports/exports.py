@@ -88,7 +88,7 @@ def github_action_benchmark(run: Json) -> str:
     return _json(rows)
 
 
-def bencher(run: Json) -> str:
+def _bencher_measures(run: Json) -> Json:
     benchmarks = {}
     for name, row in _timed(run):
         latency = {"value": row["time_s"] * 1e9}
@@ -98,7 +98,17 @@ def bencher(run: Json) -> str:
         benchmarks[name] = {"latency": latency}
         if row["ops"]:
             benchmarks[name]["throughput"] = {"value": row["ops"] / row["time_s"]}
-    return _json(benchmarks)
+    return benchmarks
+
+
+def bencher(run: Json) -> str:
+    """Version 1 of the Bencher Metric Format: a benchmark is a list of variants."""
+    return _json({name: [{"measures": each}] for name, each in _bencher_measures(run).items()})
+
+
+def bencher_v0(run: Json) -> str:
+    """A project takes only the version that it is on."""
+    return _json(_bencher_measures(run))
 
 
 def flat_csv(run: Json) -> str:
@@ -115,4 +125,5 @@ FORMATS: dict[str, Callable[[Json], str]] = {
     "google-benchmark": google_benchmark,
     "github-action-benchmark": github_action_benchmark,
     "bencher": bencher,
+    "bencher-v0": bencher_v0,
 }

@@ -111,7 +111,8 @@ def test_exports(add, history, write_night, tmp_path):
 
     (row,) = exported("github-action-benchmark")
     assert [row[key] for key in ("name", "unit", "value", "range")] == [name, "us", 2, "± 0.2"]
-    assert exported("bencher")[name]["latency"] == {
+    assert exported("bencher")[name] == [{"measures": exported("bencher-v0")[name]}]
+    assert exported("bencher-v0")[name]["latency"] == {
         "value": 2000,
         "lower_value": 1800,
         "upper_value": 2200,

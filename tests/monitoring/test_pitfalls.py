@@ -65,7 +65,8 @@ def test_a_change_of_sampling_starts_a_new_level_and_is_no_regression(tonight, h
 
 def test_the_variance_of_9_and_11_is_2(benchmarked):
     """Bencher, 794."""
-    (measures,) = json.loads(ridgebench.export(benchmarked(1, 9, 11), format="bencher")).values()
+    ((variant,),) = json.loads(ridgebench.export(benchmarked(1, 9, 11), format="bencher")).values()
+    measures = variant["measures"]
     half = 12.706 * math.sqrt(2 / 2)  # Student's t for one degree of freedom.
     assert measures["latency"]["upper_value"] == pytest.approx(1000 * (10 + half), rel=1e-4)
 
