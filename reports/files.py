@@ -1,20 +1,28 @@
 """Writing so that nothing earlier is lost."""
 
+import fcntl
 import json
 import os
-import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from filecmp import cmp
 from pathlib import Path
 
 from ridgebench._arguments import Source
 from ridgebench._core import InputError
 from ridgebench.reports.formatting import Json
+from ridgebench.reports.ownership import is_replaceable
+
+Contents = bytes | str | Iterable[str]
 
 
-def prepare_folder(folder: Source, *names: str, inputs: Iterable[Source] = ()) -> Path:
+def prepare_folder(
+    folder: Source, *names: str, inputs: Iterable[Source] = (), kind: str | None = None
+) -> Path:
     """Makes the folder and tries it, and the names of the files to come, so that a fault shows
-    before a long run and not after it. None of them may be one of the `inputs`."""
+    before a long run and not after it. None of them may be one of the `inputs`, or a file that
+    ridgebench did not write as that `kind`."""
     path = Path(folder)
     read = {os.path.realpath(each) for each in inputs}
     try:
@@ -29,11 +37,18 @@ def prepare_folder(folder: Source, *names: str, inputs: Iterable[Source] = ()) -
                 raise InputError(f"cannot write {file}: it is a folder")
             if file.is_file() and os.path.realpath(file) in read:
                 raise InputError(f"cannot write {file}: it is an input; give another --out")
+            _refuse_unless_ours(file, kind)
             if file.is_symlink() and not _is_special(file):
                 tempfile.TemporaryFile(dir=_target(file).parent).close()
         except OSError as error:
             raise InputError(f"cannot write {file}: {error.strerror}") from None
     return path
+
+
+def _refuse_unless_ours(path: Path, kind: str | None = None) -> None:
+    if not is_replaceable(path, kind):
+        why = f"it is no {kind}" if is_replaceable(path) else "ridgebench did not write it"
+        raise InputError(f"will not replace {path}: {why}; move it away, or write elsewhere")
 
 
 def _is_special(path: Path) -> bool:
@@ -46,30 +61,107 @@ def _target(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def write_atomically(path: Path, contents: bytes | str | Iterable[str]) -> None:
-    """A reader sees the old file or the new one, whole. Text is written as UTF-8."""
-    pieces = [contents] if isinstance(contents, bytes | str) else contents
-    data = (each if isinstance(each, bytes) else each.encode(errors="replace") for each in pieces)
-    if _is_special(path):
-        with path.open("wb") as file:
-            file.writelines(data)
-        return
-    target = _target(path)
-    draft = target.with_name(f".{target.name[:40]}.{os.urandom(8).hex()}")
+class Drafts:
+    """Files that are written under other names, and take their places only once all are whole."""
+
+    def __init__(self) -> None:
+        self._drafts: dict[Path, Path] = {}
+        self._modes: dict[Path, int] = {}
+
+    def add(self, path: Path, contents: Contents, *, sync: bool = True) -> Path:
+        """Returns where it lies until `commit`. Text is written as UTF-8."""
+        pieces = [contents] if isinstance(contents, bytes | str) else contents
+        data = (
+            each if isinstance(each, bytes) else each.encode(errors="replace") for each in pieces
+        )
+        if _is_special(path):
+            with path.open("wb") as file:
+                file.writelines(data)
+            return path
+        _refuse_unless_ours(path)
+        target = _target(path)
+        draft = target.with_name(f".{target.name[:40]}.{os.urandom(8).hex()}")
+        self._drafts[draft] = target
+        try:
+            with draft.open("xb") as file:
+                if mode := target.stat().st_mode if target.exists() else self._modes.get(target):
+                    draft.chmod(mode)
+                file.writelines(data)
+                file.flush()
+                if sync:
+                    os.fsync(file.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        return draft
+
+    def remove(self, path: Path) -> None:
+        """At once, if it is ours. A file that is added in its place gets its permissions."""
+        if path.is_file() and is_replaceable(path):
+            self._modes[target := _target(path)] = path.stat().st_mode
+            target.unlink()
+
+    def commit(self) -> None:
+        for draft, target in self._drafts.items():
+            draft.replace(target)
+        self._drafts.clear()
+
+    def close(self) -> None:
+        for draft in self._drafts:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Writers of one folder take turns."""
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.writelines(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        with suppress(OSError):  # Some network file systems cannot lock a folder.
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+def write_atomically(path: Path, contents: Contents) -> None:
+    """A reader sees the old file or the new one, whole."""
+    with closing(Drafts()) as drafts:
+        drafts.add(path, contents)
+        drafts.commit()
+
+
+def save_together(
+    folder: Path,
+    data: Mapping[str, str],
+    stale: Iterable[str] = (),
+    views: Iterable[tuple[str, Contents]] = (),
+) -> None:
+    """Replaces a set of files, so that at no moment do two of them come from different runs.
+
+    Args:
+        data: The document, and then its tables. If one cannot be written, nothing changes.
+        stale: Glob patterns for the pages and figures of the earlier document, which are removed.
+        views: Those of this one, by name. Draw them lazily: the data are saved first, and are
+            safe whatever goes wrong in drawing.
+    """
+    with locked(folder), closing(Drafts()) as drafts:
+        _, *tables = [(folder / name, drafts.add(folder / name, data[name])) for name in data]
+        # Figures in another format stay right for as long as the numbers are the same.
+        same = tables and all(old.is_file() and cmp(old, new, False) for old, new in tables)
+        for path in [each for pattern in stale for each in folder.glob(pattern)]:
+            if not same or path.suffix == ".html":
+                drafts.remove(path)
+        for path, _ in tables:
+            drafts.remove(path)
+        drafts.commit()
+        for name, contents in views:
+            drafts.add(folder / name, contents)
+            drafts.commit()
+
+
+def to_json(document: Json) -> str:
+    """Strict JSON, which has no NaN."""
+    return json.dumps(document, indent=1, allow_nan=False)
 
 
 def write_json(path: Path, document: Json) -> None:
-    """Strict JSON, which has no NaN."""
-    write_atomically(path, json.dumps(document, indent=1, allow_nan=False))
+    write_atomically(path, to_json(document))

@@ -1,7 +1,6 @@
 """The pages of a run and of `recommend`: each one file, with nothing to fetch."""
 
 import base64
-import io
 from collections.abc import Callable
 from pathlib import Path
 
@@ -22,10 +21,9 @@ _PIXELS_PER_INCH = 120
 
 def embedded(figure: Figure) -> Json:
     """As an image, an SVG can run nothing and shares no ids with the next."""
-    svg = io.BytesIO()
-    figures.save(figure, svg, "svg")
+    svg = figures.rendered(figure, "svg")
     return {
-        "source": "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(),
+        "source": "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
         "width": round(_PIXELS_PER_INCH * figure.get_figwidth()),
     }
 

@@ -3,20 +3,25 @@ data come as scripts, one for each series and a catalogue of them all."""
 
 import json
 import math
-import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ridgebench._arguments import Source
 from ridgebench.reports import alerts
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.reports.files import Drafts, prepare_folder
 from ridgebench.reports.formatting import Json
+from ridgebench.reports.ownership import is_replaceable, signed
 
 _SOURCES = Path(__file__).with_name("templates") / "site"
 PAGES = ("layer.html", "trends.html", "index.html")
+_ASSETS = sorted([*_SOURCES.glob("*.js"), *_SOURCES.glob("*.css")])
 _MOST_CARDS = 40  # Of each section of the first page; the trends page lists every change.
 _MOST_VANISHED = 40
 _OUR_DATA = re.compile(r"[0-9a-f]{12}\.js")
+_LOST_DRAFT = re.compile(
+    r"\.([0-9a-f]{12}|catalogue)\.js\.[0-9a-f]{16}"
+)  # Of a build that was killed.
 
 
 def _sparkline(data: Json, place: int) -> Json:
@@ -38,29 +43,32 @@ def _sparkline(data: Json, place: int) -> Json:
     return {"before": path(points[:split]), "after": path(points[split - 1 :])}
 
 
+def prepare_site(out: Source, *others: str) -> Path:
+    """`others` are further files that are to go beside the pages."""
+    folder = prepare_folder(out, *others, *PAGES, *(asset.name for asset in _ASSETS))
+    prepare_folder(folder / "data", "catalogue.js")
+    return folder
+
+
 class Site:
-    def __init__(self, folder: Path, history: Path) -> None:
-        self._folder, self._history = folder, history
-        self._data = prepare_folder(folder / "data")
-        self._written: set[str] = set()
+    """Nothing in the folder changes before `commit`. Hold the folder's lock until then."""
+
+    def __init__(self, folder: Path, history: Path, drafts: Drafts) -> None:
+        self._folder, self._history, self._drafts = folder, history, drafts
+        self._data = folder / "data"
+        self._written: dict[str, Path] = {}
 
     def write_data(self, name: str, document: Json) -> None:
-        """Whole or not at all, but unsynced: there are thousands, and they can be made again."""
+        """Unsynced: there are thousands, and they can be made again."""
         text = json.dumps(document, separators=(",", ":"), allow_nan=False)
-        draft = self._data / f".{name}.{os.getpid()}"
-        try:
-            draft.write_text(f"loaded({text})\n", encoding="ascii")
-            draft.replace(self._data / f"{name}.js")
-        except OSError as error:
-            draft.unlink(missing_ok=True)
-            raise OSError(error.errno, error.strerror, str(self._data)) from None
-        self._written.add(f"{name}.js")
+        path = self._data / f"{name}.js"
+        self._written[path.name] = self._drafts.add(path, f"loaded({text})\n", sync=False)
 
     def _chart(self, change: Json, place: int) -> Json:
         if change["relative"] is None:
             return {}
         layer = change["layers"][0]
-        text = (self._data / f"{layer['id']}.js").read_text(encoding="ascii")
+        text = self._written[f"{layer['id']}.js"].read_text(encoding="ascii")
         data = json.loads(text.removeprefix("loaded(").removesuffix(")\n"))
         values = data["time_s" if layer["metric"] == "time" else "energy_j"]
         return _sparkline({"places": data["places"], "values": values}, place)
@@ -75,9 +83,8 @@ class Site:
         import jinja2
 
         self.write_data("catalogue", catalogue)
-        for asset in (*_SOURCES.glob("*.js"), *_SOURCES.glob("*.css")):
-            write_atomically(self._folder / asset.name, asset.read_text(encoding="utf-8"))
-        (self._folder / ".nojekyll").touch()
+        for asset in _ASSETS:
+            self._drafts.add(self._folder / asset.name, signed(asset.read_text(encoding="utf-8")))
 
         places = {c["id"]: c["place"] for own in catalogue["changes"].values() for c in own}
         opened = [change for change in survey["changes"] if change["state"] == "open"]
@@ -105,7 +112,12 @@ class Site:
             "words": alerts,
         }
         for page in PAGES:
-            write_atomically(self._folder / page, environment.get_template(page).render(values))
+            self._drafts.add(self._folder / page, environment.get_template(page).render(values))
+
+    def commit(self) -> None:
+        self._drafts.commit()
+        (self._folder / ".nojekyll").touch()
         for file in self._data.iterdir():
-            if _OUR_DATA.fullmatch(file.name) and file.name not in self._written:
+            gone = _OUR_DATA.fullmatch(file.name) and file.name not in self._written
+            if _LOST_DRAFT.fullmatch(file.name) or (gone and is_replaceable(file)):
                 file.unlink(missing_ok=True)

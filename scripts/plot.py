@@ -13,7 +13,7 @@ from pathlib import Path
 
 import ridgebench
 from ridgebench.reports import figures
-from ridgebench.reports.files import prepare_folder
+from ridgebench.reports.files import prepare_folder, write_atomically
 
 
 def plot(arguments: argparse.Namespace) -> None:
@@ -34,7 +34,7 @@ def plot(arguments: argparse.Namespace) -> None:
         stem = re.sub(r"[^\w@.#-]+", "_", name)
         path = out if suffix else out / f"{stem}.{arguments.format}"
         prepare_folder(path.parent, path.name)
-        figures.save(figure, path, suffix or arguments.format)
+        write_atomically(path, figures.rendered(figure, suffix or arguments.format))
         print(path)
 
 

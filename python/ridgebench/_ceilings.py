@@ -6,7 +6,7 @@ from ridgebench._arguments import Json, Source, positive
 from ridgebench._checked import checked
 from ridgebench._core import InputError
 from ridgebench._devices import open_devices
-from ridgebench.reports.files import prepare_folder, write_json
+from ridgebench.reports.files import prepare_folder, save_together, to_json
 
 _FILES = ("ceilings.json", "curves.svg", "roofline.svg", "scaling.svg")
 
@@ -54,5 +54,6 @@ def ceilings(
 def _save_ceilings(document: Json, folder: Path) -> None:
     from ridgebench.reports import figures
 
-    write_json(folder / "ceilings.json", document)
-    figures.save_all(document, folder, "svg")
+    save_together(
+        folder, {_FILES[0]: to_json(document)}, _FILES[1:], figures.files(document, "svg")
+    )

@@ -1,5 +1,6 @@
 """A run's results, and their files."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,7 +10,8 @@ from ridgebench._arguments import Json, Source
 from ridgebench._checked import checked
 from ridgebench._frames import to_dataframe
 from ridgebench._rows import Device, Record, Total, Verdict
-from ridgebench.reports.files import prepare_folder, write_atomically, write_json
+from ridgebench.reports.files import prepare_folder, save_together, to_json
+from ridgebench.reports.spreadsheet import to_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,19 +98,21 @@ class Results:
         """Write results.json, results.csv and report.html, and return the report's path.
 
         Args:
-            folder: It is made if need be. Each file replaces an earlier one whole, or not at all.
+            folder: It is made if need be. Only files that ridgebench wrote are replaced.
         """
-        from ridgebench.advice.reported import advice_in
-        from ridgebench.reports import page, spreadsheet
-
         path = prepare_folder(folder, *FILES)
-        results, table, report = (path / name for name in FILES)
+        results, table, report = FILES
         document = self.to_dict()
-        # The results first: whatever may go wrong in drawing, they are safe.
-        write_json(results, document)
-        write_atomically(table, spreadsheet.to_csv(document["records"]))
-        write_atomically(report, page.render(document, advice_in(document)))
-        return report
+
+        def views() -> Iterator[tuple[str, str]]:
+            from ridgebench.advice.reported import advice_in
+            from ridgebench.reports import page
+
+            yield report, page.render(document, advice_in(document))
+
+        data = {results: to_json(document), table: to_csv(document["records"])}
+        save_together(path, data, [report], views())
+        return path / report
 
     def __repr__(self) -> str:
         names = ", ".join(device["name"] for device in self.devices)

@@ -1,6 +1,7 @@
 """The `run` and `demo` verbs."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._arguments import (
@@ -19,6 +20,7 @@ from ridgebench._devices import default_devices, file_warnings, open_devices
 from ridgebench._job import Job
 from ridgebench._results import FILES, Results
 from ridgebench._schedule import Schedule
+from ridgebench._signals import watching
 from ridgebench._trace import trace_path, write_trace
 from ridgebench._workloads import resolve, selected, warnings_of
 from ridgebench.reports.files import prepare_folder
@@ -125,7 +127,8 @@ def run(
 
     Raises:
         InputError: An argument or a file is bad, or `out` cannot be written. No layer has run.
-        Interrupted: Ctrl-C was pressed. It holds the finished records.
+        Interrupted: Ctrl-C was pressed. It holds the finished records. SIGTERM too waits until
+            they are in `out`.
 
     Example:
         run("resnet50", device="tpu-v4,h100", batch=8).totals[0]["time_s"]
@@ -174,15 +177,6 @@ def run(
     context: Json = current_context() | {"impl": impl, "seconds": seconds}
     context["warnings"] = warnings + warnings_of(networks)
     schedule = Schedule(layers, [backend.name for backend in backends], tell)
-    interrupted = False
-    try:
-        schedule.run(runners, seconds)
-    except KeyboardInterrupt:
-        interrupted = True
-        context["warnings"].append("the run was interrupted; these are its finished records")
-    records = schedule.records()
-    context["warnings"] += _disturbance(records)
-
     summaries = [
         {
             "name": n.name,
@@ -193,18 +187,32 @@ def run(
         }
         for n in networks
     ]
-    results = job.results(context, devices, summaries, records)
-    if folder is not None:
-        tell(total, total, "the report")
-        if results.any_ran or results.any_failed or not (folder / "results.json").exists():
-            results.save(folder)
-        else:
-            context["warnings"].append(f"nothing ran, so the earlier results in {out} are kept")
-    if timeline is not None and results.any_ran and not interrupted:
+
+    def measure() -> None:
+        schedule.run(runners, seconds)
+        if folder is not None:
+            tell(total, total, "the report")
+
+    def draw_timeline(path: Path) -> None:
         tell(total, total, "the trace")
-        context["warnings"] += write_trace(timeline, backends, networks, records)
-    if interrupted:
-        raise Interrupted(results)
+        context["warnings"] += write_trace(path, backends, networks, records)
+
+    with watching() as signals:
+        signals.run(measure)
+        if signals.received:
+            context["warnings"].append("the run was interrupted; these are its finished records")
+        records = schedule.records()
+        context["warnings"] += _disturbance(records)
+        results = job.results(context, devices, summaries, records)
+        if folder is not None:
+            if results.any_ran or results.any_failed or not (folder / "results.json").exists():
+                results.save(folder)
+            else:
+                context["warnings"].append(f"nothing ran, so the earlier results in {out} are kept")
+        if timeline is not None and results.any_ran:
+            signals.run(lambda: draw_timeline(timeline))
+        if signals.received:
+            raise Interrupted(results)
     return results
 
 

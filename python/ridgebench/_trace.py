@@ -23,7 +23,7 @@ def trace_path(trace: Source | bool, out: Source | None) -> Path | None:
         raise InputError(f"--trace takes a file that ends in .json, not {path}")
     if path.name == "results.json":
         raise InputError(f"--trace {path} would take the place of a run's results")
-    prepare_folder(path.parent, path.name)
+    prepare_folder(path.parent, path.name, kind="trace")
     return path
 
 

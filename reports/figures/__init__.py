@@ -2,18 +2,17 @@
 
 import io
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
 from ridgebench.reports.figures import painters
 from ridgebench.reports.figures.style import house_style
-from ridgebench.reports.files import write_atomically
 from ridgebench.reports.formatting import Json
+from ridgebench.reports.ownership import CREATOR
 
-__all__ = ["FORMATS", "draw", "draw_all", "names", "save", "save_all"]
+__all__ = ["FORMATS", "draw", "draw_all", "files", "names", "rendered"]
 FORMATS = ("png", "svg", "pdf")
 _DPI = 200
 _SHOWN_DPI = 110
@@ -57,20 +56,21 @@ def draw_all(document: Json) -> Iterator[tuple[str, Figure]]:
         yield name, figure
 
 
-def save(figure: Figure, target: Path | BinaryIO, file_format: str) -> None:
+def rendered(figure: Figure, file_format: str) -> bytes:
     """With fonts embedded and no date, so that equal results give equal files."""
     if file_format not in FORMATS:
         raise InputError(unknown_name("figure format", file_format, FORMATS))
-    metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+    metadata = {
+        "png": {"Software": CREATOR},
+        "svg": {"Creator": CREATOR, "Date": None},
+        "pdf": {"Creator": CREATOR, "CreationDate": None},
+    }[file_format]
     drawn = io.BytesIO()
     with house_style():
         figure.savefig(drawn, format=file_format, dpi=_DPI, metadata=metadata)
-    if isinstance(target, Path):
-        write_atomically(target, drawn.getvalue())
-    else:
-        target.write(drawn.getvalue())
+    return drawn.getvalue()
 
 
-def save_all(document: Json, folder: Path, file_format: str) -> None:
+def files(document: Json, file_format: str) -> Iterator[tuple[str, bytes]]:
     for name, figure in draw_all(document):
-        save(figure, folder / f"{name}.{file_format}", file_format)
+        yield f"{name}.{file_format}", rendered(figure, file_format)

@@ -19,7 +19,6 @@ _MAPS = {
     "sweep-map-energy": ("joules_per_op", "energy per op", "J"),
 }
 _PARETO, _LINES = "sweep-pareto", "sweep-lines"
-NAMES = (_PARETO, _LINES, *_MAPS)
 _MOST_PANELS = 12
 
 

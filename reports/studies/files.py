@@ -1,11 +1,11 @@
 """What `--out` gets: the document, a table, a page, and on request each figure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from ridgebench._arguments import Source
-from ridgebench.reports.files import write_atomically, write_json
+from ridgebench.reports.files import Contents, save_together, to_json
 from ridgebench.reports.formatting import Json
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
@@ -38,25 +38,28 @@ class Outputs:
         self._save(document, "claims", rows, "claims.html")
 
     def _save(self, document: Json, stem: str, rows: list[Json], template: str) -> None:
-        """The data first: whatever may go wrong in drawing, it is safe."""
+        assumed = evidence.assumed(document)
+        table = to_csv([row | {"assumptions": assumed} for row in rows])
+        data = {f"{stem}.json": to_json(document), f"{stem}.csv": table}
+        stale = [f"{stem}.html", *(f"{stem}-*.{each}" for each in ("png", "svg", "pdf"))]
+        save_together(self.folder, data, stale, self._views(document, stem, template))
+
+    def _views(self, document: Json, stem: str, template: str) -> Iterator[tuple[str, Contents]]:
         from ridgebench.reports import figures, page
         from ridgebench.reports.figures.painters import chart_name, of_study
 
-        assumed = evidence.assumed(document)
-        write_json(self.folder / f"{stem}.json", document)
-        table = to_csv([row | {"assumptions": assumed} for row in rows])
-        write_atomically(self.folder / f"{stem}.csv", table)
-
         painters = of_study(document, noted=bool(self.figures))
+        drawn = {}
 
         def image(part: str, number: int) -> Json:
             name = chart_name(stem, part, number)
             figure = painters[name]()
             if self.figures:
-                figures.save(figure, self.folder / f"{name}.{self.figures}", self.figures)
+                drawn[f"{name}.{self.figures}"] = figures.rendered(figure, self.figures)
             return page.embedded(figure)
 
         html = page.load_template(template).render(
             document=document, claims=claims, evidence=evidence, papers=papers, image=image
         )
-        write_atomically(self.folder / f"{stem}.html", html)
+        yield f"{stem}.html", html
+        yield from drawn.items()

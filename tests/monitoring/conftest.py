@@ -69,7 +69,7 @@ def tonight(monkeypatch, write_night, history, tmp_path):
     def run(*rounds, waiting=0, crash=None, settings="", **conditions):
         queue = list(rounds)
 
-        def fake(part, deadline, cache):
+        def fake(part, is_over, cache):
             times = queue.pop(0) if len(queue) > 1 else queue[0]
             results = ridgebench.load(write_night(0, times, **conditions)).to_dict()
             return Outcome(None if crash else results, False, crash, waiting)

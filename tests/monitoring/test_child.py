@@ -5,14 +5,14 @@ import sys
 
 # The child is a script that tells the test that it runs, and then holds the pipe open.
 NIGHT = """
-import sys, time
+import sys
 from pathlib import Path
 from ridgebench.monitoring.child import run_part
 from ridgebench.monitoring.suite import read_suite
 
 part = read_suite(Path("suite.toml"), None, None, None).parts[0]
 sys.executable = "./child"
-run_part(part, time.monotonic() + 60, Path("cache"))
+run_part(part, lambda: False, Path("cache"))
 """
 
 

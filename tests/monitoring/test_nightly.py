@@ -1,6 +1,5 @@
 import json
 import shlex
-import time
 
 import numpy as np
 import pytest
@@ -158,7 +157,7 @@ def test_watts_at_the_top_go_to_the_runs_that_have_the_device(history, tmp_path)
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('workloads = ["resnet50"]\ndevice = "cpu"\nseconds = 1')
-    outcome = run_part(read_suite(path, None, None, None).parts[0], time.monotonic(), tmp_path)
+    outcome = run_part(read_suite(path, None, None, None).parts[0], lambda: True, tmp_path)
     assert outcome.late
     assert outcome.crash is None
 

@@ -7,6 +7,7 @@ import ridgebench
 
 GEMM = "gemm:m=64,n=96,k=128"
 FOUR = "cpu,tpu-v1,ascend-910,v100"
+EARLIER = '{"format": 1, "context": {}}'
 
 
 def test_run_gives_a_record_for_each_layer_and_device(cli, tmp_path):
@@ -57,10 +58,10 @@ def test_a_layer_too_large_loses_no_other_result(cli):
 
 
 def test_a_run_of_nothing_keeps_the_earlier_results(cli, tmp_path):
-    (tmp_path / "results.json").write_text("earlier")
+    (tmp_path / "results.json").write_text(EARLIER)
     done = cli("run", "elastic-wave", "--device", "tpu-v1", "--out", tmp_path, status=1)
     assert "int8" in done.stderr
-    assert (tmp_path / "results.json").read_text() == "earlier"
+    assert (tmp_path / "results.json").read_text() == EARLIER
 
 
 def test_an_interrupted_run_keeps_its_finished_records(tmp_path):

@@ -140,7 +140,7 @@ def test_a_mark_that_may_be_of_thousands_is_never_guessed(tmp_path, times, secon
     path = tmp_path / "TIMES.CSV"
     path.write_text("sep=;\nlayer ;time_s ;;\n" + "".join(f"{GEMM};{t};;\n" for t in times))
     if seconds:
-        assert read_timings(path)[0].time_s == seconds
+        assert read_timings(path)[0][0].time_s == seconds
     else:
         with pytest.raises(ridgebench.InputError, match=r"CSV:3: .* decimals or thousands"):
             read_timings(path)
@@ -151,11 +151,11 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
         yield "new"
         raise KeyboardInterrupt
 
-    (path := tmp_path / ("x" * 255)).write_text("old")
+    (path := tmp_path / ("x" * 255)).write_text("{}")
     path.chmod(0o600)
     with pytest.raises(KeyboardInterrupt):
         write_atomically(path, pieces())
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["{}"]
     write_atomically(path, b"new")
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o600)
 

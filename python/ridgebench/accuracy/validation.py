@@ -15,7 +15,7 @@ from ridgebench._devices import device_texts, file_warnings, open_device
 from ridgebench._repeat import command_line
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import fit_harness, harnessed
-from ridgebench.reports.files import write_atomically, write_json
+from ridgebench.reports.files import save_together, to_json
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
 
@@ -95,9 +95,9 @@ def header(verb: str, timings: Path, device: str, harness: bool | str, **options
 def _save(document: Json, folder: Path, file_format: str) -> None:
     from ridgebench.reports import figures
 
-    write_json(folder / "validation.json", document)
-    write_atomically(folder / "validation.csv", to_csv(document["rows"]))
-    figures.save_all(document, folder, file_format)
+    data = {"validation.json": to_json(document), "validation.csv": to_csv(document["rows"])}
+    stale = [f"validation.{each}" for each in figures.FORMATS]
+    save_together(folder, data, stale, figures.files(document, file_format))
 
 
 @checked
@@ -138,9 +138,11 @@ def validate(
     path = Path(timings)
     text, backend = chosen_device(path, device)
     choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
-    cases = read_cases(path, backend.describe(), **choice)
-    folder = prepare_outputs(out, figures, "validation.json", "validation.csv", inputs=[path])
+    cases, warnings = read_cases(path, backend.describe(), **choice)
+    names = (f"validation.{each}" for each in ("json", "csv", figures or "png"))
+    folder = prepare_outputs(out, figures, *names, inputs=[path])
     document = header("validate", path, text, harness, **choice)
+    document["warnings"] += warnings
     document |= compare(backend, cases, path, harness=harness)
     if folder is not None and document["rows"]:
         _save(document, folder, figures or "png")

@@ -6,10 +6,9 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from types import FrameType
 from typing import NoReturn, TextIO
 
-_INTERRUPTED = 130
+from ridgebench._signals import Signals
 
 
 def _prepare_streams() -> None:
@@ -30,19 +29,6 @@ def _flush(stream: TextIO) -> None:
         raise
 
 
-class _Interruption:
-    """Remembers Ctrl-C, which a library that is being imported may turn into another error."""
-
-    def __init__(self) -> None:
-        self.happened = False
-        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            signal.signal(signal.SIGINT, self._handle)
-
-    def _handle(self, number: int, frame: FrameType | None) -> NoReturn:
-        self.happened = True
-        raise KeyboardInterrupt
-
-
 def _carry_out(arguments: list[str]) -> None:
     from ridgebench import InputError
     from ridgebench.cli.app import dispatch
@@ -56,8 +42,11 @@ def _carry_out(arguments: list[str]) -> None:
         _flush(sys.stdout)
 
 
-def _verdict(error: Exception) -> tuple[int, str]:
+def _verdict(error: Exception, interrupted: bool) -> tuple[int, str]:
     """The exit status and the message. Any other error is a bug, and keeps its traceback."""
+    # A library that is being imported may turn Ctrl-C into another error. A failure to save counts.
+    if interrupted and not isinstance(error, OSError | ValueError):
+        return 1, ""
     from ridgebench import InputError
 
     match error:
@@ -78,18 +67,28 @@ def _verdict(error: Exception) -> tuple[int, str]:
 
 def run() -> NoReturn:
     _prepare_streams()
-    interruption = _Interruption()
+    # Google Benchmark would complain of values that it cannot parse, as soon as it is loaded.
+    for name in [name for name in os.environ if name.startswith("BENCHMARK_")]:
+        del os.environ[name]
+    signals = Signals()
     status: str | int | None = 0
     message = ""
     try:
-        _carry_out(sys.argv[1:])
+        try:
+            signals.install()
+            _carry_out(sys.argv[1:])
+        finally:
+            signals.hold()
     except SystemExit as end:
         status = end.code
     except KeyboardInterrupt:
-        status = _INTERRUPTED
+        status = 128 + signal.SIGINT
     except Exception as error:
-        status, message = (_INTERRUPTED, "") if interruption.happened else _verdict(error)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+        status, message = _verdict(error, bool(signals.received))
+    if signals.received:
+        status = 128 + signals.received
+    for number in (signal.SIGINT, signal.SIGTERM):  # Python resets its handlers as it exits.
+        signal.signal(number, signal.SIG_IGN)
     if message:  # Only now is the memory of the failed work free again.
         from ridgebench.cli.console import complain
 

@@ -62,34 +62,29 @@ def sweep(
 
     if vary and not all("=" in text for text in vary):
         raise InputError("--vary takes KEY=VALUES, as in memory_bandwidth_gb_s=34..544:x2")
-    try:
-        with progress() as tell:
-            document = ridgebench.sweep(
-                workloads,
-                device=device,
-                vary=keyed(",".join(vary)) if vary else None,
-                dtype=dtype,
-                batch=batch,
-                chips=chips,
-                precision=precision,
-                cache=cache,
-                pass_=pass_,
-                dim=opt.pairs("--dim", dim, int),
-                cell=cell,
-                threads=threads,
-                tdp=opt.pairs("--tdp", tdp, float),
-                seconds=seconds,
-                map=map_axes,
-                scheduler=scheduler,
-                out=out,
-                figures=figures,
-                fresh=fresh,
-                progress=tell,
-            )
-    except KeyboardInterrupt:
-        kept = "the same command goes on from here" if out else "with --out DIR a sweep can resume"
-        complain(f"interrupted; {kept}")
-        raise typer.Exit(130) from None
+    with progress() as tell:
+        document = ridgebench.sweep(
+            workloads,
+            device=device,
+            vary=keyed(",".join(vary)) if vary else None,
+            dtype=dtype,
+            batch=batch,
+            chips=chips,
+            precision=precision,
+            cache=cache,
+            pass_=pass_,
+            dim=opt.pairs("--dim", dim, int),
+            cell=cell,
+            threads=threads,
+            tdp=opt.pairs("--tdp", tdp, float),
+            seconds=seconds,
+            map=map_axes,
+            scheduler=scheduler,
+            out=out,
+            figures=figures,
+            fresh=fresh,
+            progress=tell,
+        )
     if as_json:
         print(json.dumps(document, allow_nan=False))  # Indenting would take most of the memory.
     else:

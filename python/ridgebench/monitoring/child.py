@@ -2,12 +2,14 @@
 
 import ctypes
 import json
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -67,10 +69,10 @@ def _prepare_child() -> None:
     _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
 
 
-def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
-    """Roofs that `cache` lacks are measured afresh. At the deadline it keeps what is finished."""
+def run_part(part: Part, is_over: Callable[[], bool], cache: Path) -> Outcome:
+    """Roofs that `cache` lacks are measured afresh. Once time is over it keeps what is finished."""
     threads: dict[str, tuple[int, int]] = {}
-    late = False
+    last_moment = math.inf
     with (
         tempfile.TemporaryFile("w+", errors="replace") as errors,
         subprocess.Popen(
@@ -88,19 +90,22 @@ def run_part(part: Part, deadline: float, cache: Path) -> Outcome:
                     output, _ = process.communicate(timeout=_POLL_S)
                     break
                 _read_threads(process.pid, threads)
-                if time.monotonic() > deadline + _GRACE_S:
+                if time.monotonic() > last_moment:
                     process.kill()
-                elif time.monotonic() > deadline and not late:
-                    late = True
+                elif last_moment == math.inf and is_over():
+                    last_moment = time.monotonic() + _GRACE_S
                     process.send_signal(signal.SIGINT)
         finally:
             process.kill()
         errors.seek(0)
         last_words = "".join(errors.read().splitlines()[-1:]).removeprefix("error: ")
+    # A terminal or a service manager signals the child too, which may then end first.
+    late = last_moment < math.inf or (process.returncode not in (0, 1) and is_over())
     if process.returncode == 2:
         return Outcome(None, False, f"{part.where}: {last_words}", 0, refused=True)
     try:
-        return Outcome(json.loads(output), late, None, _waiting(threads))
+        cut = late or process.returncode > 128  # Or someone stopped the child alone.
+        return Outcome(json.loads(output), cut, None, _waiting(threads))
     except ValueError:
         status = process.returncode
         how = signal.strsignal(-status) if status < 0 else last_words or f"exit status {status}"

@@ -56,7 +56,8 @@ def export(
     Args:
         source: A results file, or a run of the history. By default the latest run, or for `csv`
             all of them.
-        format: `csv`, `google-benchmark`, `github-action-benchmark` or `bencher`.
+        format: `csv`, `google-benchmark`, `github-action-benchmark`, `bencher`, or `bencher-v0`
+            for a project on version 0 of the Bencher Metric Format.
         history: Where runs are looked for.
         machine: Only this machine's runs.
         out: A file to write, or a folder that exists.
@@ -84,7 +85,8 @@ def export(
     if format == "csv" and path.suffix == ".json":
         others = ", ".join(name for name in FORMATS if name != "csv")
         raise InputError(f"{path}: the format is csv; for JSON, give --format and one of {others}")
-    if not path.exists():
-        prepare_folder(path.parent)
+    if path.is_file() or not path.exists():
+        real = Path(os.path.realpath(path)) if path.is_file() else path  # As of /dev/stdout.
+        prepare_folder(real.parent, real.name, kind="export")
     write_atomically(path, pieces)
     return str(path)

@@ -1,6 +1,6 @@
 """The `nightly` verb."""
 
-import json
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,17 +8,18 @@ from ridgebench._arguments import Json, Progress, Source, Sources
 from ridgebench._checked import checked
 from ridgebench._context import machine_name
 from ridgebench._core import InputError
+from ridgebench._signals import watching
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
 from ridgebench.monitoring.events import ALARMING, Event
 from ridgebench.monitoring.night import Night, current_commit
 from ridgebench.monitoring.publishing import publish
 from ridgebench.monitoring.runs import Finding, Run, checked_name
-from ridgebench.monitoring.store import open_history
+from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.suite import DEFAULT_SUITE, read_suite
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.reports import alerts
-from ridgebench.reports.files import prepare_folder, write_atomically
-from ridgebench.reports.site import PAGES
+from ridgebench.reports.files import Drafts, locked, to_json
+from ridgebench.reports.site import PAGES, prepare_site
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
@@ -69,6 +70,20 @@ def _confirm_and_store(night: Night, history: Source, folder: Path) -> list[Find
         raise InputError(f"{error}. Tonight's run is in {spare}, for `history merge`") from None
 
 
+def _write_site(document: Json, store: History, folder: Path) -> None:
+    """The alerts first: whatever may go wrong in drawing, they are safe."""
+    with closing(Drafts()) as drafts:
+        drafts.add(folder / "alerts.json", to_json(document) + "\n")
+        drafts.add(folder / "alerts.md", alerts.markdown(document))
+        drafts.commit()
+        try:
+            publish(store, folder)
+        except Exception:
+            for page in PAGES:  # They would deny tonight's alerts.
+                drafts.remove(folder / page)
+            raise
+
+
 @checked
 def nightly(
     suite: Source | None = None,
@@ -100,6 +115,7 @@ def nightly(
 
     Raises:
         InputError: The suite is wrong, or the history or the folder cannot be written.
+        KeyboardInterrupt: After Ctrl-C, once the finished results are in the history and the site.
 
     Example:
         for alert in ridgebench.nightly("suite.toml", out="site")["alerts"]:
@@ -108,22 +124,20 @@ def nightly(
     path = DEFAULT_SUITE if suite is None else Path(suite)
     plan = read_suite(path, budget, device, filter)
     name = machine_name() if machine is None else checked_name("the machine's name", machine)
-    folder = prepare_folder(out, "alerts.json", "alerts.md", *PAGES)
-    prepare_folder(folder / "data")
+    folder = prepare_site(out, "alerts.json", "alerts.md")
     with open_history(history, create=True) as store:
         store.check()  # Before the night is spent.
     commit = commit or current_commit(Path() if suite is None else path.parent)
 
-    with TemporaryDirectory() as caches:
-        night = Night(plan, name, commit, Path(caches), progress or (lambda *_: None))
+    with watching() as signals, TemporaryDirectory() as caches:
+        signals.hold()  # A signal ends the night as its budget would.
+        night = Night(plan, name, commit, Path(caches), progress or (lambda *_: None), signals)
         night.measure()
+        if signals.received and not night.has_results:
+            raise KeyboardInterrupt
         findings = _confirm_and_store(night, history, folder)
-    with open_history(history) as store:
-        document = {"run": night.summary(), **_news(survey(store, name), night.run, findings)}
-        document |= {"history": str(store.path), "warnings": night.warnings}
-        # The alerts first: whatever may go wrong in drawing, they are safe.
-        text = json.dumps(document, indent=1, allow_nan=False)
-        write_atomically(folder / "alerts.json", text + "\n")
-        write_atomically(folder / "alerts.md", alerts.markdown(document))
-        publish(store, folder)
+        with locked(folder), open_history(history) as store:
+            document = {"run": night.summary(), **_news(survey(store, name), night.run, findings)}
+            document |= {"history": str(store.path), "warnings": night.warnings}
+            _write_site(document, store, folder)
     return document

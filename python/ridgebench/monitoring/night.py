@@ -7,12 +7,14 @@ import time
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ridgebench._arguments import Json, Progress
 from ridgebench._core import InputError
+from ridgebench._signals import Signals
 from ridgebench.monitoring.child import Outcome, run_part
 from ridgebench.monitoring.conditions import Conditions, two_roofs
 from ridgebench.monitoring.importing import devices_of, entries_of, facts_of, identified
@@ -29,7 +31,7 @@ _SETTINGS = ("ONEDNN_", "DNNL_", "OMP_", "GOMP_", "CUDA_VISIBLE_DEVICES")
 _COMMITS = ("GITHUB_SHA", "CI_COMMIT_SHA", "GIT_COMMIT")
 _DOUBTS = {
     "machine": "slower than usual, but so was the machine",
-    "unconfirmed": "slower than usual, but the budget ended before they were confirmed",
+    "unconfirmed": "slower than usual, but the night ended before they were confirmed",
 }
 
 
@@ -46,10 +48,17 @@ def current_commit(folder: Path) -> str | None:
 
 class Night:
     def __init__(
-        self, suite: Suite, machine: str, commit: str | None, caches: Path, tell: Progress
+        self,
+        suite: Suite,
+        machine: str,
+        commit: str | None,
+        caches: Path,
+        tell: Progress,
+        signals: Signals,
     ) -> None:
         """`caches` is an empty folder, so that the roofs are tonight's."""
         self._suite, self._caches, self._tell = suite, caches, tell
+        self._signals = signals
         self._start = time.monotonic()
         self._parts: dict[Series, Part] = {}
         self._readings: dict[Series, Reading] = {}
@@ -66,6 +75,13 @@ class Night:
             "warnings": [],
         }
         self.run = Run("", machine, utc(datetime.now(UTC), "the date"), context)
+
+    @property
+    def has_results(self) -> bool:
+        return bool(self._readings)
+
+    def _is_over(self, deadline: float) -> bool:
+        return bool(self._signals.received) or time.monotonic() > deadline
 
     def _warn(self, warning: str) -> None:
         """Of what the site shows too."""
@@ -101,7 +117,7 @@ class Night:
         # From the suite alone, so that the method is the same every night.
         layers = sum(part.timed_layers for part in suite.parts)
         affordable = float(f"{_FIRST_PASS * suite.budget_s / (_COST * max(layers, 1)):.1g}")
-        deadline = self._start + _FIRST_PASS * suite.budget_s
+        over = partial(self._is_over, self._start + _FIRST_PASS * suite.budget_s)
 
         for number, part in enumerate(suite.parts):
             if not part.devices:
@@ -110,8 +126,8 @@ class Night:
             asked = part.options.get("seconds", SECONDS)
             part = replace(part, options={"seconds": min(SECONDS, affordable)} | part.options)
             outcome = Outcome(None, True, None, 0)
-            if time.monotonic() < deadline:
-                outcome = run_part(part, deadline, self._caches / "first")
+            if not over():
+                outcome = run_part(part, over, self._caches / "first")
             self._take(part, outcome, asked)
         if not any(reading.value("time") for reading in self._readings.values()):
             context["warnings"].append("nothing could be run")
@@ -130,7 +146,8 @@ class Night:
             )
         elif outcome.late:
             names = ", ".join(Path(text).name for text in part.workloads)
-            self._warn(f"the budget ended after {len(readings)} results of {names}")
+            why = "the night was interrupted" if self._signals.received else "the budget ended"
+            self._warn(f"{why} after {len(readings)} results of {names}")
         if outcome.results is not None:
             context["facts"] = facts_of(outcome.results["context"]) | context["facts"]
             context["devices"] = devices_of(outcome.results) | context["devices"]
@@ -165,8 +182,9 @@ class Night:
             )
             if len(again.options["filter"]) > 100_000:  # More than one argument may hold.
                 again = replace(again, options=part.options)
-            if time.monotonic() < deadline:
-                readings = self._readings_of(again, run_part(again, deadline, cache))
+            if not self._is_over(deadline):
+                outcome = run_part(again, partial(self._is_over, deadline), cache)
+                readings = self._readings_of(again, outcome)
                 for suspect in own:
                     suspect.readings += filter(None, [readings.get(suspect.series)])
 
@@ -176,7 +194,7 @@ class Night:
         deadline = self._start + self._suite.budget_s
         for number in range(_MOST_ROUNDS):
             pending = [each for each in self.suspects if each.pending]
-            if not pending or time.monotonic() > deadline:
+            if not pending or self._is_over(deadline):
                 break
             self._tell(number, _MOST_ROUNDS, f"measuring {len(pending)} suspects again")
             ample = deadline - time.monotonic() > _AMPLE_S

@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from ridgebench._arguments import Json, Source
 from ridgebench._checked import checked
+from ridgebench._signals import watching
 from ridgebench.monitoring.conditions import Conditions, two_roofs
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
 from ridgebench.monitoring.findings import Edge
@@ -15,8 +17,8 @@ from ridgebench.monitoring.steps import Values, median
 from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.monitoring.track import Track
-from ridgebench.reports.files import prepare_folder
-from ridgebench.reports.site import Site
+from ridgebench.reports.files import Drafts, locked
+from ridgebench.reports.site import Site, prepare_site
 
 _FAMILIES = {
     "CNN": ("conv", "deconv"),
@@ -144,9 +146,14 @@ class Publisher:
 
 
 def publish(history: History, folder: Path) -> Survey:
-    publisher = Publisher(Site(folder, history.path))
-    found = survey(history, visit=publisher.visit)
-    publisher.finish(found)
+    """The whole site, or none of it. The caller holds the folder's lock."""
+    with watching() as signals, closing(Drafts()) as drafts:
+        site = Site(folder, history.path, drafts)
+        publisher = Publisher(site)
+        found = survey(history, visit=publisher.visit)
+        publisher.finish(found)
+        signals.hold()
+        site.commit()
     return found
 
 
@@ -168,6 +175,7 @@ def dashboard(*, history: Source = DEFAULT_HISTORY, out: Source = DEFAULT_SITE) 
         ridgebench.dashboard(history="history.db", out="site")["site"]
     """
     with open_history(history) as store:
-        folder = prepare_folder(out)
-        found = publish(store, folder)
+        folder = prepare_site(out)
+        with locked(folder):
+            found = publish(store, folder)
     return {"site": str(folder / "index.html"), **found.to_dict()}

@@ -13,8 +13,9 @@ from ridgebench._core import InputError, unknown_name
 from ridgebench._devices import device_texts, file_warnings
 from ridgebench._job import Job
 from ridgebench._repeat import command_line
+from ridgebench._signals import Signals, watching
 from ridgebench.reports import spreadsheet
-from ridgebench.reports.files import write_atomically
+from ridgebench.reports.files import save_together
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.sweeps.axes import Axis, Values
 from ridgebench.sweeps.executors import connect, on_cluster, on_cores
@@ -26,6 +27,7 @@ from ridgebench.sweeps.points import FIELDS, Evaluator, Row
 
 DEFAULT_DEVICES = ("tpu-v1", "ascend-910", "v100")
 _DEFAULTS = {"pass": "forward", "cache": "cold", "seconds": 0.1}
+_FIGURES = [f"sweep-{name}" for name in ("pareto", "lines", "map-time", "map-peak", "map-energy")]
 _LAYERS_IN_A_BATCH = 256
 """A tenth of a second or so: little to lose, and far more than it costs to hand out."""
 
@@ -53,9 +55,15 @@ def _remaining(grid: Grid, done: Mapping[int, Row], client: Any) -> Iterator[lis
 
 
 def _run(
-    grid: Grid, folder: Path | None, scheduler: str | None, tell: Progress, *, fresh: bool
+    grid: Grid,
+    folder: Path | None,
+    scheduler: str | None,
+    tell: Progress,
+    signals: Signals,
+    *,
+    fresh: bool,
 ) -> tuple[dict[int, Row], int]:
-    """Every point's row, and how many of them came from the folder's journal."""
+    """Each finished point's row, and how many of them came from the folder's journal."""
     with ExitStack() as stack:
         client = None if scheduler is None else stack.enter_context(closing(connect(scheduler)))
         journal = folder and stack.enter_context(closing(Journal(folder, grid.fingerprint)))
@@ -63,12 +71,18 @@ def _run(
             journal.clear()
         done = {row[0]: row for row in journal.read(len(grid))} if journal else {}
         resumed = len(done)
-        tell(resumed, len(grid), "points")
-        for rows in _remaining(grid, done, client):
-            if journal:
-                journal.add(rows)
-            done.update((row[0], row) for row in rows)
-            tell(len(done), len(grid), "points")
+
+        def evaluate() -> None:
+            tell(resumed, len(grid), "points")
+            for rows in _remaining(grid, done, client):
+                done.update((row[0], row) for row in rows)
+                if journal:
+                    journal.add(rows)
+                tell(len(done), len(grid), "points")
+            if folder:
+                tell(len(grid), len(grid), "the files")
+
+        signals.run(evaluate)
     return done, resumed
 
 
@@ -94,15 +108,15 @@ def _map_axes(grid: Grid, asked: str | Sequence[str] | None) -> list[str]:
     return asked
 
 
-def _save(document: Json, folder: Path, file_format: str) -> None:
+def _save(document: Json, folder: Path, file_format: str | None) -> None:
     from ridgebench.reports import figures
-    from ridgebench.reports.figures import sweeps
 
-    write_atomically(folder / "sweep.json", json.dumps(document, allow_nan=False))
-    write_atomically(folder / "sweep.csv", spreadsheet.to_csv(document["points"]))
-    figures.save_all(document, folder, file_format)
-    for name in set(sweeps.NAMES).difference(figures.names(document)):  # Another sweep's.
-        (folder / f"{name}.{file_format}").unlink(missing_ok=True)
+    data = {
+        "sweep.json": json.dumps(document, allow_nan=False),
+        "sweep.csv": spreadsheet.to_csv(document["points"]),
+    }
+    stale = [f"{name}.{each}" for name in _FIGURES for each in figures.FORMATS]
+    save_together(folder, data, stale, figures.files(document, file_format) if file_format else ())
 
 
 @checked
@@ -154,6 +168,7 @@ def sweep(
         InputError: An argument or a file is at fault, the grid is too large or has no valid point,
             or `out` cannot be written.
         RuntimeError: The cluster could not finish.
+        KeyboardInterrupt: After Ctrl-C, once the finished points are in `out`.
 
     Example:
         >>> found = ridgebench.sweep("mlp", device="tpu-v1", vary={"clock_mhz": "350..1400:x2"})
@@ -179,28 +194,34 @@ def sweep(
     grid, devices = plan(texts_of(*workloads), named, varied, lists, options)
     across = _map_axes(grid, map)
     warnings = file_warnings(named)
-    folder = prepare_outputs(out, figures, "sweep.json", "sweep.csv", inputs=texts_of(*workloads))
+    names = ["sweep.json", "sweep.csv", *(f"{name}.{figures or 'png'}" for name in _FIGURES)]
+    folder = prepare_outputs(out, figures, *names, inputs=texts_of(*workloads))
     tell = progress or (lambda done, total, what: None)
-
-    done, resumed = _run(grid, folder, scheduler, tell, fresh=fresh)
-    points = [_point(grid, done.pop(index)) for index in range(len(grid))]
-    if all(point["status"] == "invalid" for point in points):
-        raise InputError(points[0]["reason"])
     stated = {key: value for key, value in options.items() if value != _DEFAULTS.get(key)}
     flags = {"device": device_texts(named), "vary": varied, **lists, **stated, "map": map}
     command = command_line("sweep", texts_of(*workloads), flags)
-    document = {
-        "format": 1,
-        "context": current_context()
-        | {"command": command, "warnings": warnings, "resumed": resumed},
-        "options": grid.options,
-        "devices": devices,
-        "axes": grid.axes,
-        "map": across,
-        "pareto": mark_front(points),
-        "points": points,
-    }
-    if folder and any(point["status"] == "ok" for point in points):
-        tell(len(grid), len(grid), "the files")
-        _save(document, folder, figures or "png")
+
+    with watching() as signals:
+        done, resumed = _run(grid, folder, scheduler, tell, signals, fresh=fresh)
+        points = [_point(grid, done.pop(index)) for index in sorted(done)]
+        whole = len(points) == len(grid)
+        if all(point["status"] == "invalid" for point in points):
+            raise InputError(points[0]["reason"]) if whole else KeyboardInterrupt
+        if not whole:
+            points = [point | {"index": number} for number, point in enumerate(points)]
+            rest = "the same command goes on from here" if out else "with --out DIR it can resume"
+            warnings.append(f"the sweep was interrupted after {len(points):,} points; {rest}")
+        document = {
+            "format": 1,
+            "context": current_context()
+            | {"command": command, "warnings": warnings, "resumed": resumed},
+            "options": grid.options,
+            "devices": devices,
+            "axes": grid.axes,
+            "map": across,
+            "pareto": mark_front(points),
+            "points": points,
+        }
+        if folder and any(point["status"] == "ok" for point in points):
+            _save(document, folder, (figures or "png") if whole else None)
     return document
