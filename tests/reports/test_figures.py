@@ -32,7 +32,8 @@ def test_a_stored_document_gives_the_figures_that_out_wrote(verb, tmp_path):
     (stored,) = tmp_path.glob("*.json")
     png = io.BytesIO()
     ridgebench.figure(stored, names[-1]).savefig(png, format="png", dpi=200)
-    assert png.getvalue() == (tmp_path / f"{names[-1]}.png").read_bytes()
+    written = (tmp_path / f"{names[-1]}.png").read_bytes()
+    assert png.getvalue().split(b"IDAT", 1)[1] == written.split(b"IDAT", 1)[1]  # The pixels.
 
 
 def test_advice_has_a_placement_only_with_all_its_layers():
