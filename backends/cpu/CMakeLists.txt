@@ -6,12 +6,13 @@ ridgebench_backend(cpu SOURCES
   backend.cpp buffer.cpp elastic.cpp embedding.cpp powercap.cpp probes.cpp stencil.cpp team.cpp
   conversions.cpp narrow_probes.cpp topology.cpp
   attention/blocks.cpp attention/launcher.cpp attention/query_block.cpp)
-target_sources(ridgebench_cpu PRIVATE grids/elastic_solver.cpp grids/schedule.cpp grids/tuning.cpp)
+target_sources(ridgebench_cpu PRIVATE
+  grids/elastic_solver.cpp grids/schedule.cpp grids/tuning.cpp grids/wavefront.cpp)
 target_link_libraries(ridgebench_cpu PRIVATE OpenMP::OpenMP_CXX)
 ridgebench_inner_loops(conversions.cpp embedding.cpp probes.cpp
   OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
 # These unroll by pragma, and -O3 only makes them slower to compile.
-ridgebench_inner_loops(elastic.cpp stencil.cpp grids/elastic_solver.cpp
+ridgebench_inner_loops(elastic.cpp stencil.cpp grids/elastic_solver.cpp grids/wavefront.cpp
   OPTIONS -O2 -ffp-contract=fast -Wno-psabi)
 ridgebench_inner_loops(attention/blocks.cpp
   OPTIONS -O2 -ffp-contract=fast -ffinite-math-only -fno-signed-zeros -Wno-psabi)

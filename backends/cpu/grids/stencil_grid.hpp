@@ -1,7 +1,5 @@
 #pragma once
-#include <omp.h>
-
-#include <utility>
+#include <optional>
 
 #include "backends/cpu/grids/padded_grid.hpp"
 #include "backends/cpu/grids/stencil_shapes.hpp"
@@ -86,8 +84,6 @@ class StencilGrid {
     current_ = static_cast<int>((current_ + steps) % 2);
   }
 
-  void run_wavefronts(Count steps, Blocking blocking);
-
   /// The first `kDepth` planes of a box, or rows if the grid has no planes. The wave form
   /// overwrites u_old in place. The heat form only writes its output, so streaming it saves a third
   /// of the traffic.
@@ -142,44 +138,21 @@ class StencilGrid {
 
   Stencil stencil_;
   int threads_;
-  std::vector<Wavefront<T>> wavefronts_;  ///< Each thread's, for `wavefronts_of_`.
-  Blocking wavefronts_of_;
+  std::optional<Wavefront<T>> wavefront_;
   PaddedGrid<T> grid_;
   std::vector<Ring<T>> rings_;
   int current_ = 0;
 };
 
 template <class T>
-void StencilGrid<T>::run_wavefronts(Count steps, Blocking blocking) {
-  const Axes& size = grid_.size();
-  Axes& tile = blocking.tile;
-  tile[2] = round_up(tile[2], PaddedGrid<T>::kLine);
-  const Axes tiles{ceil_div(size[0], tile[0]), ceil_div(size[1], tile[1]),
-                   ceil_div(size[2], tile[2])};
-  if (std::exchange(wavefronts_of_, blocking) != blocking) wavefronts_.clear();
-  while (std::ssize(wavefronts_) < threads_) {
-    wavefronts_.emplace_back(grid_, fixed<Star<T, 3, 1>>().weights, blocking);
-  }
-  for (Count passes = ceil_div(steps, blocking.fused), done = 0; passes > 0; --passes) {
-    const Count fused = ceil_div(steps - done, passes);
-#pragma omp parallel for schedule(dynamic) num_threads(threads_)
-    for (Count i = 0; i < tiles[0] * tiles[1] * tiles[2]; ++i) {
-      const Axes index{i / tiles[2] / tiles[1], i / tiles[2] % tiles[1], i % tiles[2]};
-      Box box;
-      for (std::size_t a = 0; a < 3; ++a) {
-        box.begin[a] = index[a] * tile[a];
-        box.end[a] = std::min(box.begin[a] + tile[a], size[a]);
-      }
-      wavefronts_[omp_get_thread_num()].run(box, current_, fused);
-    }
-    current_ = 1 - current_;
-    done += fused;
-  }
-}
-
-template <class T>
 void StencilGrid<T>::advance(Count steps, const Blocking& blocking) {
-  if (blocking.wavefront) return run_wavefronts(steps, blocking);
+  if (blocking.wavefront) {
+    if (!wavefront_ || wavefront_->blocking() != blocking) {
+      wavefront_.emplace(grid_, fixed<Star<T, 3, 1>>().weights, blocking, threads_);
+    }
+    current_ = wavefront_->advance(current_, steps);
+    return;
+  }
   const int rank = stencil_.grid.rank;
   const Count radius = stencil_.radius;
   const auto run = [&](const auto& shape) { run_steps(shape, steps, blocking); };

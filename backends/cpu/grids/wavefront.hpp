@@ -1,13 +1,13 @@
 #pragma once
-#include <cmath>
+#include <vector>
 
 #include "backends/cpu/grids/padded_grid.hpp"
-#include "backends/cpu/simd.hpp"
 
 namespace ridgebench::cpu {
 
-/// One thread's fused steps of the 7-point heat stencil, which read one field once and write the
-/// other once. The time levels between them exist only as two planes of a tile each, in the cache.
+/// Fused steps of the 7-point heat stencil, which read one field once and write the
+/// other once. The time levels between them exist only as two planes of a tile each, in a thread's
+/// cache.
 ///
 /// A tile is widened by a cell for each step that is still to come, so it needs no other tile. A
 /// front moves along z, with level l at plane front - l. Of the newest plane of the level below, a
@@ -18,165 +18,31 @@ namespace ridgebench::cpu {
 template <class T>
 class Wavefront {
  public:
-  /// For tiles and steps up to the blocking's, and at most `Blocking::kMostWavefrontSteps`.
-  /// `weights` are the centre's and the neighbours'.
-  Wavefront(const PaddedGrid<T>& grid, const std::array<T, 2>& weights, const Blocking& blocking)
-      : grid_(&grid),
-        weights_(weights),
-        stream_(blocking.stream),
-        level_(PaddedGrid<T>::odd_lines(blocking.tile[2] + 3 * kLine)),
-        row_(blocking.fused * level_),
-        plane_((blocking.tile[1] + 2 * blocking.fused + 2) * row_),
-        rings_((2 * plane_ + kLine) * Count{sizeof(T)}) {}
+  /// `weights` are the centre's and the neighbours'. The grid's first two fields take turns.
+  Wavefront(const PaddedGrid<T>& grid, const std::array<T, 2>& weights, const Blocking& blocking,
+            int threads);
 
-  /// Writes the tile of field 1 - `from`, so many steps after field `from`. Along x, a tile begins
-  /// on a cache line, and ends on one or with the grid.
-  void run(const Box& tile, int from, Count steps) const;
+  [[nodiscard]] const Blocking& blocking() const { return blocking_; }
+
+  /// Takes so many steps from field `from`, and returns the field that holds the result.
+  [[nodiscard]] int advance(int from, Count steps) const;
 
  private:
   static constexpr Count kLine = PaddedGrid<T>::kLine;
-  static constexpr Count kRowsAhead = 1;  // Hides DRAM's latency.
 
-  /// A row's way up through the levels. Its pointers are at the same x.
-  struct Climb {
-    const T* in;
-    const T* ahead;  ///< A later row's `in`, to prefetch.
-    T* centre;       ///< At the first level.
-    T* oldest;
-    T* out;  ///< Null if the row ends in the next level's ring.
-    Count levels;
-    Count row;  ///< Strides in the rings.
-    Count next_level;
-    T own;     ///< The centre's weight, over the neighbours'.
-    T factor;  ///< Undoes the levels' scale.
-    bool stream;
-
-    template <class S, int kVectors>
-    void vectors(Count x, const S::Vector& factors) const {
-      const auto each = [](auto visit) {
-#pragma GCC unroll 8
-        for (int i = 0; i < kVectors; ++i) visit(i, i * S::kLanes);
-      };
-      std::array<typename S::Vector, kVectors> cells;
-      each([&](int i, int at) {
-        if (at % kLine == 0) __builtin_prefetch(ahead + x + at);
-        cells[i] = S::load(in + x + at);
-      });
-      const T* u = centre + x;
-      const T* above = u - row;
-      const T* below = u + row;
-      T* old = oldest + x;
-      for (Count left = levels; left > 0; --left) {
-        std::array<typename S::Vector, kVectors> middle;
-        each([&](int i, int at) { middle[i] = S::load(u + at); });
-        each([&](int i, int at) {
-          auto sum = i == 0 ? S::load(u - 1)
-                            : S::template load_across<-1>(u + at, middle[i - 1], middle[i]);
-          sum += i == kVectors - 1 ? S::load(u + at + 1)
-                                   : S::template load_across<1>(u + at, middle[i], middle[i + 1]);
-          sum =
-              sum + S::load(above + at) + S::load(below + at) + S::load(old + at) + own * middle[i];
-          S::store(old + at, cells[i]);
-          cells[i] += sum;
-        });
-        u = opaque(u + next_level);
-        above = opaque(above + next_level);
-        below = opaque(below + next_level);
-        old = opaque(old + next_level);
-      }
-      if (out == nullptr) {
-        each([&](int i, int at) { S::store(old + at, cells[i]); });
-      } else if (stream) {
-        each([&](int i, int at) { S::stream(out + x + at, factors * cells[i]); });
-      } else {
-        each([&](int i, int at) { S::store(out + x + at, factors * cells[i]); });
-      }
-    }
-  };
-
-  /// Cells [begin, end) of a row. What follows them in their last vector is written as zeros.
-  static void climb(const Climb& asked, Count begin, Count end) {
-    with_vectors<T>([&]<class S>(S /*tag*/) {
-      const Climb row = asked;  // No store can change a copy, so it stays in registers.
-      const auto factors = typename S::Vector{} + row.factor;
-      Count x = begin;
-      const auto groups = [&]<int kVectors> {
-        for (; x + kVectors * S::kLanes <= end; x += kVectors * S::kLanes) {
-          row.template vectors<S, kVectors>(x, factors);
-        }
-      };
-      groups.template operator()<sizeof(factors) == 64 ? 8 : 4>();  // As the registers allow.
-      groups.template operator()<1>();
-      if (x < end) row.template vectors<S, 1>(x, factors * S::first_lanes(end - x));
-    });
-  }
+  /// Along x, a tile begins on a cache line, and ends on one or with the grid.
+  void run_tile(const Box& tile, int from, Count steps, const Buffer& rings) const;
 
   const PaddedGrid<T>* grid_;
   std::array<T, 2> weights_;
-  bool stream_;
+  Blocking blocking_;
   Count level_;  ///< Strides in the rings.
   Count row_;
   Count plane_;
-  Buffer rings_;  ///< [front % 2][y][level][x]
+  std::vector<Buffer> rings_;  ///< Each thread's: [front % 2][y][level][x].
 };
 
-template <class T>
-void Wavefront<T>::run(const Box& tile, int from, Count steps) const {
-  const Axes& size = grid_->size();
-  const Axes margin{steps, steps, kLine};
-  Box wide;
-  for (std::size_t a = 0; a < 3; ++a) {
-    wide.begin[a] = std::max<Count>(tile.begin[a] - margin[a], 0);
-    wide.end[a] = std::min(tile.end[a] + margin[a], size[a]);
-  }
-  const Count rows = wide.end[1] - wide.begin[1];
-  const Count left = wide.begin[2];
-  const Count width = wide.end[2] - left;
-  const auto ring = [&](Count level, Count front, Count y) {
-    return rings_.data<T>() + front % 2 * plane_ + level * level_ + (y - wide.begin[1] + 1) * row_ +
-           kLine;
-  };
-  std::fill_n(rings_.data<T>(), rings_.bytes() / Count{sizeof(T)}, T{});
-  const auto factor = static_cast<T>(std::pow(weights_[1], steps));
-
-  for (Count front = wide.begin[0]; front < tile.end[0] + steps; ++front) {
-    // Past the grid's end, its halo of zeros enters at higher and higher levels.
-    const Count lowest = std::max<Count>(front - size[0], 0);
-    const Count highest =
-        front - steps < tile.begin[0] ? std::min(steps - 1, front - wide.begin[0]) : steps;
-    for (Count y = wide.begin[1]; y < wide.end[1]; ++y) {
-      const Count outside = std::max({tile.begin[1] - y, y + 1 - tile.end[1], Count{0}});
-      const Count top = std::min(highest, steps - outside);
-      if (top < lowest) continue;
-      const Count later = y - wide.begin[1] + kRowsAhead;
-      Climb row{.in = grid_->at(from, {front - lowest, y, left}),
-                .ahead = grid_->at(from, {std::min(front + later / rows, size[0]),
-                                          wide.begin[1] + later % rows, left}),
-                .centre = ring(lowest, front + 1, y),
-                .oldest = ring(lowest, front, y),
-                .out = nullptr,
-                .levels = std::min(top, steps - 1) - lowest,
-                .row = row_,
-                .next_level = level_,
-                .own = weights_[0] / weights_[1],
-                .factor = factor,
-                .stream = stream_};
-      if (top < steps) {
-        climb(row, 0, width);
-      } else {
-        if (left < tile.begin[2]) climb(row, 0, tile.begin[2] - left);
-        if (tile.end[2] < wide.end[2]) climb(row, tile.end[2] - left, width);
-        row.levels = steps - lowest;
-        row.out = grid_->at(1 - from, {front - steps, y, left});
-        climb(row, tile.begin[2] - left, tile.end[2] - left);
-      }
-      // Where a row ends within a vector, the cell after it is halo.
-      for (Count level = lowest; level < steps && width % kLine != 0; ++level) {
-        ring(level, front, y)[width] = 0;
-      }
-    }
-  }
-  finish_streams();
-}
+extern template class Wavefront<float>;
+extern template class Wavefront<double>;
 
 }  // namespace ridgebench::cpu
