@@ -6,7 +6,7 @@ endif()
 ridgebench_room(benches SOURCES
   affordable.cpp awkward_layers.cpp ceilings.cpp check.cpp contention.cpp drift.cpp gauge.cpp
   measurement.cpp metering.cpp outcomes.cpp output_error.cpp predict.cpp requests.cpp runner.cpp
-  timing.cpp verify.cpp wattage.cpp
+  timing.cpp verify.cpp wattage.cpp workload_runner.cpp
   LINKS backend)
 target_link_libraries(ridgebench_benches PUBLIC benchmark::benchmark)
 ridgebench_carry(benchmark::benchmark)

@@ -103,6 +103,12 @@ def other_bases(ranking: Json, standing: Json) -> list[str]:
     ]
 
 
+def intensity(record: Json) -> float:
+    """Ops for each byte that the roof counts, which is where the record lies on a roofline."""
+    traffic = record["traffic_bytes"]
+    return float(record["ops"] / traffic if traffic else record["intensity"])
+
+
 def roof_share(record: Json) -> str:
     return percent(record["roof_fraction"]) + (" (above)" if record["above_roof"] else "")
 

@@ -53,5 +53,7 @@ def troubles(document: Json) -> Iterator[str]:
         yield f"{device}, {count:,} {status}: {reason}"
     if len(reasons) > 5:
         yield f"{len(reasons) - 5:,} more reasons are in the rows of --json and --out"
-    if unranked := sum(p["status"] == "ok" for p in points) - document["pareto"]["ranked"]:
+    if narrow := sum(bool(p["too_narrow"]) for p in points):
+        yield f"{narrow:,} points simulate or train in int8; only --precision 8 ranks them"
+    if unranked := sum(p["status"] == "ok" for p in points) - narrow - document["pareto"]["ranked"]:
         yield f"{unranked:,} points lack the front's basis of watts; --tdp DEVICE=W gives one"

@@ -100,7 +100,7 @@ def records(document: Json, *, with_text: bool = False) -> list[Table]:
         *([field("shape", "layer")] if with_text else []),
         *_SIDE,
         *_SPEED,
-        Column("op/B", lambda r: fmt.number(r["intensity"]), numeric=True),
+        Column("op/B", lambda r: fmt.number(fmt.intensity(r)), numeric=True),
         Column("of roof", fmt.roof_share, numeric=True),
         Column("bound", lambda r: r["bound"] or r["status"]),
         field("level", "roof_level", essential=False),

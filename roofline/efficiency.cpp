@@ -12,11 +12,11 @@ std::optional<double> ops_per_joule_on(const Total& total, PowerBasis basis) {
 std::optional<PowerBasis> common_basis(std::span<const Total* const> totals) {
   const auto ranked_on = [&](PowerBasis basis) {
     return std::ranges::count_if(totals, [&](const Total* total) {
-      return total->complete && ops_per_joule_on(*total, basis);
+      return total->may_be_ranked() && ops_per_joule_on(*total, basis);
     });
   };
   const auto with_watts = std::ranges::count_if(totals, [](const Total* total) {
-    return total->complete && (total->ops_per_joule || total->tdp_ops_per_joule);
+    return total->may_be_ranked() && (total->ops_per_joule || total->tdp_ops_per_joule);
   });
   if (with_watts == 0) return std::nullopt;
   for (const PowerBasis basis : {PowerBasis::metered, PowerBasis::activity}) {
@@ -27,7 +27,7 @@ std::optional<PowerBasis> common_basis(std::span<const Total* const> totals) {
 }
 
 std::optional<double> break_even_watts(const Total& total, double leader) {
-  if (!total.complete || !total.time_s || leader <= 0) return std::nullopt;
+  if (!total.may_be_ranked() || !total.time_s || leader <= 0) return std::nullopt;
   return real(total.ops - total.host_ops) / *total.time_s / leader;
 }
 

@@ -25,6 +25,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(chip_layer);
   RIDGEBENCH_FIELD(device);
   RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(asked_bits);
   RIDGEBENCH_FIELD(pass);
   RIDGEBENCH_FIELD(cache);
   RIDGEBENCH_FIELD(threads);
@@ -44,6 +45,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(bytes);
   RIDGEBENCH_FIELD(intensity);
   RIDGEBENCH_FIELD(sweep_bytes);
+  RIDGEBENCH_FIELD(traffic_bytes);
   RIDGEBENCH_FIELD(ops_per_s);
   RIDGEBENCH_FIELD(effective_bytes_per_s);
   RIDGEBENCH_FIELD(peak_fraction);
@@ -122,6 +124,7 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(host_time_s);
   RIDGEBENCH_FIELD(all_reduce_s);
   RIDGEBENCH_FIELD(complete);
+  RIDGEBENCH_FIELD(too_narrow);
   RIDGEBENCH_FIELD(macs);
   RIDGEBENCH_FIELD(ops);
   RIDGEBENCH_FIELD(bytes);

@@ -35,6 +35,7 @@ struct Record {
 
   std::string device;
   DType dtype = DType::f32;
+  std::optional<Count> asked_bits;
   std::string pass = "forward";
   std::string cache;
   std::optional<Count> threads;
@@ -56,6 +57,7 @@ struct Record {
   Count bytes = 0;
   double intensity = 0;
   std::optional<Count> sweep_bytes;
+  std::optional<Count> traffic_bytes;
 
   std::optional<double> ops_per_s;
   std::optional<double> effective_bytes_per_s;

@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace ridgebench {
+namespace {
+
+/// How often a layer's activations cross their level. An elastic step is two sweeps, which between
+/// them pass over each field at least once.
+Count passes_of(const Layer& layer, Count fused_sweeps) {
+  if (!is_grid(layer)) return 1;
+  const Count steps = serial_steps(layer);
+  const Count sweeps = product({steps, std::holds_alternative<Elastic>(layer) ? 2 : 1});
+  return std::min(steps, ceil_div(sweeps, fused_sweeps));
+}
+
+/// For each level, the bytes of weights that the steps after the first must read from it. The
+/// first level has none, as a persistent kernel may keep them in registers.
+std::vector<Count> weights_read_again(const Layer& layer, DType dtype,
+                                      const std::vector<MemoryLevel>& levels, Residence residence) {
+  std::vector<Count> again(levels.size());
+  const auto* rnn = std::get_if<Recurrent>(&layer);
+  if (rnn == nullptr) return again;
+  const Count each_step = product({rnn->gates(), rnn->hidden, rnn->state, width_of(dtype)});
+  double kept = 0;
+  for (std::size_t level = 1; level <= residence.weights; ++level) {
+    if (residence.weights_stay) kept += levels[level - 1].capacity_bytes;
+    if (kept >= real(each_step)) break;
+    again[level] = product({rnn->directions, rnn->steps - 1, each_step - static_cast<Count>(kept)});
+  }
+  return again;
+}
+
+}  // namespace
 
 Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& counts, DType dtype,
                        Cache cache) {
@@ -19,16 +48,46 @@ Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& cou
   return {.weights = both, .activations = both < dram ? both : first_to_hold(activations)};
 }
 
-std::optional<DType> fastest_dtype(const Roofs& roofs, int bits) {
-  std::optional<DType> best;
-  OpsPerSecond highest;
+std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits) {
+  std::vector<DType> dtypes;
   for (const auto& [dtype, peak] : roofs.compute) {
-    if (8 * width_of(dtype) >= bits && peak > highest) {
-      best = dtype;
-      highest = peak;
+    if (8 * width_of(dtype) >= bits) dtypes.push_back(dtype);
+  }
+  std::ranges::stable_sort(dtypes, {}, [&](DType dtype) { return -roofs.compute.at(dtype).value; });
+  return dtypes;
+}
+
+std::optional<DType> fastest_dtype(const Roofs& roofs, int bits) {
+  const auto dtypes = dtypes_by_peak(roofs, bits);
+  return dtypes.empty() ? std::nullopt : std::optional(dtypes.front());
+}
+
+Roof roof_of(const Layer& layer, DType dtype, const Roofs& roofs, Residence residence,
+             Count fused_sweeps) {
+  const Counts counts = counts_of(layer);
+  const Count passes = passes_of(layer, fused_sweeps);
+  const double moved = real(passes) * real(width_of(dtype));
+  std::vector<double> held(roofs.levels.size());
+  held.at(residence.weights) += real(counts.weight_bytes(dtype));
+  held.at(residence.activations) += real(counts.inputs) * moved;
+  held.at(residence.outputs.value_or(residence.activations)) += real(counts.outputs) * moved;
+  const auto again = weights_read_again(layer, dtype, roofs.levels, residence);
+
+  Roof roof;
+  if (const auto peak = roofs.compute.find(dtype); peak != roofs.compute.end())
+    roof.compute_s = real(counts.ops) / peak->second.value;
+  std::size_t busiest = 0;
+  for (std::size_t level = 0; level < held.size(); ++level) {
+    if (held[level] > 0) roof.level = level;
+    const double seconds = (held[level] + real(again[level])) / roofs.levels[level].bandwidth.value;
+    if (seconds > roof.memory_s) {
+      roof.memory_s = seconds;
+      busiest = level;
     }
   }
-  return best;
+  if (again[busiest] > 0 && roof.memory_s > roof.compute_s) roof.level = busiest;
+  roof.traffic_bytes = sum({product({counts.bytes(dtype), passes}), again[roof.level]});
+  return roof;
 }
 
 void describe_layer(Record& record, const Layer& layer) {
@@ -44,37 +103,29 @@ void describe_layer(Record& record, const Layer& layer) {
 
 void place_on_roof(Record& record, Seconds time, const Layer& layer, const Roofs& roofs,
                    Residence residence) {
-  const Counts counts = counts_of(layer);
   record.time_s = time.value;
-  record.ops_per_s = real(counts.ops) / time.value;
+  record.ops_per_s = real(counts_of(layer).ops) / time.value;
   if (record.sweep_bytes) record.effective_bytes_per_s = real(*record.sweep_bytes) / time.value;
 
-  std::vector<double> held(roofs.levels.size());
-  held.at(residence.weights) += real(counts.weight_bytes(record.dtype));
-  const double width = real(width_of(record.dtype));
-  held.at(residence.activations) += real(counts.inputs) * width;
-  held.at(residence.outputs.value_or(residence.activations)) += real(counts.outputs) * width;
-  double memory_time = 0;
-  std::size_t slowest = 0;
-  for (std::size_t level = 0; level < held.size(); ++level) {
-    if (held[level] > 0) slowest = level;
-    memory_time = std::max(memory_time, held[level] / roofs.levels[level].bandwidth.value);
-  }
-  record.roof_level = roofs.levels[slowest].name;
+  const auto fused = record.details.find("fused_sweeps");
+  const Roof roof = roof_of(layer, record.dtype, roofs, residence,
+                            fused == record.details.end() ? 1 : static_cast<Count>(fused->second));
+  const MemoryLevel& level = roofs.levels[roof.level];
+  record.traffic_bytes = roof.traffic_bytes;
+  record.roof_level = level.name;
 
   const auto peak = roofs.compute.find(record.dtype);
   if (peak == roofs.compute.end()) {
     record.notes.push_back(concat("no ", record.dtype, " peak is known, so there is no roof"));
     return;
   }
-  const double compute_time = real(counts.ops) / peak->second.value;
-  const double roof_time = std::max(compute_time, memory_time);
-  record.ridge = (peak->second / roofs.levels[slowest].bandwidth).value;
-  record.peak_fraction = compute_time / time.value;
-  record.roof_fraction = roof_time / time.value;
-  record.above_roof = roof_time > time.value;
-  record.bound = compute_time >= memory_time ? Bound::compute : Bound::memory;
-  if (roofs.launch.value * real(serial_steps(layer)) > roof_time) record.bound = Bound::latency;
+  record.ridge = (peak->second / level.bandwidth).value;
+  record.peak_fraction = roof.compute_s / time.value;
+  record.roof_fraction = roof.seconds() / time.value;
+  record.above_roof = roof.seconds() > time.value;
+  record.bound = roof.compute_s >= roof.memory_s ? Bound::compute : Bound::memory;
+  if (roofs.launch.value * real(serial_steps(layer)) > roof.seconds())
+    record.bound = Bound::latency;
 }
 
 void set_power(Record& record, double watts, PowerBasis basis, PowerScope scope) {

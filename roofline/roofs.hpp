@@ -1,4 +1,5 @@
 #pragma once
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <map>
@@ -32,20 +33,41 @@ struct Residence {
   std::size_t activations = 0;
   /// Where the outputs are, if apart. `activations` then holds only the inputs.
   std::optional<std::size_t> outputs = std::nullopt;
+  /// False if no faster level can keep weights from one recurrent step to the next.
+  bool weights_stay = true;
 };
 
 /// For a hierarchy of caches in front of DRAM, the last level.
 [[nodiscard]] Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& counts,
                                      DType dtype, Cache cache);
 
-/// The fastest dtype of at least `bits`, if the device has one. The wider wins a tie.
+/// The device's dtypes of at least `bits`, the highest peak first. The wider wins a tie.
+[[nodiscard]] std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits);
+
+/// The first of those, if there is one.
 [[nodiscard]] std::optional<DType> fastest_dtype(const Roofs& roofs, int bits);
+
+/// The least time that a layer's arithmetic takes, and that its traffic does.
+struct Roof {
+  double compute_s = 0;  ///< 0 if the dtype has no known peak.
+  double memory_s = 0;   ///< The longest that any level needs for the bytes that pass through it.
+  /// The slowest level that holds operands, unless recurrent steps wait longer for a faster one.
+  std::size_t level = 0;
+  Count traffic_bytes = 0;  ///< The layer's bytes, and those that its steps read or write again.
+
+  [[nodiscard]] double seconds() const { return std::max(compute_s, memory_s); }
+};
+
+/// A stencil's fields cross their level in every step, or once for each `fused_sweeps` sweeps.
+/// Each recurrent step reads again the part of its weights that the faster levels cannot hold.
+[[nodiscard]] Roof roof_of(const Layer& layer, DType dtype, const Roofs& roofs, Residence residence,
+                           Count fused_sweeps = 1);
 
 /// Fills in the layer's own fields: its text, counts and intensity at `record.dtype`.
 void describe_layer(Record& record, const Layer& layer);
 
-/// Sets the time and all that follows from it and the roofs. The roof is the longest of the time to
-/// compute and the time that each level needs for the operands it holds.
+/// Sets the time and all that follows from it and the layer's roof. A kernel that fuses sweeps says
+/// so in the record's detail "fused_sweeps".
 void place_on_roof(Record& record, Seconds time, const Layer& layer, const Roofs& roofs,
                    Residence residence);
 

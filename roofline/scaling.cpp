@@ -32,6 +32,7 @@ void scale(std::optional<double>& value, double factor) {
 void multiply(Record& record, Count chips) {
   record.chips = chips;
   for (Count* count : {&record.macs, &record.ops, &record.bytes}) *count = product({*count, chips});
+  if (record.traffic_bytes) record.traffic_bytes = product({*record.traffic_bytes, chips});
   for (auto* value :
        {&record.ops_per_s, &record.energy_j, &record.power_w, &record.idle_w, &record.tdp_w}) {
     scale(*value, real(chips));

@@ -74,7 +74,7 @@ void add_break_evens(std::span<Total* const> rivals) {
   const auto basis = common_basis(field);
   if (!basis) return;
   const auto efficiency = [&](const Total* total) {
-    return total->complete ? ops_per_joule_on(*total, *basis) : std::nullopt;
+    return total->may_be_ranked() ? ops_per_joule_on(*total, *basis) : std::nullopt;
   };
   const Total* leader = std::ranges::max(field, {}, efficiency);
   for (Total* total : rivals) {
@@ -86,6 +86,11 @@ void add_break_evens(std::span<Total* const> rivals) {
 }
 
 }  // namespace
+
+bool is_too_narrow(const Record& record) {
+  return (record.sweep_bytes || record.pass == "training") && record.dtype == DType::int8 &&
+         !record.asked_bits;
+}
 
 Total add_up(std::span<const Record* const> records, Count layers, HostLayers host) {
   Total total;
@@ -107,6 +112,7 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
     if (record->status == Status::unsupported && record->host_time_s > 0) on_host.push_back(record);
     if (record->status != Status::ok || !record->time_s) continue;
     ran.push_back(record);
+    total.too_narrow = total.too_narrow || is_too_narrow(*record);
     if (record->all_reduce_s) {
       total.provenance = Provenance::modelled;
       total.all_reduce_s =

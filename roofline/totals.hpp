@@ -44,7 +44,8 @@ struct Total {
   Count host_ops = 0;
   std::optional<double> host_time_s;   ///< A part of `time_s`.
   std::optional<double> all_reduce_s;  ///< Likewise. It makes the total `modelled`.
-  bool complete = false;               ///< Only a complete total may be ranked.
+  bool complete = false;               ///< Every layer has a time.
+  bool too_narrow = false;             ///< A record `is_too_narrow`.
   Count macs = 0;
   Count ops = 0;
   Count bytes = 0;
@@ -61,7 +62,13 @@ struct Total {
   std::optional<PowerScope> power_scope;
   std::optional<double> tdp_ops_per_joule;
   std::optional<BreakEven> break_even;
+
+  [[nodiscard]] bool may_be_ranked() const { return complete && !too_narrow; }
 };
+
+/// Whether a stencil or a training pass ran in int8 only because its device has no wider dtype;
+/// every other device's default is wider. Its results would be of no use, so it is not ranked.
+[[nodiscard]] bool is_too_narrow(const Record& record);
 
 enum class HostLayers : std::uint8_t { left_out, priced };
 

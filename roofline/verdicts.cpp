@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "roofline/efficiency.hpp"
+#include "roofline/ranking.hpp"
 
 namespace ridgebench {
 namespace {
@@ -44,6 +45,8 @@ Standing standing_of(const Total& total, const Ranking& ranking) {
   Standing standing{total.device, total.dtype, total.chips, total.provenance};
   if (!total.complete) {
     standing.unranked = concat("ran ", total.layers_ran, " of ", total.layers, " layers");
+  } else if (total.too_narrow) {
+    standing.unranked = "int8 is too narrow to simulate or train in; --precision 8 ranks it";
   } else if (ranking.metric == Metric::perf_per_watt) {
     add_watts(standing, total, ranking.power_basis);
   } else {
@@ -75,19 +78,13 @@ Ranking rank(const std::vector<Entrant>& entrants, Metric metric) {
   std::ranges::stable_sort(standings, std::greater{}, &Standing::value);
   if (standings.size() < 2 || !standings[1].value) return ranking;
 
-  // A margin is a factor either way, so that even one above 100% leaves a positive lower end.
-  const auto factor = [](const Standing& standing) { return 1 + standing.margin.value_or(0); };
-  const double least_of_best = *best / factor(standings[0]);
-  bool runner_up = true;
-  for (const auto& standing : standings) {
-    if (!standing.value) break;
-    const bool wins = *standing.value * factor(standing) >= least_of_best;
-    if (wins) ranking.winners.push_back(standing.device);
-    // The result rests on the winners, and on the best of those that they beat.
-    if (wins || std::exchange(runner_up, false)) {
-      ranking.provisional = ranking.provisional || !standing.validated;
-    }
+  std::vector<Score> scores;
+  for (const Standing& each : standings) {
+    if (each.value) scores.push_back({1 / *each.value, each.margin.value_or(0), each.validated});
   }
+  const Leaders leaders = leaders_of(scores);
+  for (std::size_t i = 0; i < leaders.count; ++i) ranking.winners.push_back(standings[i].device);
+  ranking.provisional = leaders.provisional;
   return ranking;
 }
 
@@ -122,7 +119,8 @@ std::optional<std::string> difference(const std::vector<Entrant>& entrants, std:
   std::map<std::string, std::vector<std::string>> devices;
   for (const auto& entrant : entrants) {
     const std::string value = property(entrant);
-    if (entrant.total.complete && !value.empty()) devices[value].push_back(entrant.total.device);
+    if (entrant.total.may_be_ranked() && !value.empty())
+      devices[value].push_back(entrant.total.device);
   }
   if (devices.size() < 2) return std::nullopt;
   std::vector<std::string> parts;

@@ -44,7 +44,7 @@ struct Standing {
 struct Ranking {
   Metric metric = Metric::speed;
   std::vector<Standing> standings{};   ///< Best first, the unranked last.
-  std::vector<std::string> winners{};  ///< Several are a tie. Empty unless two devices are ranked.
+  std::vector<std::string> winners{};  ///< The first standings. Empty unless two are ranked.
   bool provisional = false;            ///< It rests on an unvalidated prediction.
   std::optional<PowerBasis> power_basis = std::nullopt;
   std::optional<Outcome> outcome = std::nullopt;  ///< Of the family's claim, by this metric.

@@ -8,15 +8,6 @@
 namespace ridgebench::analytic {
 namespace {
 
-double roof_seconds(const Roofs& roofs, const Counts& counts, DType dtype, Residence residence) {
-  const double weights = real(counts.weight_bytes(dtype));
-  const double activations = real(counts.activation_bytes(dtype));
-  const double together = residence.weights == residence.activations ? activations : 0;
-  return std::max({real(counts.ops) / roofs.compute.at(dtype).value,
-                   (weights + together) / roofs.levels[residence.weights].bandwidth.value,
-                   activations / roofs.levels[residence.activations].bandwidth.value});
-}
-
 std::map<std::string, double> details_of(const Cost& cost, const Counts& counts) {
   const Activity& activity = cost.activity;
   std::map<std::string, double> details{{"kernels", cost.kernels},
@@ -57,9 +48,10 @@ Answer Model::prepare(const Request& request) const {
   const Residence residence = residence_in(roofs_.levels, counts, dtype, request.cache);
   // The roof counts direct MACs and whole operands. Winograd's method, skipped inputs and partial
   // cache hits can beat it, on silicon too, but no timings vouch for a prediction up there.
-  const double roof = roof_seconds(roofs_, counts, dtype, residence);
+  const double roof = roof_of(problem.layer(), dtype, roofs_, residence).seconds();
+  const double launches = is_grid(problem.layer()) ? real(serial_steps(problem.layer())) : 1;
   Prediction prediction{.account = {.impl = "analytic", .details = details_of(cost, counts)},
-                        .time = {std::max(cost.seconds, launch_s() + roof)},
+                        .time = {std::max(cost.seconds, launches * launch_s() + roof)},
                         .residence = residence,
                         .activity = cost.activity};
   if (cost.seconds < roof) {

@@ -72,8 +72,9 @@ Target target_of(const Device& device, double clock_hz, Element activations = El
 /// DRAM feeds only the array. So whatever the array holds comes from there, and all else is in the
 /// Unified Buffer or, if it does not fit, streams from and to the host.
 Placement place(const Plan& plan, Count unified_bytes) {
-  Placement placement{
-      std::vector(plan.tensors.size(), Home::resident), {kDramLevel, kUnifiedLevel}, kUnified};
+  Placement placement{std::vector(plan.tensors.size(), Home::resident),
+                      {.weights = kDramLevel, .activations = kUnifiedLevel, .weights_stay = false},
+                      kUnified};
   for (const Phase& phase : plan.phases) {
     for (const Job& job : phase.jobs) {
       if (const auto* product = std::get_if<Contraction>(&job))

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "backends/registry.hpp"
-#include "benches/runner.hpp"
+#include "benches/workload_runner.hpp"
 #include "python/bindings/convert.hpp"
 #include "python/bindings/unlocked.hpp"
 #include "roofline/advice/fields.hpp"
@@ -50,10 +50,20 @@ class Survey {
   [[nodiscard]] const std::vector<std::string>& texts() const { return texts_; }
   [[nodiscard]] std::size_t distinct() const { return distinct_; }
 
+  /// The runner in the dtypes in which the workload, with its transfers, is fastest and fits.
+  [[nodiscard]] WorkloadRunner runner_from(const WorkloadRunner& runner,
+                                           const py::object& stored_candidate) const {
+    const auto candidate = from_python<Candidate>(stored_candidate, "candidate");
+    return unlocked_on(runner.backend(), [&] {
+      return runner.for_workload(
+          workload_, [&](DType dtype) { return surcharge_of(*network_, candidate, dtype); });
+    });
+  }
+
   /// Runs each distinct request once, or only one of several `parts` of them, for `joined`.
   /// `pause` is called between them, and may throw.
-  [[nodiscard]] Column run(const Runner& runner, const Backend& backend, const py::function& pause,
-                           std::size_t part, std::size_t parts) const {
+  [[nodiscard]] Column run(const WorkloadRunner& runner, const Backend& backend,
+                           const py::function& pause, std::size_t part, std::size_t parts) const {
     constexpr std::size_t kPredictionsBetweenPauses = 256;
     const Device& device = backend.device();
     const bool measured = device.provenance == Provenance::measured;
@@ -227,6 +237,7 @@ void bind_advice(py::module_& module) {
       .def_property_readonly("workload", &Survey::workload)
       .def_property_readonly("layers", &Survey::texts)
       .def_property_readonly("distinct", &Survey::distinct)
+      .def("runner_from", &Survey::runner_from, "runner"_a, "candidate"_a)
       .def("run", &Survey::run, "runner"_a, "backend"_a, "pause"_a, "part"_a = 0, "parts"_a = 1)
       .def("read", &Survey::read, "records"_a, "device"_a);
   py::class_<Question>(module, "Question")
@@ -237,6 +248,7 @@ void bind_advice(py::module_& module) {
       .def("leads", answer<leads>)
       .def("contests", answer<contests>)
       .def("plan", answer<plan>)
+      .def("plan_at_best_batch", answer<plan_at_best_batch>)
       .def("assumed_links", [](const Question& own) {
         py::list names;
         for (const Candidate& each : own.candidates) {

@@ -28,6 +28,9 @@ void bind_analysis(py::module_& module) {
   module.def("complete_devices", [](const py::object& stored) {
     return to_python(from_python<std::vector<Device>>(stored, "devices"));
   });
+  module.def("is_too_narrow", [](const py::object& stored) {
+    return is_too_narrow(from_python<Record>(stored, "record"));
+  });
   module.def("with_tdp", [](const py::object& stored, double watts, std::string_view scope) {
     auto record = from_python<Record>(stored, "record");
     set_power(record, watts * real(record.chips), PowerBasis::tdp,

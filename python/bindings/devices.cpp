@@ -4,8 +4,8 @@
 #include "benches/ceilings.hpp"
 #include "benches/fields.hpp"
 #include "benches/predict.hpp"
-#include "benches/runner.hpp"
 #include "benches/verify.hpp"
+#include "benches/workload_runner.hpp"
 #include "python/bindings/convert.hpp"
 #include "python/bindings/unlocked.hpp"
 
@@ -59,7 +59,7 @@ py::dict ceilings(const Backend& backend, int threads) {
   return result;
 }
 
-void run_layers(const Runner& runner, const Workload& workload,
+void run_layers(const WorkloadRunner& runner, const Workload& workload,
                 const std::vector<std::size_t>& indices, const py::function& finished) {
   unlocked_on(runner.backend(), [&] {
     runner.run(workload, indices, [&](std::size_t index, const std::vector<Record>& records) {
@@ -140,10 +140,10 @@ Handle derive_device(const std::string& base, const std::string& name,
   return entry.open(std::move(device));
 }
 
-Runner make_runner(const Handle& backend, const std::optional<std::string>& dtype,
-                   std::optional<int> precision, std::string_view cache, std::string impl,
-                   int threads, bool check, std::optional<double> tdp_w, double budget_s,
-                   double energy_s) {
+WorkloadRunner make_runner(const Handle& backend, const std::optional<std::string>& dtype,
+                           std::optional<int> precision, std::string_view cache, std::string impl,
+                           int threads, bool check, std::optional<double> tdp_w, double budget_s,
+                           double energy_s, std::optional<int> stencil_precision) {
   RunOptions options{.precision = precision,
                      .cache = parse_cache(cache),
                      .impl = std::move(impl),
@@ -153,7 +153,7 @@ Runner make_runner(const Handle& backend, const std::optional<std::string>& dtyp
                      .budget = {budget_s},
                      .energy_window = {energy_s}};
   if (dtype) options.dtype = parse_name<DType>("dtype", *dtype);
-  return unlocked_on(*backend, [&] { return Runner(backend, options); });
+  return unlocked_on(*backend, [&] { return WorkloadRunner(backend, options, stencil_precision); });
 }
 
 }  // namespace
@@ -171,15 +171,20 @@ void bind_devices(py::module_& module) {
       .def("trace", trace, "workload"_a, "index"_a, "dtype"_a, "cache"_a, "impl"_a, "most_slices"_a)
       .def("ceilings", ceilings, "threads"_a)
       .def("verify", verify_layer, "layer"_a, "dtype"_a, "threads"_a);
-  py::class_<Runner>(module, "Runner")
+  py::class_<WorkloadRunner>(module, "Runner")
       .def(py::init(&make_runner), "backend"_a, py::kw_only(), "dtype"_a, "precision"_a, "cache"_a,
-           "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a, "energy_s"_a = 0.0)
+           "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a, "energy_s"_a = 0.0,
+           "stencil_precision"_a = py::none())
+      .def("for_workload",
+           [](const WorkloadRunner& runner, const Workload& workload) {
+             return unlocked_on(runner.backend(), [&] { return runner.for_workload(workload); });
+           })
       .def("roofs",
-           [](const Runner& runner) {
+           [](const WorkloadRunner& runner) {
              return runner.roofs() ? py::object(roofs_dict(*runner.roofs())) : py::none();
            })
       .def("run",
-           [](const Runner& runner, const Workload& workload, std::size_t index) {
+           [](const WorkloadRunner& runner, const Workload& workload, std::size_t index) {
              return to_python(
                  unlocked_on(runner.backend(), [&] { return runner.run(workload, index); }));
            })

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "benches/runner.hpp"
+#include "benches/workload_runner.hpp"
 #include "python/bindings/convert.hpp"
 #include "python/bindings/unlocked.hpp"
 #include "roofline/scaling.hpp"
@@ -11,13 +11,14 @@ namespace {
 using namespace py::literals;
 
 /// A whole step's total, without a Python object for each record.
-py::dict total_of(const Step& step, const Runner& runner, const Cluster& cluster) {
+py::dict total_of(const Step& step, const WorkloadRunner& runner, const Cluster& cluster) {
   std::vector<Record> records;
   Total total;
   unlocked_on(runner.backend(), [&] {
     const Workload& share = step.share();
+    const WorkloadRunner own = runner.for_workload(share);
     for (std::size_t i = 0; i < share.nodes.size(); ++i) {
-      for (Record& record : runner.run(share, i)) {
+      for (Record& record : own.run(share, i)) {
         records.push_back(step.finish(std::move(record), cluster));
       }
     }

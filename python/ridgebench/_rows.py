@@ -29,6 +29,7 @@ class Record(_Pass):
     chip_layer: str | None
     device: str
     dtype: DType
+    asked_bits: int | None
     cache: str
     threads: int | None
     chips: int
@@ -47,6 +48,7 @@ class Record(_Pass):
     bytes: int
     intensity: float
     sweep_bytes: int | None
+    traffic_bytes: int | None
     ops_per_s: float | None
     effective_bytes_per_s: float | None
     peak_fraction: float | None
@@ -75,7 +77,7 @@ class BreakEven(TypedDict):
 
 
 class Total(_Pass):
-    """One workload on one device, as a dict. Only one that is `complete` may be ranked."""
+    """One workload on one device, as a dict. Rank it if `complete` and not `too_narrow`."""
 
     workload: str
     device: str
@@ -90,6 +92,7 @@ class Total(_Pass):
     host_time_s: float | None
     all_reduce_s: float | None
     complete: bool
+    too_narrow: bool
     macs: int
     ops: int
     bytes: int

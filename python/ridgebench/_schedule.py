@@ -25,12 +25,17 @@ class Schedule:
     def run(self, runners: list[Runner], seconds: float) -> None:
         size = max(1, int(min(MOST_TOGETHER, TOGETHER_S / seconds)))
         numbers = range(len(self._layers))
-        for (network, _), group in groupby(numbers, lambda n: (self._layers[n][0], n // size)):
-            by_index = {self._layers[number][1]: number for number in group}
-            for device, runner in enumerate(runners):
-                pending = dict(by_index)
-                self._announce(pending, device)
-                runner.run_together(network, list(pending), partial(self._keep, pending, device))
+        for network, own in groupby(numbers, lambda n: self._layers[n][0]):
+            in_its_dtypes: dict[int, Runner] = {}
+            for _, group in groupby(own, lambda n: n // size):
+                by_index = {self._layers[number][1]: number for number in group}
+                for device, runner in enumerate(runners):
+                    pending = dict(by_index)
+                    self._announce(pending, device)
+                    if device not in in_its_dtypes:
+                        in_its_dtypes[device] = runner.for_workload(network)
+                    keep = partial(self._keep, pending, device)
+                    in_its_dtypes[device].run_together(network, list(pending), keep)
 
     def records(self) -> list[Json]:
         """In the workloads' order."""

@@ -27,9 +27,22 @@ def per_sample(run: Json) -> str:
     return fmt.si(None if run["energy_j"] is None else run["energy_j"] / run["batch"], "J")
 
 
-def figures(run: Json, objective: str) -> str:
+def machine(best: Json) -> str:
+    return listed([side(part) for part in best["parts"]], 3)
+
+
+def only_stencils(network: Json) -> bool:
+    return bool(network["stencils"] == network["layers"])
+
+
+def figures(run: Json, objective: str, network: Json) -> str:
     """The objective's figure first."""
-    pace = f"{fmt.si(run['time_s'], 's')} for a batch of {run['batch']}"
+    work = (
+        "with its fields on the device"
+        if only_stencils(network)
+        else f"for a batch of {run['batch']}"
+    )
+    pace = f"{fmt.si(run['time_s'], 's')} {work}"
     speed = f"{rate(run['throughput'])} samples/s, {pace}"
     return {
         "latency": pace,

@@ -69,7 +69,8 @@ def shortlist(network: Json, goal: Json, entries: list[Json]) -> Table:
         _figure("of peak", lambda run: fmt.percent(run["peak_fraction"])),
         Column("headroom", _headroom, False, False),
     ]
-    title = "The whole network on one device, with transfers from and to the host"
+    transfers = ", with transfers from and to the host" * (not phrases.only_stencils(network))
+    title = f"The whole network on one device{transfers}"
     return Table.of(title, columns, entries).without_blanks()
 
 

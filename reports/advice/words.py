@@ -6,7 +6,15 @@ from itertools import groupby
 
 from ridgebench._core import UNVALIDATED_MARGIN
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.advice.phrases import figures, gain, listed, miss, side
+from ridgebench.reports.advice.phrases import (
+    figures,
+    gain,
+    listed,
+    machine,
+    miss,
+    only_stencils,
+    side,
+)
 from ridgebench.reports.formatting import Json
 
 KEY = (
@@ -14,7 +22,8 @@ KEY = (
     "modelled one (by formulas) are predictions. All are sums of layers under a tuned runtime, "
     "without a framework's overhead, queues or preprocessing.",
     "A star (*) marks a figure with parts that were never checked against the real chip; "
-    f"those count as ±{UNVALIDATED_MARGIN:.0%}. Devices whose errors overlap tie (1=).",
+    f"those count as ±{UNVALIDATED_MARGIN:.0%}. A device ties with the best (1=) if their "
+    "errors overlap, and so do those of every device ahead of it.",
     '"of peak" is the share of a device\'s top arithmetic rate that is used. Below the "ridge", in '
     "operations for each byte moved, memory limits a layer, and above it arithmetic does; the "
     '"roof" is the speed that this limit allows.',
@@ -31,10 +40,11 @@ _AIMS = {
 def heading(network: Json, goal: Json) -> str:
     sizes = ", ".join(f"{name}={size}" for name, size in goal["dim"].items())
     terms = [f"{network['name']}{f' ({sizes})' if sizes else ''}: {_AIMS[goal['objective']]}"]
-    if goal["dtype"] or goal["precision"]:
-        terms.append(
-            f"in {goal['dtype']}" if goal["dtype"] else f"at {goal['precision']} bits or more"
-        )
+    bits = goal["stencil_precision" if only_stencils(network) else "precision"]
+    if goal["dtype"] or bits:
+        terms.append(f"in {goal['dtype']}" if goal["dtype"] else f"at {bits} bits or more")
+    if network["stencils"] and bits != goal["stencil_precision"]:
+        terms.append(f"({goal['stencil_precision']} for stencils)")
     limits = [
         fmt.si(goal[k], u) for k, u in (("max_latency_s", "s"), ("max_power_w", "W")) if goal[k]
     ]
@@ -52,8 +62,8 @@ def prices(goal: Json) -> str:
     return f"Prices for an hour: {', '.join(given)}." if given else ""
 
 
-def _plan_fits(network: Json) -> bool:
-    return bool(network["plan"] and network["plan"]["performance"]["meets_limits"])
+def _meets_limits(best: Json | None) -> bool:
+    return bool(best and best["performance"]["meets_limits"])
 
 
 def trouble(network: Json) -> str | None:
@@ -62,59 +72,72 @@ def trouble(network: Json) -> str | None:
     runs = [entry["performance"] for entry in shortlist["entries"] if entry["performance"]]
     if network["failures"]:
         return f"{network['name']}: a layer failed"
-    if shortlist["winners"] or _plan_fits(network):
+    if _meets_limits(network["best"]):
         return None
     if not network["complete"] and any(run["meets_limits"] for run in runs):
         return None
-    if shortlist["nearest_miss"] or network["plan"]:
+    if network["best"]:
         return f"{network['name']}: no device meets the limits"
     return f"{network['name']}: no device " + ("can be ranked" if runs else "runs every layer")
 
 
+def _against_single_devices(network: Json, objective: str) -> list[str]:
+    """For a split."""
+    if not network["shortlist"]["winners"]:
+        return ["No single device runs it within the limits."]
+    first, best = network["shortlist"]["entries"][0], network["best"]
+    ratio = first["performance"]["value"] / best["performance"]["value"]
+    tie = ", which is inside the errors" * (best["split"] == "within-errors")
+    return [f"Against {side(first)}, the best single device, it is {gain(ratio, objective)}{tie}."]
+
+
+def _against_the_rest(shortlist: Json, objective: str) -> list[str]:
+    """For the first of its entries."""
+    ranked = [entry for entry in shortlist["entries"] if not entry["unranked"]]
+    ties, beaten = shortlist["winners"][1:], ranked[len(shortlist["winners"]) :]
+
+    def lead(entry: Json) -> str:
+        return gain(entry["performance"]["value"] / ranked[0]["performance"]["value"], objective)
+
+    sentences = []
+    if ties:
+        sentences.append(f"It ties with {listed(ties, 6)}: the differences are inside the errors.")
+    if beaten:
+        role = "best of the rest" if ties else "runner-up"
+        sentences.append(f"Against {beaten[0]['device']}, the {role}, it is {lead(beaten[0])}.")
+    real = (entry for entry in beaten[1:] if entry["provenance"] == "measured")
+    return sentences + [f"Against {side(entry)} it is {lead(entry)}." for entry in real]
+
+
 def answer(network: Json, goal: Json) -> list[str]:
     """The first sentence says what to do."""
-    shortlist, plan = network["shortlist"], network["plan"]
-    first = shortlist["entries"][0]
-    run = first["performance"]
+    shortlist, best, objective = network["shortlist"], network["best"], goal["objective"]
+    runs = [entry["performance"] for entry in shortlist["entries"] if entry["performance"]]
     if not network["complete"]:
         return [
             "No device is ranked: some of this network's work could not be counted.",
             "The warnings say which, and what to do. The totals below are only lower bounds.",
         ]
-    if not shortlist["winners"] and _plan_fits(network):
-        return [
-            f"Split it over {listed([side(part) for part in plan['parts']], 3)}: "
-            f"{figures(plan['performance'], goal['objective'])}.",
-            "No single device runs it within the limits.",
-            *([] if plan["performance"]["validated"] else ["This is provisional."]),
-        ]
-    if shortlist["nearest_miss"]:
-        runs = [entry["performance"] for entry in shortlist["entries"] if entry["performance"]]
+    if not best:
+        return ["No device can be ranked." if runs else "No device runs every layer."]
+    run = best["performance"]
+    if not run["meets_limits"]:
         others = any(each["meets_limits"] for each in runs)
+        nearest = "a split over " * bool(best["split"]) + machine(best)
         return [
             f"No device {'that can be ranked ' * others}meets the limits.",
-            f"The nearest miss is {side(first)}, which at batch {run['batch']} {miss(run, goal)}.",
+            f"The nearest miss is {nearest}, which at batch {run['batch']} {miss(run, goal)}.",
         ]
-    if not shortlist["winners"]:
-        return ["No device can be ranked." if run else "No device runs every layer."]
 
-    sentences = [f"Run it on {side(first)}: {figures(run, goal['objective'])}."]
-    ranked = [entry for entry in shortlist["entries"] if not entry["unranked"]]
-    if ties := shortlist["winners"][1:]:
-        sentences.append(f"It ties with {listed(ties, 6)}: the differences are inside the errors.")
-    if beaten := [entry for entry in ranked if entry["device"] not in shortlist["winners"]]:
-        ratio = beaten[0]["performance"]["value"] / run["value"]
-        sentences.append(
-            f"Against {beaten[0]['device']}, the {'best of the rest' if ties else 'runner-up'}, "
-            f"it is {gain(ratio, goal['objective'])}."
-        )
-    for entry in beaten[1:]:
-        if entry["provenance"] == "measured":
-            ratio = entry["performance"]["value"] / run["value"]
-            sentences.append(f"Against {side(entry)} it is {gain(ratio, goal['objective'])}.")
+    action = "Split it over" if best["split"] else "Run it on"
+    sentences = [f"{action} {machine(best)}: {figures(run, objective, network)}."]
+    if best["split"]:
+        sentences += _against_single_devices(network, objective)
+    else:
+        sentences += _against_the_rest(shortlist, objective)
     if run["time_s"] * (1 + run["time_margin"]) > (goal["max_latency_s"] or math.inf):
         sentences.append("It is so near the latency limit that the real chip may miss it.")
-    if shortlist["provisional"]:
+    if shortlist["provisional"] or not run["validated"]:
         sentences.append(
             "This is provisional: it rests on predictions not checked on the real chips."
         )
@@ -123,22 +146,22 @@ def answer(network: Json, goal: Json) -> list[str]:
 
 def quantised(network: Json, goal: Json) -> str | None:
     shortlist = network["quantised"]
-    if not shortlist or not shortlist["entries"][0]["performance"]:
+    if not shortlist or not (best := shortlist["best"]):
         return None
-    first = shortlist["entries"][0]
-    run = first["performance"]
-    if not shortlist["winners"]:
-        return f"{side(first)} still {miss(run, goal)}." if shortlist["nearest_miss"] else None
-    text = f"{side(first)}: {figures(run, goal['objective'])}"
+    run = best["performance"]
+    who = "A split over " * bool(best["split"]) + machine(best)
+    if not run["meets_limits"]:
+        return f"{who} still {miss(run, goal)}."
+    text = f"{who}: {figures(run, goal['objective'], network)}"
     same_watts = goal["objective"] != "energy" or shortlist["power_basis"] == network["power_basis"]
-    if network["shortlist"]["winners"] and same_watts:
-        ratio = network["shortlist"]["entries"][0]["performance"]["value"] / run["value"]
+    if _meets_limits(network["best"]) and same_watts:
+        ratio = network["best"]["performance"]["value"] / run["value"]
         text += f", {gain(ratio, goal['objective'])}" if ratio >= 1.005 else ", which is no better"
     elif not same_watts:
         text += f", by {shortlist['power_basis']} watts"
-    if ties := shortlist["winners"][1:]:
+    if not best["split"] and (ties := shortlist["winners"][1:]):
         text += f"; a tie with {listed(ties, 3)}"
-    provisional = " (provisional)" if shortlist["provisional"] else ""
+    provisional = " (provisional)" if shortlist["provisional"] or not run["validated"] else ""
     return f"{text}{provisional}. Check your accuracy in int8."
 
 
@@ -165,19 +188,23 @@ def placement(network: Json, goal: Json) -> str | None:
     layout = f"Of its layers, put {parts}: {cost}."
     single, saving = plan["best_single"], fmt.percent(plan["saving"])
     opening = "Splitting does not pay" if plan["machines"] else "No split is possible here"
-    text = {
+    texts = {
         "does-not-pay": f"{opening}: at this batch, {plan['parts'][0]['device']} alone is best "
         f"({cost}).",
         "within-errors": f"Keep it on {single}: the best split saves {saving}, which is inside the "
         f"errors. That split has {parts}, and takes {cost}.",
         "pays": f"Splitting pays: it saves {saving} against {single} alone. {layout}",
         "needed": f"It must be split. {layout}",
-    }[plan["split"]]
+    }
+    text = texts[plan["split"]]
+    if plan["advised"] and plan["split"] == "within-errors":
+        text = f"A split saves {saving} against {single} alone, inside the errors. {layout}"
     if not run["meets_limits"]:
         text += f" It {miss(run, goal)}."
     if not plan["optimal"]:
         text += " This is the best found, and not proven optimal."
-    if network["shortlist"]["winners"] and (batch := network["profile"]["batch"]) != run["batch"]:
+    best = network["best"]
+    if _meets_limits(best) and (batch := best["performance"]["batch"]) != run["batch"]:
         text += f" Add --batch {batch} for the placement and the layers at the recommended batch."
     return text
 
@@ -193,9 +220,10 @@ def flips(network: Json) -> str | None:
         span = f"{first} to {rest[-1]}" if rest else str(first)
         who = leader[0] if leader else "none within the limits"
         spans.append(f"{who} at {span}" + (f" (ties {tied[first]})" if first in tied else ""))
+    subject = "best single device" if network["best"] and network["best"]["split"] else "leader"
     if len(spans) == 1:
-        return f"The leader is the same at every batch: {spans[0]}."
-    return f"The leader changes with the batch: {'; '.join(spans)}."
+        return f"The {subject} is the same at every batch: {spans[0]}."
+    return f"The {subject} changes with the batch: {'; '.join(spans)}."
 
 
 def hints(network: Json, entries: list[Json], most: int = 4) -> list[str]:

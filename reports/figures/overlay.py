@@ -56,7 +56,8 @@ def _draw(
         # Only operands in a faster memory take a point past the DRAM slope, but not its roof.
         sides: dict[bool, list[Json]] = {}
         for point in each.points:
-            hollow = point["ops_per_s"] > point["intensity"] * each.rate and not point["above_roof"]
+            above_slope = point["ops_per_s"] > fmt.intensity(point) * each.rate
+            hollow = above_slope and not point["above_roof"]
             sides.setdefault(hollow, []).append(point)
         for hollow, some in sides.items():
             for group in style.MARKERS:

@@ -11,7 +11,7 @@ from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
 from ridgebench.reports.formatting import Json
 
-ACROSS = "Intensity (operations per byte of data)"
+ACROSS = "Intensity (operations per byte moved)"
 UP = "Operations per second"
 _ABOVE = "#cc0000"
 _MOST_AS_VECTORS = 500
@@ -46,7 +46,7 @@ def dtypes_of(points: list[Json]) -> list[str]:
 
 def frame(axes: Axes, points: list[Json], roofs: list[tuple[float, float]]) -> None:
     """Log axes that hold every point, and the ridge of every (peak, bandwidth)."""
-    across = [point["intensity"] for point in points] + [peak / rate for peak, rate in roofs]
+    across = [fmt.intensity(point) for point in points] + [peak / rate for peak, rate in roofs]
     up = [point["ops_per_s"] for point in points] + [peak for peak, _ in roofs]
     axes.set(xscale="log", yscale="log", xlabel=ACROSS, ylabel=UP)
     axes.set_xlim(min(min(across) / 4, max(across) / 100), max(across) * 5)
@@ -69,7 +69,7 @@ def scatter(
     axes: Axes, points: list[Json], group: str, colour: str, hollow: bool = False, size: float = 20
 ) -> None:
     own = dict.fromkeys(
-        (p["intensity"], p["ops_per_s"]) for p in points if fmt.group_of(p) == group
+        (fmt.intensity(p), p["ops_per_s"]) for p in points if fmt.group_of(p) == group
     )
     if not own:
         return
@@ -99,7 +99,7 @@ def flag_above(axes: Axes, points: list[Json]) -> dict[str, Line2D]:
     above = [point for point in points if point["above_roof"]]
     if not above:
         return {}
-    across, up = [p["intensity"] for p in above], [p["ops_per_s"] for p in above]
+    across, up = [fmt.intensity(p) for p in above], [p["ops_per_s"] for p in above]
     axes.scatter(across, up, s=80, facecolors="none", edgecolors=_ABOVE, linewidths=0.8, zorder=4)
     return {"above its roof": key("o", _ABOVE, hollow=True)}
 

@@ -95,6 +95,7 @@ void each_field(Is<Contest> auto& value, auto visit) {
 
 void each_field(Is<Part> auto& value, auto visit) {
   RIDGEBENCH_FIELD(device);
+  RIDGEBENCH_FIELD(chip);
   RIDGEBENCH_FIELD(dtype);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(layers);
@@ -117,6 +118,7 @@ void each_field(Is<Plan> auto& value, auto visit) {
   RIDGEBENCH_FIELD(split);
   RIDGEBENCH_FIELD(best_single);
   RIDGEBENCH_FIELD(saving);
+  RIDGEBENCH_FIELD(advised);
   RIDGEBENCH_FIELD(optimal);
   RIDGEBENCH_FIELD(machines);
 }

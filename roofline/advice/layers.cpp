@@ -12,12 +12,11 @@ struct Bid {
   const Candidate* candidate;
   const Estimate* estimate;
   Score score;
-  bool validated;
 
   [[nodiscard]] Side side() const {
     const Device& device = candidate->device;
     return {device.name, estimate->dtype, device.provenance, *estimate->time_s,
-            score.value, score.margin,    validated,         estimate->why};
+            score.value, score.margin,    score.validated,   estimate->why};
   }
 };
 
@@ -29,28 +28,27 @@ std::optional<Bid> bid_of(const Candidate& candidate, const Estimate& estimate, 
   if (!estimate.time_s || !rate) return std::nullopt;
   Bid bid{&candidate,
           &estimate,
-          {*rate * *estimate.time_s, estimate.margin()},
-          estimate.uncertainty.has_value()};
+          {*rate * *estimate.time_s, estimate.margin(), estimate.uncertainty.has_value()}};
   if (objective == Objective::cost) bid.score.value /= kSecondsPerHour;
   if (objective == Objective::energy && basis == PowerBasis::activity) {
     bid.score.margin = std::max(bid.score.margin, kUnvalidatedMargin);
-    bid.validated = false;
+    bid.score.validated = false;
   }
   return bid;
 }
 
 Contest decide(std::vector<Bid> bids) {
   std::ranges::stable_sort(bids, {}, [](const Bid& bid) { return bid.score.value; });
-  Contest contest{
-      .best = bids[0].side(), .provisional = !bids[0].validated, .why = bids[0].estimate->why};
+  std::vector<Score> scores(bids.size());
+  std::ranges::transform(bids, scores.begin(), &Bid::score);
+  const Leaders leaders = leaders_of(scores);
+  Contest contest{.best = bids[0].side(),
+                  .ties = static_cast<Count>(leaders.count) - 1,
+                  .provisional = leaders.provisional,
+                  .why = bids[0].estimate->why};
   if (bids.size() == 1) return contest;
   contest.runner_up = bids[1].side();
   contest.advantage = bids[1].score.value / bids[0].score.value - 1;
-  for (std::size_t i = 1; i < bids.size(); ++i) {
-    const bool ties = !bids[0].score.clearly_beats(bids[i].score);
-    contest.ties += ties ? 1 : 0;
-    if (ties || i == 1) contest.provisional = contest.provisional || !bids[i].validated;
-  }
   return contest;
 }
 

@@ -19,7 +19,7 @@ struct Contest {
   std::optional<Side> best{};
   std::optional<Side> runner_up{};
   std::optional<double> advantage{};  ///< The runner-up's value over the best's, less 1.
-  Count ties = 0;                     ///< Other devices that are within the errors of the best.
+  Count ties = 0;                     ///< How many of the next devices tie with the best.
   bool provisional = false;
   std::string why{};
 };

@@ -24,6 +24,10 @@ Route host_link(const Candidate& candidate) {
           1 / candidate.link_bytes_per_s.value_or(1e9 * gb_s)};
 }
 
+double capacity_of(const Candidate& candidate) {
+  return candidate.device.find("memory_gib").value_or(kNever) * kGiB;
+}
+
 double seconds_per_byte_of_memory(const Candidate& candidate) {
   return 1 / candidate.memory_bytes_per_s.value_or(kNever);
 }
@@ -44,6 +48,16 @@ bool link_is_assumed(const Candidate& candidate) {
          !candidate.device.find("host_bandwidth_gb_s");
 }
 
+double surcharge_of(const Network& network, const Candidate& candidate, DType dtype) {
+  const double width = real(width_of(dtype));
+  const double held = held_elements(network, Assignment(network.steps.size()), 0);
+  if (held * width > capacity_of(candidate)) return kNever;
+  double elements = 0;
+  for (const Step& step : network.steps)
+    elements += step.count * (step.from_host.value_or(0) + step.to_host.value_or(0));
+  return elements * width * host_link(candidate).per_element;
+}
+
 Machine::Machine(const Question& question, const Trial& trial, std::vector<std::size_t> members,
                  std::optional<PowerBasis> basis)
     : question_(question), trial_(trial), members_(std::move(members)), basis_(basis) {
@@ -62,9 +76,7 @@ Machine::Machine(const Question& question, const Trial& trial, std::vector<std::
   }
 }
 
-double Machine::capacity_bytes(std::size_t site) const {
-  return candidate(site).device.find("memory_gib").value_or(kNever) * kGiB;
-}
+double Machine::capacity_bytes(std::size_t site) const { return capacity_of(candidate(site)); }
 
 double Machine::held_bytes(const Assignment& sites, std::size_t site) const {
   return held_elements(*trial_.network, sites, site) * real(width_of(dtype(site)));

@@ -34,11 +34,14 @@ struct Performance {
 
   /// The largest of the ratios to the limits.
   [[nodiscard]] double strain() const;
-  [[nodiscard]] Score score() const { return {value.value_or(kNever), margin}; }
+  [[nodiscard]] Score score() const { return {value.value_or(kNever), margin, validated}; }
 };
 
 /// Whether a device's link to its host is neither among its figures nor measured.
 [[nodiscard]] bool link_is_assumed(const Candidate& candidate);
+
+/// The seconds that a dtype's bytes take to and from the host; kNever if they overfill the device.
+[[nodiscard]] double surcharge_of(const Network& network, const Candidate& candidate, DType dtype);
 
 /// Some candidates in one box, at one batch. Its layers and transfers run one after another.
 class Machine {

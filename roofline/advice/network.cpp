@@ -54,9 +54,12 @@ Network network_of(const Workload& workload) {
     step.count = real(node.count);
     make_distinct(step.sources);
     step.sent = std::min(flows[i].sent, real(counts.outputs));
+    // A stencil is a part of a long run, whose fields stay on the device.
+    const bool stencil = is_grid(node.layer);
     // Indices are not counted, and all of them go with the first input.
-    if (step.sources.empty() && (i == 0 || counts.inputs > 0)) step.from_host = real(counts.inputs);
-    if (flows[i].last_reader == 0) step.to_host = real(counts.outputs);
+    if (!stencil && step.sources.empty() && (i == 0 || counts.inputs > 0))
+      step.from_host = real(counts.inputs);
+    if (!stencil && flows[i].last_reader == 0) step.to_host = real(counts.outputs);
 
     for (const Weight& weight : node.weights) {
       const auto [id, added] = ids.try_emplace(weight.id, network.kept.size());

@@ -11,7 +11,11 @@ namespace {
 
 using Members = std::vector<std::size_t>;
 
+/// A split that gains less, and that inside the errors, is not worth a second device.
+constexpr double kLeastGain = 0.05;
+
 struct Option {
+  const Trial* trial;
   Members members;
   Assignment sites;
   Performance performance;
@@ -25,39 +29,55 @@ struct Option {
 class Planner {
  public:
   Planner(const Question& question, std::optional<PowerBasis> basis)
-      : question_(question), trial_(question.trials.front()), basis_(basis) {}
+      : question_(question), basis_(basis) {}
 
-  [[nodiscard]] std::optional<Plan> search() {
-    for (std::size_t candidate = 0; candidate < question_.candidates.size(); ++candidate) {
-      if (const auto run = alone(question_, trial_, candidate, basis_))
-        offer({{candidate}, Assignment(trial_.network->steps.size()), *run});
+  [[nodiscard]] std::optional<Plan> search(std::span<const Trial> trials) {
+    if (!question_.complete) return std::nullopt;
+    for (const Trial& trial : trials) {
+      for (std::size_t candidate = 0; candidate < question_.candidates.size(); ++candidate) {
+        if (const auto run = alone(question_, trial, candidate, basis_))
+          offer({&trial, {candidate}, Assignment(trial.network->steps.size()), *run});
+      }
     }
     const std::optional<Option> single = best_;
-    const auto all = machines();
-    for (const Members& members : all) {
-      const Goal& goal = question_.goal;
-      try_machine(members, goal.objective);
-      // The placement of least energy may be too slow where the fastest is not.
-      if (goal.objective == Objective::energy && goal.max_latency_s)
-        try_machine(members, Objective::latency);
+    const Goal& goal = question_.goal;
+    Count tried = 0;
+    for (const Trial& trial : trials) {
+      trial_ = &trial;
+      const auto all = machines();
+      tried = std::max<Count>(tried, std::ssize(all));
+      for (const Members& members : all) {
+        try_machine(members, goal.objective);
+        // The placement of least energy may be too slow where the fastest is not.
+        if (goal.objective == Objective::energy && goal.max_latency_s)
+          try_machine(members, Objective::latency);
+      }
     }
     if (!best_) return std::nullopt;
+    trial_ = best_->trial;
     Plan found = describe(*best_);
     found.optimal = optimal_;
-    found.machines = std::ssize(all);
+    found.machines = tried;
     if (single) found.best_single = question_.candidates[single->members[0]].device.name;
-    if (found.parts.size() == 1) return found;
-    found.split = Split::needed;
-    if (single && (single->performance.meets_limits || !best_->performance.meets_limits)) {
-      found.saving = 1 - *best_->performance.value / *single->performance.value;
-      found.split = clearly_better(*best_, *single) ? Split::pays : Split::within_errors;
-    }
+    if (found.parts.size() > 1) judge_split(found, single);
     return found;
   }
 
  private:
+  void judge_split(Plan& plan, const std::optional<Option>& single) const {
+    const Performance& ours = plan.performance;
+    plan.split = Split::needed;
+    plan.advised = true;
+    if (!single || (ours.meets_limits && !single->performance.meets_limits)) return;
+    const Performance& theirs = single->performance;
+    plan.saving = 1 - *ours.value / *theirs.value;
+    plan.split = clearly_better(*best_, *single) ? Split::pays : Split::within_errors;
+    const double gain = ours.meets_limits ? *plan.saving : 1 - ours.strain() / theirs.strain();
+    plan.advised = plan.split == Split::pays || gain >= kLeastGain;
+  }
+
   [[nodiscard]] Machine machine_of(const Members& members) const {
-    return {question_, trial_, members, basis_};
+    return {question_, *trial_, members, basis_};
   }
 
   void offer(Option option) {
@@ -70,12 +90,12 @@ class Planner {
   /// Whether it runs some layer, and has all that the goal asks of it.
   [[nodiscard]] bool eligible(std::size_t candidate) const {
     const Goal& goal = question_.goal;
-    if (!trial_.estimates[candidate]) return false;
+    if (!trial_->estimates[candidate]) return false;
     if (goal.objective == Objective::cost && !question_.candidates[candidate].price_per_hour)
       return false;
     if (goal.max_power_w && machine_of({candidate}).rated_w(0).value_or(kNever) > *goal.max_power_w)
       return false;
-    return std::ranges::any_of(*trial_.estimates[candidate], [&](const auto& estimate) {
+    return std::ranges::any_of(*trial_->estimates[candidate], [&](const auto& estimate) {
       return estimate->time_s && (goal.objective != Objective::energy || estimate->watts(basis_));
     });
   }
@@ -88,7 +108,7 @@ class Planner {
         (question_.candidates[candidate].is_host() ? hosts : accelerators).push_back(candidate);
     }
     std::vector<Members> groups;
-    const Assignment whole(trial_.network->steps.size());
+    const Assignment whole(trial_->network->steps.size());
     for (const std::size_t accelerator : accelerators) {
       // Layers run one after another, so a further chip adds only memory: one to spare is enough.
       const Machine one = machine_of({accelerator});
@@ -112,18 +132,20 @@ class Planner {
   [[nodiscard]] double bound(const Members& members, Objective objective) const {
     if (!best_ || !best_->performance.meets_limits || objective != question_.goal.objective)
       return kNever;
-    if (objective == Objective::energy) return *best_->performance.energy_j;
-    if (objective != Objective::cost) return best_->performance.time_s;
+    const Performance& best = best_->performance;
+    const double batches = real(trial_->batch) / real(best.batch);
+    if (objective == Objective::energy) return batches * *best.energy_j;
+    if (objective != Objective::cost) return batches * best.time_s;
     double least = kNever;  // A placement need not use every member, but it uses one.
     for (const std::size_t member : members)
       least = std::min(least, *question_.candidates[member].price_per_hour);
-    return *best_->performance.cost * kSecondsPerHour / least;
+    return batches * *best.cost * kSecondsPerHour / least;
   }
 
   void try_machine(const Members& members, Objective objective) {
     const Machine machine = machine_of(members);
     const Placement found =
-        place(*trial_.network, machine.choices(objective), bound(members, objective));
+        place(*trial_->network, machine.choices(objective), bound(members, objective));
     optimal_ = optimal_ && found.exact;
     if (!found.sites) return;
     const Performance run = machine.run(*found.sites);
@@ -132,14 +154,14 @@ class Planner {
     if (members.size() > 2 && (objective == Objective::cost || objective == Objective::energy ||
                                run.headroom.power.value_or(0) < 0))
       optimal_ = false;
-    offer({members, *found.sites, run});
+    offer({trial_, members, *found.sites, run});
   }
 
   /// Layers that stay on the single device have the same error on both sides, so it cancels.
   [[nodiscard]] bool clearly_better(const Option& split, const Option& single) const {
     const Performance& ours = split.performance;
     const Performance& theirs = single.performance;
-    if (question_.goal.objective == Objective::energy ||
+    if (split.trial != single.trial || question_.goal.objective == Objective::energy ||
         question_.goal.objective == Objective::cost)
       return ours.score().clearly_beats(theirs.score());
     const Machine machine = machine_of(split.members);
@@ -148,7 +170,7 @@ class Planner {
     for (std::size_t i = 0; i < split.sites.size(); ++i) {
       if (split.members[split.sites[i]] != single.members[0]) continue;
       const Estimate& estimate = machine.estimate(split.sites[i], i);
-      const double seconds = *estimate.time_s * trial_.network->steps[i].count;
+      const double seconds = *estimate.time_s * trial_->network->steps[i].count;
       const double link_s = machine.host_seconds(split.sites[i], i);
       shared_s += seconds + link_s;
       shared_error_s += seconds * estimate.margin() + link_s * kUnvalidatedMargin;
@@ -162,7 +184,7 @@ class Planner {
 
   [[nodiscard]] Plan describe(const Option& option) const {
     const Machine machine = machine_of(option.members);
-    const Network& network = *trial_.network;
+    const Network& network = *trial_->network;
     Plan plan{option.performance};
     std::vector<std::optional<std::size_t>> part_of(option.members.size());
     std::vector<Count> chips(question_.candidates.size());
@@ -173,6 +195,7 @@ class Planner {
         const Count number = ++chips[option.members[site]];
         part_of[site] = plan.parts.size();
         plan.parts.push_back({.device = number > 1 ? concat(device.name, '#', number) : device.name,
+                              .chip = device.name,
                               .dtype = machine.dtype(site),
                               .provenance = device.provenance,
                               .memory_bytes = machine.held_bytes(option.sites, site)});
@@ -194,8 +217,8 @@ class Planner {
   }
 
   const Question& question_;
-  const Trial& trial_;
   std::optional<PowerBasis> basis_;
+  const Trial* trial_ = nullptr;  ///< The one that is being searched, and then the best.
   std::optional<Option> best_;
   bool optimal_ = true;
 };
@@ -203,7 +226,11 @@ class Planner {
 }  // namespace
 
 std::optional<Plan> plan(const Question& question, std::optional<PowerBasis> basis) {
-  return question.complete ? Planner(question, basis).search() : std::nullopt;
+  return Planner(question, basis).search(std::span(question.trials).first(1));
+}
+
+std::optional<Plan> plan_at_best_batch(const Question& question, std::optional<PowerBasis> basis) {
+  return Planner(question, basis).search(question.ranked_trials());
 }
 
 }  // namespace ridgebench::advice

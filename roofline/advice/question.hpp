@@ -7,6 +7,7 @@
 
 #include "roofline/advice/estimate.hpp"
 #include "roofline/advice/network.hpp"
+#include "roofline/ranking.hpp"
 
 // What advice starts from.
 namespace ridgebench::advice {
@@ -52,16 +53,11 @@ struct Question {
   std::vector<Trial> trials{};  ///< The first is at the batch that was asked for.
   bool free_batch = false;      ///< Whether a ranking may take any of the others.
   bool complete = true;         ///< False if the network has work that is in no layer.
-};
 
-/// A figure of which less is better, and its relative error.
-struct Score {
-  double value = 0;
-  double margin = 0;
-
-  /// A margin is a factor either way, as in verdicts.
-  [[nodiscard]] bool clearly_beats(const Score& other) const {
-    return value * (1 + margin) < other.value / (1 + other.margin);
+  /// Those among which the best is sought. Latency is that of the batch that was asked for.
+  [[nodiscard]] std::span<const Trial> ranked_trials() const {
+    const std::span<const Trial> all = trials;
+    return free_batch && goal.objective != Objective::latency ? all : all.first(1);
   }
 };
 

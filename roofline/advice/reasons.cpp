@@ -34,15 +34,16 @@ std::string roof_words(const Record& record) {
     return stepped ? "latency-bound: each step is less work than starting a kernel"
                    : "latency-bound: less work than starting a kernel";
   }
+  const double intensity =
+      record.traffic_bytes > 0 ? real(record.ops) / real(*record.traffic_bytes) : record.intensity;
   const std::string ridge =
-      number(record.intensity) + " ops/byte against a ridge of " + number(*record.ridge);
+      number(intensity) + " ops/byte against a ridge of " + number(*record.ridge);
   const std::string level = record.roof_level.value_or("dram");
   if (record.bound == Bound::memory)
     return (level == "dram" ? "memory-bound: " : "memory-bound in " + level + ": ") + ridge;
   // The ridge is that of the slowest level, which may hold only the weights.
-  return record.intensity >= *record.ridge
-             ? "compute-bound: " + ridge
-             : "compute-bound, as on-chip memory holds its activations";
+  return intensity >= *record.ridge ? "compute-bound: " + ridge
+                                    : "compute-bound, as on-chip memory holds its activations";
 }
 
 std::optional<std::string> filling_words(const Record& record, const Device& device) {

@@ -70,16 +70,14 @@ Entry entry_of(const Question& question, std::span<const Trial> ranked, std::siz
 }
 
 void find_winners(Shortlist& list) {
-  bool runner_up = true;
+  std::vector<Score> scores;
   for (const Entry& entry : list.entries) {
     if (entry.unranked) break;
-    const bool wins =
-        !list.entries[0].performance->score().clearly_beats(entry.performance->score());
-    if (wins) list.winners.push_back(entry.device);
-    // The result rests on the winners, and on the best of those that they beat.
-    if (wins || std::exchange(runner_up, false))
-      list.provisional = list.provisional || !entry.performance->validated;
+    scores.push_back(entry.performance->score());
   }
+  const Leaders leaders = leaders_of(scores);
+  for (std::size_t i = 0; i < leaders.count; ++i) list.winners.push_back(list.entries[i].device);
+  list.provisional = leaders.provisional;
 }
 
 void add_batches(Entry& entry, const Question& question, std::size_t candidate,
@@ -137,11 +135,9 @@ std::optional<Performance> alone(const Question& question, const Trial& trial,
 }
 
 Shortlist shortlist(const Question& question, std::optional<PowerBasis> basis) {
-  const std::span<const Trial> all = question.trials;
-  const bool any_batch = question.free_batch && question.goal.objective != Objective::latency;
   std::vector<Entry> entries;
   for (std::size_t candidate = 0; candidate < question.candidates.size(); ++candidate) {
-    entries.push_back(entry_of(question, any_batch ? all : all.first(1), candidate, basis));
+    entries.push_back(entry_of(question, question.ranked_trials(), candidate, basis));
     add_batches(entries.back(), question, candidate, basis);
   }
   Shortlist list = ranking(std::move(entries));

@@ -23,7 +23,7 @@ struct Entry {
 
 struct Shortlist {
   std::vector<Entry> entries{};        ///< The ranked, then the misses, each the best first.
-  std::vector<std::string> winners{};  ///< The best, and those that tie with it.
+  std::vector<std::string> winners{};  ///< The first entries: the best, and its ties.
   bool provisional = false;
   std::optional<std::string> nearest_miss{};  ///< If there is no winner.
 };

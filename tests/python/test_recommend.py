@@ -107,6 +107,58 @@ def test_a_network_too_large_for_one_memory_is_split(tmp_path, cli):
     assert "Split it over v100" in cli(*options, "v100", "--accelerators", 2).stdout
 
 
+@pytest.fixture(scope="module")
+def decoder(tmp_path_factory):
+    """One token through the products of a 70 B decoder: 128 GiB in 16 bits."""
+    shapes = [(10240, 8192), (8192, 8192), (57344, 8192), (8192, 28672)] * 80
+    path = tmp_path_factory.mktemp("lists") / "decoder.txt"
+    path.write_text("".join(f"gemm:m=1,n={n},k={k}\n" for n, k in shapes))
+    return lambda **options: network(
+        path, **{"device": "h100,sapphire-rapids", "accelerators": 8} | options
+    )
+
+
+def test_the_headline_is_a_split_that_beats_every_single_device(decoder):
+    advice = decoder()
+    assert advice["shortlist"]["winners"] == ["sapphire-rapids"]
+    assert advice["answer"].startswith("Split it over h100 (f16, modelled) and h100#2")
+    assert advice["best"]["performance"] == advice["plan"]["performance"]
+    assert 0.04 < advice["plan_time_s"] < 0.06  # 137 GB at nearly 3.35 TB/s.
+    assert advice["profile"]["device"] == "h100 + h100#2"
+    assert sum(advice["profile"]["shares"].values()) == pytest.approx(1)
+    assert "nearest miss is a split over h100" in decoder(max_latency="10ms")["answer"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"objective": "throughput"},
+        {"objective": "throughput", "max_latency": "55ms"},
+        {"objective": "energy"},
+        {"objective": "cost", "price": {"h100": 4, "sapphire-rapids": 1}},
+        {"objective": "cost", "price": {"h100": 400, "sapphire-rapids": 1}},
+    ],
+)
+def test_the_headline_is_the_best_plan_of_any_batch(decoder, options):
+    advice = decoder(**options)
+    plans = [decoder(batch=batch, **options)["plan"] for batch in advice["batches"]]
+    best = min(
+        (plan for plan in plans if plan["performance"]["meets_limits"]),
+        key=lambda plan: plan["performance"]["value"],
+    )
+    assert advice["best"]["performance"] == best["performance"]
+    assert f"batch of {best['performance']['batch']}." in advice["answer"]
+    assert advice["answer"].startswith("Split" if len(best["parts"]) > 1 else "Run it on")
+
+
+def test_in_every_ranking_the_winners_are_the_first_entries():
+    advice = ridgebench.recommend("mlp", "resnet50", "gemm:m=4096,n=4096,k=4096", batch=8)
+    for own in advice["networks"]:
+        for ranking in (own["shortlist"], own["quantised"]):
+            first = ranking["entries"][: len(ranking["winners"])]
+            assert ranking["winners"] == [entry["device"] for entry in first]
+
+
 def test_the_best_batch_is_the_fastest_within_the_latency_limit():
     fixed = {b: network("mlp", device="v100", batch=b)["plan_time_s"] for b in (256, 512)}
     limit = sum(fixed.values()) / 2

@@ -52,6 +52,30 @@ TEST(Roof, InputsAndOutputsMayLieApart) {
   EXPECT_DOUBLE_EQ(*record.roof_fraction, 40040 / 50e9 / 1e-5);
 }
 
+TEST(Roof, AGridsFieldsMoveOnceForEachGroupOfFusedSweeps) {
+  const Record unfused = placed("stencil:shape=star,radius=1,size=100x100x100,steps=100", 0.1);
+  EXPECT_DOUBLE_EQ(*unfused.roof_fraction, 0.8);  // 100 times 8 MB at 10 GB/s.
+  EXPECT_EQ(unfused.bound, Bound::memory);
+  EXPECT_EQ(unfused.bytes, 8'000'000);
+
+  Record fused;
+  fused.details["fused_sweeps"] = 16;
+  place_on_roof(fused, {0.1}, parse_layer(unfused.layer), kRoofs, {.activations = 1});
+  EXPECT_EQ(fused.traffic_bytes, 7 * 8'000'000);
+  EXPECT_EQ(fused.bound, Bound::compute);
+  // An elastic step is two sweeps, and 21 words a cell.
+  place_on_roof(fused, {1}, parse_layer("elastic:size=10x10x10,steps=20"), kRoofs, {});
+  EXPECT_EQ(fused.traffic_bytes, 3 * 21 * 4000);
+}
+
+TEST(Roof, RecurrentStepsReadAgainTheWeightsThatNoCacheHolds) {
+  const Record large = placed("rnn:batch=1,input=0,hidden=1000,steps=11", 1);
+  EXPECT_EQ(large.traffic_bytes, large.bytes + 10 * 3'000'000);  // L2 keeps 1 of the 4 MB.
+  EXPECT_EQ(large.bound, Bound::memory);
+  const Record small = placed("rnn:batch=1,input=0,hidden=400,steps=11", 1);
+  EXPECT_EQ(small.traffic_bytes, small.bytes);
+}
+
 TEST(Roof, APointAboveItIsFlaggedNotClamped) {
   const Record record = placed("gemm:m=1000,n=1000,k=1000", 0.01);
   EXPECT_DOUBLE_EQ(*record.roof_fraction, 2);
@@ -148,6 +172,13 @@ TEST(Verdicts, FollowTheEvidenceAndItsErrors) {
   EXPECT_EQ(unvalidated.outcome, Outcome::tie);
   EXPECT_TRUE(unvalidated.provisional);
   EXPECT_EQ(ranking({conv("tpu", 1, 1.5), conv("gpu", 30)}, Metric::speed).outcome, Outcome::holds);
+}
+
+TEST(Verdicts, AWideMarginLiftsNoDeviceOverABetterEstimate) {
+  const Ranking speed =
+      ranking({conv("tpu", 1.2, {}), conv("gpu", 1), conv("cpu", 1.1)}, Metric::speed);
+  EXPECT_EQ(speed.winners, std::vector<std::string>{"gpu"});
+  EXPECT_EQ(speed.outcome, Outcome::fails);
 }
 
 TEST(Verdicts, ADeviceWithLayersMissingIsNeverRanked) {

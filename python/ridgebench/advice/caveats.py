@@ -1,8 +1,8 @@
 """The ways in which a comparison is not like for like, and what it had to assume."""
 
 from ridgebench._arguments import Json
-from ridgebench.advice.stored import is_grid
 
+_NARROW = {"f16", "bf16", "int8"}
 _WATTS = {
     "metered": "Watts are metered",
     "activity": "Watts are modelled from each chip's activity, and not validated",
@@ -30,9 +30,11 @@ def caveats_of(
         )
     if len(dtypes) > 1:
         caveats.append(f"Precisions differ ({', '.join(dtypes)}), and accuracy is not judged.")
-    if {"f16", "bf16", "int8"} & set(dtypes) and any(
-        is_grid(x["layer"]) for x in workload["layers"]
-    ):
+    if network["stencils"]:
+        caveats.append(
+            "A stencil is taken to be a part of a long run, so its fields stay on the device."
+        )
+    if network["stencils"] and _NARROW & set(dtypes):
         caveats.append("A long simulation drifts at 16 bits or fewer; --precision 32 avoids that.")
     if goal["objective"] == "energy" and network["power_basis"]:
         scopes = sorted({device["power_scope"] for device in compared})

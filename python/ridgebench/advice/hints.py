@@ -11,9 +11,9 @@ _NOTABLE_PADDING = 0.2
 
 def hints_for(source: Source, column: Column, layers: list[Json], dtype: str) -> list[Json]:
     """The largest saving first. Stored and measured times can tell no saving, only the padding."""
-    seconds = seconds_by("layer", column, layers)
+    seconds = seconds_by("layer", column.times(), layers)
     hints = []
-    for shape in costliest(seconds, column, layers):
+    for shape in costliest(seconds, column.why, layers):
         for hint in _core.overhangs(shape.layer, source.device):
             times = source.predict([shape.layer, hint["trimmed_layer"]], dtype)
             saving = None if times is None else 1 - times[1] / times[0]

@@ -77,20 +77,43 @@ def _flips(findings: _Findings) -> Json:
     return {"leads": leads, "flips": flips, "at_one_batch": one_batch}
 
 
+def _best(shortlist: Json, plan: Json | None) -> Json | None:
+    """The answer: a split if `plan` advises it, or else the first entry. It may miss the limits."""
+    if plan and plan["advised"]:
+        parts, run = plan["parts"], plan["performance"]
+    elif shortlist["winners"] or shortlist["nearest_miss"]:
+        parts, run, plan = shortlist["entries"][:1], shortlist["entries"][0]["performance"], None
+    else:
+        return None
+    return {
+        "parts": [{key: part[key] for key in ("device", "dtype", "provenance")} for part in parts],
+        "performance": run,
+        "split": plan and plan["split"],
+    }
+
+
 def _quantised(findings: _Findings, batches: list[int]) -> Json | None:
     sources = [s for s in findings.inquiry.sources if findings.column(s, batches[0], True)]
     if not sources:
         return None
     question = findings.question(sources, batches, True)
-    return question.shortlist() | {"power_basis": question.power_basis()}
+    shortlist = question.shortlist()
+    best = _best(shortlist, question.plan_at_best_batch())
+    return shortlist | {"power_basis": question.power_basis(), "best": best}
 
 
-def _profile(findings: _Findings, entry: Json) -> Json | None:
-    if not (run := entry["performance"]):
+def _profile(findings: _Findings, entry: Json, plan: Json | None) -> Json | None:
+    """For the split if `plan` advises it, or else for the first entry."""
+    split = plan if plan and plan["advised"] else None
+    if not (run := (split or entry)["performance"]):
         return None
-    column = findings.column(findings.source(entry["device"]), run["batch"])
     layers = findings.batches.surveys[run["batch"]].workload.describe()["layers"]
-    return profile_of(entry, column, layers) if column else None
+    parts = split["parts"] if split else [entry]
+    kinds = {part["device"]: part["chip" if split else "device"] for part in parts}
+    columns = {n: findings.column(findings.source(kind), run["batch"]) for n, kind in kinds.items()}
+    names = [stop["device"] for stop in split["stops"]] if split else [*kinds] * len(layers)
+    placed = [column for name in names if (column := columns[name])]
+    return profile_of(" + ".join(kinds), run, placed, layers)
 
 
 def _hints(findings: _Findings, entries: list[Json], layers: list[Json]) -> list[Json]:
@@ -132,8 +155,10 @@ def advise(inquiry: Inquiry, batches: Batches, tell: Progress) -> tuple[Json, li
     workload = survey.workload
     every = list(batches.surveys)
     notes = list(batches.notes)
-    narrow = every if inquiry.free_batch and inquiry.goal["objective"] != "latency" else every[:1]
-    if not inquiry.quantise or not workload.complete or any(map(is_grid, survey.layers)):
+    any_batch = inquiry.free_batch and inquiry.goal["objective"] != "latency"
+    narrow = every if any_batch else every[:1]
+    stencils = sum(map(is_grid, survey.layers))
+    if not inquiry.quantise or not workload.complete or stencils:
         narrow = []
     elif survey.distinct > _MOST_QUANTISED:
         narrow = []
@@ -144,6 +169,8 @@ def advise(inquiry: Inquiry, batches: Batches, tell: Progress) -> tuple[Json, li
 
     question = findings.question(inquiry.sources, every)
     shortlist, plan = question.shortlist(), question.plan()
+    best_plan = question.plan_at_best_batch() if any_batch and len(every) > 1 else plan
+    profile = _profile(findings, shortlist["entries"][0], best_plan)
     described = workload.describe()
     layers = described["layers"]
     rows = _layer_rows(layers, question.contests(), plan.pop("stops") if plan else None)
@@ -152,12 +179,14 @@ def advise(inquiry: Inquiry, batches: Batches, tell: Progress) -> tuple[Json, li
         "batch": batches.asked,
         "batches": sorted(every),
         "layers": len(layers),
+        "stencils": stencils,
         "macs": described["macs"],
         "complete": workload.complete,
         "power_basis": question.power_basis(),
+        "best": _best(shortlist, best_plan),
         "shortlist": shortlist,
         "quantised": _quantised(findings, narrow) if narrow else None,
-        "profile": _profile(findings, shortlist["entries"][0]),
+        "profile": profile,
         "plan": plan,
         "plan_time_s": plan["performance"]["time_s"] if plan else None,
         "single_device_time_s": question.single_device_times(),

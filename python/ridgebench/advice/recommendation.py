@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ridgebench import _core
@@ -18,6 +19,7 @@ from ridgebench._arguments import (
 from ridgebench._checked import checked
 from ridgebench._context import current_context
 from ridgebench._core import InputError
+from ridgebench._precision import PRECISION, STENCIL_PRECISION
 from ridgebench._workloads import selected, warnings_of
 from ridgebench.advice.field import field_of
 from ridgebench.advice.goal import checked_prices, goal_of, unit_warnings
@@ -41,7 +43,10 @@ def _settings(dtype: str | None, precision: int | None, cache: str | int) -> Set
         raise InputError(_core.unknown_name("dtype", str(dtype), DTYPES))
     if precision not in (None, 32, 16, 8):
         raise InputError(f"the precision is 32, 16 or 8, not {precision}")
-    return Settings(dtype, None if dtype else precision or 16, _core.cache_name(str(cache)))
+    mode = _core.cache_name(str(cache))
+    if dtype:
+        return Settings(dtype, cache=mode)
+    return Settings(None, precision or PRECISION, precision or STENCIL_PRECISION, mode)
 
 
 def _total(times: Iterable[float | None]) -> float | None:
@@ -98,17 +103,19 @@ def recommend(
         max_power: For the rated watts of the chips in use.
         accelerators: How many chips of one kind a placement may use.
         mixed: Whether a placement may use one of every accelerator at once.
-        dtype, precision: As for `run`, but the default is a precision of 16.
+        dtype, precision: As for `run`, but the default is a precision of 16, and of 32 for a
+            stencil.
         batch: Fixes the batch. Without it, powers of two are tried.
         cache, dim, cell, threads, tdp, progress: As for `run`.
         filter: A regular expression for the layers to list. The totals still cover all.
         out: A folder for advice.json and a page.
 
     Returns:
-        `networks`, with each workload's `answer` in words, its `shortlist` of devices, its
-        `profile` and its `plan`; `layers`, with each layer's best `device` and `why`;
-        `plan_time_s` and `single_device_time_s`; and `goal`, `devices`, `warnings` and `context`.
-        If no device meets the limits, `shortlist["winners"]` is empty.
+        `networks`, with each workload's `answer` in words, the `best` machine found, its
+        `shortlist` of single devices, its `profile` and its `plan`; `layers`, with each layer's
+        best `device` and `why`; `plan_time_s` and `single_device_time_s`; and `goal`, `devices`,
+        `warnings` and `context`. If no single device meets the limits, `shortlist["winners"]` is
+        empty.
 
     Raises:
         InputError: A workload, device or option is wrong, or `out` cannot be written.
@@ -153,6 +160,8 @@ def recommend(
         remarks = [text for source in sources for text in source.remarks(each.surveys)]
         warnings += [f"{network['name']}: {text}" for text in remarks + network["failures"]]
 
+    if all(network["stencils"] == network["layers"] for network in networks):
+        settings = replace(settings, precision=settings.stencil_precision)
     document = {
         "context": current_context(),
         "goal": goal | vars(settings) | {"prices": prices, "dim": dict(dim or {})},

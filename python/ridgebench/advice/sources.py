@@ -19,10 +19,11 @@ Pause = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Settings:
-    """With neither a dtype nor a precision, stored records count in any dtype."""
+    """With neither a dtype nor a precision, stored records count in the dtype that they have."""
 
     dtype: str | None = None
     precision: int | None = None
+    stencil_precision: int | None = None
     cache: str = "cold"
 
     @property
@@ -80,11 +81,12 @@ class Live(Source):
     def __init__(
         self, backend: Backend, settings: Settings, threads: int, tdp_w: float | None
     ) -> None:
-        def runner(dtype: str | None, precision: int | None) -> _core.Runner:
+        def runner(wanted: Settings) -> _core.Runner:
             return _core.Runner(
                 backend,
-                dtype=dtype,
-                precision=precision,
+                dtype=wanted.dtype,
+                precision=wanted.precision,
+                stencil_precision=wanted.stencil_precision,
                 cache=settings.cache,
                 impl="",
                 threads=threads,
@@ -95,9 +97,9 @@ class Live(Source):
 
         self._backend = backend
         self._cache = settings.cache
-        self._runner = runner(settings.dtype, settings.precision)
+        self._runner = runner(settings)
         roofs = self._runner.roofs()
-        self._quantised = runner("int8", None) if roofs and "int8" in roofs["compute"] else None
+        self._quantised = runner(Settings("int8")) if roofs and "int8" in roofs["compute"] else None
         super().__init__(backend.describe() | {"roofs": roofs})
 
     @property
@@ -108,6 +110,7 @@ class Live(Source):
         runner = self._quantised if quantised else self._runner
         if runner is None or (self.device["provenance"] == "measured" and not asked):
             return None
+        runner = survey.runner_from(runner, self.candidate(None))
         run = partial(survey.run, runner, self._backend, pause)
         if self.device["provenance"] != "emulated" or survey.distinct < _LONG_COLUMN:
             return run()

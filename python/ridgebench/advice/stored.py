@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterable
 
 from ridgebench._arguments import Json
-from ridgebench._core import Column, Survey
+from ridgebench._core import Column, Survey, is_too_narrow
 from ridgebench.advice.sources import Pause, Settings, Source
 
 _BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "int8": 8}
+_TOO_NARROW = "int8 is too narrow for a simulation; --precision 8 ranks it"
 
 
 def is_grid(layer: str) -> bool:
@@ -21,6 +22,7 @@ class Stored(Source):
         super().__init__(device)
         self._settings = settings
         self._by_dtype: dict[str, dict[object, Json]] = {}
+        self._as_run = not (settings.dtype or settings.precision)
         # The first for a key counts: of the asked cache mode if there is one, and then the fastest.
         for record in sorted(
             (record for record in records if record["chips"] == 1),
@@ -30,13 +32,16 @@ class Stored(Source):
             known.setdefault(record["layer"], record)
             known.setdefault((record["workload"], record["index"], record["layer"]), record)
 
-    def _allowed(self, quantised: bool) -> list[str]:
+    def _least_bits(self, grids: bool) -> int:
+        return (self._settings.stencil_precision if grids else self._settings.precision) or 0
+
+    def _allowed(self, grids: bool, quantised: bool = False) -> list[str]:
         wanted = "int8" if quantised else self._settings.dtype
-        least = 0 if quantised else self._settings.precision or 0
+        least = 0 if quantised else self._least_bits(grids)
         return [d for d in self._by_dtype if wanted in (None, d) and _BITS[d] >= least]
 
     def _records(self, survey: Survey, quantised: bool) -> list[Json | None]:
-        """The grids are in one dtype and the other layers in one: that which has the most."""
+        """The grids are in one dtype and the other layers in one: the fastest that has the most."""
         name = survey.workload.name
         layers = survey.layers
         chosen: list[Json | None] = [None] * len(layers)
@@ -44,18 +49,18 @@ class Stored(Source):
             places = [i for i, layer in enumerate(layers) if is_grid(layer) == grids]
             options = [
                 [known.get((name, i, layers[i])) or known.get(layers[i]) for i in places]
-                for known in map(self._by_dtype.__getitem__, self._allowed(quantised))
+                for known in map(self._by_dtype.__getitem__, self._allowed(grids, quantised))
             ]
             for i, record in zip(places, min(options, key=_shortfall, default=[]), strict=False):
                 chosen[i] = record
         return chosen
 
-    def _lack(self) -> str:
-        if self._allowed(False):
+    def _lack(self, grid: bool) -> str:
+        if self._allowed(grid):
             return "not in the stored results"
         if not self._by_dtype:
             return "no stored layer on one chip"
-        wanted = self._settings.dtype or f"{self._settings.precision} bits or more"
+        wanted = self._settings.dtype or f"{self._least_bits(grid)} bits or more"
         return f"stored in {', '.join(self._by_dtype)}, not {wanted}"
 
     def column(self, survey: Survey, asked: bool, quantised: bool, pause: Pause) -> Column | None:
@@ -63,14 +68,21 @@ class Stored(Source):
         if not (all(records) or (asked and not quantised)):
             return None
         dtypes = [record["dtype"] for record in records if record] or list(self._by_dtype)
-        absent = {"status": "unsupported", "reason": self._lack(), "dtype": [*dtypes, "f32"][0]}
-        return survey.read([record or absent for record in records], self.device)
+        refusal = {"status": "unsupported", "dtype": [*dtypes, "f32"][0]}
+        absent = {grid: refusal | {"reason": self._lack(grid)} for grid in (False, True)}
+
+        def usable(record: Json | None, grid: bool) -> Json:
+            if record and grid and self._as_run and record["time_s"] and is_too_narrow(record):
+                return refusal | {"reason": _TOO_NARROW}
+            return record or absent[grid]
+
+        return survey.read(list(map(usable, records, map(is_grid, survey.layers))), self.device)
 
     def remarks(self, surveys: dict[int, Survey]) -> list[str]:
         batch, survey = next(iter(surveys.items()))
         records = self._records(survey, False)
         remarks = []
-        if None in records and self._allowed(False):
+        if None in records and self._allowed(is_grid(survey.layers[records.index(None)])):
             whole = [str(b) for b, own in sorted(surveys.items()) if all(self._records(own, False))]
             remarks.append(
                 f"the stored results of {self.name} lack {records.count(None)} of {len(records)} "

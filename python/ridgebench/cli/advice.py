@@ -78,7 +78,7 @@ def recommend(
 ) -> None:
     """Which device to run a network on, at what batch, and why.
 
-    By default it compares every emulated and modelled chip at 16 bits or more.
+    By default it compares every emulated and modelled chip at 16 bits or more, and a stencil at 32.
     `--device all,cpu` measures this machine too.
     """
     from ridgebench.advice.recommendation import page_path

@@ -166,7 +166,7 @@ class Chip:
         job = Job("training" if options.get("training") else "forward", options.get("chips", 1))
         share = job.lowered([workload])[0]
         job.check([self.backend])
-        runner = self._runner(options)
+        runner = self._runner(options).for_workload(share)
         records = []
         for index in range(len(share)):
             self._announce(f"{share.name} on {self.name}, layer {index + 1} of {len(share)}")

@@ -6,6 +6,7 @@ from itertools import product
 
 from ridgebench import _core
 from ridgebench._arguments import Json
+from ridgebench._precision import STENCIL_PRECISION
 from ridgebench._results import Results
 from ridgebench.studies.chip import Chip
 
@@ -53,6 +54,7 @@ class Group:
     precision: int | None
     batch: int | None
     stored: Results | None = None
+    stencil_precision: int = STENCIL_PRECISION
     _verdicts: dict[str, dict[str, Json]] = field(default_factory=dict)
 
     def grid(self, family: str) -> Grid:

@@ -9,6 +9,7 @@ from ridgebench._context import current_context
 from ridgebench._core import InputError
 from ridgebench._devices import device_texts, recipe_of
 from ridgebench._merge import report
+from ridgebench._precision import PRECISION, STENCIL_PRECISION
 from ridgebench._repeat import command_line
 from ridgebench._results import Results
 from ridgebench.reports.studies import files
@@ -57,13 +58,15 @@ def _groups(
     lab: Lab, names: list[str], own: list[str], stored: Results | None, precision: int | None
 ) -> list[Group]:
     groups = []
-    batch = lab.assumed.batch
+    batch, stencils = lab.assumed.batch, precision or STENCIL_PRECISION
     for name in names or ([] if own or stored else PEERS):
         # TPU v1 has nothing but int8, so by default the 2017 group keeps the paper's dtypes.
-        bits = precision or (None if name == "2017" else 16)
-        groups.append(Group(name, [lab[role] for role in PEERS[name]], bits, batch))
+        bits = precision or (None if name == "2017" else PRECISION)
+        groups.append(Group(name, [lab[role] for role in PEERS[name]], bits, batch, None, stencils))
     if own or stored:
-        groups.append(Group(OWN, list(map(lab.open, own)), precision or 16, batch, stored))
+        groups.append(
+            Group(OWN, list(map(lab.open, own)), precision or PRECISION, batch, stored, stencils)
+        )
     return groups
 
 
@@ -106,7 +109,8 @@ def claims(
         batch: The one batch for the claims of what suits what, and for those on six networks.
         tdp: Watts by device, in place of its power model.
         group: The built-in peer groups to judge in: "2017", "paradnn" or "today".
-        precision: 32, 16 or 8. Each device takes its fastest dtype of at least that width.
+        precision: 32, 16 or 8. Each device takes the dtype of at least that width in which a
+            workload is fastest. By default 16, and 32 for a stencil.
         filter: A regular expression. Only claims whose id or statement matches are judged.
         out: A folder, which gets claims.json, claims.csv and claims.html.
         figures: "png", "svg" or "pdf". `out` then also gets each figure as a file.

@@ -18,11 +18,11 @@ def _block(chip: Chip) -> int:
     return int(chip.figures.get("array_side", chip.figures.get("cube_side", 16)))
 
 
-def as_products(chip: Chip) -> tuple[Run, float]:
-    """A step's derivatives as products with a banded matrix, in the chip's native dtype, and the
-    share of their MACs that are not zeros. The sums and the materials are taken to be free."""
+def as_products(chip: Chip, dtype: str | None = None) -> tuple[Run, float]:
+    """A step's derivatives as products with a banded matrix, by default in the native dtype, and
+    the share of their MACs that are not zeros. The sums and the materials are taken to be free."""
     block = _block(chip)
     rows = ceil(_DERIVATIVES * CELLS / max(1, block - _TAPS + 1))
-    run = chip.run(f"gemm:m={rows},n={block},k={block}")
+    run = chip.run(f"gemm:m={rows},n={block},k={block}", dtype=dtype)
     issued = run.records[0]["details"].get("issued_macs") or run.total["macs"]
     return run, _DERIVATIVES * CELLS * _TAPS / issued

@@ -8,7 +8,7 @@ from ridgebench._arguments import Json
 def _efficiency(point: Json, basis: str) -> float | None:
     own = "ops_per_joule" if point["power_basis"] == basis else None
     key = own or ("tdp_ops_per_joule" if basis == "tdp" else None)
-    return (point[key] or None) if key else None
+    return (point[key] or None) if key and not point["too_narrow"] else None
 
 
 def mark_front(points: list[Json]) -> Json:

@@ -16,6 +16,7 @@ FIELDS = (
     *("status", "reason", "dtype", "provenance", "macs", "ops", "bytes", "time_s", "uncertainty"),
     *("host_time_s", "all_reduce_s", "ops_per_s", "peak_fraction", "roof_fraction", "bound"),
     *("energy_j", "ops_per_joule", "power_basis", "power_scope", "tdp_ops_per_joule"),
+    "too_narrow",
 )
 Row = list[Any]
 """A point's index, and then its FIELDS."""

@@ -138,6 +138,25 @@ TEST(Shortlist, OverlappingMarginsTieAndAnUnvalidatedRivalMakesItProvisional) {
   EXPECT_EQ(contests(bench.question, {})[0].ties, 2);
 }
 
+TEST(Shortlist, AWideMarginLiftsNoDeviceOverABetterEstimate) {
+  Bench bench(1);
+  bench.add("vague", Chip::cpu, {1.2}, {});
+  bench.add("best", Chip::cpu, {1});
+  bench.add("second", Chip::cpu, {1.1});
+  EXPECT_EQ(bench.ranked().winners, Names{"best"});
+  EXPECT_EQ(contests(bench.question, {})[0].ties, 0);
+}
+
+TEST(Plan, ASplitInsideTheErrorsIsAdvisedIfItSavesMuch) {
+  for (const auto& [on_gpu, advised] : {std::pair{20.5, false}, {23.0, true}}) {
+    Bench bench(2);
+    bench.add("cpu", Chip::cpu, {900, 20}, {.dtype = DType::f16});
+    bench.add("gpu", Chip::gpu, {10, on_gpu}, {.dtype = DType::f16});
+    EXPECT_EQ(bench.planned().split, Split::within_errors);
+    EXPECT_EQ(bench.planned().advised, advised);
+  }
+}
+
 TEST(Shortlist, ATotalWithWorkMissingIsNeverRanked) {
   Bench bench(2);
   bench.add("partial", Chip::cpu, {1, 0});

@@ -136,10 +136,12 @@ def _memory_limits(_study: Study, group: Group) -> Evidence:
 
 def _seismic(_study: Study, group: Group) -> Evidence:
     for chip in _needed(group, "tpu", "npu"):
-        direct = chip.attempt(LAYER, dtype=chip.info["native_dtype"])
-        banded, useful = as_products(chip)
+        direct = chip.attempt(LAYER, precision=group.stencil_precision)
+        dtype = direct.total["dtype"]
+        banded, useful = as_products(chip, dtype)
         if direct.records[0]["status"] == "ok":
-            yield weigh(f"{chip.name}: banded over direct", gain(banded, direct), least=WORTH_IT)
+            what = f"{chip.name}: banded over direct, in {dtype}"
+            yield weigh(what, gain(banded, direct), least=WORTH_IT)
         else:
             what = f"{chip.name}: {direct.records[0]['reason']}"
             yield weigh(what, exact(0), least=WORTH_IT)
@@ -184,7 +186,7 @@ CLAIMS = (
         "A matrix unit speeds up grid simulations, such as seismic waves",
         "Aneo (SeWaS)",
         "The elastic step's derivatives alone, as banded products, are at least 1.5 times as fast "
-        "as the whole step on the vector unit.",
+        "as the whole step on the vector unit, both in 32 bits unless --precision asks for fewer.",
         in_group=_seismic,
     ),
 )
