@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from ridgebench.reports import commits
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports import markdown as md
 from ridgebench.reports.formatting import Json
@@ -64,7 +65,7 @@ def basis(change: Json) -> str | None:
 
 def setting(what: str, value: object) -> str:
     text = "unset" if value is None else f"{value:.12g}" if isinstance(value, float) else str(value)
-    return text[: 10 if what.endswith("commit") else 120]
+    return commits.shown(text) if what.endswith("commit") else text[:120]
 
 
 def causes(change: Json) -> list[tuple[str, str, str]]:

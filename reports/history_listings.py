@@ -1,5 +1,6 @@
 """What `history`, `dashboard` and `changes` on a table print."""
 
+from ridgebench.reports import commits
 from ridgebench.reports.alerts import Lines, counted, signed, when
 from ridgebench.reports.formatting import UNKNOWN, Json
 from ridgebench.reports.tables import Column, Table, field
@@ -12,7 +13,7 @@ def runs(document: Json) -> Lines:
         Column("date", lambda run: when(run["date"])),
         field("machine", "machine"),
         Column("suite", lambda run: run["suite"] or UNKNOWN, essential=False),
-        Column("commit", lambda run: (run["commit"] or UNKNOWN)[:10], essential=False),
+        Column("commit", lambda run: commits.shown(run["commit"] or UNKNOWN), essential=False),
         field("results", "results", numeric=True),
         field("failed", "failed", numeric=True),
     ]

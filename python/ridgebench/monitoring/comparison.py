@@ -3,24 +3,25 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ridgebench._arguments import Json, Source, Sources, matcher
 from ridgebench._checked import checked
-from ridgebench._core import UNVALIDATED_MARGIN, InputError
+from ridgebench._core import CALM_SHARE, UNVALIDATED_MARGIN, InputError
 from ridgebench.monitoring.conditions import Conditions, differences
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.findings import edges_of
-from ridgebench.monitoring.references import devices_among, load_run, no_such_run, runs_of
-from ridgebench.monitoring.runs import Point, Run, Series
+from ridgebench.monitoring.references import devices_among
+from ridgebench.monitoring.runs import Point, Series
+from ridgebench.monitoring.sides import Side, sides_of
 from ridgebench.monitoring.store import open_history
 from ridgebench.monitoring.suspects import noise_of
-from ridgebench.reports.alerts import setting
+from ridgebench.reports.alerts import counted, layer_name, setting
+from ridgebench.reports.formatting import few
 
 _DRIFT = 0.03  # Between runs, where no history says; an interval may cover only its own run.
 _FALSE_DISCOVERIES = 0.05
@@ -29,37 +30,9 @@ _SETTINGS = ("dtype", "cache", "threads", "chips", "requested_impl")
 Pair = tuple[Series, Series]
 
 
-def _part(run: Run, kept: Callable[[Series], bool]) -> Run:
-    return replace(run, entries={series: e for series, e in run.entries.items() if kept(series)})
-
-
-def _device_side(text: str, results: Source | None, history: Source, machine: str | None) -> Run:
-    """A device's part of the results, or of the latest run that has it."""
-    if results is not None:
-        run = load_run(os.fspath(results), history, machine)
-        if run is None:
-            raise no_such_run(os.fspath(results), history)
-        if not (side := _part(run, lambda series: series.device == text)).entries:
-            names = ", ".join(sorted({series.device for series in run.entries}))
-            raise InputError(f"{results} has no device '{text}', only {names}")
-        return side
-    device, _, named = text.partition("@")
-    if Path(history).exists():
-        with open_history(history) as store:
-            for run in reversed(runs_of(store, named or machine)):
-                if device not in run.context["devices"]:
-                    continue
-                if (side := _part(store.whole(run), lambda s: s.device == device)).entries:
-                    return side
-    raise InputError(
-        f"'{text}' is no file, and no run or device in {history}; "
-        "`history list` shows the runs, and for two devices of one file add --results FILE"
-    )
-
-
-def _pairs(a: Run, b: Run) -> list[Pair]:
+def _pairs(a: Side, b: Side) -> list[Pair]:
     """Like with like first; what is left pairs up if only its settings or its device differ."""
-    left, right = list(a.entries), list(b.entries)
+    left, right = list(a.timings), list(b.timings)
     pairs: list[Pair] = []
     ignored = [("machine",), ("machine", *_SETTINGS)]
     if all(len({series.device for series in side}) == 1 for side in (left, right)):
@@ -73,35 +46,45 @@ def _pairs(a: Run, b: Run) -> list[Pair]:
         partners = {key: s for s, key in keys[1].items() if ours[key] == theirs[key] == 1}
         pairs += [(series, partners[key]) for series, key in keys[0].items() if key in partners]
         left, right = ([s for s, key in side.items() if key not in partners] for side in keys)
-    order = {series: number for number, series in enumerate(a.entries)}
+    order = {series: number for number, series in enumerate(a.timings)}
     return sorted(pairs, key=lambda pair: order[pair[0]])
 
 
-def _drifts(history: Source, sides: list[Run]) -> dict[Series, float]:
+def _drifts(history: Source, sides: list[Side]) -> dict[Series, float]:
     """Each series' noise from night to night, about its levels, where the history has enough."""
     drifts: dict[Series, float] = {}
     if not is_history(Path(history)):
         return drifts
     with open_history(history) as store:
-        for machine in {side.machine for side in sides}:
+        for machine in {side.run.machine for side in sides}:
             conditions, stored = Conditions(store.runs(machine)), store.findings(machine)
-            wanted = {series for side in sides for series in side.entries if not series.exact}
+            wanted = {series for side in sides for series in side.timings if not series.exact}
             for track in store.tracks(machine, wanted):
-                if "time" in track.curves and len(times := track.curves["time"].values) >= 10:
+                if (curve := track.curves.get("time")) is None:
+                    continue
+                if len(calm := conditions.calm_points(track.series.device, curve)) >= 10:
                     edges = edges_of(track, "time", stored.get(track.series, []), conditions)
-                    levels = np.split(times, sorted({edge.at for edge in edges}))
+                    starts = np.searchsorted(calm, sorted(edge.at for edge in edges))
+                    levels = filter(len, np.split(curve.values[calm], starts))
                     flat = np.concatenate([level / np.median(level) for level in levels])
                     drifts[track.series] = noise_of(flat, assumed=_DRIFT)
     return drifts
 
 
-def _judge(pair: Pair, points: tuple[Point, Point], drift: Callable[[Series], float]) -> Json:
-    """The ratio of B's time to A's, its margin as a factor, and the chance if both are measured."""
+def _judge(
+    pair: Pair, points: list[Point], calms: list[float], drift: Callable[[Series], float]
+) -> Json:
+    """The ratio of B's time to A's, its margin as a factor, and the chance if both are measured.
+    `calms` are the machine's shares of its speed on the two sides."""
     a, b = points
     if not a.time_s or not b.time_s:
         verdict = "not run" if not a.time_s and not b.time_s else "gained" if b.time_s else "lost"
         return {"ratio": None, "margin": None, "p": None, "verdict": verdict}
     size, chance = math.log(b.time_s / a.time_s), None
+    # A busy machine may explain the slower side's time, by up to the square of its own slowdown:
+    # a thread that waits holds up its team at every barrier.
+    slower = calms[size > 0]
+    certain = max(0, abs(size) + 2 * math.log(slower)) if slower < CALM_SHARE else abs(size)
     if all(series.exact for series in pair) and pair[0].device == pair[1].device:
         margin, least = 0.0, 1e-9
     else:
@@ -115,8 +98,8 @@ def _judge(pair: Pair, points: tuple[Point, Point], drift: Callable[[Series], fl
         margin = sum(margins) if any(series.exact for series in pair) else math.hypot(*margins)
         least = max(margin, _SMALLEST)
         if not any(series.exact for series in pair):
-            chance = math.erfc(abs(size) / (margin / 1.96) / math.sqrt(2))
-    verdict = "same" if abs(size) <= least else "slower" if size > 0 else "faster"
+            chance = math.erfc(certain / (margin / 1.96) / math.sqrt(2))
+    verdict = "same" if certain <= least else "slower" if size > 0 else "faster"
     return {"ratio": math.exp(size), "margin": math.expm1(margin), "p": chance, "verdict": verdict}
 
 
@@ -133,19 +116,62 @@ def _control_discoveries(rows: list[Json]) -> None:
                 row["verdict"] = "same"
 
 
-def _caveats(a: Run, b: Run, pairs: list[Pair]) -> list[str]:
+def _row(a: Side, b: Side, pair: Pair, drift: Callable[[Series], float]) -> Json:
+    timings = a.timings[pair[0]], b.timings[pair[1]]
+    alike = len({(series.machine, series.device, series.threads) for series in pair}) == 1
+    calms = [
+        1.0 if series.exact else timing.calm(series.device, *(timings if alike else ()))
+        for series, timing in zip(pair, timings, strict=True)
+    ]
+    row = {key: getattr(pair[0], key) for key in ("workload", "name", "layer")}
+    for side, series, (point, run), calm in zip("ab", pair, timings, calms, strict=True):
+        row[side] = {k: getattr(series, k) for k in ("machine", "device", "dtype", "provenance")}
+        row[side] |= {key: getattr(point, key) for key in ("status", "time_s", "uncertainty")}
+        row[side] |= {"run": run.id, "busy": calm < CALM_SHARE}
+    return row | _judge(pair, [timing.point for timing in timings], calms, drift)
+
+
+def _is_busy(row: Json) -> bool:
+    return bool(row["a"]["busy"] or row["b"]["busy"])
+
+
+def _tally(rows: list[Json]) -> Json:
+    sizes = [math.log(row["ratio"]) for row in rows if row["ratio"] and not _is_busy(row)]
+    return {
+        "ratio": math.exp(sum(sizes) / len(sizes)) if sizes else None,
+        "verdicts": dict(Counter(row["verdict"] for row in rows)),
+    }
+
+
+def _busy_caveats(rows: list[Json]) -> Iterator[str]:
+    for side in "ab":
+        names: dict[str, list[str]] = {}
+        for row in rows:
+            if row[side]["busy"]:
+                names.setdefault(row[side]["machine"], []).append(layer_name(row))
+        for machine, own in names.items():
+            yield (
+                f"{machine} was busy during {side.upper()}, which spoils the times of "
+                f"{counted(len(own), 'row')}: {few(own)}"
+            )
+
+
+def _caveats(a: Side, b: Side, pairs: list[Pair]) -> list[str]:
     caveats = {
         f"{field.replace('_', ' ')}: {old or 'default'} against {new or 'default'}": None
         for field in ("machine", "provenance", *_SETTINGS)
         for old, new in ((getattr(x, field), getattr(y, field)) for x, y in pairs)
         if old != new and (field != "threads" or (old and new))
     }
-    for device in dict.fromkeys(x.device for x, y in pairs if x.device == y.device):
-        for each in differences(a, b, device):
+    runs = (
+        (a.timings[x].run, b.timings[y].run, x.device) for x, y in pairs if x.device == y.device
+    )
+    for first, second, device in {(x.id, y.id, d): (x, y, d) for x, y, d in runs}.values():
+        for each in differences(first, second, device):
             old, new = (setting(each["what"], each[side]) for side in ("before", "after"))
             caveats[f"{each['what']}: {old} against {new}"] = None
     for name, side in (("A", a), ("B", b)):
-        if alone := len(side.entries) - len(pairs):
+        if alone := len(side.timings) - len(pairs):
             caveats[f"left out: {alone} results that only {name} has"] = None
     return list(caveats)
 
@@ -165,7 +191,8 @@ def compare(
 
     Args:
         a, b: Each a results file; a run of the history (`latest`, `previous`, an id, a commit or
-            a day); or a device in its latest run (`cpu`, `cpu@MACHINE`).
+            a day); or a device in its latest run (`cpu`, `cpu@MACHINE`). Commits and days are
+            compared on each machine that ran both.
         history: Where runs are looked for. It also tells each layer's noise from night to night.
         results: A results file or a run. `a` and `b` are then two of its devices.
         machine: Only this machine's runs.
@@ -173,44 +200,55 @@ def compare(
         filter: As for `run`.
 
     Returns:
-        The two runs `a` and `b`; `rows` (each with both sides, B's time as a `ratio` of A's, its
-        `margin`, `p` and `verdict`); the geometric mean `ratio`; a count of the `verdicts`; and
+        `rows` (each with both sides, B's time as a `ratio` of A's, its `margin`, `p` and
+        `verdict`); the geometric mean `ratio`; a count of the `verdicts`; `machines`, each with its
+        runs `a` and `b` and its own `ratio` and `verdicts`; the first machine's `a` and `b`; and
         `caveats`, which say how the sides are unlike.
 
     Raises:
-        InputError: A side cannot be found, or the two have no layer in common.
+        InputError: A side cannot be found, or the two have no machine or layer in common.
 
     Example:
         ridgebench.compare("previous", "latest", history="history.db")["verdicts"]
     """
     matches, names = matcher(filter), [os.fspath(a), os.fspath(b)]
-    runs = [
-        (load_run(text, history, machine) if results is None else None)
-        or _device_side(text, results, history, machine)
-        for text in names
-    ]
-    devices = devices_among(device, {series.device for run in runs for series in run.entries})
-    sides = [_part(run, lambda s: s.device in devices and matches(s.name, s.layer)) for run in runs]
-    first, second = sides
-    if not (pairs := _pairs(first, second)):
+    found, left_out = sides_of(names[0], names[1], results, history, machine)
+    known = {series.device for both in found for side in both for series in side.timings}
+    devices = devices_among(device, known)
+
+    def wanted(series: Series) -> bool:
+        return series.device in devices and bool(matches(series.name, series.layer))
+
+    found = [(first.only(wanted), second.only(wanted)) for first, second in found]
+    drifts = _drifts(history, [side for both in found for side in both])
+    groups: list[tuple[Json, list[Json]]] = []
+    unlike: dict[str, list[str]] = {}
+    for first, second in found:
+        if not (pairs := _pairs(first, second)):
+            left_out.append(f"left out: on {first.run.machine} they have no layer in common")
+            continue
+        runs = {"a": first.run.summary(), "b": second.run.summary()}
+        groups.append(
+            (runs, [_row(first, second, p, lambda s: drifts.get(s, _DRIFT)) for p in pairs])
+        )
+        for text in _caveats(first, second, pairs):
+            unlike.setdefault(text, []).append(first.run.machine)
+    if not groups:
         raise InputError(f"'{a}' and '{b}' have no layer in common")
 
-    drifts = _drifts(history, sides)
-    rows = []
-    for pair in pairs:
-        points = first.entries[pair[0]].point, second.entries[pair[1]].point
-        row = {key: getattr(pair[0], key) for key in ("workload", "name", "layer")}
-        for side, series, point in zip("ab", pair, points, strict=True):
-            row[side] = {key: getattr(series, key) for key in ("device", "dtype", "provenance")}
-            row[side] |= {key: getattr(point, key) for key in ("status", "time_s", "uncertainty")}
-        rows.append(row | _judge(pair, points, lambda series: drifts.get(series, _DRIFT)))
+    rows = [row for _, own in groups for row in own]
     _control_discoveries(rows)
-    sizes = [math.log(row["ratio"]) for row in rows if row["ratio"]]
+    for row in rows:
+        if row["verdict"] == "same" and _is_busy(row):
+            row["verdict"] = "spoiled"
+    caveats = [
+        text if len(machines) == len(groups) else f"{text} (on {', '.join(machines)})"
+        for text, machines in unlike.items()
+    ]
     return {
-        "a": first.summary() | {"name": names[0]},
-        "b": second.summary() | {"name": names[1]},
-        "ratio": math.exp(sum(sizes) / len(sizes)) if sizes else None,
-        "verdicts": dict(Counter(row["verdict"] for row in rows)),
-        "caveats": _caveats(first, second, pairs),
+        **{side: groups[0][0][side] | {"name": n} for side, n in zip("ab", names, strict=True)},
+        **_tally(rows),
+        "machines": [runs | _tally(own) for runs, own in groups],
+        "caveats": [*_busy_caveats(rows), *left_out, *caveats],
         "rows": rows,
     }

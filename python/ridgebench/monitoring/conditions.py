@@ -1,10 +1,13 @@
 """What a machine's runs were made under: its speed, the software, and the method."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ridgebench._arguments import Json
+from ridgebench._core import CALM_SHARE
 from ridgebench.monitoring.runs import Run, Series
 from ridgebench.monitoring.steps import Values, median
 from ridgebench.monitoring.track import Curve
@@ -47,6 +50,18 @@ class Conditions:
             self._roofs[device] = np.array(roofs)
         return self._roofs[device][curve.places] * curve.speeds[:, None]
 
+    def calm_points(self, device: str, curve: Curve) -> NDArray[np.intp]:
+        """The indices of a curve's points, without those of a busy spell that has ended: the
+        machine was clearly faster later, and also earlier unless its gauge showed it to be busy.
+        A lasting change of its speed is no such spell."""
+        speeds = np.column_stack([self.speeds(device, curve), curve.speeds])
+        earlier = np.where(curve.speeds[:, None] < CALM_SHARE, np.inf, np.fmax.accumulate(speeds))
+        best = np.fmin(earlier, np.fmax.accumulate(speeds[::-1])[::-1])
+        busy = speeds < CALM_SHARE * best
+        if busy.any():  # A few lucky nights do not make all the others busy.
+            busy &= speeds < CALM_SHARE * usual(speeds, lambda known: np.quantile(known, 0.75))
+        return np.flatnonzero(~busy.any(axis=1))
+
     def differences(self, device: str, first: int, last: int) -> list[Json]:
         """What differs between the runs at two places."""
         return differences(
@@ -54,9 +69,9 @@ class Conditions:
         )
 
 
-def usual(speeds: Values) -> Values:
+def usual(speeds: Values, middle: Callable[[Values], float] = median) -> Values:
     known = [column[~np.isnan(column)] for column in speeds.T]
-    return np.array([median(column) if len(column) else math.nan for column in known])
+    return np.array([middle(column) if len(column) else math.nan for column in known])
 
 
 def slowness(usually: Values, now: Values) -> tuple[float, float]:

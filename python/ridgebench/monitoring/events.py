@@ -23,7 +23,7 @@ class Move(NamedTuple):
     finding: Finding
     place: int
     since: int
-    """The place of the series' point before."""
+    """The place of the series' last calm point before it."""
     kind: str
     lasting: bool
     impls: tuple[str | None, str | None] = (None, None)
@@ -46,10 +46,14 @@ def moves_of(track: Track, edges: dict[str, list[Edge]], conditions: Conditions)
     runs = conditions.runs
     points = dict(zip(track.places, track.points, strict=True)) if any(edges.values()) else {}
     for metric, found in edges.items():
-        places, values, _ = track.curves[metric]
+        places, values, _ = curve = track.curves[metric]
         for at, before, after, basis, blame in found:
-            place, since, worse = places[at], places[at - 1], after > before
-            now = median(values[max(at, len(values) - (1 if basis == "exact" else 3)) :])
+            last, later = at - 1, values[-1:]
+            if basis != "exact":  # A busy night may hide where a step began, and that it has ended.
+                calm = conditions.calm_points(track.series.device, curve)
+                last = int(max(calm[calm < at], default=last))
+                later = values[calm[calm >= at][-3:]] if (calm >= at).any() else later
+            place, since, worse, now = places[at], places[last], after > before, median(later)
             kinds = {"machine": f"machine-{_KINDS['time'][worse]}", "method": "method-changed"}
             yield Move(
                 Finding(track.series, runs[place].id, metric, before, after, basis),

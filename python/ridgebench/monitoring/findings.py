@@ -10,8 +10,8 @@ import numpy as np
 
 from ridgebench.monitoring.conditions import Conditions, slowness, usual
 from ridgebench.monitoring.runs import Finding
-from ridgebench.monitoring.steps import SHORTEST_LEVEL, Step, find_steps
-from ridgebench.monitoring.track import Curve, Track
+from ridgebench.monitoring.steps import SHORTEST_LEVEL, Step, Values, find_steps
+from ridgebench.monitoring.track import Track
 
 NEARBY = 10
 """Points by which the detector may misplace a step."""
@@ -31,10 +31,10 @@ class Edge(NamedTuple):
     """If not the layer's: the machine's own speed explains it, or the timing was changed."""
 
 
-def _steps(curve: Curve, borders: list[int]) -> Iterator[tuple[int, Step, int]]:
+def _steps(values: Values, borders: list[int]) -> Iterator[tuple[int, Step, int]]:
     """Each step, between the start of the level before it and the end of its own."""
     for first, last in pairwise(borders):
-        steps = [s._replace(at=first + s.at) for s in find_steps(curve.values[first:last])]
+        steps = [s._replace(at=first + s.at) for s in find_steps(values[first:last])]
         ends = [first, *(step.at for step in steps), last]
         yield from zip(ends, steps, ends[2:], strict=False)
 
@@ -58,8 +58,10 @@ def edges_of(
     borders = [0, *conditions.new_methods(track.series, curve), len(values)]
     for at in borders[1:-1]:
         edges.append(Edge(at, float(values[at - 1]), float(values[at]), "exact", "method"))
-    for start, (at, before, after), end in _steps(curve, borders):
-        size = math.log(after / before)
+    calm = conditions.calm_points(track.series.device, curve)
+    among_calm = sorted(set(np.searchsorted(calm, borders).tolist()))
+    for start, (middle, before, after), end in _steps(values[calm], among_calm):
+        at, size = int(calm[middle]), math.log(after / before)
         # Two steps of one direction may follow each other closely, but not both match one.
         same = [
             edge
@@ -70,8 +72,8 @@ def edges_of(
         if same:
             known.remove(min(same, key=lambda edge: abs(edge.at - at)))
             continue
-        speeds = conditions.speeds(track.series.device, curve)
-        sides = speeds[start:at][-_EVIDENCE:], speeds[at:end][:_EVIDENCE]
+        speeds = conditions.speeds(track.series.device, curve)[calm]
+        sides = speeds[start:middle][-_EVIDENCE:], speeds[middle:end][:_EVIDENCE]
         explained = max(math.log(ratio) / size for ratio in slowness(*map(usual, sides)))
         edge = Edge(at, before, after, "detected")
         edges.append(edge._replace(blame="machine") if explained >= _MACHINE_SHARE else edge)

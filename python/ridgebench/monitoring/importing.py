@@ -53,7 +53,8 @@ def _entry(record: Json) -> Entry:
         impl=record["impl"],
         speed=speed if (speed := record["details"].get("machine_speed") or 0) > 0 else None,
     )
-    work = Work(record["kind"], float(record["ops"]), float(record["bytes"]))
+    traffic = record["traffic_bytes"] if record["traffic_bytes"] != record["bytes"] else None
+    work = Work(record["kind"], float(record["ops"]), float(record["bytes"]), traffic)
     return Entry(work, point, tuple(record["samples_s"]))
 
 

@@ -11,8 +11,10 @@ from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.importing import read_run
 from ridgebench.monitoring.runs import Run
 from ridgebench.monitoring.store import History, open_history
+from ridgebench.reports.commits import is_hash
 
 _SHORTEST_ID = 4
+_BACK = re.compile(r"latest(~\d{1,9})?")
 
 
 def runs_of(history: History, machine: str | None) -> list[Run]:
@@ -31,27 +33,67 @@ def devices_among(device: Sources | None, known: set[str]) -> set[str]:
     return named
 
 
-def find_run(history: History, text: str, machine: str | None) -> Run | None:
-    """`latest`, `previous`, `latest~N`, a day, or the start of an id or a commit; any of them may
-    end in `@MACHINE`. Of a day's or a commit's runs it is the last."""
-    text, _, named = text.partition("@")
-    back = re.fullmatch(r"latest(?:~(\d{1,9}))?", "latest~1" if text == "previous" else text)
-    if not back and (len(text) < _SHORTEST_ID or not history.runs()):
-        return None
-    if back:
+def counts_back(text: str) -> bool:
+    """Whether it is `latest`, `latest~N` or `previous`, on no named machine."""
+    return text == "previous" or bool(_BACK.fullmatch(text))
+
+
+def _counted_back(runs: list[Run], text: str) -> Run:
+    alike = [run for run in runs if run.context.get("suite") == runs[-1].context.get("suite")]
+    if text == "previous" and len(alike) > 1:
+        return alike[-2]
+    count = 1 if text == "previous" else int(text.partition("~")[2] or 0)
+    if count >= len(runs):
+        raise InputError(f"'{text}': {runs[0].machine} has no run that far back")
+    return runs[-1 - count]
+
+
+def _commits_named(history: History, text: str) -> set[str]:
+    """A label must be whole. A hash may be shortened, by the user or in the history."""
+    known = {run.commit for run in history.runs() if run.commit}
+    if text in known and not is_hash(text):
+        return {text}
+    found = {
+        commit
+        for commit in known
+        if is_hash(commit)
+        and len(text) >= _SHORTEST_ID
+        and (commit.startswith(text) or (is_hash(text) and text.startswith(commit)))
+    }
+    longest = max(found, key=len, default="")
+    if not all(map(longest.startswith, found)):
+        raise InputError(f"'{text}' begins {len(found)} commits; give more of it")
+    return found
+
+
+def matching_runs(history: History, text: str, machine: str | None) -> list[Run]:
+    """The runs of a commit or a day, oldest first; or the one of `latest`, `previous`, `latest~N`
+    or the start of an id. Any of them may end in `@MACHINE`."""
+    if all(run.commit != text for run in history.runs()):
+        ends = (name for name in history.machines() if text.endswith(f"@{name}"))
+        if named := max(ends, key=len, default=text.partition("@")[2]):
+            text, machine = text.removesuffix(f"@{named}"), named
+    if counts_back(text):
         # Counting back stays on one machine, or `previous latest` would compare two.
-        runs = runs_of(history, named or machine or runs_of(history, None)[-1].machine)
-        alike = [run for run in runs if run.context.get("suite") == runs[-1].context.get("suite")]
-        if text == "previous" and len(alike) > 1:
-            return alike[-2]
-        if (count := int(back[1] or 0)) >= len(runs):
-            raise InputError(f"'{text}': {runs[0].machine} has no run that far back")
-        return runs[-1 - count]
-    runs = runs_of(history, named or machine)
-    if len(found := [run for run in runs if run.id.startswith(text)]) > 1:
+        runs = runs_of(history, machine or runs_of(history, None)[-1].machine)
+        return [_counted_back(runs, text)]
+    runs = runs_of(history, machine) if history.runs() else []
+    if commits := _commits_named(history, text):
+        return [run for run in runs if run.commit in commits]
+    found = [run for run in runs if len(text) >= _SHORTEST_ID and run.id.startswith(text)]
+    if len(found) > 1:
         raise InputError(f"'{text}' begins the ids of {len(found)} runs; give more of it")
-    found = found or [r for r in runs if r.date[:10] == text or (r.commit or "").startswith(text)]
-    return found[-1] if found else None
+    return found or [run for run in runs if run.date[:10] == text]
+
+
+def find_run(history: History, text: str, machine: str | None) -> Run | None:
+    """The last of the matching runs, which must all be of one machine."""
+    runs = matching_runs(history, text, machine)
+    if len(machines := sorted({run.machine for run in runs})) > 1:
+        raise InputError(
+            f"'{text}' ran on {', '.join(machines)}; say which, as in {text}@{machines[0]}"
+        )
+    return runs[-1] if runs else None
 
 
 def no_such_run(text: str, history: Source) -> InputError:
@@ -61,11 +103,15 @@ def no_such_run(text: str, history: Source) -> InputError:
     )
 
 
+def is_file_of_runs(text: str) -> bool:
+    return os.path.exists(text) or text.endswith(".json")  # noqa: PTH110 (it may be too long)
+
+
 def load_run(text: str, history: Source, machine: str | None) -> Run | None:
     """A file, or a run of the history. A history's own name stands for its latest run."""
     if is_history(Path(text)):
         history, text = text, "latest"
-    elif os.path.exists(text) or text.endswith(".json"):  # noqa: PTH110 (it may be too long)
+    elif is_file_of_runs(text):
         return read_run(text, unnamed="this file")
     elif not Path(history).exists() and not text.startswith(("latest", "previous")):
         return None

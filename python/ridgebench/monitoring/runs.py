@@ -53,6 +53,8 @@ class Work(NamedTuple):
     kind: str
     ops: float | None = None
     bytes: float | None = None
+    traffic_bytes: float | None = None
+    """Those that its roof counts, if more. They follow the kernel, so each run keeps its own."""
 
 
 class Point(NamedTuple):
@@ -80,6 +82,11 @@ class Entry(NamedTuple):
     """Those of a results file; a history keeps none."""
 
 
+def _traffic_key(series: Series) -> str:
+    """Without the names that `history rename` changes."""
+    return series._replace(machine="", workload="", name="").id
+
+
 @dataclass
 class Run:
     id: str
@@ -87,8 +94,9 @@ class Run:
     date: str
     context: Json
     """`facts` that may explain a change; `devices`, with their own `facts` and their `roofs`;
-    `troubles`; the `seconds` that were asked for, by device and workload; and of a night, its
-    `suite`, whether that ran `whole`, and `warnings`."""
+    `troubles`; the `seconds` that were asked for, by device and workload; the `traffic` of layers
+    that move more than their bytes; and of a night, its `suite`, whether that ran `whole`, and
+    `warnings`."""
     entries: dict[Series, Entry] = field(default_factory=dict)
 
     @property
@@ -109,13 +117,26 @@ class Run:
         asked = self.context.get("seconds", {}).get(series.device, {})
         return float(asked.get(series.workload, SECONDS))
 
+    def stored_context(self) -> Json:
+        traffic = {
+            _traffic_key(series): work.traffic_bytes
+            for series, (work, *_) in self.entries.items()
+            if work.traffic_bytes
+        }
+        return self.context | ({"traffic": traffic} if traffic else {})
+
+    def with_traffic(self, series: Series, work: Work) -> Work:
+        """The work as it was in this stored run."""
+        traffic = self.context.get("traffic")
+        return work._replace(traffic_bytes=traffic.get(_traffic_key(series))) if traffic else work
+
     @property
     def sound(self) -> bool:
         """Whether its date and context have the form that they were stored in."""
         try:
             roofs = [own["roofs"] for own in self.context["devices"].values() if own["roofs"]]
             tables = [each[key] for each in roofs for key in ("compute", "bandwidth")]
-            tables += self.context.get("seconds", {}).values()
+            tables += [*self.context.get("seconds", {}).values(), self.context.get("traffic", {})]
             facts = [own["facts"] for own in (self.context, *self.context["devices"].values())]
             return (
                 utc(self.date, "its date") == self.date

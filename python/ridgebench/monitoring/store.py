@@ -84,10 +84,10 @@ class History:
             f"ON series = key WHERE machine = ? AND run = {_RUN_KEY} ORDER BY key",
             (run.machine, run.id),
         )
-        entries = {
-            Series(*row[:_WIDTH]): Entry(Work(*row[_WIDTH:][:3]), Point(*row[_WIDTH + 3 :]))
-            for row in rows
-        }
+        entries = {}
+        for row in rows:
+            series, work = Series(*row[:_WIDTH]), Work(*row[_WIDTH:][:3])
+            entries[series] = Entry(run.with_traffic(series, work), Point(*row[_WIDTH + 3 :]))
         return replace(run, entries=entries)
 
     def _series(self, machine: str) -> dict[Series, tuple[int, Work]]:
@@ -109,6 +109,8 @@ class History:
                 (places[row[0]], Point._make(row[1:])) for row in rows if row[0] in places
             )
             if found:
+                timed = next((at for at, point in reversed(found) if point.time_s), found[-1][0])
+                work = self._runs[keys[timed]].with_traffic(series, work)
                 yield Track(series, work, [at for at, _ in found], [point for _, point in found])
 
     def findings(self, machine: str) -> dict[Series, list[Finding]]:
@@ -142,7 +144,7 @@ class History:
         self._sql.execute(
             f"INSERT INTO series ({_IDENTITY}, kind, ops, bytes) VALUES ({_marks(_WIDTH + 3)}) "
             f"ON CONFLICT ({_IDENTITY}) DO UPDATE SET ops = excluded.ops, bytes = excluded.bytes",
-            series + work,
+            (*series, work.kind, work.ops, work.bytes),
         )
         (key,) = self._sql.execute(
             f"SELECT key FROM series WHERE ({_IDENTITY}) = ({_marks(_WIDTH)})", series
@@ -156,7 +158,7 @@ class History:
         """False if the history has it already."""
         if self.has(run):
             return False
-        context = json.dumps(run.context, allow_nan=False)
+        context = json.dumps(run.stored_context(), allow_nan=False)
         failed = sum(entry.point.failed for entry in run.entries.values())
         key = self._sql.execute(
             f"INSERT INTO runs (id, machine, date, context, results, failed) VALUES ({_marks(6)})",
@@ -166,7 +168,9 @@ class History:
         rows = []
         for series, (work, point, _) in run.entries.items():
             series_key, stored = known.get(series, (0, None))
-            rows.append((series_key if stored == work else self._key_of(series, work), key, *point))
+            if stored != work._replace(traffic_bytes=None):
+                series_key = self._key_of(series, work)
+            rows.append((series_key, key, *point))
         self._sql.executemany(
             f"INSERT INTO points (series, run, {_POINT}) VALUES ({_marks(len(Point._fields) + 2)})",
             rows,

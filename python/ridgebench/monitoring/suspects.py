@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from ridgebench._core import CALM_SHARE
 from ridgebench.monitoring.conditions import Conditions, slowness, usual
 from ridgebench.monitoring.findings import Edge, edges_of
 from ridgebench.monitoring.runs import Entry, Finding, Series
@@ -18,7 +20,6 @@ _SIGMAS = 4
 # A short history says little of its noise, so it is joined by a few points of a shared machine's.
 _ASSUMED_NOISE, _ASSUMED_POINTS = 0.1, 3
 _LEAST, _MOST = math.log(1.1), math.log(1.5)  # Of the limit for a single night.
-_CALM = 0.8  # Of the machine's speed.
 _LEVEL_POINTS = 60
 _RECENT = 30  # Points for which a small step that has raised no alert yet may still do so.
 _SETTLED = 10  # Points before a small step; with fewer, the old level may have been luck.
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
     @property
     def glimpse(self) -> float | None:
         """On a disturbed machine, the fastest repetition says more than the median."""
-        disturbed = (self.entry.point.speed or 1) < _CALM
+        disturbed = (self.entry.point.speed or 1) < CALM_SHARE
         return min(self.entry.samples_s, default=None) if disturbed else None
 
 
@@ -115,6 +116,26 @@ def _unraised(edges: list[Edge], values: Values, threshold: float) -> bool:
     return len(values) - at <= _RECENT and math.log(after / before) >= least
 
 
+def _baseline(
+    track: Track, metric: str, tonight: Reading, stored: list[Finding], conditions: Conditions
+) -> Track | None:
+    """The track without the nights on which the machine was clearly slower than tonight, though
+    one that began a confirmed level stays. None if no night with today's timing method is left."""
+    series, curve = track.series, track.curves[metric]
+    slow = (conditions.speeds(series.device, curve) < CALM_SHARE * tonight.roofs).any(axis=1)
+    if not slow.any():
+        return track
+    busy = {curve.places[at] for at in np.flatnonzero(slow)} - {
+        conditions.places[each.run] for each in stored
+    }
+    if busy >= set(curve.places[max(conditions.new_methods(series, curve), default=0) :]):
+        return None
+    kept = [place not in busy for place in track.places]
+    return Track(
+        series, track.work, [*compress(track.places, kept)], [*compress(track.points, kept)]
+    )
+
+
 def suspect_of(
     track: Track,
     metric: str,
@@ -128,6 +149,8 @@ def suspect_of(
         return None
     if metric == "energy" and tonight.entry.point.power_basis != track.power_basis:
         return None
+    calm = _baseline(track, metric, tonight, stored, conditions)
+    track = calm or track
     places, values, _ = curve = track.curves[metric]
     speeds = conditions.speeds(track.series.device, curve)
     edges = edges_of(track, metric, stored, conditions)
@@ -135,9 +158,9 @@ def suspect_of(
     level, margin = median(values[start:]), _margin(values[start:], threshold)
     size = math.log(value / level)
 
-    # One slow first night is no level to beat.
+    # One slow first night is no level to beat, and nor are busy nights.
     trusted = len(values) - start >= 3 or (bool(edges) and edges[-1].blame != "method")
-    if size > margin or (size < -margin and trusted):
+    if size > margin or (size < -margin and trusted and calm):
         limit = level * math.exp(math.copysign(margin, size))
         suspect = Suspect(
             track.series, metric, level, limit, usual(speeds[start:]), None, [tonight]

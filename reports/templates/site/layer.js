@@ -22,7 +22,7 @@ function rooflineCard(series, data, machine) {
     return card("Roofline", "This needs the layer's ops and bytes, a time, and the device's roofs.");
   }
   return card("Roofline", "The last run's roofs; the faint ones are caches. Grey points are earlier runs.",
-    roofline({ peak, bandwidths: roofs.bandwidth, intensity: data.ops / data.bytes, rates }));
+    roofline({ peak, bandwidths: roofs.bandwidth, intensity: data.ops / (data.traffic_bytes ?? data.bytes), rates }));
 }
 
 function efficiencyCard(data, machine, marks) {
