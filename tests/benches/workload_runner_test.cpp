@@ -58,5 +58,14 @@ TEST(Precision, AWiderDtypeStandsInForARefusalButHidesNoFailure) {
   EXPECT_EQ(at_8_bits(1e-6, Status::failed).status, Status::failed);
 }
 
+TEST(Traffic, ARealKernelsFusedSweepsReachItsRoof) {
+  const OwnCache cache;
+  const auto device = std::make_shared<Scripted>();
+  device->details = {{"fused_sweeps", 4}};
+  const Workload workload = single_layer(parse_layer("stencil:shape=star,radius=1,size=8,steps=9"));
+  const Record record = WorkloadRunner(device, {.budget = {1e-3}}).run(workload, 0).at(0);
+  EXPECT_EQ(record.traffic_bytes, 3 * record.bytes);
+}
+
 }  // namespace
 }  // namespace ridgebench

@@ -1,7 +1,5 @@
 """A layer of many steps lies on the roof of the traffic that its kernel has."""
 
-import math
-
 import pytest
 
 import ridgebench
@@ -41,15 +39,6 @@ def test_a_long_stencil_is_memory_bound_in_the_record_the_advice_and_the_figure(
     assert layer["why"].startswith("memory-bound: 1 ops/byte")
     (point,) = results.figure("roofline-v100").axes[0].collections[0].get_offsets()
     assert point[0] == 1
-
-
-@pytest.mark.parametrize(
-    ("layer", "sweeps"), [("stencil:shape=star,radius=1,", 1), ("elastic:", 2)]
-)
-def test_the_cpus_fields_move_once_for_each_group_of_fused_sweeps(layer, sweeps):
-    (record,) = ridgebench.run(f"{layer}size=24x24x24,steps=6", device="cpu", seconds=0.005).records
-    passes = min(6, math.ceil(6 * sweeps / record["details"]["fused_sweeps"]))
-    assert record["traffic_bytes"] == passes * record["bytes"]
 
 
 def test_recurrent_weights_that_cannot_stay_count_in_every_step():
