@@ -16,6 +16,7 @@ constexpr int kRounds = 3;
 constexpr int kWindowsPerRound = 8;
 constexpr double kWindow = 0.008;
 constexpr int kRetries = 3;
+constexpr double kClearlyFaster = 1.15;
 
 constexpr double kNever = std::numeric_limits<double>::max();  // Finite, so that it can be stored.
 
@@ -65,16 +66,20 @@ struct StoredTimes {
   /// Above 0 if other processes took the CPUs while they were measured. A machine that is never
   /// calm for long runs out of retries, and keeps the best of them all.
   int retries = 0;
+  /// A result has passed them, and measuring again raised none. The cause was then the layer's.
+  bool confirmed = false;
 
   static std::optional<StoredTimes> load(const CacheEntry& entry, std::size_t probes) {
     auto numbers = load_numbers(entry);
-    if (numbers.size() != probes + 1) return std::nullopt;
-    return StoredTimes{{numbers.begin(), numbers.end() - 1}, static_cast<int>(numbers.back())};
+    if (numbers.size() != probes + 2) return std::nullopt;
+    return StoredTimes{{numbers.begin(), numbers.end() - 2},
+                       static_cast<int>(numbers[probes]),
+                       numbers.back() != 0};
   }
 
   void store(const CacheEntry& entry) const {
     auto numbers = times;
-    numbers.push_back(retries);
+    numbers.insert(numbers.end(), {real(retries), confirmed ? 1.0 : 0.0});
     store_numbers(entry, numbers);
   }
 };
@@ -91,7 +96,6 @@ bool undisturbed(bool on_host, const std::function<void()>& work) {
 /// processes. What it cannot see, such as another virtual machine or a GPU's other user, shows in
 /// a probe that now beats its best time.
 bool outdated(const StoredTimes& stored, const std::vector<Probe>& probes, bool on_host) {
-  constexpr double kClearlyFaster = 1.15;
   const auto gauge = std::ranges::find_if(probes, &Probe::gauge);
   const std::size_t quick = gauge != probes.end() ? gauge - probes.begin() : 0;
   if (probes[quick].optional) return stored.retries > 0;
@@ -164,9 +168,21 @@ std::vector<std::string> doubts(const Device& device, const std::vector<Probe>& 
   return warnings;
 }
 
-}  // namespace
+/// Measures every probe, and keeps the better of that and the `earlier` time.
+StoredTimes measure_again(const std::vector<Probe>& probes, bool on_host,
+                          const std::optional<StoredTimes>& earlier, bool passed) {
+  StoredTimes fresh;
+  const bool calm = undisturbed(on_host, [&] { fresh.times = measure(probes); });
+  if (!calm) fresh.retries = earlier ? std::max(earlier->retries - 1, 0) : kRetries;
+  fresh.confirmed = passed && fresh.retries == 0;
+  for (std::size_t i = 0; earlier && i < probes.size(); ++i) {
+    if (fresh.times[i] < earlier->times[i] / kClearlyFaster) fresh.confirmed = false;
+    fresh.times[i] = std::min(fresh.times[i], earlier->times[i]);
+  }
+  return fresh;
+}
 
-Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
+Ceilings ceilings_of(const Backend& backend, int threads, bool afresh, bool passed) {
   if (auto roofs = backend.roofs()) return {*std::move(roofs), {}};
   if (const auto reason = backend.unavailable()) {
     throw std::runtime_error(concat(backend.device().name, " is unavailable: ", *reason));
@@ -181,16 +197,9 @@ Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
   const CacheEntry entry("ceilings", key);
   const bool on_host = threads > 0;
   auto stored = afresh ? std::nullopt : StoredTimes::load(entry, probes.size());
-  if (!stored || outdated(*stored, probes, on_host)) {
-    StoredTimes fresh;
-    if (!undisturbed(on_host, [&] { fresh.times = measure(probes); })) {
-      fresh.retries = stored ? stored->retries - 1 : kRetries;
-    }
-    for (std::size_t i = 0; stored && i < probes.size(); ++i) {
-      fresh.times[i] = std::min(fresh.times[i], stored->times[i]);
-    }
-    fresh.store(entry);
-    stored = std::move(fresh);
+  if (!stored || (passed && !stored->confirmed) || outdated(*stored, probes, on_host)) {
+    stored = measure_again(probes, on_host, stored, passed);
+    stored->store(entry);
   }
   Ceilings ceilings = assemble(probes, stored->times);
   ceilings.warnings = doubts(backend.device(), probes, ceilings.roofs.levels);
@@ -199,6 +208,16 @@ Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
     gauge->on_host = on_host;
   }
   return ceilings;
+}
+
+}  // namespace
+
+Ceilings find_ceilings(const Backend& backend, int threads, bool afresh) {
+  return ceilings_of(backend, threads, afresh, false);
+}
+
+Roofs roofs_after_being_passed(const Backend& backend, int threads) {
+  return ceilings_of(backend, threads, false, true).roofs;
 }
 
 std::map<int, Roofs> roofs_below(const Backend& backend, int threads) {

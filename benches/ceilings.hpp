@@ -28,6 +28,10 @@ struct Ceilings {
 /// Throws std::runtime_error if the device is unavailable, or a probe cannot run.
 [[nodiscard]] Ceilings find_ceilings(const Backend& backend, int threads, bool afresh = false);
 
+/// The roofs once a result has lain above them, as when a neighbour took memory bandwidth during
+/// their measurement. They are measured again and the best kept, until that raises none.
+[[nodiscard]] Roofs roofs_after_being_passed(const Backend& backend, int threads);
+
 /// The roofs of 1, 2, 4, ... host threads, below the count that `threads` asks for. Never cached.
 [[nodiscard]] std::map<int, Roofs> roofs_below(const Backend& backend, int threads);
 

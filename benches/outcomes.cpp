@@ -6,6 +6,10 @@
 namespace ridgebench {
 namespace {
 
+constexpr std::string_view kSkippedOps =
+    "% of the ops fall on padding and are skipped, so the rate passes the peak; the roof counts "
+    "only the rest";
+
 void take_account(Record& record, Account account) {
   record.impl = std::move(account.impl);
   record.notes = std::move(account.notes);
@@ -32,9 +36,7 @@ Roofs allowing_for_skipped_ops(Record& record, Seconds time, Roofs roofs) {
     return roofs;
   }
   if (real(record.ops) / time.value > peak->second.value) {
-    record.notes.push_back(concat(std::lround(100 * skipped->second),
-                                  "% of the ops fall on padding and are skipped, so the rate "
-                                  "passes the peak; the roof counts only the rest"));
+    record.notes.push_back(concat(std::lround(100 * skipped->second), kSkippedOps));
   }
   peak->second.value /= 1 - skipped->second;
   return roofs;
@@ -65,6 +67,14 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
   }
 }
 
+void place_measured(Record& record, Seconds time, const Roofs& roofs) {
+  const Layer layer = parse_layer(record.layer);
+  std::erase_if(record.notes, [](const std::string& note) { return note.ends_with(kSkippedOps); });
+  place_on_roof(
+      record, time, layer, allowing_for_skipped_ops(record, time, roofs),
+      residence_in(roofs.levels, counts_of(layer), record.dtype, parse_cache(record.cache)));
+}
+
 void add_measurement(Record& record, const Request& request, const Roofs& roofs,
                      const Measurement& measurement, const Launcher& launcher) {
   const Layer& layer = request.problem.layer();
@@ -73,9 +83,7 @@ void add_measurement(Record& record, const Request& request, const Roofs& roofs,
   record.checked = true;
   record.uncertainty = timing.uncertainty;
   record.samples_s = std::move(timing.samples);
-  place_on_roof(record, timing.median, layer,
-                allowing_for_skipped_ops(record, timing.median, roofs),
-                residence_in(roofs.levels, counts_of(layer), record.dtype, request.cache));
+  place_measured(record, timing.median, roofs);
   if (launcher.early_roundings() > 0 || (is_grid(layer) && width_of(record.dtype) < 4)) {
     record.details["max_abs_error"] = measurement.largest_error();
   }

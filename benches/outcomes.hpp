@@ -14,6 +14,9 @@ namespace ridgebench {
 void add_prediction(Record& record, const Backend& backend, const Request& request,
                     const Roofs& roofs, const Prediction& prediction);
 
+/// Sets a measured record's time, and its place under these roofs, which may replace earlier ones.
+void place_measured(Record& record, Seconds time, const Roofs& roofs);
+
 /// `launcher` is that of the measurement's last round.
 void add_measurement(Record& record, const Request& request, const Roofs& roofs,
                      const Measurement& measurement, const Launcher& launcher);

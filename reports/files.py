@@ -161,7 +161,3 @@ def save_together(
 def to_json(document: Json) -> str:
     """Strict JSON, which has no NaN."""
     return json.dumps(document, indent=1, allow_nan=False)
-
-
-def write_json(path: Path, document: Json) -> None:
-    write_atomically(path, to_json(document))

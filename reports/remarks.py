@@ -41,8 +41,4 @@ def troubles(document: Json) -> Iterator[str]:
     yield from document["context"]["warnings"]
     yield from _of_records([r for r in records if r["status"] != "ok"])
     if above := [f"{r['name']} on {r['device']}" for r in records if r["above_roof"]]:
-        yield (
-            f"above the roof: {fmt.few(above)}. A kernel may skip taps on padding, a cache may "
-            "hold part of the operands, or the roofs were measured on a busy machine; "
-            "`ridgebench ceilings` measures them again"
-        )
+        yield (f"above the roof: {fmt.few(above)}. A faster cache may hold part of the operands")

@@ -3,6 +3,7 @@
 #include "backends/registry.hpp"
 #include "benches/ceilings.hpp"
 #include "benches/fields.hpp"
+#include "benches/outcomes.hpp"
 #include "benches/predict.hpp"
 #include "benches/verify.hpp"
 #include "benches/workload_runner.hpp"
@@ -57,6 +58,17 @@ py::dict ceilings(const Backend& backend, int threads) {
     result["scaling"] = scaling;
   }
   return result;
+}
+
+/// The roofs after a result has passed them, and the device's records placed under those.
+py::tuple raise_roofs(const Backend& backend, int threads, const py::list& records) {
+  const Roofs roofs =
+      unlocked_on(backend, [&] { return roofs_after_being_passed(backend, threads); });
+  auto placed = from_python<std::vector<Record>>(records, "records");
+  for (Record& record : placed) {
+    if (record.time_s) place_measured(record, {*record.time_s}, roofs);
+  }
+  return py::make_tuple(roofs_dict(roofs), to_python(placed));
 }
 
 void run_layers(const WorkloadRunner& runner, const Workload& workload,
@@ -170,6 +182,7 @@ void bind_devices(py::module_& module) {
       .def("predict", predict_times, "cases"_a)
       .def("trace", trace, "workload"_a, "index"_a, "dtype"_a, "cache"_a, "impl"_a, "most_slices"_a)
       .def("ceilings", ceilings, "threads"_a)
+      .def("raise_roofs", raise_roofs, "threads"_a, "records"_a)
       .def("verify", verify_layer, "layer"_a, "dtype"_a, "threads"_a);
   py::class_<WorkloadRunner>(module, "Runner")
       .def(py::init(&make_runner), "backend"_a, py::kw_only(), "dtype"_a, "precision"_a, "cache"_a,

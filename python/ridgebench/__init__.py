@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from ridgebench._merge import report
     from ridgebench._results import Results
     from ridgebench._rows import Device, Record, Total, Verdict
-    from ridgebench._run import Interrupted, demo, run
+    from ridgebench._run import Interrupted, NotSaved, demo, run
     from ridgebench._verify import verify
     from ridgebench._workloads import describe
     from ridgebench.accuracy import calibrate, validate
@@ -45,6 +45,7 @@ __all__ = [
     "Device",
     "InputError",
     "Interrupted",
+    "NotSaved",
     "Record",
     "Results",
     "Total",
@@ -87,7 +88,7 @@ _HOMES = {
     "_merge": ("report",),
     "_results": ("Results",),
     "_rows": ("Device", "Record", "Total", "Verdict"),
-    "_run": ("Interrupted", "demo", "run"),
+    "_run": ("Interrupted", "NotSaved", "demo", "run"),
     "_verify": ("verify",),
     "_workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),

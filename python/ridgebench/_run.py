@@ -49,6 +49,21 @@ class Interrupted(KeyboardInterrupt):
         self.results = results
 
 
+class NotSaved(OSError):
+    """`run` or `demo` finished, but could not write to `out`, as on a full disk.
+
+    Attributes:
+        results: All the records, to save elsewhere.
+    """
+
+    def __init__(self, cause: OSError, results: Results) -> None:
+        super().__init__(cause.errno, cause.strerror, cause.filename)
+        self.results = results
+
+    def __reduce__(self) -> tuple[type["NotSaved"], tuple[OSError, Results]]:
+        return NotSaved, (OSError(self.errno, self.strerror, self.filename), self.results)
+
+
 def _check_impl(impl: str | None, backends: list[Backend], layers: list[Json]) -> None:
     if impl in (None, "all"):
         return
@@ -127,6 +142,7 @@ def run(
 
     Raises:
         InputError: An argument or a file is bad, or `out` cannot be written. No layer has run.
+        NotSaved: The results could not be written to `out`. It holds them.
         Interrupted: Ctrl-C was pressed. It holds the finished records. SIGTERM too waits until
             they are in `out`.
 
@@ -190,6 +206,14 @@ def run(
 
     def measure() -> None:
         schedule.run(runners, seconds)
+        for backend, described in zip(backends, devices, strict=True):
+            own = [record for record in schedule.records() if record["device"] == backend.name]
+            if any(record["above_roof"] and record["provenance"] == "measured" for record in own):
+                tell(total, total, f"the roofs of {backend.name} again")
+                roofs, placed = backend.raise_roofs(threads or 0, own)
+                for record, replacement in zip(own, placed, strict=True):
+                    record.update(replacement)
+                described["roofs"] = roofs
         if folder is not None:
             tell(total, total, "the report")
 
@@ -206,7 +230,10 @@ def run(
         results = job.results(context, devices, summaries, records)
         if folder is not None:
             if results.any_ran or results.any_failed or not (folder / "results.json").exists():
-                results.save(folder)
+                try:
+                    results.save(folder)
+                except OSError as error:
+                    raise NotSaved(error, results) from None
             else:
                 context["warnings"].append(f"nothing ran, so the earlier results in {out} are kept")
         if timeline is not None and results.any_ran:

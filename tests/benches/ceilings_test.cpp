@@ -107,6 +107,20 @@ TEST_F(Cached, RoofsOfASlowMomentAreMeasuredAgainAndTheBestIsKept) {
   EXPECT_EQ(roofs(8, 8), std::pair(50.0, 100.0));
 }
 
+TEST_F(Cached, RoofsThatAResultPassesAreMeasuredAgainUntilNoneRises) {
+  Scripted device;
+  const auto peak_after = [&](double seconds) {
+    device.roof_probes[0] = steady_probe(compute, "f32", 100, seconds);
+    return roofs_after_being_passed(device, 0).compute.at(DType::f32).value;
+  };
+  device.roof_probes[0] = steady_probe(compute, "f32", 100, 8);
+  (void)find_ceilings(device, 0);
+  EXPECT_EQ(peak_after(4), 25);
+  EXPECT_EQ(peak_after(2), 50);
+  EXPECT_EQ(peak_after(4), 50);
+  EXPECT_EQ(peak_after(1), 50) << "they are confirmed";
+}
+
 TEST_F(Cached, ALevelThatIsNotResolvedIsFlagged) {
   Scripted device;
   EXPECT_TRUE(find_ceilings(device, 0).warnings.empty());

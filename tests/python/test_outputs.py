@@ -129,8 +129,9 @@ def test_a_full_disk_leaves_no_report_of_other_results(room, out, monkeypatch, q
     ridgebench.run(GEMM, device="v100", out=out)
     before = contents(out)
     fill_disk(monkeypatch, room)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match="No space") as caught:
         ridgebench.run(GEMM, device="tpu-v4", out=out)
+    assert [record["device"] for record in caught.value.results.records] == ["tpu-v4"]
     if room < 2:
         assert contents(out) == before
     else:

@@ -1,7 +1,7 @@
 """The `recommend` verb."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ from ridgebench.advice.sources import Settings
 from ridgebench.readers.results_file import load
 from ridgebench.readers.text import is_file
 from ridgebench.reports.advice import words
-from ridgebench.reports.files import prepare_folder, write_atomically, write_json
+from ridgebench.reports.files import prepare_folder, save_together, to_json
 
 
 def _is_results(text: str) -> bool:
@@ -62,8 +62,13 @@ def page_path(out: Source) -> Path:
 def _save(document: Json, rows: list[Json], listed: Callable[..., bool], folder: Path) -> None:
     from ridgebench.reports import page
 
-    write_json(folder / "advice.json", document)
-    write_atomically(page_path(folder), page.render_advice(document | {"layers": rows}, listed))
+    def stale() -> Iterator[str]:  # Lazy, so that the page's name is chosen under the lock.
+        yield from ("advice.html", page_path(folder).name)
+
+    def views() -> Iterator[tuple[str, str]]:
+        yield page_path(folder).name, page.render_advice(document | {"layers": rows}, listed)
+
+    save_together(folder, {"advice.json": to_json(document)}, stale(), views())
 
 
 @checked

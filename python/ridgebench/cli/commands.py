@@ -38,6 +38,9 @@ def _measure(
             results = work(tell)
     except ridgebench.Interrupted as interruption:
         results, interrupted = interruption.results, True
+    except ridgebench.NotSaved as error:
+        _print_results(error.results.to_dict(), as_json, layers=True)
+        raise
     _print_results(results.to_dict(), as_json, layers)
     if out is not None and results.any_ran:
         complain(f"report: {out / 'report.html'}")
