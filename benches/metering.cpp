@@ -57,9 +57,9 @@ std::optional<double> mean_sample(std::span<const Update> updates) {
 }
 
 /// Meters from one update of the counter to another. `step` takes about a burst, and returns the
-/// seconds for which the device was busy.
+/// time of a launch in it. The bursts are all alike, and each has `busy` of work.
 template <class Step>
-std::optional<Metered> meter_during(Launcher& launcher, Seconds window, Step step) {
+std::optional<Metered> meter_during(Launcher& launcher, Seconds window, Seconds busy, Step step) {
   if (!launcher.joules()) return std::nullopt;
   // Clocks, spinning threads and the sensor's own average settle.
   for (const auto start = Clock::now(); since(start) < window.value / 5; stop_if_interrupted()) {
@@ -73,15 +73,17 @@ std::optional<Metered> meter_during(Launcher& launcher, Seconds window, Step ste
   const auto needed = [&] {
     return std::max(window.value, seen > kFewestUpdates ? 0 : kSlowestUpdate * (seen + 1));
   };
-  double busy = 0;
-  for (; since(start) < needed(); stop_if_interrupted()) busy += step();
-  const double busy_share = busy / since(start);
+  double steps = 0;
+  double launch_sum = 0;
+  for (; since(start) < needed(); stop_if_interrupted(), ++steps) launch_sum += step();
+  const double busy_share = steps * busy.value / since(start);
   watcher.request_stop();
   watcher.join();
 
   if (updates.size() < 2) return std::nullopt;
   const double seconds = updates.back().time - updates.front().time;
   return Metered{.watts = (updates.back().joules - updates.front().joules) / seconds,
+                 .launch = {launch_sum / steps},
                  .window = {seconds},
                  .updates = std::ssize(updates) - 1,
                  .busy_share = busy_share,
@@ -92,14 +94,12 @@ std::optional<Metered> meter_during(Launcher& launcher, Seconds window, Step ste
 
 std::optional<Metered> meter(Launcher& launcher, Seconds launch, Seconds window) {
   const auto burst = static_cast<Count>(std::ceil(kBurst / std::max(launch.value, 1e-7)));
-  return meter_during(launcher, window, [&] {
-    launcher.sustain(burst);
-    return real(burst) * launch.value;
-  });
+  return meter_during(launcher, window, {real(burst) * launch.value},
+                      [&] { return launcher.sustain(burst).value / real(burst); });
 }
 
 std::optional<double> idle_watts(Launcher& launcher, Seconds window) {
-  const auto idle = meter_during(launcher, window, [] {
+  const auto idle = meter_during(launcher, window, {0}, [] {
     std::this_thread::sleep_for(std::chrono::duration<double>(kBurst));
     return 0.0;
   });

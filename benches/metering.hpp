@@ -7,6 +7,7 @@ namespace ridgebench {
 
 struct Metered {
   double watts = 0;  ///< Gross: idle power included.
+  Seconds launch;    ///< The mean time of a launch meanwhile, which a power cap may lengthen.
   Seconds window;    ///< From the first update of the counter to the last.
   Count updates = 0;
   double busy_share = 0;  ///< Of the window, at `launch` each: low if the host could not keep up.

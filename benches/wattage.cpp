@@ -10,6 +10,7 @@ namespace {
 
 constexpr Seconds kLongestIdle{2};  // Twenty updates of the slowest counter.
 constexpr double kSensorsAgree = 0.2;
+constexpr double kNotableSlowdown = 1.1;
 
 /// A product large enough to keep any chip busy, whose activations fit the smallest chip's buffer.
 constexpr Gemm kBusyLayer{.m = 4096, .n = 2048, .k = 2048};
@@ -31,6 +32,13 @@ std::string meter_of(const Backend& backend) {
   const auto meter = context.find("energy_meter");
   return meter == context.end() ? "the device has no energy counter"
                                 : "its meter is " + meter->second;
+}
+
+/// Watts go with the time of the run that drew them: at its power cap a chip lowers its clock, and
+/// the timed runs are too short to meet the cap. But the sustained run keeps its weights cached, so
+/// a cold layer pays for its own time if that is longer.
+double seconds_charged(const Record& record, double timed, double sustained) {
+  return parse_cache(record.cache).cold() ? std::max(timed, sustained) : sustained;
 }
 
 void compare_with_sensor(Record& record, double counted, double sampled) {
@@ -66,14 +74,24 @@ void Wattage::add_metered(Record& record, Launcher& launcher, Seconds window) {
     return;
   }
   set_power(record, metered->watts, PowerBasis::metered, scope_);
+  const double sustained = metered->launch.value;
+  const double charged = seconds_charged(record, time, sustained);
+  record.energy_j = metered->watts * charged;
+  record.ops_per_joule = real(record.ops) / *record.energy_j;
   record.idle_w = idle_w_;
-  if (idle_w_) record.details["joules_above_idle"] = (metered->watts - *idle_w_) * time;
+  if (idle_w_) record.details["joules_above_idle"] = (metered->watts - *idle_w_) * charged;
+  record.details["sustained_time_s"] = sustained;
   record.details["energy_window_s"] = metered->window.value;
   record.details["energy_busy_share"] = metered->busy_share;
   record.details["energy_updates"] = real(metered->updates);
-  record.notes.push_back(concat(kEnergyNote,
-                                "this time x the mean power, idle included, between "
+  record.notes.push_back(concat(kEnergyNote, charged == sustained ? "the sustained" : "this",
+                                " time x the mean power, idle included, between "
                                 "updates of the counter while the layer ran back to back"));
+  if (sustained > kNotableSlowdown * time) {
+    record.notes.push_back(concat(kEnergyNote, "back to back a launch takes ",
+                                  std::lround(100 * (sustained / time - 1)),
+                                  "% longer, as at a power cap or behind a slow host"));
+  }
   if (metered->sampled_watts) compare_with_sensor(record, metered->watts, *metered->sampled_watts);
 }
 

@@ -14,8 +14,8 @@ class Metering : public ::testing::Test {
     return 2 * real((std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(10));
   }
 
-  [[nodiscard]] Record metered() const {
-    return Runner(device, {.tdp_w = 300, .budget = {1e-3}, .energy_window = {1e-3}})
+  [[nodiscard]] Record metered(Cache mode = {}) const {
+    return Runner(device, {.cache = mode, .tdp_w = 300, .budget = {1e-3}, .energy_window = {1e-3}})
         .run(single_layer(Gemm{}), 0)
         .at(0);
   }
@@ -31,6 +31,31 @@ TEST_F(Metering, AWindowShorterThanAnUpdateGrowsToTenOfThem) {
   EXPECT_EQ(record.power_basis, PowerBasis::metered);
   EXPECT_GE(record.details.at("energy_updates"), 10);
   EXPECT_NEAR(record.power_w.value_or(0), 200, 40);
+}
+
+TEST_F(Metering, AChipThatSlowsDownAtItsPowerCapPaysForItsSustainedTime) {
+  device->joules = [&] { return joules_so_far(); };
+  device->sustained_slowdown = 1.5;
+  for (const Cache mode : {Cache{0}, Cache{1}}) {
+    const Record record = metered(mode);
+    EXPECT_NEAR(*record.time_s, 1e-5, 1e-12);
+    EXPECT_NEAR(*record.power_w, 200, 40) << "still the meter's";
+    EXPECT_NEAR(*record.energy_j, *record.power_w * 1.5e-5, 1e-9);
+    EXPECT_NEAR(*record.ops_per_joule * *record.energy_j, real(record.ops), 1e-9);
+    EXPECT_NEAR(record.details.at("joules_above_idle"), (*record.power_w - *record.idle_w) * 1.5e-5,
+                1e-9);
+    EXPECT_NEAR(record.details.at("sustained_time_s"), 1.5e-5, 1e-12);
+    EXPECT_TRUE(says(record.notes, "50% longer"));
+  }
+}
+
+TEST_F(Metering, AColdLayerGainsNothingFromTheCachedWeightsOfTheSustainedRun) {
+  device->joules = [&] { return joules_so_far(); };
+  device->sustained_slowdown = 0.5;
+  const Record cold = metered({0});
+  EXPECT_NEAR(*cold.energy_j / *cold.power_w, 1e-5, 1e-12);
+  const Record warm = metered({1});
+  EXPECT_NEAR(*warm.energy_j / *warm.power_w, 0.5e-5, 1e-12);
 }
 
 TEST_F(Metering, NoIntervalSpansAResetOfTheCounter) {

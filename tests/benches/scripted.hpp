@@ -38,6 +38,7 @@ class Scripted final : public Backend {
                                  steady_probe(Probe::Kind::launch, "launch", 0, 1e-9)};
   std::function<double(std::size_t)> time_of = [](std::size_t /*launcher*/) { return 1e-5; };
   std::function<std::optional<double>()> joules = [] { return std::nullopt; };
+  double sustained_slowdown = 1;
   std::optional<double> watts;
   std::optional<double> clock_share;
   std::map<std::string, double> details;
@@ -56,7 +57,7 @@ class Scripted final : public Backend {
     Seconds run(Count launches) override { return {time * real(launches)}; }
     Seconds sustain(Count launches) override {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
-      return run(launches);
+      return {run(launches).value * device->sustained_slowdown};
     }
     void evict_weights() override {}
     std::vector<double> read(std::span<const Count> /*indices*/) override {
