@@ -38,6 +38,19 @@ struct Gpu {
   [[nodiscard]] bool can_run(const Kernel<Args>& kernel) const {
     return kernel.function != nullptr && kernel.shared_bytes <= shared_bytes_per_block;
   }
+
+  /// The blocks of a kernel that the SMs hold at once, by its threads, registers and shared memory.
+  template <class Args>
+  [[nodiscard]] Count wave(const Kernel<Args>& kernel) const {
+    use();
+    allow_shared_memory(kernel);
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+              &blocks, reinterpret_cast<const void*>(kernel.function), kernel.threads,
+              kernel.shared_bytes),
+          "asking for a kernel's occupancy");
+    return Count{sms} * blocks;
+  }
 };
 
 /// Throws std::runtime_error, with the reason for people, if that GPU cannot be used.

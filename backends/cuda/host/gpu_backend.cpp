@@ -56,7 +56,9 @@ class GpuBackend final : public Backend {
       require_memory(request);
       auto job = std::make_unique<Job>(gpu_, request);
       if (is_peer(request.impl)) {
-        find_peer(request.impl).plan(*job);
+        const Peer& peer = find_peer(request.impl);
+        job->library_version = peer.version();
+        peer.plan(*job);
       } else {
         std::visit([&](const auto& layer) { plan(*job, layer); }, request.problem.layer());
       }

@@ -106,6 +106,7 @@ class Job {
   [[nodiscard]] std::vector<double> read(std::span<const Count> indices) const;
 
   std::vector<Plan> plans;
+  std::string library_version;  ///< Of the vendor's library that the plans call, if any.
   Account account;
   Count early_roundings = 0;
 

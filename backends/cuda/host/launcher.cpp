@@ -11,12 +11,14 @@ namespace {
 
 constexpr int kTuningSamples = 5;
 
-/// Holds the name of the plan that won for this request, among these same plans.
+/// Holds the name of the plan that won for this request, among these same plans. In another
+/// version of a library the same names stand for other kernels.
 CacheEntry winner_of(const Job& job) {
   const Gpu& gpu = job.gpu();
-  std::string key = concat(gpu.name, ", ", gpu.sms, " SMs, CUDA ", gpu.driver_version, ' ',
-                           gpu.runtime_version, ", ", to_text(job.problem().layer()), ' ',
-                           job.dtype(), ' ', to_text(job.request().cache), ' ', job.request().impl);
+  std::string key =
+      concat(gpu.name, ", ", gpu.sms, " SMs, CUDA ", gpu.driver_version, ' ', gpu.runtime_version,
+             ", ", to_text(job.problem().layer()), ' ', job.dtype(), ' ',
+             to_text(job.request().cache), ' ', job.request().impl, ' ', job.library_version);
   for (const Plan& plan : job.plans) key += ' ' + plan.name;
   return {"cuda-plans", key};
 }

@@ -37,10 +37,6 @@ std::function<Probe::Timer()> timer_of(const Gpu& gpu, const Kernel<Args>& kerne
   };
 }
 
-Count resident_blocks(const Gpu& gpu, int threads) {
-  return Count{gpu.sms} * (gpu.threads_per_sm / threads);
-}
-
 /// So many rounds of `cycles` each that a launch dwarfs its own cost: about half a millisecond.
 int rounds(const Gpu& gpu, double cycles) {
   return std::max(1, static_cast<int>(gpu.clock_hz * 5e-4 / cycles));
@@ -54,7 +50,7 @@ Count dram_bytes(const Gpu& gpu) {
 /// On random values: with zeros a GPU draws less power, and so clocks higher than in real work.
 Curve::Point arithmetic(const Gpu& gpu, const PeakKernel& peak, DType dtype, int paths = 1) {
   constexpr double kIterationCycles = 2048;  // With every SM full, at 128 FMAs a cycle.
-  const Count blocks = resident_blocks(gpu, peak.kernel.threads);
+  const Count blocks = gpu.wave(peak.kernel);
   const Count threads = blocks * peak.kernel.threads;
   const int iterations = rounds(gpu, kIterationCycles);
   const auto make_args = [=](Rig& rig) {
@@ -81,7 +77,7 @@ Probe read_probe(const Gpu& gpu, const char* level, Count bytes, int repeats, do
           "read",
           real(bytes) * repeats,
           capacity,
-          timer_of(gpu, kernel, resident_blocks(gpu, kernel.threads), [=](Rig& rig) {
+          timer_of(gpu, kernel, gpu.wave(kernel), [=](Rig& rig) {
             return MemoryArgs{rig.allocate(bytes), rig.allocate(sizeof(float)), bytes / kChunkBytes,
                               repeats};
           })};
@@ -107,11 +103,11 @@ Curve stride_curve(const Gpu& gpu) {
   const Count bytes = dram_bytes(gpu);
   for (int stride = 1; stride <= 64; stride *= 2) {
     const Count floats = bytes / Count{sizeof(float)} / stride;
-    curve.points.push_back(
-        {real(stride), real(floats) * sizeof(float),
-         timer_of(gpu, kernel, resident_blocks(gpu, kernel.threads), [=](Rig& rig) {
-           return MemoryArgs{rig.allocate(bytes), rig.allocate(sizeof(float)), floats, 1, stride};
-         })});
+    curve.points.push_back({real(stride), real(floats) * sizeof(float),
+                            timer_of(gpu, kernel, gpu.wave(kernel), [=](Rig& rig) {
+                              return MemoryArgs{rig.allocate(bytes), rig.allocate(sizeof(float)),
+                                                floats, 1, stride};
+                            })});
   }
   return curve;
 }
@@ -123,8 +119,8 @@ Curve occupancy_curve(const Gpu& gpu) {
   kernel.shared_bytes = gpu.shared_bytes_per_sm / 3 + 1;
   const Count bytes = dram_bytes(gpu) / 4;
   for (const int threads : {32, 64, 128, 256, 384, 512, 768, 1024}) {
-    if (2 * threads > gpu.threads_per_sm) break;
     kernel.threads = threads;
+    if (gpu.wave(kernel) < Count{2} * gpu.sms) break;
     curve.points.push_back(
         {2.0 * threads, 2 * real(bytes), timer_of(gpu, kernel, Count{2} * gpu.sms, [=](Rig& rig) {
            return MemoryArgs{rig.allocate(bytes), rig.allocate(bytes),

@@ -64,13 +64,18 @@ void copy_now(void* to, const void* from, Count bytes, cudaStream_t stream);
 }
 
 template <class Args>
-void launch(const Kernel<Args>& kernel, Count blocks, Args args, cudaStream_t stream) {
+void allow_shared_memory(const Kernel<Args>& kernel) {
   constexpr int kDefaultSharedBytes = 48 * 1024;
   if (kernel.shared_bytes > kDefaultSharedBytes) {
     check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel.function),
                                cudaFuncAttributeMaxDynamicSharedMemorySize, kernel.shared_bytes),
           "asking for shared memory");
   }
+}
+
+template <class Args>
+void launch(const Kernel<Args>& kernel, Count blocks, Args args, cudaStream_t stream) {
+  allow_shared_memory(kernel);
   void* arguments[] = {&args};
   check(cudaLaunchKernel(kernel.function, dim3(to_int(blocks)), dim3(kernel.threads), arguments,
                          kernel.shared_bytes, stream),

@@ -87,7 +87,7 @@ Seconds Stopwatch::time(Count launches, const Work& work) {
 }
 
 CacheFlush::CacheFlush(const Gpu& gpu, cudaStream_t stream)
-    : blocks_(Count{gpu.sms} * gpu.threads_per_sm / read_kernel().threads),
+    : blocks_(gpu.wave(read_kernel())),
       stream_(stream),
       bytes_(2 * gpu.l2_bytes),
       buffer_(make_buffer(bytes_, 0, stream)) {}

@@ -19,9 +19,9 @@ int split_depth(const ProductArgs& args, Count splits) {
 
 /// As many as give every SM the blocks that it can hold, up to two.
 int split_count(const Gpu& gpu, const ProductArgs& args, const ProductKernel& tile) {
-  const Count resident = gpu.shared_bytes_per_sm > 2 * tile.kernel.shared_bytes ? 2 : 1;
-  const Count splits = std::min<Count>(gpu.sms * resident / tile_count(args, tile),
-                                       args.depth / (kSlice * kLeastSlices));
+  const Count blocks = std::min(gpu.wave(tile.kernel), Count{2} * gpu.sms);
+  const Count splits =
+      std::min<Count>(blocks / tile_count(args, tile), args.depth / (kSlice * kLeastSlices));
   return splits < 2 ? 1 : to_int(ceil_div(args.depth, split_depth(args, splits)));
 }
 
@@ -94,6 +94,11 @@ ProductArgs dense_product(const Job& job, Count batch, Count m, Count n, Count k
   args.out_pitch = job.chunks(n);
   args.out_batch_stride = m * args.out_pitch;
   return args;
+}
+
+void enqueue_requantising(const ProductArgs& args, cudaStream_t stream) {
+  launch_threads(requantising_kernel(), product({args.batch, args.m, args.out_pitch}), args,
+                 stream);
 }
 
 void plan(Job& job, const Gemm& gemm) {

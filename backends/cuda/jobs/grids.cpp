@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include "backends/cuda/jobs/jobs.hpp"
@@ -27,15 +28,16 @@ Count block_count(const SweepKernel<Args>& kernel, const Sweep& sweep) {
 }
 
 /// Long runs read few planes twice, and short ones fill the GPU evenly; timing decides. The
-/// candidates give an SM from 2 to 32 blocks.
+/// candidates fill from 1 to 8 waves of blocks.
 template <class Args>
 std::set<int> runs_for(const Gpu& gpu, const SweepKernel<Args>& kernel, Sweep sweep) {
   constexpr Count kShortestRun = 4;
   std::set<int> runs;
   if (!gpu.can_run(kernel.kernel)) return runs;
   sweep.run = sweep.size.z;
-  for (const Count per_sm : {2, 3, 4, 6, 8, 32}) {
-    const Count pieces = std::max<Count>(1, per_sm * gpu.sms / block_count(kernel, sweep));
+  for (const Count waves : {1, 2, 3, 4, 8}) {
+    const Count pieces =
+        std::max<Count>(1, waves * gpu.wave(kernel.kernel) / block_count(kernel, sweep));
     runs.insert(to_int(std::max(ceil_div(sweep.size.z, pieces), kShortestRun)));
   }
   return runs;
@@ -115,6 +117,38 @@ void plan_plain(Job& job, const Stencil& stencil, const Sweep& sweep) {
       TableArgs{sweep, {}, to_raster(sweep.size), job.table(points), to_int(std::ssize(points))});
 }
 
+/// A stencil as products along x.
+struct Bands {
+  std::vector<std::uint16_t> weights;
+  std::vector<BandTerm> terms;
+  int products = 0;  ///< For 16 x 16 cells.
+};
+
+Bands bands_of(const Stencil& stencil, DType dtype, const Axes& reach) {
+  constexpr int kBand = kBandWidth * kBandWidth;
+  std::map<std::pair<int, int>, std::map<int, double>> lines;  // The weights by z and y, and by x.
+  for (const auto& [weight, narrow, shift] : points_of(stencil, dtype)) {
+    lines[{shift.z, shift.y}][shift.x] = weight;
+  }
+  Bands bands;
+  bands.weights.resize(product({reach.z + 1, reach.y + 1, kMostBands, kBand}));
+  for (const auto& [shift, line] : lines) {
+    const auto [z, y] = shift;
+    const int before = y % 2 != 0 ? 1 : line.size() > 1 ? 2 : 0;  // Chunks, and as many after.
+    // Lines at the same distances along z and y have the same bands.
+    const int first = (std::abs(z) * (reach.y + 1) + std::abs(y)) * kMostBands;
+    bands.terms.push_back({z + reach.z, y + reach.y, -before, first, before + 1});
+    bands.products += before + 1;
+    for (const auto& [x, weight] : line) {
+      for (int cell = 0; cell < kBandWidth; ++cell) {
+        const int index = first * kBand + (before * kBandReach + cell + x) * kBandWidth + cell;
+        store_element(dtype, bands.weights.data(), index, weight);
+      }
+    }
+  }
+  return bands;
+}
+
 void plan_banded(Job& job, const Stencil& stencil, const Sweep& sweep) {
   require_tensor_cores(job);
   if (stencil.radius > kBandReach) {
@@ -122,26 +156,14 @@ void plan_banded(Job& job, const Stencil& stencil, const Sweep& sweep) {
         concat("the banded form reaches ", kBandReach, " cells, not ", stencil.radius));
   }
   const Axes reach = to_axes(stencil_reach(stencil));
-  constexpr int kBand = kBandDepth * kBandWidth;
-  // Lines at the same distances along z and y have the same band.
-  std::vector<std::uint16_t> bands(product({reach.z + 1, reach.y + 1, kBand}));
-  std::vector<BandTerm> terms;
-  for (const TablePoint& point : points_of(stencil, job.dtype())) {
-    const Axes& shift = point.shift;
-    const int band = std::abs(shift.z) * (reach.y + 1) + std::abs(shift.y);
-    if (shift.x == 0) terms.push_back({shift.z + reach.z, shift.y + reach.y, band});
-    for (int cell = 0; cell < kBandWidth; ++cell) {
-      const int index = band * kBand + (cell + kBandReach + shift.x) * kBandWidth + cell;
-      store_element(job.dtype(), bands.data(), index, point.weight);
-    }
-  }
+  const auto [bands, terms, products] = bands_of(stencil, job.dtype(), reach);
   Steps(job, stencil)
       .add_sweeps(
           "banded", banded_kernel(job.element(), reach),
           BandedArgs{
               sweep, {}, reach, job.table(bands), job.table(terms), to_int(std::ssize(terms))});
   job.account.details["issued_ops"] =
-      2.0 * kBandDepth * real(std::ssize(terms)) * real(stencil.grid.cells()) * real(stencil.steps);
+      2.0 * kBandWidth * products * real(stencil.grid.cells()) * real(stencil.steps);
 }
 
 }  // namespace
@@ -165,7 +187,9 @@ void plan(Job& job, const Elastic& layer) {
                    at(sxy), at(sxz), at(syz), at(buoyancy), at(lambda), at(mu)};
   const auto velocities = velocity_kernel(job.element());
   const auto stresses = stress_kernel(job.element());
-  for (const int run : runs_for(job.gpu(), velocities, sweep)) {
+  std::set<int> runs = runs_for(job.gpu(), velocities, sweep);
+  if (!runs.empty()) runs.merge(runs_for(job.gpu(), stresses, sweep));
+  for (const int run : runs) {
     args.sweep.run = run;
     const auto enqueue = [=](cudaStream_t stream, Count) {
       for (Count step = 0; step < layer.steps; ++step) {

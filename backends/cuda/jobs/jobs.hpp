@@ -24,7 +24,7 @@ void enqueue_activation(const Job& job, void* data, Count bytes, Activation act,
                         cudaStream_t stream);
 
 inline void note_unfused(Job& job, Activation act) {
-  job.early_roundings = 1;
+  ++job.early_roundings;
   job.account.notes.push_back(concat(act, " is a kernel of its own, and is in the time"));
 }
 

@@ -27,4 +27,7 @@ void require_multiplier(const Job& job);
 /// A product of `batch` x [m][k] with [n][k], neither of them shared; without its pointers.
 [[nodiscard]] ProductArgs dense_product(const Job& job, Count batch, Count m, Count n, Count k);
 
+/// Finishes an int8 product whose `partials` are a library's sums in int32.
+void enqueue_requantising(const ProductArgs& args, cudaStream_t stream);
+
 }  // namespace ridgebench::cuda

@@ -11,7 +11,7 @@ namespace wmma = nvcuda::wmma;
 constexpr int kKeys = kAttentionRows;  // Of a step. Queries, keys and values have tiles alike.
 constexpr int kKeyFragments = kKeys / kFragment;
 constexpr int kThreads = kAttentionRows / kFragment * kWarp;
-constexpr int kScorePitch = kKeys + 4;
+constexpr int kScorePitch = kKeys + 8;
 constexpr int kWeightPitch = kKeys + 8;
 
 template <class T, int Dim>
@@ -38,7 +38,8 @@ __device__ __forceinline__ void copy_rows(T* to, const uint4* from, int pitch, i
   }
 }
 
-/// A warp's 16 queries. For the softmax two lanes share a query, and take turns by 8 keys.
+/// A warp's 16 queries. For the softmax two lanes share a query, and take turns by 8 keys. Eight
+/// successive lanes take every other query, whose weights lie in different banks.
 template <class T, int Dim>
 class Queries {
   static constexpr int kPitch = Storage<T, Dim>::kPitch;
@@ -53,7 +54,10 @@ class Queries {
     for (auto& sum : sums_) wmma::fill_fragment(sum, 0.0F);
   }
 
-  __device__ static int row() { return thread_index() / 2; }
+  __device__ static int row() {
+    const int pair = thread_index() / 2;
+    return pair / 8 * 8 + pair % 4 * 2 + pair / 4 % 2;
+  }
 
   __device__ __forceinline__ void score(const T* keys) {
     SumFragment<float> scores[kKeyFragments];
@@ -79,7 +83,7 @@ class Queries {
     float largest = largest_;
 #pragma unroll
     for (int j = 0; j < kKeyFragments; ++j) {
-      parts[j] = load<T, float>(own_scores(j));
+      parts[j] = load_sums<T>(own_scores(j), twist());
 #pragma unroll
       for (int i = 0; i < kLanes<T>; ++i) {
         float& score = parts[j].lane[i];
@@ -100,10 +104,9 @@ class Queries {
 
     // Which row an element of a fragment belongs to is unspecified, but alike in all of one type.
     // So the rows' factors are loaded as a fragment too.
-    Values<T> fades;
-#pragma unroll
-    for (float& lane : fades.lane) lane = fade;
-    store<T, float>(own_scores(0), fades);
+    const Values<float> fades{fade, fade, fade, fade};
+    store(chunks(own_scores(0)) + twist(), fades);
+    store(chunks(own_scores(0)) + 1 - twist(), fades);
     __syncwarp();
     SumFragment<float> factors;
     wmma::load_matrix_sync(factors, scores_, kScorePitch, wmma::mem_row_major);
@@ -138,7 +141,7 @@ class Queries {
 #pragma unroll
       for (int j = 0; j < kKeyFragments; ++j) {
         const int chunk = column(first + j) / kLanes<T>;
-        if (inside(chunk < count)) store(out + chunk, load<T, float>(own_scores(j)) * scale);
+        if (inside(chunk < count)) store(out + chunk, load_sums<T>(own_scores(j), twist()) * scale);
       }
     }
   }
@@ -148,8 +151,9 @@ class Queries {
   __device__ static int column(int fragment) {
     return fragment * kFragment + thread_index() % 2 * kLanes<T>;
   }
-  __device__ uint4* own_scores(int fragment) const {
-    return chunks(scores_ + row() % kFragment * kScorePitch + column(fragment));
+  __device__ static int twist() { return thread_index() / 4 % 2; }
+  __device__ float* own_scores(int fragment) const {
+    return scores_ + row() % kFragment * kScorePitch + column(fragment);
   }
 
   __device__ __forceinline__ void write_fragments(const SumFragment<float>* fragments) {

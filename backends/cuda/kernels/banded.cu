@@ -9,38 +9,48 @@ namespace wmma = nvcuda::wmma;
 
 // Four warps of 16 x 32 cells. The ring holds every plane within reach, and one in flight.
 constexpr int kThreads = 4 * kWarp;
+constexpr int kMostBlocks = 6;  // That shared memory lets an SM hold. Aiming at more, ptxas spills.
 constexpr int kTileRows = 2 * kFragment;
 constexpr int kTileChunks = 8;
 constexpr int kWarpCells = 2 * kFragment;
-constexpr int kPitch = kTileChunks + 2;  // Even, so that a fragment may start in any row.
-constexpr int kSumPitch = kWarpCells + 4;
+// An odd pitch puts eight successive rows in different banks. Each row has two chunks before its
+// cells and one after, and borrows the next row's first chunk where a band reaches it with zeros.
+constexpr int kPitch = kTileChunks + 3;
+constexpr int kLead = 2;
+constexpr int kSumPitch = kWarpCells + 8;
 constexpr int kSumChunks = kThreads / kWarp * kFragment * kSumPitch / kLanes<float>;
 static_assert(kBandReach == kLanes<__half> && kBandWidth == kFragment);
+
+/// With the chunk that the last row borrows, and one that keeps the count even.
+__host__ __device__ constexpr int slot_chunks(int reach) {
+  return (kTileRows + 2 * reach) * kPitch + 2;
+}
 
 __device__ __forceinline__ void copy_plane(uint4* slot, const BandedArgs& args,
                                            const Column& column, int z) {
   const bool in_z = inside(in_range(z, args.sweep.size.z));
-  for (int i = thread_index(); i < (kTileRows + 2 * args.reach.y) * kPitch; i += kThreads) {
+  for (int i = thread_index(); i < slot_chunks(args.reach.y) - 1; i += kThreads) {
     const int y = column.row + i / kPitch - args.reach.y;
-    const int chunk = column.chunk + i % kPitch - 1;
+    const int chunk = column.chunk + i % kPitch - kLead;
     copy_async(slot + i, chunks(args.fields.in) + chunk_index(args.sweep, z, y, chunk),
-               in_z && in_plane(args.sweep, y, chunk));
+               i % kPitch != 0 && in_z && in_plane(args.sweep, y, chunk));
   }
   commit_copies();
 }
 
 template <class T>
 __device__ __forceinline__ void add_line(SumFragment<float> (&sums)[2], const T* cells,
-                                         const T* band) {
-  LeftFragment<T> parts[3];
+                                         const T* bands, int count) {
+  LeftFragment<T> parts[kMostBands + 1];
+  load_operand(parts[0], cells, kPitch * kLanes<T>);
 #pragma unroll
-  for (int j = 0; j < 3; ++j) load_operand(parts[j], cells + j * kFragment, kPitch * kLanes<T>);
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
+  for (int i = 0; i < kMostBands; ++i) {
+    if (i == count) break;
+    load_operand(parts[i + 1], cells + (i + 1) * kFragment, kPitch * kLanes<T>);
     RightFragment<T, wmma::row_major> weights;
-    wmma::load_matrix_sync(weights, band + half * kFragment * kBandWidth, kBandWidth);
+    wmma::load_matrix_sync(weights, bands + i * kBandWidth * kBandWidth, kBandWidth);
 #pragma unroll
-    for (int j = 0; j < 2; ++j) wmma::mma_sync(sums[j], parts[j + half], weights, sums[j]);
+    for (int j = 0; j < 2; ++j) wmma::mma_sync(sums[j], parts[i + j], weights, sums[j]);
   }
 }
 
@@ -55,7 +65,7 @@ __device__ __forceinline__ void write_cells(const BandedArgs& args, const float*
     if (!in_plane(args.sweep, y, chunk)) continue;
     const std::int64_t index = chunk_index(args.sweep, z, y, chunk);
     Values<T> values =
-        load<T, float>(chunks(sums + i / kAcross * kSumPitch + i % kAcross * kLanes<T>));
+        load_sums<T>(sums + i / kAcross * kSumPitch + i % kAcross * kLanes<T>, i / kAcross);
     if (args.fields.medium != nullptr) {
       WaveChunks wave;
       wave.read(args.fields, index);
@@ -66,7 +76,7 @@ __device__ __forceinline__ void write_cells(const BandedArgs& args, const float*
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads) banded(const BandedArgs args) {
+__global__ void __launch_bounds__(kThreads, kMostBlocks) banded(const BandedArgs args) {
   if constexpr (kCompiles<T>) {
     const Column column = block_column(args.sweep, kTileChunks, kTileRows);
     const int warp = thread_index() / kWarp;
@@ -77,7 +87,8 @@ __global__ void __launch_bounds__(kThreads) banded(const BandedArgs args) {
     int oldest = 0;
     const auto slot = [&](int plane) {
       const int number = oldest + plane - (oldest + plane >= slots ? slots : 0);
-      return shared_chunks + kSumChunks + number * (kTileRows + 2 * args.reach.y) * kPitch;
+      // The tile's first row of cells is 32-byte aligned, whatever the halo above it.
+      return shared_chunks + kSumChunks + number * slot_chunks(args.reach.y) + args.reach.y % 2;
     };
     for (int plane = 0; plane < slots - 1; ++plane) {
       copy_plane(slot(plane), args, column, column.first_plane - args.reach.z + plane);
@@ -94,9 +105,11 @@ __global__ void __launch_bounds__(kThreads) banded(const BandedArgs args) {
 #pragma unroll 2
       for (int i = 0; i < args.count; ++i) {
         const BandTerm term = args.terms[i];
-        const uint4* cells = slot(term.plane) + (row + term.row) * kPitch + chunk;
+        const uint4* cells =
+            slot(term.plane) + (row + term.row) * kPitch + kLead + chunk + term.first_chunk;
         add_line(sums, reinterpret_cast<const T*>(cells),
-                 static_cast<const T*>(args.bands) + term.band * kBandDepth * kBandWidth);
+                 static_cast<const T*>(args.bands) + term.first_band * kBandWidth * kBandWidth,
+                 term.bands);
       }
       wmma::store_matrix_sync(staged, sums[0], kSumPitch, wmma::mem_row_major);
       wmma::store_matrix_sync(staged + kFragment, sums[1], kSumPitch, wmma::mem_row_major);
@@ -111,7 +124,7 @@ __global__ void __launch_bounds__(kThreads) banded(const BandedArgs args) {
 
 SweepKernel<BandedArgs> banded_kernel(Element element, Axes reach) {
   if (element != Element::f16 && element != Element::bf16) return {};
-  const int ring = (2 * reach.z + 2) * (kTileRows + 2 * reach.y) * kPitch;
+  const int ring = (2 * reach.z + 2) * slot_chunks(reach.y);
   return {{element == Element::f16 ? banded<__half> : banded<__nv_bfloat16>, kThreads,
            (kSumChunks + ring) * kChunkBytes},
           kTileChunks,

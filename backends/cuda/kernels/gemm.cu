@@ -12,8 +12,9 @@ struct Dense {
   }
 };
 
-template <class T>
+template <class T, class Partial = Real<T>>
 __global__ void reduce_splits(const ProductArgs args) {
+  static_assert(sizeof(Partial) == sizeof(Real<T>));
   const int chunk = grid_index() % row_chunks<T>(args);
   const int line = grid_index() / row_chunks<T>(args);
   const int item = line / args.m;
@@ -21,7 +22,7 @@ __global__ void reduce_splits(const ProductArgs args) {
   Values<T> sums{};
 #pragma unroll 4
   for (int split = 0; split < args.splits; ++split) {
-    sums = sums + load<T, Real<T>>(partial_at<T>(args, split, item, line % args.m, chunk));
+    sums = sums + load<T, Partial>(partial_at<T>(args, split, item, line % args.m, chunk));
   }
   write_output(args, item, line % args.m, chunk, sums, bias_at<T>(args, item, chunk));
 }
@@ -35,5 +36,7 @@ ProductKernels dense_kernels(Element element, bool half_sums) {
 Kernel<ProductArgs> reduction_kernel(Element element) {
   return with_type(element, []<class T>(T) { return Kernel<ProductArgs>{reduce_splits<T>, 128}; });
 }
+
+Kernel<ProductArgs> requantising_kernel() { return {reduce_splits<Int8, int>, 128}; }
 
 }  // namespace ridgebench::cuda

@@ -55,16 +55,21 @@ struct TableArgs {
 /// Any stencil, with a thread for each cell and only the caches for reuse.
 [[nodiscard]] Kernel<TableArgs> table_kernel(Element element);
 
-/// A row of 16 outputs is a product of 32 inputs, from kBandReach before it, with a 32 x 16 band.
+/// A line of the stencil along x gives 16 outputs from successive runs of 16 inputs, each times a
+/// band of 16 x 16 weights.
 inline constexpr int kBandReach = 8;
-inline constexpr int kBandDepth = 32;
 inline constexpr int kBandWidth = 16;
+inline constexpr int kMostBands = 3;
 
-/// One line of the stencil along x.
+/// One such line.
 struct BandTerm {
   int plane = 0;  ///< Its shift plus the reach, as `row` is.
   int row = 0;
-  int band = 0;
+  /// Where its inputs start, from its outputs: -2 to 0. For WMMA's alignment it is odd just if the
+  /// line's shift along y is.
+  int first_chunk = 0;
+  int first_band = 0;
+  int bands = 0;
 };
 
 struct BandedArgs {

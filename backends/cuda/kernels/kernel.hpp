@@ -10,6 +10,7 @@ namespace ridgebench::cuda {
 
 inline constexpr int kChunkBytes = 16;
 inline constexpr int kWarp = 32;
+inline constexpr int kBanks = 32;  ///< Of shared memory, each 4 bytes wide.
 
 enum class Element : std::uint8_t { f64, f32, f16, bf16, int8 };
 enum class Act : std::uint8_t { none, relu, relu6, sigmoid, tanh, gelu, silu };

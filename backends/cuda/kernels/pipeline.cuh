@@ -5,14 +5,19 @@
 namespace ridgebench::cuda {
 
 /// Eight threads copy one row of a slice, so each keeps its chunk and takes every kStride-th row.
+/// Eight successive threads must write to different banks. Where a row's chunks lie an even number
+/// apart, they take four chunks each of two rows.
 template <class Shape, int Rows>
 struct CopyPattern {
   static constexpr int kStride = Shape::kThreads / kSliceChunks;
   static constexpr int kPasses = Rows / kStride;
   static_assert(Rows % kStride == 0);
+  static constexpr int kPaired = Shape::kByColumn ? 2 : 1;
 
-  __device__ static int row() { return thread_index() / kSliceChunks; }
-  __device__ static int chunk() { return thread_index() % kSliceChunks; }
+  __device__ static int row() {
+    return thread_index() / (kPaired * kSliceChunks) * kPaired + thread_index() % kPaired;
+  }
+  __device__ static int chunk() { return thread_index() / kPaired % kSliceChunks; }
   __device__ static uint4* target(uint4* rows, int pass) {
     return rows + (row() + pass * kStride) * Shape::kRowStep + chunk() * Shape::kChunkStep;
   }

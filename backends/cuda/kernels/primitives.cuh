@@ -23,6 +23,12 @@ extern __shared__ __align__(128) uint4 shared_chunks[];
 /// Marks an edge guard, so that the tests can switch each one off and see it missed.
 __device__ __forceinline__ bool inside(bool condition) { return condition; }
 
+/// Marks an access that may be to shared memory, so that the tests can count its bank conflicts.
+template <class T>
+__device__ __forceinline__ T& banked(T& place) {
+  return place;
+}
+
 /// Starts to copy a chunk to shared memory. Unless `valid`, it writes zeros and reads nothing.
 __device__ __forceinline__ void copy_async(uint4* to, const uint4* from, bool valid) {
 #if __CUDA_ARCH__ >= 800

@@ -94,8 +94,8 @@ __device__ __forceinline__ void write_tile(const ProductArgs& args, Share share)
 #pragma unroll 1
   for (int row = thread_index() / kAcross; row < Shape::kRows; row += Shape::kThreads / kAcross) {
     if (!inside(share.row + row < args.m)) return;
-    const Values<T> sums = load<T, typename Shape::Accumulator>(
-        chunks(Shape::sums() + row * Shape::kSumPitch + column));
+    const Values<T> sums =
+        load_sums<T>(Shape::sums() + row * Shape::kSumPitch + column, column / kBanks);
     if (args.partials != nullptr) {
       store<T, Real<T>>(partial_at<T>(args, share.split, share.item, share.row + row, chunk), sums);
     } else {

@@ -76,4 +76,7 @@ struct ProductKernels {
 /// Sums `partials` over the splits into `out`, with a thread for each chunk of it.
 [[nodiscard]] Kernel<ProductArgs> reduction_kernel(Element element);
 
+/// The same for int8, where `partials` are a library's sums in int32.
+[[nodiscard]] Kernel<ProductArgs> requantising_kernel();
+
 }  // namespace ridgebench::cuda

@@ -12,11 +12,14 @@ using StepTile = Tile<T, std::conditional_t<std::is_same_v<T, Int8>, int, Real<T
 
 constexpr int kThreadsPerSample = 4;
 constexpr int kMostGatedUnits = (kStepColumns / 3 + kThreadsPerSample - 1) / kThreadsPerSample;
+static_assert(kMostGatedUnits % 2 == 0, "a thread may take its units in swapped pairs");
 
-/// After the ring: a row of the input's projection for each sample, and then the bias.
+/// After the ring: a row of the input's projection for each sample, and then the bias. The rows
+/// are padded as those of the sums are.
 template <class T>
 constexpr int kStepSharedBytes =
-    StepTile<T>::kSharedBytes + (kStepRows + 1) * kStepColumns * static_cast<int>(sizeof(Real<T>));
+    StepTile<T>::kSharedBytes +
+    (kStepRows + 1) * StepTile<T>::kSumPitch * static_cast<int>(sizeof(Real<T>));
 
 /// One thread's units of one sample.
 template <class T>
@@ -42,8 +45,8 @@ class Units {
       const int sample = first_sample_ + i / kRowChunks;
       const bool given = args_.projected != nullptr;
       const uint4* row = chunks(given ? args_.projected : args_.bias) + time_row(sample) * pitch;
-      copy_async(chunks(addends()) + i, row + column + i % kRowChunks,
-                 given && inside(sample < args_.batch));
+      copy_async(chunks(addends() + i / kRowChunks * Shape::kSumPitch) + i % kRowChunks,
+                 row + column + i % kRowChunks, given && inside(sample < args_.batch));
     }
     if (thread_index() < kRowChunks) {
       copy_async(chunks(bias()) + thread_index(), chunks(args_.bias) + column + thread_index(),
@@ -73,12 +76,15 @@ class Units {
 
   __device__ __forceinline__ void advance() const {
     if (args_.gates == 1) {
-      for (int i = 0; exists(i); ++i) write(i, tanh(gate(i, 0)));
+#pragma unroll 1
+      for (int i = 0; i < kStepColumns / kThreadsPerSample; ++i) {
+        if (exists(i)) write(i, tanh(gate(i, 0)));
+      }
       return;
     }
 #pragma unroll
     for (int i = 0; i < kMostGatedUnits; ++i) {
-      if (!exists(i)) return;
+      if (!exists(i)) continue;
       const R first = sigmoid(gate(i, 0));
       const R second = sigmoid(gate(i, 1));
       const R candidate = tanh(input(i, 2) + (args_.gates == 3 ? second : 1) * recurrent(i, 2));
@@ -96,10 +102,12 @@ class Units {
   __device__ static R* addends() {
     return reinterpret_cast<R*>(shared_chunks + Shape::kSharedBytes / kChunkBytes);
   }
-  __device__ static R* bias() { return addends() + kStepRows * kStepColumns; }
+  __device__ static R* bias() { return addends() + kStepRows * Shape::kSumPitch; }
   __device__ static int row() { return thread_index() / kThreadsPerSample; }
+  /// Rows that start in the same bank take their units in different orders.
   __device__ static int slot(int i) {
-    return thread_index() % kThreadsPerSample + i * kThreadsPerSample;
+    constexpr int kRowsApart = 16 / static_cast<int>(sizeof(R));
+    return thread_index() % kThreadsPerSample + (i ^ (row() / kRowsApart % 2)) * kThreadsPerSample;
   }
 
   __device__ int sample() const { return first_sample_ + row(); }
@@ -125,11 +133,12 @@ class Units {
 
   __device__ R input(int i, int number) const {
     const int column = number * per_tile_ + slot(i);
-    return addends()[row() * kStepColumns + column] * args_.projected_scale + bias()[column];
+    return banked(addends()[row() * Shape::kSumPitch + column]) * args_.projected_scale +
+           banked(bias()[column]);
   }
   __device__ R recurrent(int i, int number) const {
     const int column = number * per_tile_ + slot(i);
-    return widen(Shape::sums()[row() * Shape::kSumPitch + column]) * args_.product_scale;
+    return widen(banked(Shape::sums()[row() * Shape::kSumPitch + column])) * args_.product_scale;
   }
   __device__ R gate(int i, int number) const { return input(i, number) + recurrent(i, number); }
 

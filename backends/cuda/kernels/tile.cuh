@@ -22,7 +22,8 @@ struct Tile {
 
   // A slot holds A's rows and then B's. One chunk of padding puts eight successive rows in
   // different banks. An int8 fragment is only one chunk deep, so there every other one would miss
-  // WMMA's 32-byte alignment: int8 keeps each column of chunks together instead.
+  // WMMA's 32-byte alignment: int8 keeps each column of chunks together instead, and an even
+  // number of chunks apart.
   static constexpr bool kByColumn = sizeof(T) == 1;
   static constexpr int kRowStep = kByColumn ? 1 : kSliceChunks + 1;
   static constexpr int kChunkStep = kByColumn ? Rows + Columns + 2 : 1;
@@ -30,7 +31,8 @@ struct Tile {
       kByColumn ? kSliceChunks * kChunkStep : (Rows + Columns) * kRowStep;
   static constexpr int kSharedBytes = Stages * kSlotChunks * kChunkBytes;
 
-  /// The finished sums reuse the ring, in rows of so many.
+  /// The finished sums reuse the ring, in rows of so many. Fragments are stored by 4 rows of 32
+  /// bytes, or 8 of 16 in f16, which the padding puts in different banks.
   static constexpr int kSumPitch = Columns + 8;
 
   static_assert(Rows % WarpRows == 0 && Columns % WarpColumns == 0 && Stages >= 3);
@@ -168,7 +170,9 @@ class ThreadMath {
 #pragma unroll
     for (int i = 0; i < kDown; ++i) {
 #pragma unroll
-      for (int j = 0; j < kAcross; ++j) corner[4 * i * Shape::kSumPitch + 8 * j] = sums_[i][j];
+      for (int j = 0; j < kAcross; ++j) {
+        banked(corner[4 * i * Shape::kSumPitch + 8 * j]) = sums_[i][j];
+      }
     }
   }
 

@@ -97,7 +97,7 @@ __device__ __forceinline__ Values<T> load(const uint4* from) {
   Values<T> values;
 #pragma unroll
   for (int part = 0; part < kLanes<T> / kLanes<Stored>; ++part) {
-    const uint4 chunk = from[part];
+    const uint4 chunk = banked(from[part]);
     Stored stored[kLanes<Stored>];
     memcpy(static_cast<void*>(stored), &chunk, kChunkBytes);
 #pragma unroll
@@ -106,6 +106,30 @@ __device__ __forceinline__ Values<T> load(const uint4* from) {
     }
   }
   return values;
+}
+
+/// `load` for sums in shared memory. Where they take several chunks, lanes that all read their
+/// first would use only some of the banks. So a lane reads chunk i ^ `twist` in turn i, and swaps
+/// them back.
+template <class T, class Sum>
+__device__ __forceinline__ Values<T> load_sums(const Sum* from, int twist) {
+  constexpr int kParts = kLanes<T> / kLanes<Sum>;
+  uint4 parts[kParts];
+#pragma unroll
+  for (int i = 0; i < kParts; ++i) {
+    parts[i] = banked(reinterpret_cast<const uint4*>(from)[(i ^ twist) & (kParts - 1)]);
+  }
+#pragma unroll
+  for (int bit = 1; bit < kParts; bit *= 2) {
+#pragma unroll
+    for (int i = 0; i < kParts; ++i) {
+      if ((i & bit) != 0 || (twist & bit) == 0) continue;
+      const uint4 low = parts[i];
+      parts[i] = parts[i | bit];
+      parts[i | bit] = low;
+    }
+  }
+  return load<T, Sum>(parts);
 }
 
 template <class T, class Stored = T>
@@ -119,7 +143,7 @@ __device__ __forceinline__ void store(uint4* to, const Values<T>& values) {
     }
     uint4 chunk;
     memcpy(&chunk, static_cast<const void*>(stored), kChunkBytes);
-    to[part] = chunk;
+    banked(to[part]) = chunk;
   }
 }
 

@@ -2,7 +2,7 @@
 #include <cublasLt.h>
 
 #include "backends/cuda/host/peers.hpp"
-#include "backends/cuda/jobs/jobs.hpp"
+#include "backends/cuda/jobs/tiling.hpp"
 
 namespace ridgebench::cuda {
 namespace {
@@ -28,9 +28,10 @@ cudaDataType_t data_type(DType dtype) {
 }
 
 /// Our rows are its columns. A shared operand has only one matrix.
-Layout make_layout(const Job& job, Count rows, Count width, Count batch, bool shared) {
+Layout make_layout(const Job& job, cudaDataType_t type, Count rows, Count width, Count batch,
+                   bool shared) {
   cublasLtMatrixLayout_t layout = nullptr;
-  check(cublasLtMatrixLayoutCreate(&layout, data_type(job.dtype()), width, rows, job.padded(width)),
+  check(cublasLtMatrixLayoutCreate(&layout, type, width, rows, job.padded(width)),
         "describing a matrix");
   Layout owner(layout);
   const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
@@ -43,25 +44,44 @@ Layout make_layout(const Job& job, Count rows, Count width, Count batch, bool sh
   return owner;
 }
 
+/// The transposed weights, each product's with rows of zeros up to `columns`.
+Rows weight_rows(const Gemm& gemm, Count batch, Count columns) {
+  Rows rows = transposed(batch, gemm.k, gemm.n);
+  rows.count = batch * columns;
+  rows.first = [n = gemm.n, columns, first = rows.first](Count row) {
+    return row % columns < n ? first(row / columns * n + row % columns) : Rows::kZeros;
+  };
+  return rows;
+}
+
 /// Column-major, out' = weights x input', with the weights transposed: the form that every dtype's
 /// fastest kernels take.
+///
+/// In this regular ordering int8 needs n and k in multiples of 4, and has no epilogue. A sum that
+/// it stores in int8 may saturate, and no bias brings it back, so with a bias it gives int32.
 class Product {
  public:
   Product(Job& job, const Gemm& gemm) : job_(job) {
+    const bool integer = job.dtype() == DType::int8;
     const Count batch = gemm.shared == Shared::b ? 1 : gemm.batch;
     const Count m = gemm.m * gemm.batch / batch;
+    const Count n = integer ? round_up(gemm.n, 4) : gemm.n;
+    const Count k = job.padded(gemm.k);
     const bool shared_input = gemm.shared == Shared::a;
     cublasLtHandle_t library = nullptr;
     check(cublasLtCreate(&library), "starting");
     library_.reset(library);
-    weight_layout_ = make_layout(job, gemm.n, gemm.k, batch, false);
-    input_layout_ = make_layout(job, m, gemm.k, batch, shared_input);
-    output_layout_ = make_layout(job, m, gemm.n, batch, false);
 
-    weights_ = job.weights(operand::kWeights, transposed(batch, gemm.k, gemm.n));
+    weights_ = job.weights(operand::kWeights, weight_rows(gemm, batch, n));
     input_ = job.input(operand::kInput, {(shared_input ? 1 : batch) * m, gemm.k});
     output_ = {job.output({batch * m, gemm.n}), job.bytes({batch * m, gemm.n})};
     workspace_ = job.scratch(kWorkspaceBytes);
+    if (integer && gemm.bias) prepare_requantising(gemm, batch * m);
+
+    const cudaDataType_t type = data_type(job.dtype());
+    weight_layout_ = make_layout(job, type, n, k, batch, false);
+    input_layout_ = make_layout(job, type, m, k, batch, shared_input);
+    output_layout_ = make_layout(job, requantising_ ? CUDA_R_32I : type, m, n, batch, false);
     describe(gemm);
   }
 
@@ -92,26 +112,42 @@ class Product {
 
   void enqueue(const cublasLtMatmulAlgo_t& algorithm, cudaStream_t stream, Count copy) const {
     constexpr double kOne = 1;
-    constexpr double kZero = 0;  // Zero as a float too.
+    constexpr std::int32_t kIntegerOne = 1;
+    constexpr double kZero = 0;  // Zero as a float and as an integer too.
     const void* alpha = job_.dtype() == DType::f64 ? static_cast<const void*>(&kOne) : &scale_;
+    if (requantising_) alpha = &kIntegerOne;
+    void* out = requantising_ ? requantising_->partials : output_.data;
     check(cublasLtMatmul(library_.get(), operation_.get(), alpha, weights_.copy(copy),
-                         weight_layout_.get(), input_, input_layout_.get(), &kZero, output_.data,
-                         output_layout_.get(), output_.data, output_layout_.get(), &algorithm,
-                         workspace_, kWorkspaceBytes, stream),
+                         weight_layout_.get(), input_, input_layout_.get(), &kZero, out,
+                         output_layout_.get(), out, output_layout_.get(), &algorithm, workspace_,
+                         kWorkspaceBytes, stream),
           "multiplying");
-    if (unfused_ != Activation::none) {
+    if (requantising_) {
+      enqueue_requantising(*requantising_, stream);
+    } else if (unfused_ != Activation::none) {
       enqueue_activation(job_, output_.data, output_.bytes, unfused_, stream);
     }
   }
 
  private:
+  void prepare_requantising(const Gemm& gemm, Count rows) {
+    ProductArgs& args = requantising_.emplace(dense_product(job_, 1, rows, gemm.n, gemm.k));
+    args.partials = job_.scratch(product({output_.bytes, sizeof(std::int32_t)}));
+    args.out = output_.data;
+    args.bias = job_.reals(operand::kBias, {1, gemm.n});
+    args.finish = job_.finish(gemm.act);
+    job_.account.notes.emplace_back(
+        "cuBLAS has no int8 epilogue: a kernel of its own finishes the sums, and is in the time");
+  }
+
   void describe(const Gemm& gemm) {
     const DType dtype = job_.dtype();
     const auto compute = dtype == DType::f64    ? CUBLAS_COMPUTE_64F
                          : dtype == DType::int8 ? CUBLAS_COMPUTE_32I
                                                 : CUBLAS_COMPUTE_32F;
     cublasLtMatmulDesc_t operation = nullptr;
-    check(cublasLtMatmulDescCreate(&operation, compute, data_type(job_.real_dtype())),
+    check(cublasLtMatmulDescCreate(&operation, compute,
+                                   requantising_ ? CUDA_R_32I : data_type(job_.real_dtype())),
           "describing a product");
     operation_.reset(operation);
     const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
@@ -120,17 +156,16 @@ class Product {
             "describing a product");
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T});
+    if (requantising_) return;
 
     const Finish finish = job_.finish(gemm.act);
     scale_ = finish.scale * finish.out_scale;
     if (gemm.bias) {
-      const Rows row{1, gemm.n};
-      const void* bias = dtype == DType::int8 ? job_.reals(operand::kBias, row, finish.out_scale)
-                                              : job_.input(operand::kBias, row);
-      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+      set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, job_.input(operand::kBias, {1, gemm.n}));
+      ++job_.early_roundings;  // Some of its kernels round a sum before they add the bias.
     }
     // Its own GELU is the approximation with tanh, so only ReLU is fused.
-    const bool relu = gemm.act == Activation::relu;
+    const bool relu = gemm.act == Activation::relu && dtype != DType::int8;
     const auto with_bias = relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
     const auto without = relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, std::uint32_t{gemm.bias ? with_bias : without});
@@ -150,6 +185,7 @@ class Product {
   void* workspace_ = nullptr;
   float scale_ = 1;
   Activation unfused_ = Activation::none;
+  std::optional<ProductArgs> requantising_;
 };
 
 void plan_product(Job& job) {

@@ -1,4 +1,6 @@
 // Convolutions through cuDNN, channels last.
+#include <numeric>
+
 #include "backends/cuda/peers/cudnn.hpp"
 
 namespace ridgebench::cuda::cudnn {
@@ -27,22 +29,28 @@ void require_expressible(const Conv& conv) {
   }
 }
 
+/// int8 needs its channels in multiples of 4, which groups of zeros make up.
+Count padded_groups(const Conv& conv, DType dtype) {
+  if (conv.groups == 1 || dtype != DType::int8) return conv.groups;
+  return round_up(conv.groups, 4 / std::gcd(Count{4}, std::gcd(conv.in, conv.out) / conv.groups));
+}
+
 class Convolution {
  public:
   Convolution(Job& job, const Conv& conv) : job_(job), first_axis_(conv.window.rank == 3 ? 0 : 1) {
     check(cudnnSetStream(library_.get(), job.stream()), "taking the stream");
     // Channels padded with zeros, as ours are, let it use tensor cores. Groups rule that out.
-    const Count in = conv.groups == 1 ? job.padded(conv.in) : conv.in;
-    const Count out = conv.groups == 1 ? job.padded(conv.out) : conv.out;
-    describe(conv, in, out);
+    const Count groups = padded_groups(conv, job.dtype());
+    const Count in = groups == 1 ? job.padded(conv.in) : conv.in / conv.groups * groups;
+    const Count out = groups == 1 ? job.padded(conv.out) : conv.out / conv.groups * groups;
+    describe(conv, in, out, groups);
 
     const Count taps = conv.window.taps();
     const Count inputs = conv.in / conv.groups;
     const auto filter_row = [=](Count row) {
       return row < conv.out * taps ? row * inputs : Rows::kZeros;
     };
-    weights_ =
-        job.weights(operand::kWeights, {out * taps, inputs, filter_row, 1, in / conv.groups});
+    weights_ = job.weights(operand::kWeights, {out * taps, inputs, filter_row, 1, in / groups});
     input_ = job.input(operand::kInput,
                        {.count = conv.batch * conv.window.cells(), .width = conv.in, .pitch = in});
     const Rows pixels{
@@ -115,12 +123,12 @@ class Convolution {
           "describing a tensor");
   }
 
-  void describe(const Conv& conv, Count in, Count out) const {
+  void describe(const Conv& conv, Count in, Count out, Count groups) const {
     const DType dtype = job_.dtype();
     const auto axes = [&](Count WindowAxis::* member) { return to_axes(conv.window, member); };
     describe_tensor(x_, dtype, conv.batch, in, axes(&WindowAxis::size));
     describe_tensor(y_, dtype, conv.batch, out, to_axes(conv.output_size()));
-    const auto shape = extents({to_int(out), to_int(in / conv.groups)}, axes(&WindowAxis::kernel));
+    const auto shape = extents({to_int(out), to_int(in / groups)}, axes(&WindowAxis::kernel));
     check(cudnnSetFilterNdDescriptor(filter_.get(), data_type(dtype), CUDNN_TENSOR_NHWC,
                                      static_cast<int>(shape.size()), shape.data()),
           "describing the filters");
@@ -130,7 +138,7 @@ class Convolution {
               extents({}, axes(&WindowAxis::stride)).data(),
               extents({}, axes(&WindowAxis::dilation)).data(), CUDNN_CROSS_CORRELATION, sums),
           "describing a convolution");
-    check(cudnnSetConvolutionGroupCount(convolution_.get(), to_int(conv.groups)), "setting groups");
+    check(cudnnSetConvolutionGroupCount(convolution_.get(), to_int(groups)), "setting groups");
     check(cudnnSetConvolutionMathType(convolution_.get(), math_type(dtype)), "setting the math");
   }
 
@@ -141,7 +149,7 @@ class Convolution {
     act_ = conv.act;
     describe_tensor(bias_shape_, integer ? DType::f32 : job_.dtype(), 1, out, {1, 1, 1});
     no_bias_ = job_.zeros(out * width_of(job_.real_dtype()));
-    if (const Rows row{1, conv.out}; conv.bias) {
+    if (const Rows row{.width = conv.out, .pitch = job_.padded(out)}; conv.bias) {
       bias_ = integer ? job_.reals(operand::kBias, row, finish.out_scale)
                       : job_.input(operand::kBias, row);
       job_.early_roundings = 1;  // Even a fused call may store the sum before it adds the bias.

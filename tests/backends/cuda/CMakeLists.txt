@@ -7,7 +7,7 @@ get_property(host_sources GLOBAL PROPERTY RIDGEBENCH_CUDA_HOST_SOURCES)
 get_property(kernel_sources GLOBAL PROPERTY RIDGEBENCH_CUDA_KERNEL_SOURCES)
 
 add_library(shim_gpu SHARED ${host_sources} ${kernel_sources}
-  shim/runtime.cpp shim/sites.cpp shim/threads.cpp shim/wmma.cpp)
+  shim/banks.cpp shim/runtime.cpp shim/sites.cpp shim/threads.cpp shim/wmma.cpp)
 target_include_directories(shim_gpu PUBLIC shim)
 target_link_libraries(shim_gpu PRIVATE ridgebench::backend ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(shim_gpu PUBLIC ${sanitizers})
@@ -19,7 +19,7 @@ endif()
 set_source_files_properties(shim/runtime.cpp shim/sites.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS
   "-O1;-g1;${sanitizers};-fno-sanitize-address-use-after-scope;-fno-strict-aliasing;-Wno-unknown-pragmas")
-set_source_files_properties(shim/threads.cpp shim/wmma.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(shim/banks.cpp shim/threads.cpp shim/wmma.cpp PROPERTIES COMPILE_OPTIONS
   "-O3;-fno-builtin-memcpy;-fno-builtin-memset;-U_FORTIFY_SOURCE;-U_GLIBCXX_ASSERTIONS;-fno-sanitize=all")
 
 # The loader again, as in a build that has nvcc.
@@ -33,7 +33,8 @@ set_target_properties(shim_loader PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_library(shim_nvml SHARED shim/nvml.cpp)
 set_target_properties(shim_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 UNITY_BUILD OFF)
 
-ridgebench_test(cuda SOURCES backend_test.cpp kernels_test.cpp planted_faults_test.cpp LINKS benches)
+ridgebench_test(cuda SOURCES backend_test.cpp banks_test.cpp kernels_test.cpp planted_faults_test.cpp
+  LINKS benches)
 target_compile_definitions(test_cuda PRIVATE RIDGEBENCH_KERNELS="${PROJECT_SOURCE_DIR}/backends/cuda/kernels")
 target_link_libraries(test_cuda PRIVATE shim_gpu shim_loader shim_nvml)
 target_link_options(test_cuda PRIVATE LINKER:--no-as-needed)

@@ -120,6 +120,56 @@ TEST_F(Cuda, SplitsTheDepthOnlyWhereTilesAreTooFew) {
   EXPECT_EQ(plans(16), 2);
 }
 
+// Shared memory and threads would allow two blocks of 256 threads; 168 registers each allow one.
+TEST_F(Cuda, SplitsFillOnlyTheBlocksThatRegistersAllow) {
+  const auto split_plan = [](int registers) {
+    shim::machine() = {.threads_per_sm = 2048, .registers = registers};
+    const Request request{Problem(Gemm{128, 256, 1024}, DType::f32), {1}, "simt", 0, 1};
+    return launcher(open_gpu()->prepare(request))->account().impl;
+  };
+  EXPECT_EQ(split_plan(128), "simt:128x128/split4");
+  EXPECT_EQ(split_plan(168), "simt:128x128/split2");
+}
+
+// One block of 256 threads covers a plane, and the last plan has the longest runs.
+TEST_F(Cuda, AStencilsRunsFillWholeWavesOfResidentBlocks) {
+  const auto longest_run = [](int registers) {
+    shim::machine() = {.sms = 1, .threads_per_sm = 2048, .registers = registers};
+    const Problem problem(parse_layer("stencil:shape=star,radius=1,size=120x2x2"), DType::f32);
+    const int plans = launcher(open_gpu()->prepare({problem, {1}, "simt", 0, 0}))->plans();
+    return launcher(open_gpu()->prepare({problem, {1}, "simt", 0, plans - 1}))->account().impl;
+  };
+  EXPECT_EQ(longest_run(80), "simt:stream/z40");
+  EXPECT_EQ(longest_run(255), "simt:stream/z120");
+}
+
+TEST_F(Cuda, ProbesLaunchOneWaveOfTheBlocksThatRegistersAllow) {
+  shim::machine() = {.threads_per_sm = 2048, .registers = 80};  // Three blocks of 256, not eight.
+  const auto gpu = open_gpu();
+  const double wave = shim::kLaunchSeconds + 3 * shim::machine().sms * shim::kBlockSeconds;
+  int probes = 0;
+  for (const Probe& probe : gpu->probes(0)) {
+    if (probe.kernel != "wmma" && probe.kernel != "read") continue;
+    EXPECT_NEAR(probe.prepare()(1).value, wave, 1e-7) << probe.roof;
+    ++probes;
+  }
+  EXPECT_EQ(probes, 5);
+  const auto curves = gpu->curves();
+  EXPECT_EQ(std::ranges::find(curves, "occupancy", &Curve::study)->points.back().x, 768);
+}
+
+TEST_F(Cuda, FusedAttentionSkipsTheBlocksOfKeysThatTheMaskHides) {
+  const auto mmas = [](bool causal) {
+    const Request request{
+        Problem(Attention{1, 2, 256, 256, 16, 1, causal}, DType::f16), {1}, "wmma"};
+    const auto attention = launcher(open_gpu()->prepare(request));
+    const auto before = shim::counters().mmas;
+    attention->run(1);
+    return shim::counters().mmas - before;
+  };
+  EXPECT_EQ(16 * mmas(true), 10 * mmas(false)) << "the lower triangle of 4 x 4 blocks";
+}
+
 TEST_F(Cuda, TuningLeavesAGridAsItWas) {
   for (const char* layer :
        {"stencil:shape=star,radius=1,size=20x3x5,steps=3,form=wave", "elastic:size=20x3x5"}) {
@@ -217,8 +267,8 @@ TEST_F(Cuda, TheBandedStencilReportsItsErrorAndItsWaste) {
   const Record record =
       run("stencil:shape=star,radius=1,size=3x4x5", {.dtype = DType::f16, .impl = "wmma"}).at(0);
   EXPECT_GT(record.details.at("max_abs_error"), 0);
-  EXPECT_EQ(record.details.at("issued_ops"), 60 * 5 * 32 * 2)
-      << "five lines of 32 MACs for each cell";
+  EXPECT_EQ(record.details.at("issued_ops"), 60 * (3 + 1 + 1 + 2 + 2) * 16 * 2)
+      << "bands of 16 MACs for each cell: of its own line, of those beside it in z, and in y";
 }
 
 TEST_F(Cuda, RoofsCoverEveryDtypeAndLevel) {

@@ -1,5 +1,6 @@
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
@@ -30,6 +31,8 @@ namespace {
 
 constexpr int kClockKilohertz = 4000;  // So slow that the probes, which scale with it, are short.
 constexpr std::size_t kDefaultSharedBytes = std::size_t{48} * 1024;
+constexpr int kReservedSharedBytes = 1024;  // For each block.
+constexpr int kRegistersPerSm = 65536;
 
 std::set<cudaStream_t> streams;
 std::map<void*, std::size_t> allocations;
@@ -40,6 +43,10 @@ double now = 0;
 std::int64_t cycle = 0;
 
 cudaError_t status() { return machine().faulted ? cudaErrorIllegalAddress : cudaSuccess; }
+
+bool may_have(const void* kernel, std::size_t shared_bytes) {
+  return shared_bytes <= std::max(kDefaultSharedBytes, shared_limits[kernel]);
+}
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   if (!streams.contains(stream)) fail("work needs a stream of its own");
@@ -69,6 +76,7 @@ Counters& counters() {
 void enqueue_library_call(CUstream_st* stream, std::function<void()> work) {
   enqueue(stream, [work = std::move(work)] {
     work();
+    ++counters().library_calls;
     now += kLibrarySeconds;
   });
 }
@@ -83,8 +91,7 @@ cudaError_t enqueue_kernel(const void* kernel, std::function<void()> thread, dim
                            std::size_t shared_bytes, cudaStream_t stream) {
   if (kernel == nullptr) return cudaErrorInvalidDeviceFunction;
   if (grid.x == 0 || block.x == 0 || block.x > 1024) return cudaErrorInvalidConfiguration;
-  if (shared_bytes > std::max(kDefaultSharedBytes, shared_limits[kernel]))
-    return cudaErrorInvalidValue;
+  if (!may_have(kernel, shared_bytes)) return cudaErrorInvalidValue;
   return enqueue(stream, [=, thread = std::move(thread)] {
     const auto call = [](const void* f) { (*static_cast<const std::function<void()>*>(f))(); };
     run_grid(call, &thread, grid.x, block.x, shared_bytes);
@@ -128,8 +135,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
                  .major = machine().capability / 10,
                  .minor = machine().capability % 10,
                  .multiProcessorCount = machine().sms,
-                 .maxThreadsPerMultiProcessor = 256,
-                 .sharedMemPerMultiprocessor = shared + 1024,
+                 .maxThreadsPerMultiProcessor = machine().threads_per_sm,
+                 .sharedMemPerMultiprocessor = shared + shim::kReservedSharedBytes,
                  .sharedMemPerBlockOptin = shared,
                  .l2CacheSize = 16 * 1024,
                  .totalGlobalMem = machine().memory_bytes,
@@ -166,6 +173,17 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute /*attribute*/, int value) {
   if (value > machine().shared_bytes) return cudaErrorInvalidValue;
   shim::shared_limits[kernel] = value;
+  return status();
+}
+
+// The limits of the toolkit's cuda_occupancy.h, without its rounding to units of allocation.
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
+                                                          int threads, std::size_t shared_bytes) {
+  const int by_shared = (machine().shared_bytes + shim::kReservedSharedBytes) /
+                        (static_cast<int>(shared_bytes) + shim::kReservedSharedBytes);
+  *blocks = std::min({machine().threads_per_sm / threads,
+                      shim::kRegistersPerSm / (machine().registers * threads),
+                      shim::may_have(kernel, shared_bytes) ? by_shared : 0});
   return status();
 }
 

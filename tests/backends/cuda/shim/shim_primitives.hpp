@@ -10,6 +10,7 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier): CUDA's own names.
 #define __global__
+#define __host__
 #define __device__
 #define __forceinline__ inline
 #define __noinline__
@@ -38,6 +39,12 @@ inline constexpr const shim::Index& gridDim = shim::grid_size;
 inline constexpr uint4* shared_chunks = shim::shared_memory;
 
 inline bool inside(bool condition, shim::Here site = {}) { return condition || is_removed(site); }
+
+template <class T>
+T& banked(T& place) {
+  shim::note_lane_access("plain", &place, sizeof(T));
+  return place;
+}
 
 inline void __syncthreads(shim::Here site = {}) {
   if (!is_removed(site)) block_barrier(site);

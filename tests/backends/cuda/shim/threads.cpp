@@ -120,6 +120,7 @@ void run_warp(unsigned first, unsigned lanes) {
   const std::span warp(&fibers[first], lanes);
   do {
     for (unsigned i = 0; i < lanes; ++i) resume(first + in_order(i, lanes));
+    close_lane_accesses();
     for (const Fiber& lane : warp) {
       if (lane.state != warp[0].state) fail("all lanes of a warp must reach the same barrier");
       if (lane.warp_calls != warp[0].warp_calls) fail("WMMA needs all lanes, with equal arguments");
@@ -154,9 +155,12 @@ void fail(const char* rule) {
   std::abort();
 }
 
+bool is_shared(const void* pointer) {
+  return pointer >= shared_memory && pointer < std::end(shared_memory);
+}
+
 void require_shared(const void* pointer) {
-  if (pointer < shared_memory || pointer >= std::end(shared_memory))
-    fail("that is no shared memory");
+  if (!is_shared(pointer)) fail("that is no shared memory");
 }
 
 void block_barrier(Here site) {
@@ -184,6 +188,7 @@ void start_copy(Chunk* to, const Chunk* from) {
     fail("cp.async needs both ends aligned to 16 bytes");
   }
   require_shared(to);
+  note_lane_access("cp.async", to, sizeof(Chunk), self().groups);
   Copy copy{to, {}, self().groups};
   if (from != nullptr) std::memcpy(&copy.data, from, sizeof(Chunk));
   std::memset(to, 0xff, sizeof(Chunk));

@@ -35,7 +35,14 @@ bool is_removed(Here site);
 
 [[noreturn]] void fail(const char* rule);
 
+bool is_shared(const void* pointer);
 void require_shared(const void* pointer);
+
+/// These count bank conflicts, and ignore what is not in shared memory. A tile's `pitch` and the
+/// `width` of its elements are in bytes. A lane's accesses are numbered within their `group`.
+void note_lane_access(const char* access, const void* start, std::size_t bytes, int group = 0);
+void note_tile_access(const char* access, const void* corner, std::size_t pitch, std::size_t width);
+void close_lane_accesses();
 
 void block_barrier(Here site);
 void warp_barrier();

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "controls.hpp"
 #include "models/dtype.hpp"
 #include "shim_wmma.hpp"
 
@@ -88,6 +89,7 @@ void fill_tile(void* tile, Format format, const void* value) {
 void load_tile(void* tile, Format format, const void* from, unsigned stride, bool by_column) {
   if (!holds_the_tile(from, stride, format)) return;
   const std::size_t width = width_of(format);
+  note_tile_access("fragment load", from, stride * width, width);
   for (std::size_t row = 0; row < kSide; ++row) {
     std::memcpy(static_cast<char*>(tile) + row * kSide * width,
                 static_cast<const char*>(from) + row * stride * width, kSide * width);
@@ -98,6 +100,7 @@ void load_tile(void* tile, Format format, const void* from, unsigned stride, boo
 void store_tile(void* to, unsigned stride, Format format, const void* tile) {
   if (!holds_the_tile(to, stride, format)) return;
   const std::size_t width = width_of(format);
+  note_tile_access("fragment store", to, stride * width, width);
   for (std::size_t row = 0; row < kSide; ++row) {
     std::memcpy(static_cast<char*>(to) + row * stride * width,
                 static_cast<const char*>(tile) + row * kSide * width, kSide * width);
@@ -107,6 +110,7 @@ void store_tile(void* to, unsigned stride, Format format, const void* tile) {
 void multiply_tiles(void* d, const void* a, const void* b, const void* c, Format operands,
                     Format sums) {
   if (!holds_the_tile(nullptr, 0, sums)) return;
+  ++counters().mmas;
   if (operands == Format::int8) {
     const auto same = [](int x) { return x; };
     const auto result = product(widened<int, signed char>(a, same),
