@@ -2,6 +2,7 @@
 // the Python package cannot be built. It answers each line of standard input with a line of JSON. A
 // kernel's fault spoils a whole process, so the script keeps the results, and starts another.
 #include <iostream>
+#include <map>
 #include <sstream>
 
 #include "benches/gpu_worker/json.hpp"
@@ -55,7 +56,10 @@ Json layers(const std::string& name, Count batch) {
   return to_json(rows);
 }
 
-Json answer(const Gpu& gpu, const std::string& request) {
+/// By their options. Each meters the idle watts once, which takes as long as metering a layer.
+using Runners = std::map<std::string, Runner>;
+
+Json answer(const Gpu& gpu, Runners& runners, const std::string& request) {
   std::istringstream words(request);
   const auto next = [&] {
     std::string word;
@@ -80,17 +84,20 @@ Json answer(const Gpu& gpu, const std::string& request) {
   options.energy_window = {std::stod(next())};
   Workload workload;
   workload.nodes.emplace_back().layer = layer;
-  return to_json(Runner(gpu, options).run(workload, 0));
+  const std::string key = concat(dtype, ' ', options.impl, ' ', to_text(options.cache), ' ',
+                                 options.energy_window.value);
+  return to_json(runners.try_emplace(key, gpu, options).first->second.run(workload, 0));
 }
 
 void serve(const std::string& name) {
   DeviceEntry entry = cuda::devices().front();
   entry.device.name = name;
   const Gpu gpu = entry.open(entry.device);
+  Runners runners;
   for (std::string request; std::getline(std::cin, request);) {
     JsonObject reply;
     try {
-      reply["answer"] = answer(gpu, request);
+      reply["answer"] = answer(gpu, runners, request);
     } catch (const std::exception& error) {
       reply["error"] = to_json(error.what());
     }

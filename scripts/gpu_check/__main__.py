@@ -1,4 +1,4 @@
-"""Build, verify, sanitize and time the GPU kernels, and write one results file.
+"""Build, verify, sanitize and time the GPU kernels, and write the results and a table of timings.
 
 The exit status is 0 if nothing failed and every layer was verified, 1 if not, and 2 for bad usage.
 A speed below its target is shown, but fails nothing.
@@ -19,6 +19,7 @@ from gpu_check import build, correctness
 from gpu_check.correctness import Outcome
 from gpu_check.processes import CheckError, Json, OutOfTimeError, Worker
 from gpu_check.speed import Timings
+from gpu_check.table import Table
 
 CARRIED = build.ROOT / "build/carried"
 
@@ -26,7 +27,12 @@ CARRIED = build.ROOT / "build/carried"
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="gpu-check", description=__doc__)
     add = parser.add_argument
-    add("--out", type=Path, default=Path("out/gpu-check"), help="the folder for results.json")
+    add(
+        "--out",
+        type=Path,
+        default=Path("out/gpu-check"),
+        help="the folder for results.json and timings.csv",
+    )
     add("--device", default="cuda", help="cuda:1 is the second GPU")
     add("--minutes", type=float, default=8.5, help="the limit for all stages together")
     add(
@@ -89,6 +95,7 @@ class Check:
         self.timings = Timings(
             self.worker, arguments.quick, energy_seconds=0.2 if arguments.quick else 5
         )
+        self.table = Table(self.worker, arguments.quick, 0.01 if arguments.quick else 1)
         self.stages: dict[str, Json] = {}
         self.device: Json = {}
         self.layers: list[str] = []
@@ -98,11 +105,16 @@ class Check:
             return
         if not self.stage("device", 0.5, self.describe):
             return
-        self.stage("verify", 0.35, partial(correctness.verify, self.worker, self.layers))
-        self.stage("ceilings", 0.25, self.ceilings)
-        self.stage("speed", 0.6, self.timings.measure)
+        self.stage("verify", 0.3, partial(correctness.verify, self.worker, self.layers))
+        self.stage("ceilings", 0.15, self.ceilings)
+        self.stage("speed", 0.4, self.timings.measure)
+        # bf16 is the native dtype of the device models that have it.
+        dtype = "bf16" if float(self.device["context"]["compute_capability"]) >= 8 else "f16"
+        self.stage("table", 0.35, partial(self.table.measure, dtype))
+        self.stage("watts", 0.5, self.table.meter)
         self.stage("curves", 0.3, self.curves)
         self.worker.close()  # A GPU may admit only one process.
+        self.stage("pytorch", 0.3, self.timings.measure_pytorch)
         for tool, share in (("memcheck", 0.45), ("racecheck", 1)):
             self.stage(tool, share, partial(correctness.sanitize, tool, self.worker, self.layers))
 
@@ -194,16 +206,23 @@ class Check:
             "records": self.timings.records,
             "totals": [],
         }
-        draft = self.arguments.out / ".results.json"
-        draft.write_text(json.dumps(document, indent=1, allow_nan=False))
-        draft.replace(self.arguments.out / "results.json")
+        self.write("results.json", json.dumps(document, indent=1, allow_nan=False))
+        self.write("timings.csv", self.table.to_csv())
+
+    def write(self, name: str, text: str) -> None:
+        draft = self.arguments.out / f".{name}"
+        draft.write_text(text)
+        draft.replace(self.arguments.out / name)
 
 
 def print_ratios(rows: list[Json]) -> None:
-    print("\n| case | ours | against | ratio | target |\n|---|---|---|---|---|")
+    print("\n| case | ours | against | warm | cold | target |\n|---|---|---|---|---|---|")
     for row in rows:
-        ratio = "not measured" if row["ratio"] is None else f"{row['ratio']:.2f}"
-        cells = [row["case"], row["impl"], row["against"], ratio, str(row["target"] or "")]
+        ratios = [
+            "not measured" if row[key] is None else f"{row[key]:.2f}"
+            for key in ("ratio", "cold_ratio")
+        ]
+        cells = [row["case"], row["impl"], row["against"], *ratios, str(row["target"] or "")]
         print(f"| {' | '.join(cells)} |")
 
 

@@ -56,6 +56,15 @@ def _pip_libraries() -> list[Path]:
     return [library for folder in folders or [] for library in sorted(Path(folder).glob("cu*"))]
 
 
+def _generator() -> str:
+    """CMake's own default needs make, which many GPU hosts lack."""
+    if shutil.which("ninja") or shutil.which("ninja-build"):
+        return "Ninja"
+    if shutil.which("make"):
+        return "Unix Makefiles"
+    raise CheckError("neither ninja nor make is on the PATH")
+
+
 def build(folder: Path, carried: Path | None, options: list[str], deadline: float) -> list[str]:
     """Leaves the programs in `folder`/bin, and returns what it had to do without."""
     if shutil.which("cmake") is None:
@@ -76,7 +85,9 @@ def build(folder: Path, carried: Path | None, options: list[str], deadline: floa
             raise CheckError("the build ran out of time" if status is None else output[-3000:])
         return output
 
-    output = cmake("-S", ROOT, "-B", folder, *(f"-D{k}={v}" for k, v in settings.items()), *options)
+    # Afresh, as the folder may come from a host with another generator.
+    configure = ("--fresh", "-G", _generator(), "-S", str(ROOT), "-B", str(folder))
+    output = cmake(*configure, *(f"-D{k}={v}" for k, v in settings.items()), *options)
     if lack := re.search("No CUDA kernels: .*", output):
         raise CheckError(lack[0])
     make = ("--build", str(folder), "--parallel", str(len(os.sched_getaffinity(0))), "--target")
