@@ -73,29 +73,38 @@ Recurrence make_steps(Job& job, const Recurrent& rnn) {
           {job.input(operand::kFirstState, state), job.input(operand::kFirstState, state)}};
 }
 
+/// The index of an item's first key or value that any query sees. Only these go to the GPU.
+Count first_read(const Attention& attention, Count item) {
+  return (item * attention.kv + attention.seen(0).begin) * attention.dim;
+}
+
 /// Scores, softmax and the weighted sum as three kernels: for any dtype and `dim`, and with a split
 /// of the keys where the queries are too few to fill the GPU.
 void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& given) {
   const Count items = attention.batch * attention.kv_heads;
+  const Count kv = attention.keys_read();
   const Count rows = items * given.rows;
   const Count real_bytes = width_of(job.real_dtype());
 
-  ProductArgs scores = dense_product(job, items, given.rows, attention.kv, attention.dim);
+  ProductArgs scores = dense_product(job, items, given.rows, kv, attention.dim);
   scores.a.data = given.q;
   scores.b.data = given.k;
-  scores.partials = job.scratch(product({rows, job.padded(attention.kv), real_bytes}));
+  scores.partials = job.scratch(product({rows, job.padded(kv), real_bytes}));
   const ScoreArgs softmax{.scores = scores.partials,
-                          .weights = job.scratch(job.bytes({rows, attention.kv})),
+                          .weights = job.scratch(job.bytes({rows, kv})),
                           .row_scales = job.scratch(rows * real_bytes),
-                          .pitch = job.chunks(attention.kv),
+                          .pitch = job.chunks(kv),
                           .mask = given.mask,
                           .scale = job.quantum(operand::kInput) * job.quantum(operand::kKeys) /
                                    std::sqrt(real(attention.dim))};
   const auto weigh = fitted_to_row(score_kernel(job.element()), softmax.pitch);
 
-  ProductArgs sums = dense_product(job, items, given.rows, attention.dim, attention.kv);
+  ProductArgs sums = dense_product(job, items, given.rows, attention.dim, kv);
   sums.a.data = softmax.weights;
-  sums.b.data = job.input(operand::kValues, transposed(items, attention.kv, attention.dim));
+  const auto column = [=](Count row) {
+    return first_read(attention, row / attention.dim) + row % attention.dim;
+  };
+  sums.b.data = job.input(operand::kValues, {items * attention.dim, kv, column, attention.dim});
   sums.out = given.out;
   sums.row_scales = softmax.row_scales;
   sums.finish = {job.quantum(operand::kValues), 1 / job.output_quantum()};
@@ -146,7 +155,11 @@ void plan(Job& job, const Attention& attention) {
   const Count items = attention.batch * attention.kv_heads;
   const Count rows = attention.heads / attention.kv_heads * attention.q;
   const Rows queries{items * rows, attention.dim};
-  const Rows keys{items * attention.kv, attention.dim};
+  const Count kv = attention.keys_read();
+  const Rows keys{items * kv, attention.dim, [=](Count row) {
+                    return first_read(attention, row / kv) + row % kv * attention.dim;
+                  }};
+  const Count next = kv - attention.q + 1;  // The key after the first query's own.
   (void)to_int(attention.q + attention.kv);
   AttentionArgs args{
       .q = job.input(operand::kInput, queries),
@@ -154,8 +167,9 @@ void plan(Job& job, const Attention& attention) {
       .out = job.output(queries),
       .rows = to_int(rows),
       .pitch = job.chunks(attention.dim),
-      .mask = {to_int(attention.q), to_int(attention.kv),
-               to_int(attention.causal ? attention.kv - attention.q + 1 : attention.kv)},
+      .mask = {to_int(attention.q), to_int(kv), to_int(attention.causal ? next : kv),
+               to_int(attention.window > 0 ? std::max(next - attention.window, -attention.q)
+                                           : -attention.q)},
       .scale = static_cast<float>(1 / std::sqrt(real(attention.dim)))};
 
   const auto fused = attention_kernel(job.element(), to_int(attention.dim));

@@ -1,5 +1,7 @@
 // Attention with a running softmax (Milakov and Gimelshein, 2018; Dao et al., 2022): the scores
 // never leave the SM.
+#include <cfloat>
+
 #include "backends/cuda/kernels/attention.hpp"
 #include "backends/cuda/kernels/tile.cuh"
 
@@ -77,8 +79,9 @@ class Queries {
     write_fragments(scores);
   }
 
-  /// Turns the first `visible` scores into weights, and brings the sums so far to their scale.
-  __device__ __forceinline__ void weigh(int visible, float scale) {
+  /// Turns the scores from `hidden` to `visible` into weights, and brings the sums so far to their
+  /// scale.
+  __device__ __forceinline__ void weigh(int hidden, int visible, float scale) {
     Values<T> parts[kKeyFragments];
     float largest = largest_;
 #pragma unroll
@@ -87,7 +90,8 @@ class Queries {
 #pragma unroll
       for (int i = 0; i < kLanes<T>; ++i) {
         float& score = parts[j].lane[i];
-        score = inside(column(j) + i < visible) ? score * scale : -INFINITY;
+        const bool in_window = inside(column(j) + i >= hidden);
+        score = inside(column(j) + i < visible) && in_window ? score * scale : -INFINITY;
         largest = fmaxf(largest, score);
       }
     }
@@ -168,7 +172,7 @@ class Queries {
   const T* q_;
   float* scores_;
   T* weights_;
-  float largest_ = -INFINITY;  // Finite after the first step, since every query sees key 0.
+  float largest_ = -FLT_MAX;  // Finite, since a window may hide all keys of the first steps.
   float total_ = 0;
   SumFragment<float> sums_[kDimFragments];
 };
@@ -187,6 +191,11 @@ __global__ void __launch_bounds__(kThreads) attend(const AttentionArgs args) {
     const int visible = min(mask.keys, (first + row) % mask.queries + mask.first_visible);
     const int needed =
         min(mask.keys, first % mask.queries + kAttentionRows - 1 + mask.first_visible);
+    const int hidden = (first + row) % mask.queries + mask.window_start;
+    // A tile that runs on into the next head has that head's first query too.
+    const bool wraps = first % mask.queries + min(kAttentionRows, args.rows - first) > mask.queries;
+    const int start =
+        max(0, (wraps ? 0 : first % mask.queries) + mask.window_start) / kKeys * kKeys;
 
     const auto fetch = [&](int key, int stage) {
       const std::int64_t offset = (item * mask.keys + key) * args.pitch;
@@ -195,16 +204,16 @@ __global__ void __launch_bounds__(kThreads) attend(const AttentionArgs args) {
       commit_copies();
     };
     copy_rows<T, Dim>(storage.q, chunks(args.q) + corner, args.pitch, args.rows - first);
-    fetch(0, 0);
+    fetch(start, 0);
 
     Queries<T, Dim> queries(storage);
 #pragma unroll 1
-    for (int key = 0, stage = 0; key < needed; key += kKeys, stage ^= 1) {
+    for (int key = start, stage = 0; key < needed; key += kKeys, stage ^= 1) {
       await_copies<0>();
       __syncthreads();
       if (key + kKeys < needed) fetch(key + kKeys, stage ^ 1);
       queries.score(storage.k[stage]);
-      queries.weigh(visible - key, args.scale);
+      queries.weigh(hidden - key, visible - key, args.scale);
       queries.add(storage.v[stage]);
     }
     queries.write(chunks(args.out) + corner + row * args.pitch,

@@ -6,11 +6,13 @@ namespace ridgebench::cuda {
 
 inline constexpr int kAttentionRows = 64;
 
-/// Row r of an item sees the keys before min(`keys`, r % `queries` + `first_visible`).
+/// Row r of an item sees the keys before min(`keys`, r % `queries` + `first_visible`),
+/// from max(0, r % `queries` + `window_start`) on.
 struct Mask {
   int queries = 0;
   int keys = 0;
   int first_visible = 0;
+  int window_start = 0;
 };
 
 struct AttentionArgs {

@@ -26,15 +26,17 @@ __device__ __forceinline__ R across_block(R value, Combine combine) {
   return value;
 }
 
-/// The block's row of `Stored`, in pieces that each become one chunk of T.
+/// The block's row of `Stored`, in pieces that each become one chunk of T. Its elements are those
+/// from `first` up to `width`.
 template <class T, class Stored = T>
 class Row {
   using R = Real<T>;
 
  public:
-  __device__ __forceinline__ Row(const void* rows, int pitch, int width, R scale)
+  __device__ __forceinline__ Row(const void* rows, int pitch, int width, R scale, int first = 0)
       : row_(static_cast<const Stored*>(rows) + std::int64_t{block_index()} * pitch * kLanes<T>),
         pitch_(pitch),
+        first_(first),
         width_(width),
         scale_(scale) {}
 
@@ -47,7 +49,7 @@ class Row {
     return fold(-INFINITY, [](R x) { return x; }, [](R a, R b) { return a > b ? a : b; });
   }
 
-  /// Stores what `map(values, chunk)` leaves in the same row of `rows`, and zeros past the width.
+  /// Stores what `map(values, chunk)` leaves in the same row of `rows`, and zeros around it.
   template <class Map>
   __device__ __forceinline__ void write(void* rows, Map map) const {
     uint4* out = chunks(rows) + std::int64_t{block_index()} * pitch_;
@@ -55,13 +57,15 @@ class Row {
       map(values, chunk);
 #pragma unroll
       for (int i = 0; i < kLanes<T>; ++i) {
-        if (!inside(chunk * kLanes<T> + i < width_)) values.lane[i] = 0;
+        if (!inside(has(chunk * kLanes<T> + i))) values.lane[i] = 0;
       }
       store(out + chunk, values);
     });
   }
 
  private:
+  __device__ bool has(int index) const { return in_range(index - first_, width_ - first_); }
+
   template <class Visit>
   __device__ __forceinline__ void each_chunk(Visit visit) const {
 #pragma unroll 1
@@ -75,7 +79,7 @@ class Row {
     each_chunk([&](int chunk, const Values<T>& values) {
 #pragma unroll
       for (int i = 0; i < kLanes<T>; ++i) {
-        if (inside(chunk * kLanes<T> + i < width_)) result = combine(result, term(values.lane[i]));
+        if (inside(has(chunk * kLanes<T> + i))) result = combine(result, term(values.lane[i]));
       }
     });
     return across_block(result, combine);
@@ -83,6 +87,7 @@ class Row {
 
   const Stored* row_;
   int pitch_;
+  int first_;
   int width_;
   R scale_;
 };
@@ -123,7 +128,8 @@ __global__ void __launch_bounds__(kMostThreads) weigh_scores(const ScoreArgs arg
   constexpr R kFull = std::is_same_v<T, Int8> ? 127 : 1;
   const Mask& mask = args.mask;
   const int visible = min(mask.keys, block_index() % mask.queries + mask.first_visible);
-  const Row<T, R> row(args.scores, args.pitch, visible, static_cast<R>(args.scale));
+  const int hidden = max(0, block_index() % mask.queries + mask.window_start);
+  const Row<T, R> row(args.scores, args.pitch, visible, static_cast<R>(args.scale), hidden);
   const R largest = row.largest();
   const auto weight = [&](R x) { return widen(narrow<T>(exp(x - largest) * kFull)); };
   const R total = row.sum(weight);

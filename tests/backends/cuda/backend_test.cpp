@@ -159,15 +159,16 @@ TEST_F(Cuda, ProbesLaunchOneWaveOfTheBlocksThatRegistersAllow) {
 }
 
 TEST_F(Cuda, FusedAttentionSkipsTheBlocksOfKeysThatTheMaskHides) {
-  const auto mmas = [](bool causal) {
+  const auto mmas = [](bool causal, Count window = 0) {
     const Request request{
-        Problem(Attention{1, 2, 256, 256, 16, 1, causal}, DType::f16), {1}, "wmma"};
+        Problem(Attention{1, 2, 256, 256, 16, 1, causal, window}, DType::f16), {1}, "wmma"};
     const auto attention = launcher(open_gpu()->prepare(request));
     const auto before = shim::counters().mmas;
     attention->run(1);
     return shim::counters().mmas - before;
   };
   EXPECT_EQ(16 * mmas(true), 10 * mmas(false)) << "the lower triangle of 4 x 4 blocks";
+  EXPECT_EQ(16 * mmas(true, 33), 7 * mmas(false)) << "its diagonal, and the blocks beside that";
 }
 
 TEST_F(Cuda, TuningLeavesAGridAsItWas) {

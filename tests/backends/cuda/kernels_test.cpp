@@ -152,6 +152,18 @@ TEST_F(ShimGpu, RandomLayersAgreeOnChipsOfAnySize) {
   }
 }
 
+TEST_F(ShimGpu, AttentionKeepsToItsWindow) {
+  shim::machine().sms = 8;  // So that the fused and the unfused plans are both offered.
+  for (const char* shape :
+       {"heads=2,kv_heads=1,q=150,kv=170,window=5", "heads=2,q=1,kv=300,window=70",
+        "heads=1,q=70,kv=200,window=1", "heads=1,q=5,kv=9,window=9"}) {
+    const Layer layer = parse_layer(concat("attention:dim=9,causal=1,", shape));
+    for (const DType dtype : {DType::f32, DType::f16, DType::int8}) {
+      EXPECT_EQ(failures(*open_gpu(), layer, dtype), "") << shape << " in " << dtype;
+    }
+  }
+}
+
 TEST(Divider, AgreesWithDivisionUpToTheLargestIndex) {
   std::mt19937 random(1);
   for (int i = 0; i < 100000; ++i) {

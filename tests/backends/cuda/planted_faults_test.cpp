@@ -33,6 +33,7 @@ constexpr std::array kCases{
     Case{"conv:batch=2,in=5,out=7,size=3x4x5,kernel=3x3x3,pad=1", DType::f16},
     Case{"lstm:batch=3,input=5,hidden=17,steps=2,directions=2", DType::f16},
     Case{"attention:heads=2,q=37,kv=197,dim=65,kv_heads=1,causal=1", DType::f16},
+    Case{"attention:heads=1,q=3,kv=9,dim=3,causal=1,window=2", DType::f16},
     Case{"attention:heads=1,q=3,kv=5,dim=3", DType::f16},
     Case{"norm:op=layer,rows=2,width=1031", DType::f32},
     Case{"norm:op=lrn,rows=3,width=19", DType::f32},
