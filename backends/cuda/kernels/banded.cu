@@ -9,7 +9,7 @@ namespace wmma = nvcuda::wmma;
 
 // Four warps of 16 x 32 cells. The ring holds every plane within reach, and one in flight.
 constexpr int kThreads = 4 * kWarp;
-constexpr int kMostBlocks = 6;  // That shared memory lets an SM hold. Aiming at more, ptxas spills.
+constexpr int kBlocksPerSm = 5;  // With the registers that a sixth would leave, ptxas spills.
 constexpr int kTileRows = 2 * kFragment;
 constexpr int kTileChunks = 8;
 constexpr int kWarpCells = 2 * kFragment;
@@ -76,7 +76,7 @@ __device__ __forceinline__ void write_cells(const BandedArgs& args, const float*
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads, kMostBlocks) banded(const BandedArgs args) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerSm) banded(const BandedArgs args) {
   if constexpr (kCompiles<T>) {
     const Column column = block_column(args.sweep, kTileChunks, kTileRows);
     const int warp = thread_index() / kWarp;

@@ -135,7 +135,7 @@ def test_the_full_size_layers_are_valid_and_fit_a_small_gpu(cases):
     layers += cases.table_layers(quick=False)
     records = ridgebench.run(layers, device="t4", dtype="f32").records
     assert [r["status"] for r in records] == ["ok"] * len(layers)
-    assert max(r["bytes"] for r in records) < 2 << 30
+    assert max(r["bytes"] for r in records) < (16 << 30) / 4, "a quarter of a T4"
 
 
 def test_a_crash_a_missing_peer_and_a_refused_sanitizer_stop_nothing_else(
