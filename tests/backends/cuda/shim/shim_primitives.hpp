@@ -43,7 +43,7 @@ inline bool inside(bool condition, shim::Here site = {}) { return condition || i
 template <class T>
 T& banked(T& place) {
   shim::note_lane_access("plain", &place, sizeof(T));
-  return place;
+  return place;  // NOLINT(bugprone-return-const-ref-from-parameter): it is never a temporary.
 }
 
 inline void __syncthreads(shim::Here site = {}) {
