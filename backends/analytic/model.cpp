@@ -41,7 +41,12 @@ Answer Model::prepare(const Request& request) const {
     for (const auto& entry : roofs_.compute) known.push_back(concat(entry.first));
     return Refusal{concat(device().name, " computes in ", join(known, ", "), ", not ", dtype)};
   }
-  if (auto refusal = refuse_if_too_large(problem.footprint(), device())) return *refusal;
+  // The elastic step and a wave write their output over fields that they have read.
+  const auto* stencil = std::get_if<Stencil>(&problem.layer());
+  const bool in_place =
+      stencil != nullptr ? stencil->form == StencilForm::wave : is_grid(problem.layer());
+  const double shared = in_place ? real(problem.output().elements) * real(width_of(dtype)) : 0;
+  if (auto refusal = refuse_if_too_large(problem.footprint() - shared, device())) return *refusal;
 
   const Counts counts = counts_of(problem.layer());
   const Cost cost = price(problem.layer(), dtype, request.cache, *this);

@@ -115,8 +115,8 @@ def run(
         device: Names or device files, in a list or joined by commas. By default cpu, cuda if it is
             available, tpu-v1, ascend-910 and v100.
         dtype: "f64", "f32", "f16", "bf16" or "int8". By default, each device's native one.
-        precision: 32, 16 or 8, in place of `dtype`: each device takes its fastest dtype of at
-            least that width.
+        precision: 32, 16 or 8, in place of `dtype`: each device takes the dtype of at least
+            that width in which the workload is fastest.
         cache: "cold", for weights that come from DRAM as inside a network; "warm", for weights
             that stay cached; or the number of copies that take turns.
         batch: Sets the batch of a catalog network or an ONNX file, and multiplies a layer's.

@@ -181,3 +181,21 @@ def test_the_sites_roofline_has_a_stencils_traffic(add, history, tmp_path):
     (script,) = (file for file in (tmp_path / "site/data").glob("*.js") if len(file.stem) == 12)
     data = json.loads(script.read_text().removeprefix("loaded(").removesuffix(")\n"))
     assert (data["bytes"], data["traffic_bytes"]) == (8 * 256**3, 9 * 8 * 256**3)
+
+
+def test_the_site_shortens_only_a_hash(night, history, tmp_path):
+    night(1, 1, OLD)
+    night(0, 1, HASH)
+    ridgebench.dashboard(history=history, out=tmp_path)
+    assert f'"commits":["{OLD}","{HASH[:10]}"]' in (tmp_path / "data/catalogue.js").read_text()
+
+
+def test_a_slowdown_that_changes_the_fastest_dtype_raises_an_alert(history, tmp_path):
+    (suite := tmp_path / "suite.toml").write_text(
+        'workloads = "gemm:m=4096,n=4096,k=4096"\ndevice = "chip.toml"\nprecision = 8'
+    )
+    found = []
+    for change in ("", "int8_macs_per_sm_cycle = 64"):
+        (tmp_path / "chip.toml").write_text(f'base = "t4"\n{change}')
+        found += ridgebench.nightly(suite, history=history, out=tmp_path / "site")["alerts"]
+    assert [(each["kind"], each["layers"][0]["dtype"]) for each in found] == [("slower", "int8")]

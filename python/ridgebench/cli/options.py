@@ -51,7 +51,11 @@ Device = Annotated[list[str] | None, devices("Device names or files; see `ridgeb
 DType = Annotated[str | None, choice("--dtype", DTYPES, "The type of the operands.")]
 Precision = Annotated[
     int | None,
-    choice("--precision", ("32", "16", "8"), "Each device's fastest dtype of at least that width."),
+    choice(
+        "--precision",
+        ("32", "16", "8"),
+        "The dtype of at least that width in which each device runs the workload fastest.",
+    ),
 ]
 Cache = Annotated[str, cache("Weights come from DRAM; or stay cached; or N copies take turns.")]
 Batch = Annotated[

@@ -157,7 +157,32 @@ class Night:
                 self._parts[series], self._readings[series] = part, reading
                 self.run.ask_seconds(series, seconds)
 
+    def _run_displaced_dtypes(self, history: History) -> None:
+        """Under a precision, a slowdown may make another dtype the fastest, whose series has no
+        past. Last night's dtype then runs once more, so that its own series shows the slowdown."""
+        suite = self._suite
+        runs = [r for r in history.runs(self.run.machine) if r.context.get("suite") == suite.name]
+        parts = {s: part for s, part in self._parts.items() if "precision" in part.options}
+        earlier = history.whole(runs[-1]).entries if runs and parts else {}
+        new = {s._replace(dtype=""): part for s, part in parts.items() if s not in earlier}
+        groups: dict[tuple[int, str, str], list[Series]] = {}
+        for series in earlier:
+            if series not in self._readings and (part := new.get(series._replace(dtype=""))):
+                groups.setdefault((id(part), series.device, series.dtype), []).append(series)
+        over = partial(self._is_over, self._start + suite.budget_s)
+        for (_, device, dtype), own in groups.items():
+            part = new[own[0]._replace(dtype="")]
+            options = {key: value for key, value in part.options.items() if key != "precision"}
+            part = replace(
+                part, devices={device: part.devices[device]}, options=options | {"dtype": dtype}
+            )
+            if not over():
+                readings = self._readings_of(part, run_part(part, over, self._caches / "first"))
+                for series in filter(readings.__contains__, own):
+                    self._parts[series], self._readings[series] = part, readings[series]
+
     def find_suspects(self, history: History) -> None:
+        self._run_displaced_dtypes(history)
         machine = self.run.machine
         self._conditions = Conditions(history.runs(machine))
         stored = history.findings(machine)

@@ -17,6 +17,7 @@ from ridgebench.monitoring.steps import Values, median
 from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.monitoring.track import Track
+from ridgebench.reports import commits
 from ridgebench.reports.files import Drafts, locked
 from ridgebench.reports.site import Site, prepare_site
 
@@ -122,7 +123,7 @@ class Publisher:
             real = {s["device"] for s in self._series if s["provenance"] == "measured"}
             machines[name] = {
                 "dates": [run.date[:19] + "Z" for run in runs],
-                "commits": [run.commit and run.commit[:12] for run in runs],
+                "commits": [run.commit and commits.shown(run.commit) for run in runs],
                 "roofs": roofs,
                 "ceilings": {
                     device: [list(map(_short, two_roofs(r.device(device)["roofs"]))) for r in runs]

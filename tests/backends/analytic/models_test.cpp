@@ -172,6 +172,23 @@ TEST(Models, HaveAtMostTenFiguresToFitAndEachWithinItsRange) {
   }
 }
 
+TEST(Models, CountTheFieldsOfAGridThatIsUpdatedInPlaceOnce) {
+  const auto gpu = open_device("v100");
+  const auto fits = [&](const char* layer, double fields) {
+    const double cells = gpu->device()["memory_gib"] * kGiB / (4 * fields);
+    const auto text = concat(layer, "size=1024x1024x", static_cast<Count>(cells) / 1024 / 1024);
+    const Layer grid = parse_layer(text);
+    return std::holds_alternative<Prediction>(gpu->prepare(
+        {.problem = Problem(grid, DType::f32), .impl = gpu->implementations(grid)[0]}));
+  };
+  for (const auto& [layer, fields] : {std::pair{"elastic:", 12},
+                                      {"stencil:shape=star,radius=4,form=wave,", 3},
+                                      {"stencil:shape=star,radius=1,", 2}}) {
+    EXPECT_TRUE(fits(layer, fields + 0.1)) << layer;
+    EXPECT_FALSE(fits(layer, fields - 0.1)) << layer;
+  }
+}
+
 TEST(Models, RefuseNonsenseByItsKey) {
   for (const auto& [base, key, value] : {std::tuple{"v100", "compute_efficiency", 1.01},
                                          {"k80", "fma_efficiency", 2},
