@@ -177,8 +177,9 @@ class Queries {
   SumFragment<float> sums_[kDimFragments];
 };
 
+// Left to itself, ptxas spills to fit four narrow blocks in an SM. A 0 leaves it to itself.
 template <class T, int Dim>
-__global__ void __launch_bounds__(kThreads) attend(const AttentionArgs args) {
+__global__ void __launch_bounds__(kThreads, Dim == 64 ? 2 : 0) attend(const AttentionArgs args) {
   if constexpr (kCompiles<T>) {
     auto& storage = *reinterpret_cast<Storage<T, Dim>*>(shared_chunks);
     const Mask& mask = args.mask;
