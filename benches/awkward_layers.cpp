@@ -47,6 +47,7 @@ constexpr std::array kAwkward{
     "attention:heads=2,q=67,kv=131,dim=65,kv_heads=1,causal=1",
     "attention:heads=1,q=5,kv=19,dim=131",
     "attention:heads=2,q=3,kv=301,dim=24,kv_heads=1,causal=1,window=259",
+    "attention:heads=2,q=70,kv=90,dim=9,kv_heads=1,causal=1,window=5",
     "pool:op=max,batch=2,channels=17,size=13x11,kernel=3x3,stride=2,pad=1",
     "pool:op=avg,channels=257,size=7x7,kernel=7x7",
     "pool:op=avg,channels=3,size=5x7x9,kernel=2x3x2,stride=2,pad=0x1x0,pad_end=1",

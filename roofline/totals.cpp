@@ -54,13 +54,19 @@ std::optional<double> tdp_of(const Record& record) {
   return record.power_basis == PowerBasis::tdp ? record.power_w : record.tdp_w;
 }
 
+/// A metered record's energy is that of its sustained run, which may be slower than `time_s`.
+std::optional<double> charged_watts(const Record& record) {
+  return record.power_w && record.energy_j && record.time_s > 0 ? *record.energy_j / *record.time_s
+                                                                : record.power_w;
+}
+
 void add_energy(Total& total, const std::vector<const Record*>& ran, double ops_ran) {
   const Record& first = *ran.front();
   const double waiting = total.host_time_s.value_or(0);
   if (const auto joules = integral(ran, tdp_of)) {
     total.tdp_ops_per_joule = ops_ran / (*joules + *tdp_of(first) * waiting);
   }
-  const auto joules = integral(ran, &Record::power_w);
+  const auto joules = integral(ran, charged_watts);
   const auto same_basis = [&](const Record* r) { return r->power_basis == first.power_basis; };
   if (!joules || !std::ranges::all_of(ran, same_basis)) return;
   total.energy_j = *joules + first.idle_w.value_or(*first.power_w) * waiting;

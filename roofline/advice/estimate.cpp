@@ -18,7 +18,9 @@ Estimate estimate_of(const Record& record, const Device& device) {
             .failed = record.status == Status::failed,
             .why = record.reason.value_or("it has no time")};
   }
-  const double watts = record.power_w.value_or(0);
+  // A metered record's energy is that of its sustained run, which may be slower than `time_s`.
+  const bool metered = record.power_basis == PowerBasis::metered && record.energy_j;
+  const double watts = metered ? *record.energy_j / *record.time_s : record.power_w.value_or(0);
   return {.dtype = record.dtype,
           .time_s = record.time_s,
           .uncertainty = record.uncertainty,

@@ -1,6 +1,8 @@
 #include <chrono>
 
 #include "benches/runner.hpp"
+#include "roofline/advice/estimate.hpp"
+#include "roofline/totals.hpp"
 #include "tests/benches/scripted.hpp"
 #include "tests/own_cache.hpp"
 
@@ -46,6 +48,10 @@ TEST_F(Metering, AChipThatSlowsDownAtItsPowerCapPaysForItsSustainedTime) {
                 1e-9);
     EXPECT_NEAR(record.details.at("sustained_time_s"), 1.5e-5, 1e-12);
     EXPECT_TRUE(says(record.notes, "50% longer"));
+    EXPECT_NEAR(*add_up(std::array{&record}, 1, HostLayers::left_out).energy_j, *record.energy_j,
+                1e-9);
+    EXPECT_NEAR(advice::estimate_of(record, device->device()).power_w * 1e-5, *record.energy_j,
+                1e-9);
   }
 }
 
