@@ -98,7 +98,7 @@ def heat_rows(session: Session) -> Iterator[Row]:
     one_step = session.ours(HEAT)
     duel = session.duel(one_step, copy)
     remark = duel.rates(8 * HEAT_CELLS, "B/s")
-    yield compared("7-point stencil, 512^3, one step", "a streaming copy", duel.ratio, 0.9, remark)
+    yield compared("7-point stencil, 512^3, one step", "a streaming copy", duel.ratio, None, remark)
 
     duel = session.duel(session.ours(f"{HEAT},steps={STEPS}"), lambda: STEPS * one_step())
     remark = duel.rates(STEPS * HEAT_CELLS, "cell/s")

@@ -42,6 +42,10 @@ struct Partition {
   Count parts = 1;
 };
 
+struct alignas(kCacheLine) NextTask {
+  std::atomic<Count> task;
+};
+
 class AttentionLauncher final : public OwnLauncher {
  public:
   AttentionLauncher(const Attention& layer, const Request& request)
@@ -54,7 +58,8 @@ class AttentionLauncher final : public OwnLauncher {
         keys_(filled(operand::kKeys)),
         values_(filled(operand::kValues)),
         output_(split_.heads * split_.rows * row_bytes_),
-        partial_(static_cast<Count>(partial_bytes(layer, split_))) {
+        partial_(static_cast<Count>(partial_bytes(layer, split_))),
+        next_(request.threads) {
     for (int thread = 0; thread < request.threads; ++thread) {
       blocks_.emplace_back(layer, problem_.dtype(), split_.block_rows);
     }
@@ -108,16 +113,19 @@ class AttentionLauncher final : public OwnLauncher {
   }
 
   void launch(Count /*copy*/) override {
-    // Each thread starts on its own share, whose keys its caches may still hold. Blocks of a masked
-    // layer differ in cost, so those are handed out as threads come free.
-    const bool even = split_.blocks == 1;
-    std::atomic<Count> next = 0;
+    // A thread takes its own run of tasks, whose keys its caches then hold, and then helps others.
+    const Count threads = std::ssize(blocks_);
+    const auto start_of = [&](Count thread) { return split_.tasks() * thread / threads; };
+    for (Count thread = 0; thread < threads; ++thread) next_[thread].task = start_of(thread);
 #pragma omp parallel if (split_.tasks() > 1)
     {
-      QueryBlock& block = blocks_[omp_get_thread_num()];
-      const Share share(split_.tasks());
-      for (Count task = share.begin; even && task < share.end; ++task) run_task(task, block);
-      for (Count task = 0; !even && (task = next++) < split_.tasks();) run_task(task, block);
+      const Count own = omp_get_thread_num();
+      for (Count i = 0; i < threads; ++i) {
+        const Count owner = (own + i) % threads;
+        for (Count task = 0; (task = next_[owner].task++) < start_of(owner + 1);) {
+          run_task(task, blocks_[own]);
+        }
+      }
       if (split_.parts > 1) {
 #pragma omp barrier
         const Share rows(split_.heads * split_.rows);
@@ -190,8 +198,9 @@ class AttentionLauncher final : public OwnLauncher {
   Buffer keys_;
   Buffer values_;
   Buffer output_;
-  Buffer partial_;  ///< [head][row][part]
-  std::vector<QueryBlock> blocks_;
+  Buffer partial_;                  ///< [head][row][part]
+  std::vector<QueryBlock> blocks_;  ///< Each thread's.
+  std::vector<NextTask> next_;
 };
 
 }  // namespace
