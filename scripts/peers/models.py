@@ -14,7 +14,7 @@ TOKENS = 128
 OPSET = 23
 MINILM = "Xenova/all-MiniLM-L6-v2"
 FETCHED = {"minilm-f32": "onnx/model.onnx", "minilm-int8": "onnx/model_quantized.onnx"}
-EXPORTED = {
+EXPORTED: dict[str, tuple[str, dict[str, object]]] = {
     "resnet-50": ("ResNetForImageClassification", {"num_labels": 1000}),
     "vit-b16": ("ViTForImageClassification", {"num_labels": 1000}),
     "gpt2": ("GPT2LMHeadModel", {"use_cache": False}),
