@@ -114,26 +114,30 @@ class Machine {
     const Floats k = load(operand::kKeys);
     const Floats v = load(operand::kValues);
     const Count rows = layer.heads / layer.kv_heads * layer.q;
+    const Count kv = layer.keys_read();
+    const Count unread = layer.kv - kv;
     Sums output(problem_.output().elements);
     for (Count head = 0; head < layer.batch * layer.kv_heads; ++head) {
-      Sums scores(rows * layer.kv);
+      const Count first = (head * layer.kv + unread) * layer.dim;
+      Sums scores(rows * kv);
       pass({&q[head * rows * layer.dim], steps(rows, layer.dim), steps(layer.dim)},
-           {&k[head * layer.kv * layer.dim], steps(layer.dim), steps(layer.kv, layer.dim)},
-           {scores.data(), steps(rows, layer.kv), steps(layer.kv)});
+           {&k[first], steps(layer.dim), steps(kv, layer.dim)},
+           {scores.data(), steps(rows, kv), steps(kv)});
       // Dividing after the product keeps the narrow dtypes' range for the largest weight.
       Floats weights(scores.size());
       Sums totals(rows);
       for (Count row = 0; row < rows; ++row) {
-        const auto [begin, end] = layer.seen(row % layer.q);
-        const double* own = &scores[row * layer.kv];
+        const Count begin = layer.seen(row % layer.q).begin - unread;
+        const Count end = layer.seen(row % layer.q).end - unread;
+        const double* own = &scores[row * kv];
         const double largest = *std::max_element(own + begin, own + end);
         for (Count i = begin; i < end; ++i) {
           const double weight = std::exp((own[i] - largest) / std::sqrt(real(layer.dim)));
-          totals[row] += weights[row * layer.kv + i] = stored(weight * 127 / 128);
+          totals[row] += weights[row * kv + i] = stored(weight * 127 / 128);
         }
       }
       double* sums = &output[head * rows * layer.dim];
-      dense({rows, layer.dim, layer.kv}, weights.data(), &v[head * layer.kv * layer.dim], sums);
+      dense({rows, layer.dim, kv}, weights.data(), &v[first], sums);
       for (Count i = 0; i < rows * layer.dim; ++i)
         sums[i] = stored(sums[i] / totals[i / layer.dim]);
     }

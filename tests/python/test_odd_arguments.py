@@ -11,14 +11,15 @@ import ridgebench
 GEMM = "gemm:m=8,n=8,k=8"
 
 
-@pytest.mark.parametrize(
-    "pattern", ["a{99999999999}", "(?a)(?u)x", "(" * 2000, "[[:digit:]]"], ids=len
-)
+@pytest.mark.parametrize("pattern", ["a{99999999999}", "(?a)(?u)x", "(" * 2000], ids=len)
 def test_a_filter_that_python_cannot_take_is_named(pattern):
-    with pytest.raises(
-        ridgebench.InputError, match=r"no regular expression|cannot use \[:digit:\]"
-    ):
+    with pytest.raises(ridgebench.InputError, match=r"no regular expression|counted repeats"):
         ridgebench.describe(GEMM, filter=pattern)
+
+
+def test_a_filter_may_use_posix_classes():
+    layers = ridgebench.describe(GEMM, "gemm:m=16,n=8,k=8", filter="m=[[:digit:]],")["layers"]
+    assert [each["layer"] for each in layers] == [GEMM]
 
 
 @pytest.mark.parametrize("watts", [1e-320, 1e308, float("nan")])

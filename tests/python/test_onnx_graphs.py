@@ -244,7 +244,7 @@ SCORES = 2 * 2 * 5 * 12  # MACs of attention on x for each key.
          7 * SCORES, 0, 120),
         (X + ", float[2, 5, 4] k, float[2, 1, 6, 4] p",
          "GroupQueryAttention<num_heads = 3, kv_num_heads = 1>(x, k, k, p, p)", {},
-         11 * SCORES, 0, 120),
+         9 * SCORES, 0, 120),  # It is causal: the queries see 7 to 11 keys.
         (X, "MatMulNBits<K = 12, N = 7, bits = 4, block_size = 16>(x, w, s)",
          {"w": [7, 1, 8], "s": [7]}, 840, 84, 70),
         (X, "FusedMatMul<transA = 1, transB = 1>(x, w)", {"w": [7, 5]}, 24 * 35, 35, 168),

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -143,6 +144,7 @@ def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
 
     monkeypatch.setattr(ridgebench._core, "find_workloads", exhaust)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr("ridgebench._signals._thread", threading.local())  # `main` never leaves it.
     monkeypatch.setattr(sys, "argv", ["ridgebench", "describe", "mlp"])
     with pytest.raises(SystemExit, match="1"):
         cli.main()

@@ -70,7 +70,7 @@ TEST(Roof, AGridsFieldsMoveOnceForEachGroupOfFusedSweeps) {
 
 TEST(Roof, RecurrentStepsReadAgainTheWeightsThatNoCacheHolds) {
   const Record large = placed("rnn:batch=1,input=0,hidden=1000,steps=11", 1);
-  EXPECT_EQ(large.traffic_bytes, large.bytes + 10 * 3'000'000);  // L2 keeps 1 of the 4 MB.
+  EXPECT_EQ(large.traffic_bytes, large.bytes + 10 * 3'000'000L);  // L2 keeps 1 of the 4 MB.
   EXPECT_EQ(large.bound, Bound::memory);
   const Record small = placed("rnn:batch=1,input=0,hidden=400,steps=11", 1);
   EXPECT_EQ(small.traffic_bytes, small.bytes);

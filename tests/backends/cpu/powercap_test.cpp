@@ -167,8 +167,9 @@ TEST_F(Rapl, ARecordIsMeteredOrSaysWhyNot) {
   EXPECT_EQ(metered.power_basis, PowerBasis::metered);
   EXPECT_NEAR(metered.power_w.value_or(0), 200, 80);
   EXPECT_NEAR(metered.idle_w.value_or(0), 200, 80);
+  const double charged = std::max(*metered.time_s, metered.details.at("sustained_time_s"));
   EXPECT_DOUBLE_EQ(metered.details.at("joules_above_idle"),
-                   (*metered.power_w - *metered.idle_w) * *metered.time_s);
+                   (*metered.power_w - *metered.idle_w) * charged);
   EXPECT_EQ(metered.tdp_w, 65);
 }
 
