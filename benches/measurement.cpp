@@ -27,16 +27,13 @@ constexpr double kMostGridBudgets = 40;
 constexpr double kWidening = 1.5;
 constexpr double kNormal = 1.96;
 
-/// The part of the gauge's drift that a layer feels. One that works long on few bytes feels its
-/// neighbours less than the gauge's loads do. So does a grid, which mostly waits for the far caches
-/// or DRAM. Any other shares the core and those too. Chosen as `kWidening` was.
-Drift felt_by(const Problem& problem, const Drift& gauge) {
-  constexpr double kSheltered = 0.6;
-  constexpr double kExposed = 1.15;
-  if (is_grid(problem.layer())) return {kSheltered * gauge.spread, kSheltered * gauge.offset};
+/// A layer's drift over the gauge's. One that works long on few bytes feels its neighbours less
+/// than the gauge's loads do, and so does a grid, which mostly waits for the far caches or DRAM.
+/// Any other shares both the core and those with them. Chosen as `kWidening` was.
+double exposure(const Problem& problem) {
   const double bytes = problem.footprint();
   const bool dense = bytes <= 4 * kMiB && real(counts_of(problem.layer()).ops) >= 16 * bytes;
-  return {(dense ? kSheltered : kExposed) * gauge.spread, gauge.offset};
+  return dense || is_grid(problem.layer()) ? 0.6 : 1.15;
 }
 
 }  // namespace
@@ -121,7 +118,7 @@ Timing Measurement::timing() const {
     throttling.add(round.timing.throttling);
     samples.insert(samples.end(), round.timing.samples.begin(), round.timing.samples.end());
   }
-  const Drift felt = felt_by(request_.problem, drift_);
+  const Drift felt{exposure(request_.problem) * drift_.spread, drift_.offset};
   return {{median_of(samples)}, half_interval_between_runs(results(), felt), samples, throttling};
 }
 
