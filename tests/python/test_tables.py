@@ -1,7 +1,7 @@
 """Tables are read by their columns' names, and no number in one is dropped in silence."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import ridgebench
@@ -186,6 +186,7 @@ def test_numbers_above_a_header_are_refused(saved):
     rows=st.sampled_from([1, 40]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
 )
+@example(name="ñ", rows=40, encoding="utf-8")
 def test_unicode_is_never_taken_for_another_encoding(name, rows, encoding):
     text = "Layer,M,N,K\n" + f"{name},1,2,3\n" * rows
     assert decoded(text.encode(encoding), "net.csv") == text

@@ -1,5 +1,6 @@
 """Files as editors and spreadsheets save them."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +12,10 @@ from ridgebench._core import InputError
 from ridgebench._limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
 
 _CHUNK = 1 << 20
-# Ranked, as a table has too few words to tell by: the library alone reads some UTF-8 as cp1252.
-_ENCODINGS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
+# A table has too few words to tell by: left alone, the library takes some UTF-8 for cp1252, and
+# some of either for UTF-16.
+_NARROW = ["utf_8", "cp1252"]
+_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 # Unicode's NFKC would also change names, and read 10³ as 103.
 _PLAIN: dict[int, int | None] = {0xFEFF: None, 0x200B: None}
 _PLAIN |= dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), ord(" "))
@@ -75,8 +78,11 @@ def decoded(data: bytes, path: Path) -> str:
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError(f"{path}: not a text file: it is {what}")
-    readings = from_bytes(data, cp_isolation=[*_ENCODINGS], threshold=2, preemptive_behaviour=False)
-    text = str(min(readings, key=lambda each: _ENCODINGS[each.encoding], default="\0"))
+    # With no threshold, the library drops no valid reading for looking unlike prose.
+    likely = _WIDE if b"\0" in data else _NARROW
+    readings = from_bytes(data, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
+    best = min(readings, key=lambda r: (r.encoding != "utf_8", "\n" not in str(r)), default="\0")
+    text = str(best)
     if "\0" in text:
         raise InputError(f"{path}: not a text file")
     # `copy a+b` leaves a Ctrl-Z at the end.
