@@ -1,6 +1,7 @@
 """The `run` and `demo` verbs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from ridgebench import _core
@@ -79,6 +80,27 @@ def _disturbance(records: list[Json]) -> list[str]:
     if not slow:
         return []
     return [f"the machine was disturbed while {slow} of {len(gauged)} layers were timed"]
+
+
+def _raise_passed_roofs(
+    backends: list[Backend],
+    devices: list[Json],
+    records: list[Json],
+    threads: int,
+    announce: Callable[[str], None],
+) -> None:
+    """Measures again the roofs that a measured result lies above. It updates that device's entry
+    and all its records in place."""
+    passed = {r["device"] for r in records if r["above_roof"] and r["provenance"] == "measured"}
+    for backend, described in zip(backends, devices, strict=True):
+        if backend.name not in passed:
+            continue
+        announce(f"the roofs of {backend.name} again")
+        own = [record for record in records if record["device"] == backend.name]
+        roofs, placed = backend.raise_roofs(threads, own)
+        for record, replacement in zip(own, placed, strict=True):
+            record.update(replacement)
+        described["roofs"] = roofs
 
 
 @checked
@@ -206,14 +228,9 @@ def run(
 
     def measure() -> None:
         schedule.run(runners, seconds)
-        for backend, described in zip(backends, devices, strict=True):
-            own = [record for record in schedule.records() if record["device"] == backend.name]
-            if any(record["above_roof"] and record["provenance"] == "measured" for record in own):
-                tell(total, total, f"the roofs of {backend.name} again")
-                roofs, placed = backend.raise_roofs(threads or 0, own)
-                for record, replacement in zip(own, placed, strict=True):
-                    record.update(replacement)
-                described["roofs"] = roofs
+        _raise_passed_roofs(
+            backends, devices, schedule.records(), threads or 0, partial(tell, total, total)
+        )
         if folder is not None:
             tell(total, total, "the report")
 

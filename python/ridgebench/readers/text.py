@@ -78,8 +78,8 @@ def decoded(data: bytes, path: Path) -> str:
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError(f"{path}: not a text file: it is {what}")
-    # With no threshold, the library drops no valid reading for looking unlike prose.
     likely = _WIDE if b"\0" in data else _NARROW
+    # With no threshold, the library drops no valid reading for looking unlike prose.
     readings = from_bytes(data, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
     best = min(readings, key=lambda r: (r.encoding != "utf_8", "\n" not in str(r)), default="\0")
     text = str(best)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import ridgebench
+from ridgebench._schedule import Schedule
 
 STENCIL = "stencil:shape=star,radius=1,size=8x8x8"
 SCRIPTS = Path(__file__).parents[3] / "scripts"
@@ -75,3 +76,25 @@ def test_a_missing_peer_is_named_and_skipped(python):
     assert done.returncode == 1
     assert "skipped in neural: torch: " in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_a_result_above_its_roof_places_all_records_under_the_new_roofs(monkeypatch):
+    finished = Schedule.records
+
+    def as_if_the_roofs_were_low(schedule):
+        if not spoiled:
+            spoiled.extend(record for record in finished(schedule) if record["device"] == "cpu")
+            for record in spoiled:
+                record["roof_fraction"] = 7
+            spoiled[0]["above_roof"] = True
+        return finished(schedule)
+
+    spoiled = []
+    monkeypatch.setattr(Schedule, "records", as_if_the_roofs_were_low)
+    results = ridgebench.run(STENCIL, "elastic:size=4x4x4", device="cpu,v100", seconds=0.005)
+    peak = results.to_dict()["devices"][0]["roofs"]["compute"]["f32"]
+    own = [record for record in results.records if record["device"] == "cpu"]
+    assert len(own) == 2
+    for record in own:
+        assert not record["above_roof"] and record["roof_fraction"] < 1
+        assert record["peak_fraction"] == pytest.approx(record["ops"] / record["time_s"] / peak)
