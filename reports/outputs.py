@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ridgebench._arguments import Source
 from ridgebench._core import InputError, unknown_name
-from ridgebench.reports.files import prepare_folder
+from ridgebench.base.arguments import Source
+from ridgebench.base.files import prepare_folder
 
 
 def prepare_outputs(

@@ -7,11 +7,11 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ridgebench._arguments import Source
+from ridgebench.base.arguments import Source
+from ridgebench.base.files import Drafts, prepare_folder
+from ridgebench.base.ownership import is_replaceable, signed
 from ridgebench.reports import alerts
-from ridgebench.reports.files import Drafts, prepare_folder
 from ridgebench.reports.formatting import Json
-from ridgebench.reports.ownership import is_replaceable, signed
 
 _SOURCES = Path(__file__).with_name("templates") / "site"
 PAGES = ("layer.html", "trends.html", "index.html")

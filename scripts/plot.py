@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 
 import ridgebench
+from ridgebench.base.files import prepare_folder, write_atomically
 from ridgebench.reports import figures
-from ridgebench.reports.files import prepare_folder, write_atomically
 
 
 def plot(arguments: argparse.Namespace) -> None:

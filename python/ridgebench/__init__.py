@@ -18,19 +18,18 @@ import sys as _sys
 TYPE_CHECKING = False  # As in `typing`, which takes as long to import as Python does to start.
 
 if TYPE_CHECKING:
-    from ridgebench._ceilings import ceilings
     from ridgebench._core import InputError, __version__
-    from ridgebench._devices import device_toml, devices
-    from ridgebench._figures import figure, figure_names
-    from ridgebench._frames import to_dataframe
-    from ridgebench._merge import report
-    from ridgebench._results import Results
-    from ridgebench._rows import Device, Record, Total, Verdict
-    from ridgebench._run import Interrupted, NotSaved, demo, run
-    from ridgebench._verify import verify
-    from ridgebench._workloads import describe
     from ridgebench.accuracy import calibrate, validate
     from ridgebench.advice import recommend
+    from ridgebench.api.ceilings import ceilings
+    from ridgebench.api.figures import figure, figure_names
+    from ridgebench.api.frames import to_dataframe
+    from ridgebench.api.results import Results
+    from ridgebench.api.run import Interrupted, NotSaved, demo, run
+    from ridgebench.api.verify import verify
+    from ridgebench.engine.devices import device_toml, devices
+    from ridgebench.engine.merge import report
+    from ridgebench.engine.workloads import describe
     from ridgebench.monitoring.comparison import compare
     from ridgebench.monitoring.exporting import export
     from ridgebench.monitoring.inquiry import changes
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from ridgebench.monitoring.publishing import dashboard
     from ridgebench.monitoring.upkeep import history
     from ridgebench.readers.results_file import load
+    from ridgebench.schema.rows import Device, Record, Total, Verdict
     from ridgebench.studies import claims, reproduce
     from ridgebench.sweeps import sweep
 
@@ -80,17 +80,17 @@ __all__ = [
 # Each is imported on first use. `--help` then loads none of them, and a run does not load NumPy,
 # whose import is slow and starts threads beside those being timed.
 _HOMES = {
-    "_ceilings": ("ceilings",),
+    "api.ceilings": ("ceilings",),
     "_core": ("InputError", "__version__"),
-    "_devices": ("device_toml", "devices"),
-    "_figures": ("figure", "figure_names"),
-    "_frames": ("to_dataframe",),
-    "_merge": ("report",),
-    "_results": ("Results",),
-    "_rows": ("Device", "Record", "Total", "Verdict"),
-    "_run": ("Interrupted", "NotSaved", "demo", "run"),
-    "_verify": ("verify",),
-    "_workloads": ("describe",),
+    "engine.devices": ("device_toml", "devices"),
+    "api.figures": ("figure", "figure_names"),
+    "api.frames": ("to_dataframe",),
+    "engine.merge": ("report",),
+    "api.results": ("Results",),
+    "schema.rows": ("Device", "Record", "Total", "Verdict"),
+    "api.run": ("Interrupted", "NotSaved", "demo", "run"),
+    "api.verify": ("verify",),
+    "engine.workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),
     "advice": ("recommend",),
     "monitoring.comparison": ("compare",),
@@ -120,4 +120,4 @@ def __dir__() -> list[str]:
 # A script's first call of `run` should take no longer than its second. The command line imports
 # what its command needs later, once it can answer Ctrl-C.
 if "".join(_sys.argv[:1]).rpartition("/")[2] not in ("ridgebench", "-m"):
-    _importlib.import_module("ridgebench._run")
+    _importlib.import_module("ridgebench.api.run")

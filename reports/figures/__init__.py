@@ -7,10 +7,10 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
+from ridgebench.base.ownership import CREATOR
 from ridgebench.reports.figures import painters
 from ridgebench.reports.figures.style import house_style
 from ridgebench.reports.formatting import Json
-from ridgebench.reports.ownership import CREATOR
 
 __all__ = ["FORMATS", "draw", "draw_all", "files", "names", "rendered"]
 FORMATS = ("png", "svg", "pdf")

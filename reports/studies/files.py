@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ridgebench._arguments import Source
-from ridgebench.reports.files import Contents, save_together, to_json
+from ridgebench.base.arguments import Source
+from ridgebench.base.files import Contents, save_together, to_json
 from ridgebench.reports.formatting import Json
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ridgebench
+from ridgebench.base.files import prepare_folder, write_atomically
 from ridgebench.readers.timings import read_timings
-from ridgebench.reports.files import prepare_folder, write_atomically
 
 GEMM = "gemm:m=1,n=2048,k=2048"
 

@@ -10,10 +10,10 @@ import pytest
 from onnx import helper
 
 import ridgebench
-from ridgebench import _limits
+from ridgebench.base import limits
 
 GEMM = "gemm:m=1,n=1,k=1"
-MANY = _limits.LAYERS.most + 2
+MANY = limits.LAYERS.most + 2
 
 
 def refused(verb, path, message):
@@ -24,18 +24,18 @@ def refused(verb, path, message):
 
 def test_the_manual_states_every_limit(root):
     page = (root / "docs/limits.md").read_text()
-    limits = [each for each in vars(_limits).values() if isinstance(each, _limits.Limit)]
-    assert [each for each in limits if f"| {each.most:,} | {each.what} |" not in page] == []
+    known = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
+    assert [each for each in known if f"| {each.most:,} | {each.what} |" not in page] == []
 
 
 @pytest.mark.parametrize(
     ("verb", "name", "limit"),
     [
-        (ridgebench.describe, "net.txt", _limits.TEXT_BYTES),
-        (ridgebench.describe, "net.onnx", _limits.ONNX_BYTES),
-        (ridgebench.devices, "chip.toml", _limits.SETTINGS_BYTES),
-        (ridgebench.devices, "array.cfg", _limits.SETTINGS_BYTES),
-        (ridgebench.load, "results.json", _limits.JSON_BYTES),
+        (ridgebench.describe, "net.txt", limits.TEXT_BYTES),
+        (ridgebench.describe, "net.onnx", limits.ONNX_BYTES),
+        (ridgebench.devices, "chip.toml", limits.SETTINGS_BYTES),
+        (ridgebench.devices, "array.cfg", limits.SETTINGS_BYTES),
+        (ridgebench.load, "results.json", limits.JSON_BYTES),
     ],
 )
 def test_a_large_file_is_refused_unread(tmp_path, verb, name, limit):

@@ -144,7 +144,10 @@ def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
 
     monkeypatch.setattr(ridgebench._core, "find_workloads", exhaust)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    monkeypatch.setattr("ridgebench._signals._thread", threading.local())  # `main` never leaves it.
+    # `main` never leaves it.
+    monkeypatch.setattr("ridgebench.base.signals._thread", threading.local())
+        "ridgebench.base.signals._thread", threading.local()
+    )  # `main` never leaves it.
     monkeypatch.setattr(sys, "argv", ["ridgebench", "describe", "mlp"])
     with pytest.raises(SystemExit, match="1"):
         cli.main()

@@ -35,7 +35,7 @@ owner.{function} = signalling
 {main}
 """
 RUN = ["run", "mlp", "--device", "v100", "--out", "out", "--json"]
-KEEP = {"module": "ridgebench._schedule", "owner": "Schedule", "function": "_keep", "call": 3}
+KEEP = {"module": "ridgebench.engine.schedule", "owner": "Schedule", "function": "_keep", "call": 3}
 
 
 def signalled(folder, number, *arguments, main="cli.main()", **place):

@@ -6,7 +6,6 @@ from itertools import pairwise
 import pytest
 
 import ridgebench
-from ridgebench import _trace
 
 LAYERS = ("gemm:m=70,n=33,k=40", "gemm:m=5,n=64,k=64")
 
@@ -42,7 +41,7 @@ def test_layers_lie_back_to_back_above_their_units(tmp_path):
 
 
 def test_a_long_timeline_is_cut_and_says_where(tmp_path, monkeypatch):
-    monkeypatch.setattr(_trace, "MOST_SLICES", 100)
+    monkeypatch.setattr("ridgebench.engine.trace.MOST_SLICES", 100)
     huge = "gemm:m=65536,n=65536,k=65536"
     results = ridgebench.run(huge, LAYERS, device="systolic-ws", trace=tmp_path / "t.json")
     tracks = tracks_of(tmp_path / "t.json")

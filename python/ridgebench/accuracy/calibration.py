@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Progress, Source, Sources, positive, texts_of
-from ridgebench._checked import checked
 from ridgebench._core import InputError, unknown_name
-from ridgebench._devices import recipe_of
-from ridgebench._recipe import Calibration, Recipe
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import Vector, fit_harness, harnessed
 from ridgebench.accuracy.search import Parameter, Search, Values
 from ridgebench.accuracy.validation import chosen_device, compare, header
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, write_atomically
+from ridgebench.engine.devices import recipe_of
+from ridgebench.schema.device_spec import Calibration, Recipe
 
 _MOST_FIGURES = 10
 

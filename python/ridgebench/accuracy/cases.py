@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import DTYPES, Json, cores, matcher
 from ridgebench._core import Backend, InputError, unknown_name
+from ridgebench.base.arguments import DTYPES, Json, cores, matcher
 from ridgebench.readers.results_file import load
 from ridgebench.readers.text import naming
 from ridgebench.readers.timings import Timing, read_timings

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgebench._arguments import DTYPES, Json
 from ridgebench._core import InputError, unknown_name
 from ridgebench.accuracy.cases import Case
+from ridgebench.base.arguments import DTYPES, Json
 
 Vector = NDArray[np.float64]
 TERMS = ("constant_s", "per_input_s", "per_output_s")

@@ -1,6 +1,6 @@
 """The ways in which a comparison is not like for like, and what it had to assume."""
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 
 _NARROW = {"f16", "bf16", "int8"}
 _WATTS = {

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Sources, checked_watts, unique
 from ridgebench._core import Backend, InputError
-from ridgebench._devices import device_texts, file_warnings, open_devices
-from ridgebench._results import Results
 from ridgebench.advice.sources import Live, Settings, Source
 from ridgebench.advice.stored import Stored
+from ridgebench.api.results import Results
+from ridgebench.base.arguments import Json, Sources, checked_watts, unique
+from ridgebench.engine.devices import device_texts, file_warnings, open_devices
 
 
 @dataclass

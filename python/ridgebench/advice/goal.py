@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from ridgebench._arguments import Json, positive
 from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import Json, positive
 
 OBJECTIVES = ("latency", "throughput", "energy", "cost")
 _MOST_ACCELERATORS = 16

@@ -1,10 +1,10 @@
 """Sizes that a device pads, and what trimming them would save."""
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import Column
 from ridgebench.advice.profile import costliest, seconds_by
 from ridgebench.advice.sources import Source
+from ridgebench.base.arguments import Json
 
 _NOTABLE_PADDING = 0.2
 

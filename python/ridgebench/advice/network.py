@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Progress
 from ridgebench._core import Column
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.caveats import caveats_of
@@ -14,6 +13,7 @@ from ridgebench.advice.profile import profile_of
 from ridgebench.advice.sources import Source
 from ridgebench.advice.stored import is_grid
 from ridgebench.advice.trials import Task, run_all
+from ridgebench.base.arguments import Json, Progress
 
 _CONTEST = ("why", "runner_up", "advantage", "ties", "provisional")
 _MOST_QUANTISED = 2000

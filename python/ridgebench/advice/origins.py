@@ -6,11 +6,11 @@ from functools import cache, partial
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import InputError, Survey, Workload
-from ridgebench._workloads import names_file, resolve
 from ridgebench.advice.batches import Batches, Origin, batch_of, batches_of
 from ridgebench.advice.stored import is_grid
+from ridgebench.base.arguments import Json
+from ridgebench.engine.workloads import names_file, resolve
 from ridgebench.readers import Choices
 
 

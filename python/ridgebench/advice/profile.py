@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from ridgebench._arguments import Json
 from ridgebench._core import Column
+from ridgebench.base.arguments import Json
 
 _SHAPES = 12
 

@@ -6,7 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import (
+from ridgebench._core import InputError
+from ridgebench.advice.field import field_of
+from ridgebench.advice.goal import checked_prices, goal_of, unit_warnings
+from ridgebench.advice.network import Inquiry, advise
+from ridgebench.advice.origins import held_workloads, named_workloads
+from ridgebench.advice.sources import Settings
+from ridgebench.base.arguments import (
     DTYPES,
     Json,
     Progress,
@@ -16,20 +22,14 @@ from ridgebench._arguments import (
     positive,
     texts_of,
 )
-from ridgebench._checked import checked
-from ridgebench._context import current_context
-from ridgebench._core import InputError
-from ridgebench._precision import PRECISION, STENCIL_PRECISION
-from ridgebench._workloads import selected, warnings_of
-from ridgebench.advice.field import field_of
-from ridgebench.advice.goal import checked_prices, goal_of, unit_warnings
-from ridgebench.advice.network import Inquiry, advise
-from ridgebench.advice.origins import held_workloads, named_workloads
-from ridgebench.advice.sources import Settings
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, save_together, to_json
+from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
+from ridgebench.engine.context import current_context
+from ridgebench.engine.workloads import selected, warnings_of
 from ridgebench.readers.results_file import load
 from ridgebench.readers.text import is_file
 from ridgebench.reports.advice import words
-from ridgebench.reports.files import prepare_folder, save_together, to_json
 
 
 def _is_results(text: str) -> bool:

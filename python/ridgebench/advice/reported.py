@@ -1,6 +1,5 @@
 """The advice in a run's report: from its records alone, in the dtypes in which they ran."""
 
-from ridgebench._arguments import Json
 from ridgebench._core import InputError, Survey
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.goal import goal_of
@@ -8,6 +7,7 @@ from ridgebench.advice.network import Inquiry, advise
 from ridgebench.advice.origins import by_workload, stored_origin
 from ridgebench.advice.sources import Settings, Source
 from ridgebench.advice.stored import Stored
+from ridgebench.base.arguments import Json
 
 _MOST_WORKLOADS = 40
 

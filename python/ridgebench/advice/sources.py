@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import Backend, Column, Survey
+from ridgebench.base.arguments import Json
 
 _LONG_COLUMN, _PARTS = 500, 4
 """So many distinct layers are emulated in parts, or the slowest emulator would finish alone."""

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from ridgebench._arguments import Json
 from ridgebench._core import Column, Survey, is_too_narrow
 from ridgebench.advice.sources import Pause, Settings, Source
+from ridgebench.base.arguments import Json
 
 _BITS = {"f64": 64, "f32": 32, "f16": 16, "bf16": 16, "int8": 8}
 _TOO_NARROW = "int8 is too narrow for a simulation; --precision 8 ranks it"

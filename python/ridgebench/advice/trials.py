@@ -4,9 +4,9 @@ import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import NamedTuple
 
-from ridgebench._arguments import Progress, cores
 from ridgebench._core import Column, Survey
 from ridgebench.advice.sources import Pause, Source
+from ridgebench.base.arguments import Progress, cores
 
 
 class Task(NamedTuple):

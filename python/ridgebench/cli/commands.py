@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import ridgebench
-from ridgebench._arguments import Json, Progress
+from ridgebench.base.arguments import Json, Progress
 from ridgebench.cli import completion
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, present, progress, warn

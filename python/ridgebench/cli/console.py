@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from ridgebench._arguments import Json, Progress
+from ridgebench.base.arguments import Json, Progress
 from ridgebench.reports.formatting import printable
 
 if TYPE_CHECKING:  # Rich takes as long to import as all else that --help needs.

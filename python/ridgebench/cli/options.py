@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from ridgebench._arguments import DTYPES
 from ridgebench._core import InputError
+from ridgebench.base.arguments import DTYPES
 from ridgebench.cli import completion
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
 
-from ridgebench._signals import Signals
+from ridgebench.base.signals import Signals
 
 
 def _prepare_streams() -> None:

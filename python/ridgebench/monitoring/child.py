@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.monitoring.suite import Part
 
 _GRACE_S = 20  # After an interrupt, for the layer under way.

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json, Source, Sources, matcher
-from ridgebench._checked import checked
 from ridgebench._core import CALM_SHARE, UNVALIDATED_MARGIN, InputError
+from ridgebench.base.arguments import Json, Source, Sources, matcher
+from ridgebench.base.checked import checked
 from ridgebench.monitoring.conditions import Conditions, differences
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY

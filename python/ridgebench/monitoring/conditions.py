@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ridgebench._arguments import Json
 from ridgebench._core import CALM_SHARE
+from ridgebench.base.arguments import Json
 from ridgebench.monitoring.runs import Run, Series
 from ridgebench.monitoring.steps import Values, median
 from ridgebench.monitoring.track import Curve

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.monitoring.conditions import Conditions
 from ridgebench.monitoring.findings import NEARBY, Edge, new_failures
 from ridgebench.monitoring.runs import Finding, digest

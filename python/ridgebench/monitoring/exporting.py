@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source
-from ridgebench._checked import checked
 from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, write_atomically
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.references import load_run, no_such_run, runs_of
 from ridgebench.monitoring.runs import Run
 from ridgebench.monitoring.store import open_history
 from ridgebench.reports.exports import FORMATS
-from ridgebench.reports.files import prepare_folder, write_atomically
 
 
 def _document(run: Run) -> Json:

@@ -6,8 +6,8 @@ import statistics
 from datetime import UTC, datetime
 from pathlib import PurePath
 
-from ridgebench._arguments import DTYPES, Json
 from ridgebench._core import InputError
+from ridgebench.base.arguments import DTYPES, Json
 from ridgebench.monitoring.runs import Entry, Point, Run, Series, Work, checked_name, digest, utc
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}

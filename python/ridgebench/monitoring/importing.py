@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json, Source
 from ridgebench.monitoring import google_benchmark
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.runs import Entry, Point, Run, Series, Work, checked_name, digest, utc

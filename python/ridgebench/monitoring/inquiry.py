@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source, Sources, matcher
-from ridgebench._checked import checked
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json, Source, Sources, matcher
+from ridgebench.base.checked import checked
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.references import devices_among, runs_of

@@ -4,11 +4,12 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ridgebench._arguments import Json, Progress, Source, Sources
-from ridgebench._checked import checked
-from ridgebench._context import machine_name
 from ridgebench._core import InputError
-from ridgebench._signals import watching
+from ridgebench.base.arguments import Json, Progress, Source, Sources
+from ridgebench.base.checked import checked
+from ridgebench.base.files import Drafts, locked, to_json
+from ridgebench.base.signals import watching
+from ridgebench.engine.context import machine_name
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
 from ridgebench.monitoring.events import ALARMING, Event
 from ridgebench.monitoring.night import Night, current_commit
@@ -18,7 +19,6 @@ from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.suite import DEFAULT_SUITE, read_suite
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.reports import alerts
-from ridgebench.reports.files import Drafts, locked, to_json
 from ridgebench.reports.site import PAGES, prepare_site
 
 

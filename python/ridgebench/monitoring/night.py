@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json, Progress
 from ridgebench._core import InputError
-from ridgebench._signals import Signals
+from ridgebench.base.arguments import Json, Progress
+from ridgebench.base.signals import Signals
 from ridgebench.monitoring.child import Outcome, run_part
 from ridgebench.monitoring.conditions import Conditions, two_roofs
 from ridgebench.monitoring.importing import devices_of, entries_of, facts_of, identified

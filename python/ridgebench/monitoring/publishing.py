@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json, Source
-from ridgebench._checked import checked
-from ridgebench._signals import watching
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.checked import checked
+from ridgebench.base.files import Drafts, locked
+from ridgebench.base.signals import watching
 from ridgebench.monitoring.conditions import Conditions, two_roofs
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
 from ridgebench.monitoring.findings import Edge
@@ -18,7 +19,6 @@ from ridgebench.monitoring.store import History, open_history
 from ridgebench.monitoring.survey import Survey, survey
 from ridgebench.monitoring.track import Track
 from ridgebench.reports import commits
-from ridgebench.reports.files import Drafts, locked
 from ridgebench.reports.site import Site, prepare_site
 
 _FAMILIES = {

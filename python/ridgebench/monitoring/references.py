@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from ridgebench._arguments import Source, Sources
 from ridgebench._core import InputError, unknown_name
-from ridgebench._devices import device_texts
+from ridgebench.base.arguments import Source, Sources
+from ridgebench.engine.devices import device_texts
 from ridgebench.monitoring.database import is_history
 from ridgebench.monitoring.importing import read_run
 from ridgebench.monitoring.runs import Run

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ridgebench._arguments import Json
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json
 
 SECONDS = 0.1
 """For which each layer is timed, unless the user asks otherwise."""

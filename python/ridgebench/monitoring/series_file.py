@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench._arguments import Json
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json
 from ridgebench.monitoring.steps import find_steps
 from ridgebench.readers.table import (
     Row,

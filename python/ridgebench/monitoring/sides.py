@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ridgebench._arguments import Source
 from ridgebench._core import CALM_SHARE, InputError
+from ridgebench.base.arguments import Source
 from ridgebench.monitoring.conditions import two_roofs
 from ridgebench.monitoring.references import (
     counts_back,

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.files import prepare_folder
 from ridgebench.monitoring import database
 from ridgebench.monitoring.runs import Entry, Finding, Point, Run, Series, Work
 from ridgebench.monitoring.track import Track
-from ridgebench.reports.files import prepare_folder
 
 _IDENTITY = ", ".join(name.rstrip("_") for name in Series._fields)
 _POINT = ", ".join(Point._fields)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench import _core
-from ridgebench._arguments import DTYPES, Json, Sources, checked_watts, matcher, positive
 from ridgebench._core import InputError
-from ridgebench._devices import DEFAULT_DEVICES, device_texts, open_device
-from ridgebench._workloads import describe
+from ridgebench.base.arguments import DTYPES, Json, Sources, checked_watts, matcher, positive
+from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
+from ridgebench.engine.workloads import describe
 from ridgebench.monitoring.runs import checked_name
 from ridgebench.readers.documents import read_toml
 from ridgebench.readers.text import is_file, naming

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.monitoring.conditions import Conditions
 from ridgebench.monitoring.events import Event, Move, group, moves_of, troubles
 from ridgebench.monitoring.findings import Edge, all_edges

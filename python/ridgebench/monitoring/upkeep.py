@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from ridgebench._arguments import Json, Source, Sources, texts_of
-from ridgebench._checked import checked
 from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import Json, Source, Sources, texts_of
+from ridgebench.base.checked import checked
 from ridgebench.monitoring.defaults import DEFAULT_HISTORY
 from ridgebench.monitoring.importing import read_run
 from ridgebench.monitoring.references import find_run, no_such_run, runs_of

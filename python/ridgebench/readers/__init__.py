@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ridgebench._core import InputError, Workload
-from ridgebench._recipe import Recipe
 from ridgebench.readers.benchdnn import DRIVERS, is_benchdnn, read_benchdnn
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.device_file import read_device_file
@@ -11,6 +10,7 @@ from ridgebench.readers.layer_list import has_layers, read_layer_list
 from ridgebench.readers.scalesim_config import read_scalesim_config
 from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topology
 from ridgebench.readers.text import naming, plain, read_text, real_path
+from ridgebench.schema.device_spec import Recipe
 
 __all__ = ["Choices", "read_device", "read_workload"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ridgebench._core import InputError, Operation, Workload, fuse, unknown_name
-from ridgebench._limits import LAYERS, LINE_LENGTH
+from ridgebench.base.limits import LAYERS, LINE_LENGTH
 from ridgebench.readers.layers import layer_text, product_sizes, repeat_count
 from ridgebench.readers.text import naming, real_path
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench._recipe import Calibration, Recipe
 from ridgebench.readers.documents import read_toml
 from ridgebench.readers.scalesim_config import read_scalesim_config
+from ridgebench.schema.device_spec import Calibration, Recipe
 
 
 def _numbers(table: Any, prefix: str = "") -> dict[str, float]:

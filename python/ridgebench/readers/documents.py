@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench._core import InputError
-from ridgebench._limits import JSON_BYTES, NESTING, SETTINGS_BYTES
+from ridgebench.base.limits import JSON_BYTES, NESTING, SETTINGS_BYTES
 from ridgebench.readers.text import decoded, read_bytes, read_text
 
 # tomllib takes memory in the square of a dotted key's parts.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._core import InputError, Operation, Workload, fuse
-from ridgebench._limits import LAYERS, NESTING
+from ridgebench.base.limits import LAYERS, NESTING
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.table import heading

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from ridgebench._core import InputError
-from ridgebench._limits import REPEATS
+from ridgebench.base.limits import REPEATS
 
 QUANTISED = "it is quantised, but runs in each record's dtype; --precision 8 asks for int8"
 

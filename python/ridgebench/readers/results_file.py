@@ -6,10 +6,10 @@ from types import UnionType
 from typing import Any
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Source
-from ridgebench._checked import checked
 from ridgebench._core import InputError
-from ridgebench._results import FORMAT, Results, analysed
+from ridgebench.api.results import FORMAT, Results, analysed
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.checked import checked
 from ridgebench.readers.documents import read_json
 
 _REQUIRED = ("workload", "name", "layer", "kind", "device", "dtype", "provenance", "status", "ops")

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from ridgebench._core import InputError, device_names
-from ridgebench._limits import SETTINGS_BYTES
-from ridgebench._recipe import Recipe
+from ridgebench.base.limits import SETTINGS_BYTES
 from ridgebench.readers.text import naming, plain, read_text
+from ridgebench.schema.device_spec import Recipe
 
 _SECTION = "architecture_presets"
 _FIGURES = {

@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ridgebench._core import InputError, Operation, Workload, fuse
-from ridgebench._limits import LAYERS
+from ridgebench.base.limits import LAYERS
 from ridgebench.readers.layers import layer_text, repeat_count
 from ridgebench.readers.table import Row, heading, is_number, number, refuse_if_ambiguous, rows_of
 from ridgebench.readers.text import naming

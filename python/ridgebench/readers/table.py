@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ridgebench._core import InputError
-from ridgebench._limits import CELLS, LINE_LENGTH
+from ridgebench.base.limits import CELLS, LINE_LENGTH
 from ridgebench.readers.text import plain, read_text
 
 _SEPARATORS = ",;\t| "

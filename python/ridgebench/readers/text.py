@@ -9,7 +9,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from ridgebench._core import InputError
-from ridgebench._limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
+from ridgebench.base.limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
 
 _CHUNK = 1 << 20
 # A table has too few words to tell by: left alone, the library takes some UTF-8 for cp1252, and

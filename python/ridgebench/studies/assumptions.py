@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ridgebench._arguments import Sources, checked_watts, positive
 from ridgebench._core import InputError, unknown_name
-from ridgebench._devices import device_texts, recipe_of
+from ridgebench.base.arguments import Sources, checked_watts, positive
+from ridgebench.engine.devices import device_texts, recipe_of
 
 BATCH = "batch"
 """The key that a chip takes beside those of its figures."""

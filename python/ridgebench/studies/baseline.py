@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 
 
 def moved(value: float | None, baseline: float | None) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 
 Values = Sequence[float | None]
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TypedDict, Unpack
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import Backend, InputError, Workload
-from ridgebench._job import Job
-from ridgebench._recipe import Recipe
+from ridgebench.base.arguments import Json
+from ridgebench.engine.job import Job
+from ridgebench.schema.device_spec import Recipe
 
 _SECONDS = 0.03
 """Of timing for each layer on a real device: a study has hundreds of layers."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.groups import Group
 from ridgebench.studies.lab import Lab
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.chip import Run
 
 

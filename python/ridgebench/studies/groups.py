@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import product
 
 from ridgebench import _core
-from ridgebench._arguments import Json
-from ridgebench._precision import STENCIL_PRECISION
-from ridgebench._results import Results
+from ridgebench.api.results import Results
+from ridgebench.base.arguments import Json
+from ridgebench.base.precision import STENCIL_PRECISION
 from ridgebench.studies.chip import Chip
 
 PEERS = {

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Progress, Source, Sources, matcher, texts_of
-from ridgebench._checked import checked
-from ridgebench._context import current_context
 from ridgebench._core import InputError
-from ridgebench._devices import device_texts, recipe_of
-from ridgebench._merge import report
-from ridgebench._precision import PRECISION, STENCIL_PRECISION
-from ridgebench._repeat import command_line
-from ridgebench._results import Results
+from ridgebench.api.results import Results
+from ridgebench.base.arguments import Json, Progress, Source, Sources, matcher, texts_of
+from ridgebench.base.checked import checked
+from ridgebench.base.command_line import command_line
+from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
+from ridgebench.engine.context import current_context
+from ridgebench.engine.devices import device_texts, recipe_of
+from ridgebench.engine.merge import report
 from ridgebench.reports.studies import files
 from ridgebench.studies import assumptions
 from ridgebench.studies.baseline import unmoved

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Progress
 from ridgebench._core import InputError
-from ridgebench._devices import file_warnings, open_device, recipe_of
+from ridgebench.base.arguments import Json, Progress
+from ridgebench.engine.devices import file_warnings, open_device, recipe_of
 from ridgebench.readers.text import naming
 from ridgebench.studies.assumptions import BATCH, Assumptions
 from ridgebench.studies.chip import Chip

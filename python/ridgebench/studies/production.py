@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean, geometric_mean
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.chip import Chip, Run
 from ridgebench.studies.sheet import published
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Progress, Source, Sources, matcher
-from ridgebench._checked import checked
-from ridgebench._context import current_context
 from ridgebench._core import InputError
-from ridgebench._devices import device_texts, recipe_of
-from ridgebench._repeat import command_line
+from ridgebench.base.arguments import Json, Progress, Source, Sources, matcher
+from ridgebench.base.checked import checked
+from ridgebench.base.command_line import command_line
+from ridgebench.engine.context import current_context
+from ridgebench.engine.devices import device_texts, recipe_of
 from ridgebench.reports.studies import files
 from ridgebench.studies import assumptions
 from ridgebench.studies.baseline import unmoved

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies import charts
 from ridgebench.studies.baseline import beside, moved
 from ridgebench.studies.evidence import ruling_on

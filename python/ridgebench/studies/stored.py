@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ridgebench._arguments import Json
 from ridgebench._core import InputError
+from ridgebench.base.arguments import Json
 from ridgebench.readers.documents import read_json
 
 

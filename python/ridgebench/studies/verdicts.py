@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.baseline import beside
 from ridgebench.studies.charts import chart
 from ridgebench.studies.chip import CannotRunError

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from typing import Any
 
-from ridgebench._arguments import cores
 from ridgebench._core import InputError
+from ridgebench.base.arguments import cores
 from ridgebench.sweeps.grid import Grid
 from ridgebench.sweeps.points import Evaluator, Row, rows_on_worker
 

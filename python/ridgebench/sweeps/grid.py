@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import Json
-from ridgebench._context import machine_name
-from ridgebench._recipe import Recipe
+from ridgebench.base.arguments import Json
+from ridgebench.engine.context import machine_name
+from ridgebench.schema.device_spec import Recipe
 from ridgebench.sweeps.axes import Value
 
 LAYER_BATCH = "layer_batch"

@@ -2,7 +2,7 @@
 
 import math
 
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 
 
 def _efficiency(point: Json, basis: str) -> float | None:

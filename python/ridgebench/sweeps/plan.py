@@ -6,11 +6,11 @@ from decimal import Decimal
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import DTYPES, Json, Sources, checked_watts
 from ridgebench._core import InputError, unknown_name
-from ridgebench._devices import device_texts, open_devices, recipe_of
-from ridgebench._limits import SWEEP_POINTS
-from ridgebench._workloads import names_file, resolve
+from ridgebench.base.arguments import DTYPES, Json, Sources, checked_watts
+from ridgebench.base.limits import SWEEP_POINTS
+from ridgebench.engine.devices import device_texts, open_devices, recipe_of
+from ridgebench.engine.workloads import names_file, resolve
 from ridgebench.readers.text import is_file
 from ridgebench.sweeps.axes import Axis, Value, keyed
 from ridgebench.sweeps.grid import LAYER_BATCH, Grid, axis_of, digest_of, keys_for

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import Backend, InputError, Runner, Workload
-from ridgebench._workloads import resolve
+from ridgebench.base.arguments import Json
+from ridgebench.engine.workloads import resolve
 from ridgebench.sweeps.axes import Value
 from ridgebench.sweeps.grid import Grid, digest_of, varied
 

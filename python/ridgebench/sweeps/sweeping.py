@@ -6,16 +6,16 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from ridgebench._arguments import Json, Progress, Source, Sources, positive, texts_of
-from ridgebench._checked import checked
-from ridgebench._context import current_context
 from ridgebench._core import InputError, unknown_name
-from ridgebench._devices import device_texts, file_warnings
-from ridgebench._job import Job
-from ridgebench._repeat import command_line
-from ridgebench._signals import Signals, watching
+from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
+from ridgebench.base.checked import checked
+from ridgebench.base.command_line import command_line
+from ridgebench.base.files import save_together
+from ridgebench.base.signals import Signals, watching
+from ridgebench.engine.context import current_context
+from ridgebench.engine.devices import device_texts, file_warnings
+from ridgebench.engine.job import Job
 from ridgebench.reports import spreadsheet
-from ridgebench.reports.files import save_together
 from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.sweeps.axes import Axis, Values
 from ridgebench.sweeps.executors import connect, on_cluster, on_cores

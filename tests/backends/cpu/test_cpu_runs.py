@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import ridgebench
-from ridgebench._schedule import Schedule
+from ridgebench.engine.schedule import Schedule
 
 STENCIL = "stencil:shape=star,radius=1,size=8x8x8"
 SCRIPTS = Path(__file__).parents[3] / "scripts"

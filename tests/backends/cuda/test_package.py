@@ -9,7 +9,8 @@ import pytest
 from rich.console import Console
 
 import ridgebench
-from ridgebench import _ceilings, _core
+from ridgebench import _core
+from ridgebench.api.ceilings import _save_ceilings
 from ridgebench.reports import figures, listings
 
 ROOT = Path(__file__).parents[3]
@@ -55,7 +56,7 @@ def test_links_and_curves_are_printed_and_drawn(tmp_path):
     assert re.search(r"\n2 +4 GB/s", captured.get())
     assert "out of memory" in captured.get()
 
-    _ceilings._save_ceilings(document, tmp_path)
+    _save_ceilings(document, tmp_path)
     assert json.loads((tmp_path / "ceilings.json").read_text())["links"] == [link]
     assert "Uncoalesced access" in (tmp_path / "curves.svg").read_text()
 

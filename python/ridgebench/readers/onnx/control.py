@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
-from ridgebench._limits import ONNX_NODES, UNROLLED
+from ridgebench.base.limits import ONNX_NODES, UNROLLED
 from ridgebench.readers.choices import dim_option
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.onnx.graph import Graph

@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from ridgebench._core import InputError
-from ridgebench._limits import ONNX_BYTES
+from ridgebench.base.limits import ONNX_BYTES
 from ridgebench.readers.text import is_file, read_bytes
 
 _LARGE = 1 << 16  # Bytes; no tensor that decides a shape comes near it.

@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 
 from ridgebench._core import InputError
-from ridgebench._limits import RANK
+from ridgebench.base.limits import RANK
 from ridgebench.readers.choices import Choices, dim_option
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.nodes import Node, Shape, Stored, Tensor, UnknownShapeError

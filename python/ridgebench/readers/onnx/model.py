@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ridgebench._core import InputError, Operation, Workload, fuse
-from ridgebench._limits import LAYERS
+from ridgebench.base.limits import LAYERS
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.layers import QUANTISED
 from ridgebench.readers.onnx import products, simple

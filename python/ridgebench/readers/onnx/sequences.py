@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgebench._limits import UNROLLED
+from ridgebench.base.limits import UNROLLED
 from ridgebench.readers.onnx.fused import Expansion
 from ridgebench.readers.onnx.graph import Graph
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError

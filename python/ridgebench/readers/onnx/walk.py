@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
-from ridgebench._limits import NESTING, ONNX_NODES
+from ridgebench.base.limits import NESTING, ONNX_NODES
 from ridgebench.readers.onnx import control, fused, products, sequences, simple
 from ridgebench.readers.onnx.graph import UNCHANGED, VIEWS, Declared, Graph
 from ridgebench.readers.onnx.inputs import Dimensions

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.reports.curves import studies_of
 from ridgebench.studies.chip import CannotRunError
 from ridgebench.studies.claim import Claim, Evidence, Study

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.chip import CannotRunError, Chip
 from ridgebench.studies.claim import Claim, Evidence, Study
 from ridgebench.studies.evidence import aside, exact, gain, resting_on, weigh

@@ -3,7 +3,7 @@
 from functools import partial
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.reports.formatting import METRICS
 from ridgebench.studies.charts import heat
 from ridgebench.studies.chip import CannotRunError

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from statistics import geometric_mean
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 from ridgebench.studies.charts import bars, line, lines
 from ridgebench.studies.chip import CannotRunError, Chip, Run
 from ridgebench.studies.evidence import counted, weigh

@@ -7,8 +7,8 @@ from itertools import product
 from statistics import fmean, median
 
 from ridgebench import _core
-from ridgebench._arguments import Json
 from ridgebench._core import Workload
+from ridgebench.base.arguments import Json
 from ridgebench.studies.charts import bars, heat
 from ridgebench.studies.chip import CannotRunError, Chip, Run
 from ridgebench.studies.evidence import counted, weigh

@@ -1,7 +1,7 @@
 """Is a matrix unit any use for a seismic stencil?"""
 
 from ridgebench import _core
-from ridgebench._arguments import Json, cores
+from ridgebench.base.arguments import Json, cores
 from ridgebench.studies.charts import bars, line, lines
 from ridgebench.studies.chip import Chip
 from ridgebench.studies.evidence import counted, exact, weigh

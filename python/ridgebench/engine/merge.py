@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Source, checked_watts, unique
-from ridgebench._checked import checked
 from ridgebench._core import InputError
-from ridgebench._results import Results, analysed
+from ridgebench.api.results import Results, analysed
+from ridgebench.base.arguments import Json, Source, checked_watts, unique
+from ridgebench.base.checked import checked
 from ridgebench.readers.results_file import load
 
 _SETTINGS = ("dtype", "cache", "threads", "chips")

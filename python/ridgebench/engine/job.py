@@ -1,9 +1,9 @@
 """Which pass a run takes, and on how many chips."""
 
 from ridgebench import _core
-from ridgebench._arguments import Json, positive
 from ridgebench._core import Backend, InputError, Workload
-from ridgebench._results import Results, analysed
+from ridgebench.api.results import Results, analysed
+from ridgebench.base.arguments import Json, positive
 
 PASSES = ("forward", "training")
 

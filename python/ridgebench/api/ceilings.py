@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source, positive
-from ridgebench._checked import checked
 from ridgebench._core import InputError
-from ridgebench._devices import open_devices
-from ridgebench.reports.files import prepare_folder, save_together, to_json
+from ridgebench.base.arguments import Json, Source, positive
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, save_together, to_json
+from ridgebench.engine.devices import open_devices
 
 _FILES = ("ceilings.json", "curves.svg", "roofline.svg", "scaling.svg")
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from ridgebench._arguments import Json, Source
 from ridgebench._core import Backend, InputError, Workload
-from ridgebench.reports.files import prepare_folder, write_atomically
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.files import prepare_folder, write_atomically
 
 MOST_SLICES = 200_000
 """Of a whole file: about 20 MB."""

@@ -7,7 +7,7 @@ import re
 from datetime import UTC, datetime
 
 from ridgebench import _core
-from ridgebench._arguments import Json
+from ridgebench.base.arguments import Json
 
 
 def machine_name() -> str:

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 
 from ridgebench import _core
-from ridgebench._arguments import DTYPES, Json, Progress, Sources, cores, matcher, positive
-from ridgebench._checked import checked
 from ridgebench._core import Backend, InputError
-from ridgebench._devices import open_devices
+from ridgebench.base.arguments import DTYPES, Json, Progress, Sources, cores, matcher, positive
+from ridgebench.base.checked import checked
+from ridgebench.engine.devices import open_devices
 
 
 def _verified(cases: list[tuple[Backend, str, str]], threads: int) -> Iterator[list[Json]]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench._limits import PATTERN_REPEATS
+from ridgebench.base.limits import PATTERN_REPEATS
 
 DTYPES = ("f64", "f32", "f16", "bf16", "int8")
 Json = dict[str, Any]

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Sources, matcher, positive, texts_of, unique
-from ridgebench._checked import checked
 from ridgebench._core import InputError, Workload
-from ridgebench._job import Job
+from ridgebench.base.arguments import Json, Sources, matcher, positive, texts_of, unique
+from ridgebench.base.checked import checked
+from ridgebench.engine.job import Job
 from ridgebench.readers import Choices, read_workload
 from ridgebench.readers.layers import QUANTISED
 from ridgebench.readers.text import is_file

@@ -9,10 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from filecmp import cmp
 from pathlib import Path
 
-from ridgebench._arguments import Source
 from ridgebench._core import InputError
-from ridgebench.reports.formatting import Json
-from ridgebench.reports.ownership import is_replaceable
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.ownership import is_replaceable
 
 Contents = bytes | str | Iterable[str]
 

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Source, Sources, texts_of
-from ridgebench._checked import checked
 from ridgebench._core import Backend, InputError
-from ridgebench._recipe import Recipe
+from ridgebench.base.arguments import Json, Source, Sources, texts_of
+from ridgebench.base.checked import checked
 from ridgebench.readers import read_device
 from ridgebench.readers.text import is_file, naming
+from ridgebench.schema.device_spec import Recipe
 
 DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 """One of every kind. A real one that is unavailable is left out, with a warning."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ridgebench._arguments import Json, Source
-from ridgebench._checked import checked
 from ridgebench._core import InputError
-from ridgebench._results import Results
+from ridgebench.api.results import Results
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.checked import checked
 from ridgebench.readers.documents import read_json
 from ridgebench.readers.results_file import results_of
 from ridgebench.reports import figures

@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._arguments import (
+from ridgebench._core import Backend, InputError
+from ridgebench.api.results import FILES, Results
+from ridgebench.base.arguments import (
     Json,
     Progress,
     Source,
@@ -14,17 +16,15 @@ from ridgebench._arguments import (
     positive,
     texts_of,
 )
-from ridgebench._checked import checked
-from ridgebench._context import current_context
-from ridgebench._core import Backend, InputError
-from ridgebench._devices import default_devices, file_warnings, open_devices
-from ridgebench._job import Job
-from ridgebench._results import FILES, Results
-from ridgebench._schedule import Schedule
-from ridgebench._signals import watching
-from ridgebench._trace import trace_path, write_trace
-from ridgebench._workloads import resolve, selected, warnings_of
-from ridgebench.reports.files import prepare_folder
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder
+from ridgebench.base.signals import watching
+from ridgebench.engine.context import current_context
+from ridgebench.engine.devices import default_devices, file_warnings, open_devices
+from ridgebench.engine.job import Job
+from ridgebench.engine.schedule import Schedule
+from ridgebench.engine.trace import trace_path, write_trace
+from ridgebench.engine.workloads import resolve, selected, warnings_of
 
 DEMO_WORKLOADS = (
     "resnet50",

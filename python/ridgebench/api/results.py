@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ridgebench import _core
-from ridgebench._arguments import Json, Source
-from ridgebench._checked import checked
-from ridgebench._frames import to_dataframe
-from ridgebench._rows import Device, Record, Total, Verdict
-from ridgebench.reports.files import prepare_folder, save_together, to_json
+from ridgebench.api.frames import to_dataframe
+from ridgebench.base.arguments import Json, Source
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, save_together, to_json
 from ridgebench.reports.spreadsheet import to_csv
+from ridgebench.schema.rows import Device, Record, Total, Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

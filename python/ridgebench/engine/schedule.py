@@ -3,8 +3,8 @@
 from functools import partial
 from itertools import groupby
 
-from ridgebench._arguments import Json, Progress
 from ridgebench._core import Runner, Workload
+from ridgebench.base.arguments import Json, Progress
 
 MOST_TOGETHER = 8
 TOGETHER_S = 0.8

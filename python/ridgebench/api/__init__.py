@@ -1,0 +1,1 @@
+"""The public functions. They check arguments, call a command, and save its result."""

@@ -1,0 +1,1 @@
+"""What every other package may use: limits, arguments, signals and atomic files."""

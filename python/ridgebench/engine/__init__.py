@@ -1,0 +1,1 @@
+"""Opens workloads and devices, and runs one on the other."""

@@ -1,0 +1,1 @@
+"""The typed documents: records, totals, devices, results and the rest."""
