@@ -3,8 +3,9 @@
 
 #include "backends/registry.hpp"
 #include "python/bindings/convert.hpp"
-#include "python/bindings/trials.hpp"
+#include "python/bindings/estimates.hpp"
 #include "python/bindings/unlocked.hpp"
+#include "roofline/advice/batches.hpp"
 #include "roofline/advice/fields.hpp"
 #include "roofline/advice/padding.hpp"
 
@@ -14,19 +15,21 @@ namespace {
 using namespace py::literals;
 using namespace advice;
 
-using Trials = std::vector<std::tuple<Count, const Survey*, std::vector<std::optional<Column>>>>;
+using Trials = std::vector<
+    std::tuple<Count, std::shared_ptr<Network>, std::vector<std::optional<SharedEstimates>>>>;
 
 Question make_question(const py::object& goal, const py::object& candidates, const Trials& trials,
                        bool free_batch) {
   Question question{.goal = from_python<Goal>(goal, "goal"),
                     .candidates = from_python<std::vector<Candidate>>(candidates, "devices"),
                     .free_batch = free_batch,
-                    .complete = std::get<1>(trials.at(0))->workload().complete};
-  for (const auto& [batch, survey, columns] : trials) {
-    Trial& trial = question.trials.emplace_back(Trial{batch, survey->network()});
+                    .complete = std::get<1>(trials.at(0))->complete};
+  for (const auto& [batch, network, columns] : trials) {
+    Trial& trial = question.trials.emplace_back(Trial{batch, network});
     for (std::size_t i = 0; i < question.candidates.size(); ++i) {
-      const auto& own = trial.estimates.emplace_back(columns.at(i).value_or(Column{}).estimates);
-      if (own && own->size() != trial.network->steps.size())
+      const auto& own =
+          trial.estimates.emplace_back(columns.at(i).value_or(SharedEstimates{}).estimates);
+      if (own && own->size() != trial.network->layers.size())
         throw std::invalid_argument("a column is of another survey");
     }
   }
@@ -72,9 +75,60 @@ py::list overhangs_of(const std::string& layer, const py::object& stored_device)
   return found;
 }
 
+SharedEstimates read_estimates(const py::list& records, const py::object& stored_device) {
+  const auto device = from_python<Device>(stored_device, "device");
+  std::map<PyObject*, std::shared_ptr<const advice::Estimate>> known;
+  advice::Estimates estimates;
+  for (const py::handle record : records) {
+    auto& estimate = known[record.ptr()];
+    if (!estimate) {
+      estimate = std::make_shared<const advice::Estimate>(
+          advice::estimate_of(from_python<Record>(record, "record"), device));
+    }
+    estimates.push_back(estimate);
+  }
+  return {std::make_shared<const advice::Estimates>(std::move(estimates))};
+}
+
 }  // namespace
 
 void bind_advice(py::module_& module) {
+  py::class_<Network, std::shared_ptr<Network>>(module, "Network")
+      .def_readonly("name", &Network::name)
+      .def_readonly("distinct_layers", &Network::distinct_layers)
+      .def_property_readonly("layers", [](const Network& network) {
+        py::list texts;
+        for (const NetworkLayer& layer : network.layers) texts.append(layer.text);
+        return texts;
+      });
+  module.def(
+      "other_batches",
+      [](const Network& network, Count asked, Count step) {
+        const BatchChoice choice = other_batches(network, asked, step);
+        return std::pair(choice.batches, choice.notes);
+      },
+      "network"_a, "asked"_a, "step"_a);
+  py::class_<Candidate>(module, "Candidate").def(py::init([](const py::object& fields) {
+    return from_python<Candidate>(fields, "candidate");
+  }));
+  module.def("read_estimates", read_estimates);
+  py::class_<SharedEstimates>(module, "Estimates")
+      .def("times",
+           [](const SharedEstimates& column) {
+             py::list times;
+             for (const auto& estimate : *column.estimates) times.append(estimate->time_s);
+             return times;
+           })
+      .def("why", [](const SharedEstimates& column,
+                     std::size_t i) { return column.estimates->at(i)->why; })
+      .def("failures", [](const SharedEstimates& column) {
+        py::dict failures;
+        for (std::size_t i = 0; i < column.estimates->size(); ++i) {
+          if (const auto& own = (*column.estimates)[i]; own->failed)
+            failures[py::int_(i)] = own->why;
+        }
+        return failures;
+      });
   py::class_<Question>(module, "Question")
       .def(py::init(&make_question), "goal"_a, "candidates"_a, "trials"_a, "free_batch"_a)
       .def("power_basis", [](const Question& own) { return to_python(basis_of(own)); })

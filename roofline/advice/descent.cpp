@@ -11,10 +11,10 @@ class Tallies {
   Tallies(const Network& network, const Choices& choices, Assignment sites)
       : network_(network), choices_(choices), sites_(std::move(sites)) {
     loads_.assign(choices.sites.size(), {.readers = std::vector<int>(sites_.size()),
-                                         .keepers = std::vector<int>(network.kept.size())});
+                                         .keepers = std::vector<int>(network.resident.size())});
     for (std::size_t i = 0; i < sites_.size(); ++i) {
       tally(i, 1);
-      loads_[sites_[i]].live = std::max(loads_[sites_[i]].live, network.steps[i].live);
+      loads_[sites_[i]].live = std::max(loads_[sites_[i]].live, network.layers[i].live);
     }
   }
 
@@ -25,7 +25,7 @@ class Tallies {
     const double before = cost_around(i);
     move(i, to);
     // A site is not given back the room for activations when a step leaves it.
-    const double live = std::max(loads_[to].live, network_.steps[i].live);
+    const double live = std::max(loads_[to].live, network_.layers[i].live);
     const Site& site = choices_.sites[to];
     if (cost_around(i) < before &&
         (loads_[to].kept + live) * site.element_bytes <= site.capacity_bytes) {
@@ -46,11 +46,11 @@ class Tallies {
 
   void tally(std::size_t i, int change) {
     Load& load = loads_[sites_[i]];
-    for (const std::size_t source : network_.steps[i].sources) load.readers[source] += change;
-    for (const std::size_t id : network_.steps[i].kept) {
+    for (const std::size_t source : network_.layers[i].sources) load.readers[source] += change;
+    for (const std::size_t id : network_.layers[i].resident) {
       const bool held = load.keepers[id] > 0;
       load.keepers[id] += change;
-      if (held != (load.keepers[id] > 0)) load.kept += change * network_.kept[id];
+      if (held != (load.keepers[id] > 0)) load.kept += change * network_.resident[id];
     }
   }
 
@@ -64,14 +64,14 @@ class Tallies {
     double cost = 0;
     for (std::size_t to = 0; to < loads_.size(); ++to) {
       if (to != sites_[i] && loads_[to].readers[i] > 0)
-        cost += choices_.routes[sites_[i]][to].of(network_.steps[i].sent);
+        cost += choices_.routes[sites_[i]][to].of(network_.layers[i].sent);
     }
-    return cost * network_.steps[i].count;
+    return cost * network_.layers[i].count;
   }
 
   [[nodiscard]] double cost_around(std::size_t i) const {
     double cost = choices_.sites[sites_[i]].costs[i] + sending(i);
-    for (const std::size_t source : network_.steps[i].sources) cost += sending(source);
+    for (const std::size_t source : network_.layers[i].sources) cost += sending(source);
     return cost;
   }
 
@@ -89,7 +89,7 @@ Assignment descend(const Network& network, const Choices& choices, Assignment si
   bool moved = true;
   for (int pass = 0; moved && pass < kMostPasses; ++pass) {
     moved = false;
-    for (std::size_t i = 0; i < network.steps.size(); ++i) {
+    for (std::size_t i = 0; i < network.layers.size(); ++i) {
       for (std::size_t to = 0; to < choices.sites.size(); ++to)
         moved = (to != tallies.sites()[i] && tallies.move_if_better(i, to)) || moved;
     }

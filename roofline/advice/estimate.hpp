@@ -27,7 +27,7 @@ struct Estimate {
 
 [[nodiscard]] Estimate estimate_of(const Record& record, const Device& device);
 
-/// A network's layers on one device. Equal layers share an estimate.
+/// One for each layer of a network, on one device. Equal layers share theirs.
 using Estimates = std::vector<std::shared_ptr<const Estimate>>;
 
 }  // namespace ridgebench::advice

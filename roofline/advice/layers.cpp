@@ -66,7 +66,7 @@ std::vector<Contest> contests(const Question& question, std::optional<PowerBasis
   }
 
   std::vector<Contest> found;
-  for (std::size_t i = 0; i < trial.network->steps.size(); ++i) {
+  for (std::size_t i = 0; i < trial.network->layers.size(); ++i) {
     std::vector<Bid> bids;
     std::string why_none = "no device is within the power limit";
     for (const std::size_t index : field) {

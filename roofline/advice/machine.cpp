@@ -48,12 +48,12 @@ bool link_is_assumed(const Candidate& candidate) {
          !candidate.device.find("host_bandwidth_gb_s");
 }
 
-double surcharge_of(const Network& network, const Candidate& candidate, DType dtype) {
+double dtype_surcharge_s(const Network& network, const Candidate& candidate, DType dtype) {
   const double width = real(width_of(dtype));
-  const double held = held_elements(network, Assignment(network.steps.size()), 0);
+  const double held = held_elements(network, Assignment(network.layers.size()), 0);
   if (held * width > capacity_of(candidate)) return kNever;
   double elements = 0;
-  for (const Step& step : network.steps)
+  for (const NetworkLayer& step : network.layers)
     elements += step.count * (step.from_host.value_or(0) + step.to_host.value_or(0));
   return elements * width * host_link(candidate).per_element;
 }
@@ -115,7 +115,7 @@ Route Machine::route(std::size_t from, std::size_t to) const {
 }
 
 double Machine::host_seconds(std::size_t site, std::size_t step) const {
-  const Step& own = trial_.network->steps[step];
+  const NetworkLayer& own = trial_.network->layers[step];
   return host_seconds(site, step, own.from_host) + host_seconds(site, step, own.to_host);
 }
 
@@ -123,7 +123,7 @@ double Machine::host_seconds(std::size_t site, std::size_t step,
                              std::optional<double> elements) const {
   if (!elements) return 0;
   const double bytes = *elements * real(width_of(estimate(site, step).dtype));
-  return trial_.network->steps[step].count * host_link(candidate(site)).of(bytes);
+  return trial_.network->layers[step].count * host_link(candidate(site)).of(bytes);
 }
 
 Choices Machine::choices(Objective objective) const {
@@ -133,7 +133,7 @@ Choices Machine::choices(Objective objective) const {
   const double waiting = in_joules ? idle_w : 1;
 
   Choices choices;
-  const auto& steps = trial_.network->steps;
+  const auto& steps = trial_.network->layers;
   for (std::size_t site = 0; site < chips_.size(); ++site) {
     std::vector<double> costs(steps.size(), kNever);
     for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -160,7 +160,7 @@ Performance Machine::run(const Assignment& sites) const {
   double error_s = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const Estimate& own = estimate(sites[i], i);
-    const double seconds = own.time_s.value() * network.steps[i].count;
+    const double seconds = own.time_s.value() * network.layers[i].count;
     result.time_s += seconds;
     result.transfer_s += host_seconds(sites[i], i);
     error_s += seconds * own.margin();
@@ -170,7 +170,7 @@ Performance Machine::run(const Assignment& sites) const {
     add(result.energy_j, chips_[sites[i]].idle_w, -seconds);
   }
   for (const auto& [i, to] : crossings(network, sites))
-    result.transfer_s += network.steps[i].count * route(sites[i], to).of(network.steps[i].sent);
+    result.transfer_s += network.layers[i].count * route(sites[i], to).of(network.layers[i].sent);
   result.time_s += result.transfer_s;
   result.throughput = real(trial_.batch) / result.time_s;
   result.time_margin = (error_s + kUnvalidatedMargin * result.transfer_s) / result.time_s;

@@ -40,9 +40,6 @@ struct Performance {
 /// Whether a device's link to its host is neither among its figures nor measured.
 [[nodiscard]] bool link_is_assumed(const Candidate& candidate);
 
-/// The seconds that a dtype's bytes take to and from the host; kNever if they overfill the device.
-[[nodiscard]] double surcharge_of(const Network& network, const Candidate& candidate, DType dtype);
-
 /// Some candidates in one box, at one batch. Its layers and transfers run one after another.
 class Machine {
  public:

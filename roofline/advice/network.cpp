@@ -36,10 +36,14 @@ struct Flow {
 
 Network network_of(const Workload& workload) {
   const std::size_t size = workload.nodes.size();
-  Network network{.steps = std::vector<Step>(size)};
+  Network network{.name = workload.name,
+                  .layers = std::vector<NetworkLayer>(size),
+                  .macs = counts_of(workload).macs,
+                  .complete = workload.complete,
+                  .assumed_chain = size > 1 && workload.edges.empty()};
   std::vector<Flow> flows(size);
   for (const auto& [from, to, elements] : edges_of(workload)) {
-    network.steps[to].sources.push_back(from);
+    network.layers[to].sources.push_back(from);
     flows[to].received += real(elements);
     flows[from].sent += real(elements);
     flows[from].last_reader = std::max(flows[from].last_reader, to);
@@ -50,8 +54,11 @@ Network network_of(const Workload& workload) {
   for (std::size_t i = 0; i < size; ++i) {
     const Node& node = workload.nodes[i];
     const Counts counts = counts_of(node.layer);
-    Step& step = network.steps[i];
-    step.count = real(node.count);
+    NetworkLayer& step = network.layers[i];
+    step.name = node.name;
+    step.layer = node.layer;
+    step.text = to_text(node.layer);
+    step.count = node.count;
     make_distinct(step.sources);
     step.sent = std::min(flows[i].sent, real(counts.outputs));
     // A stencil is a part of a long run, whose fields stay on the device.
@@ -62,24 +69,24 @@ Network network_of(const Workload& workload) {
     if (!stencil && flows[i].last_reader == 0) step.to_host = real(counts.outputs);
 
     for (const Weight& weight : node.weights) {
-      const auto [id, added] = ids.try_emplace(weight.id, network.kept.size());
-      if (added) network.kept.push_back(real(weight.elements));
-      step.kept.push_back(id->second);
+      const auto [id, added] = ids.try_emplace(weight.id, network.resident.size());
+      if (added) network.resident.push_back(real(weight.elements));
+      step.resident.push_back(id->second);
     }
     double inputs = real(counts.inputs);
     // Keys and values that no layer makes are the cache of earlier tokens.
     if (std::holds_alternative<Attention>(node.layer) && !workload.edges.empty() &&
         !step.sources.empty() && inputs > flows[i].received) {
-      step.kept.push_back(network.kept.size());
-      network.kept.push_back(inputs - flows[i].received);
+      step.resident.push_back(network.resident.size());
+      network.resident.push_back(inputs - flows[i].received);
       inputs = flows[i].received;
     }
-    make_distinct(step.kept);
+    make_distinct(step.resident);
 
     step.live = std::max(waiting, inputs) + real(counts.outputs);
     waiting += step.sent;
     for (const std::size_t source : step.sources) {
-      if (flows[source].last_reader == i) waiting -= network.steps[source].sent;
+      if (flows[source].last_reader == i) waiting -= network.layers[source].sent;
     }
   }
   return network;

@@ -17,7 +17,7 @@ double cost_of(const Network& network, const Choices& choices, const Assignment&
   double cost = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) cost += choices.sites[sites[i]].costs[i];
   for (const auto& [i, to] : crossings(network, sites))
-    cost += network.steps[i].count * choices.routes[sites[i]][to].of(network.steps[i].sent);
+    cost += network.layers[i].count * choices.routes[sites[i]][to].of(network.layers[i].sent);
   return cost;
 }
 
@@ -26,7 +26,7 @@ double cost_of(const Network& network, const Choices& choices, const Assignment&
 std::vector<Crossing> crossings(const Network& network, const Assignment& sites) {
   std::vector<Crossing> found;
   for (std::size_t i = 0; i < sites.size(); ++i) {
-    for (const std::size_t source : network.steps[i].sources) {
+    for (const std::size_t source : network.layers[i].sources) {
       if (sites[source] != sites[i]) found.push_back({source, sites[i]});
     }
   }
@@ -36,12 +36,12 @@ std::vector<Crossing> crossings(const Network& network, const Assignment& sites)
 }
 
 double held_elements(const Network& network, const Assignment& sites, std::size_t site) {
-  std::vector<double> kept(network.kept.size());
+  std::vector<double> kept(network.resident.size());
   double live = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) {
     if (sites[i] != site) continue;
-    live = std::max(live, network.steps[i].live);
-    for (const std::size_t id : network.steps[i].kept) kept[id] = network.kept[id];
+    live = std::max(live, network.layers[i].live);
+    for (const std::size_t id : network.layers[i].resident) kept[id] = network.resident[id];
   }
   return std::accumulate(kept.begin(), kept.end(), live);
 }
@@ -63,7 +63,7 @@ Placement place(const Network& network, const Choices& choices, double to_beat) 
 
   std::vector<Assignment> starts;
   for (std::size_t site = 0; site < choices.sites.size(); ++site) {
-    if (Assignment alone(network.steps.size(), site); offer(alone))
+    if (Assignment alone(network.layers.size(), site); offer(alone))
       starts.push_back(std::move(alone));
   }
   const Placement swept = sweep(network, choices, to_beat);

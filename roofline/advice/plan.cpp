@@ -36,7 +36,7 @@ class Planner {
     for (const Trial& trial : trials) {
       for (std::size_t candidate = 0; candidate < question_.candidates.size(); ++candidate) {
         if (const auto run = alone(question_, trial, candidate, basis_))
-          offer({&trial, {candidate}, Assignment(trial.network->steps.size()), *run});
+          offer({&trial, {candidate}, Assignment(trial.network->layers.size()), *run});
       }
     }
     const std::optional<Option> single = best_;
@@ -108,7 +108,7 @@ class Planner {
         (question_.candidates[candidate].is_host() ? hosts : accelerators).push_back(candidate);
     }
     std::vector<Members> groups;
-    const Assignment whole(trial_->network->steps.size());
+    const Assignment whole(trial_->network->layers.size());
     for (const std::size_t accelerator : accelerators) {
       // Layers run one after another, so a further chip adds only memory: one to spare is enough.
       const Machine one = machine_of({accelerator});
@@ -170,7 +170,7 @@ class Planner {
     for (std::size_t i = 0; i < split.sites.size(); ++i) {
       if (split.members[split.sites[i]] != single.members[0]) continue;
       const Estimate& estimate = machine.estimate(split.sites[i], i);
-      const double seconds = *estimate.time_s * trial_->network->steps[i].count;
+      const double seconds = *estimate.time_s * trial_->network->layers[i].count;
       const double link_s = machine.host_seconds(split.sites[i], i);
       shared_s += seconds + link_s;
       shared_error_s += seconds * estimate.margin() + link_s * kUnvalidatedMargin;
@@ -201,7 +201,7 @@ class Planner {
                               .memory_bytes = machine.held_bytes(option.sites, site)});
       }
       Part& part = plan.parts[*part_of[site]];
-      const Step& step = network.steps[i];
+      const NetworkLayer& step = network.layers[i];
       const double seconds = *machine.estimate(site, i).time_s * step.count;
       ++part.layers;
       part.time_s += seconds;
@@ -209,7 +209,7 @@ class Planner {
                             machine.host_seconds(site, i, step.to_host)});
     }
     for (const auto& [i, to] : crossings(network, option.sites)) {
-      const Step& step = network.steps[i];
+      const NetworkLayer& step = network.layers[i];
       plan.stops[i].after_s += step.count * machine.route(option.sites[i], to).of(step.sent);
       ++plan.crossings;
     }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "roofline/advice/candidate.hpp"
 #include "roofline/advice/estimate.hpp"
 #include "roofline/advice/network.hpp"
 #include "roofline/ranking.hpp"
@@ -25,19 +26,6 @@ struct Goal {
   std::optional<double> max_power_w{};
   Count accelerators = 1;  ///< The most chips of one kind in a machine.
   bool mixed = false;      ///< A machine may also hold one of every accelerator.
-};
-
-/// A device on offer.
-struct Candidate {
-  Device device;
-  std::optional<double> price_per_hour{};
-  std::optional<double> memory_bytes_per_s{};
-  double launch_s = 0;
-  /// Its link to the host, if that was measured.
-  std::optional<double> link_bytes_per_s{};
-  std::optional<double> link_latency_s{};
-
-  [[nodiscard]] bool is_host() const { return device.chip == Chip::cpu; }
 };
 
 /// The network at one batch, and its layers on each candidate: null for one that was not tried.

@@ -63,7 +63,7 @@ Entry entry_of(const Question& question, std::span<const Trial> ranked, std::siz
   }
   const Machine machine(question, *chosen, {candidate}, basis);
   entry.dtype = machine.dtype(0);
-  entry.memory_bytes = machine.held_bytes(Assignment(chosen->network->steps.size()), 0);
+  entry.memory_bytes = machine.held_bytes(Assignment(chosen->network->layers.size()), 0);
   entry.unranked = entry.performance ? why_unranked(question, *entry.performance)
                                      : why_not_whole(*chosen->estimates[candidate]);
   return entry;

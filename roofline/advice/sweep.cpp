@@ -47,8 +47,8 @@ struct Lifetime {
 class Sweep {
  public:
   Sweep(const Network& network, const Choices& choices)
-      : network_(network), choices_(choices), least_left_(network.steps.size() + 1) {
-    const Assignment all(network.steps.size());
+      : network_(network), choices_(choices), least_left_(network.layers.size() + 1) {
+    const Assignment all(network.layers.size());
     const double everything = held_elements(network, all, 0);
     for (const Site& site : choices.sites) {
       const bool may_fill = everything * site.element_bytes > site.capacity_bytes;
@@ -64,7 +64,7 @@ class Sweep {
 
   [[nodiscard]] Placement run(double to_beat) const {
     Placement found;
-    const std::size_t size = network_.steps.size();
+    const std::size_t size = network_.layers.size();
     const std::size_t most = most_labels();
     std::vector<Label> labels{
         {.slots = std::vector<Holders>(slots_), .memory = std::vector<double>(2 * filling_)}};
@@ -86,13 +86,13 @@ class Sweep {
 
  private:
   void find_lifetimes() {
-    const std::size_t size = network_.steps.size();
+    const std::size_t size = network_.layers.size();
     outputs_.resize(size);
-    kept_.assign(network_.kept.size(), {.first = size});
+    kept_.assign(network_.resident.size(), {.first = size});
     for (std::size_t i = 0; i < size; ++i) {
       outputs_[i] = {i, i};
-      for (const std::size_t source : network_.steps[i].sources) outputs_[source].last = i;
-      for (const std::size_t id : network_.steps[i].kept)
+      for (const std::size_t source : network_.layers[i].sources) outputs_[source].last = i;
+      for (const std::size_t id : network_.layers[i].resident)
         kept_[id] = {std::min(kept_[id].first, i), i};
     }
     std::vector<std::size_t> spare;
@@ -105,8 +105,8 @@ class Sweep {
       spare.pop_back();
     };
     for (std::size_t i = 0; i < size; ++i) {
-      for (const std::size_t source : network_.steps[i].sources) visit(outputs_[source], i);
-      for (const std::size_t id : network_.steps[i].kept) {
+      for (const std::size_t source : network_.layers[i].sources) visit(outputs_[source], i);
+      for (const std::size_t id : network_.layers[i].resident) {
         if (filling_ > 0) visit(kept_[id], i);
       }
       visit(outputs_[i], i);
@@ -117,21 +117,21 @@ class Sweep {
   [[nodiscard]] std::size_t most_labels() const {
     constexpr double kBudget = 4e7;
     const auto sites = static_cast<double>(choices_.sites.size());
-    const double each = kBudget / static_cast<double>(network_.steps.size()) / sites;
+    const double each = kBudget / static_cast<double>(network_.layers.size()) / sites;
     const double most = std::min(std::sqrt(each), each / static_cast<double>(slots_ + 100));
     return static_cast<std::size_t>(std::max(most, sites));
   }
 
   [[nodiscard]] std::vector<Label> extended(const std::vector<Label>& labels, std::size_t i,
                                             double to_beat) const {
-    const Step& step = network_.steps[i];
+    const NetworkLayer& step = network_.layers[i];
     std::vector<Label> next;
     for (std::uint32_t parent = 0; parent < labels.size(); ++parent) {
       for (std::uint32_t site = 0; site < choices_.sites.size(); ++site) {
         double cost = labels[parent].cost + choices_.sites[site].costs[i];
         for (const std::size_t source : step.sources) {
           const Holders holders = labels[parent].slots[outputs_[source].slot];
-          const Step& maker = network_.steps[source];
+          const NetworkLayer& maker = network_.layers[source];
           if ((holders & bit(site)) == 0)
             cost += maker.count * choices_.routes[holders >> kMostSites][site].of(maker.sent);
         }
@@ -148,7 +148,7 @@ class Sweep {
 
   /// Runs step `i` on the label's site, and says whether it fits.
   [[nodiscard]] bool advance(Label& label, std::size_t i) const {
-    const Step& step = network_.steps[i];
+    const NetworkLayer& step = network_.layers[i];
     const auto read = [&](const Lifetime& tensor, Holders by) {
       label.set(tensor.slot, tensor.last == i ? 0 : label.slots[tensor.slot] | by);
     };
@@ -156,11 +156,11 @@ class Sweep {
 
     const auto gauge = gauges_[label.site];
     double added = 0;
-    for (const std::size_t id : step.kept) {
+    for (const std::size_t id : step.resident) {
       const Lifetime& tensor = kept_[id];
       const bool followed = filling_ > 0 && tensor.lasts();
       if (!followed || (label.slots[tensor.slot] & bit(label.site)) == 0)
-        added += network_.kept[id];
+        added += network_.resident[id];
       if (followed) read(tensor, gauge ? bit(label.site) : 0);
     }
     if (outputs_[i].lasts())

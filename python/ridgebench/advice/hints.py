@@ -1,7 +1,7 @@
 """Sizes that a device pads, and what trimming them would save."""
 
 from ridgebench import _core
-from ridgebench._core import Column
+from ridgebench._core import Estimates
 from ridgebench.advice.profile import costliest, seconds_by
 from ridgebench.advice.sources import Source
 from ridgebench.base.arguments import Json
@@ -9,7 +9,7 @@ from ridgebench.base.arguments import Json
 _NOTABLE_PADDING = 0.2
 
 
-def hints_for(source: Source, column: Column, layers: list[Json], dtype: str) -> list[Json]:
+def hints_for(source: Source, column: Estimates, layers: list[Json], dtype: str) -> list[Json]:
     """The largest saving first. Stored and measured times can tell no saving, only the padding."""
     seconds = seconds_by("layer", column.times(), layers)
     hints = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ridgebench import _core
-from ridgebench._core import Column
+from ridgebench._core import Estimates
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.caveats import caveats_of
 from ridgebench.advice.hints import hints_for
@@ -33,12 +33,12 @@ class Inquiry:
 class _Findings:
     inquiry: Inquiry
     batches: Batches
-    columns: dict[Task, Column | None]
+    columns: dict[Task, Estimates | None]
 
     def source(self, name: str) -> Source:
         return next(source for source in self.inquiry.sources if source.name == name)
 
-    def column(self, source: Source, batch: int, quantised: bool = False) -> Column | None:
+    def column(self, source: Source, batch: int, quantised: bool = False) -> Estimates | None:
         return self.columns.get(Task(source, batch, quantised))
 
     def question(
@@ -48,7 +48,11 @@ class _Findings:
             self.inquiry.goal,
             [source.candidate(self.inquiry.prices.get(source.name)) for source in sources],
             [
-                (b, self.batches.surveys[b], [self.column(s, b, quantised) for s in sources])
+                (
+                    b,
+                    self.batches.workloads[b].network,
+                    [self.column(s, b, quantised) for s in sources],
+                )
                 for b in batches
             ],
             self.inquiry.free_batch,
@@ -57,7 +61,7 @@ class _Findings:
 
 def _flips(findings: _Findings) -> Json:
     """Among the devices with times at several batches, and at the batches that all of them have."""
-    batches = list(findings.batches.surveys)
+    batches = list(findings.batches.workloads)
     sources = findings.inquiry.sources
     swept = [s for s in sources if any(findings.column(s, b) for b in batches[1:])]
     shared = [b for b in batches if all(findings.column(s, b) for s in swept)]
@@ -107,7 +111,7 @@ def _profile(findings: _Findings, entry: Json, plan: Json | None) -> Json | None
     split = plan if plan and plan["advised"] else None
     if not (run := (split or entry)["performance"]):
         return None
-    layers = findings.batches.surveys[run["batch"]].workload.describe()["layers"]
+    layers = findings.batches.workloads[run["batch"]].workload.describe()["layers"]
     parts = split["parts"] if split else [entry]
     kinds = {part["device"]: part["chip" if split else "device"] for part in parts}
     columns = {n: findings.column(findings.source(kind), run["batch"]) for n, kind in kinds.items()}
@@ -151,21 +155,21 @@ def _layer_rows(layers: list[Json], contests: list[Json], stops: list[Json] | No
 
 def advise(inquiry: Inquiry, batches: Batches, tell: Progress) -> tuple[Json, list[Json]]:
     """The advice for the whole, and a row for each layer."""
-    survey = batches.surveys[batches.asked]
+    survey = batches.workloads[batches.asked]
     workload = survey.workload
-    every = list(batches.surveys)
+    every = list(batches.workloads)
     notes = list(batches.notes)
     any_batch = inquiry.free_batch and inquiry.goal["objective"] != "latency"
     narrow = every if any_batch else every[:1]
-    stencils = sum(map(is_grid, survey.layers))
+    stencils = sum(map(is_grid, survey.network.layers))
     if not inquiry.quantise or not workload.complete or stencils:
         narrow = []
-    elif survey.distinct > _MOST_QUANTISED:
+    elif survey.network.distinct_layers > _MOST_QUANTISED:
         narrow = []
         notes.append("int8 is not tried on so many distinct layers; --precision 8 does it.")
     tasks = [Task(source, batch, False) for batch in every for source in inquiry.sources]
     tasks += [Task(source, batch, True) for batch in narrow for source in inquiry.sources]
-    findings = _Findings(inquiry, batches, run_all(tasks, batches.surveys, tell))
+    findings = _Findings(inquiry, batches, run_all(tasks, batches.workloads, tell))
 
     question = findings.question(inquiry.sources, every)
     shortlist, plan = question.shortlist(), question.plan()

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._core import InputError, Survey, Workload
+from ridgebench._core import InputError, Workload, WorkloadAtBatch
 from ridgebench.advice.batches import Batches, Origin, batch_of, batches_of
 from ridgebench.advice.stored import is_grid
 from ridgebench.base.arguments import Json
@@ -87,7 +87,10 @@ def stored_origin(summary: Json, records: list[Json]) -> tuple[int, Origin]:
     if any(entry == each["name"] for each in _core.catalog()):
         stored = _rebuilt(summary, records)
         batch = batch_of(stored, from_catalog(1))
-        if Survey(from_catalog(batch)).layers == Survey(stored).layers:
+        if (
+            WorkloadAtBatch(from_catalog(batch)).network.layers
+            == WorkloadAtBatch(stored).network.layers
+        ):
             return batch, Origin(from_catalog, batch)
 
     batched = not all(is_grid(record["layer"]) for record in records)

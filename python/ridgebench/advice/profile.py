@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-from ridgebench._core import Column
+from ridgebench._core import Estimates
 from ridgebench.base.arguments import Json
 
 _SHAPES = 12
@@ -41,7 +41,7 @@ def costliest(seconds: Counter[str], why: Callable[[int], str], layers: list[Jso
     ]
 
 
-def profile_of(device: str, run: Json, columns: list[Column], layers: list[Json]) -> Json:
+def profile_of(device: str, run: Json, columns: list[Estimates], layers: list[Json]) -> Json:
     """`columns` has that of each layer's device. They and `layers` are at the batch of `run`."""
     known = {column: column.times() for column in set(columns)}
     times = [known[column][index] for index, column in enumerate(columns)]

@@ -142,14 +142,14 @@ def recommend(
         found = named_workloads(named, batch, dim, cell)
     else:
         found = held_workloads([run.to_dict() for run in runs], batch)
-    surveys = [each.surveys[each.asked] for each in found]
+    surveys = [each.workloads[each.asked] for each in found]
     if filter:
         selected([survey.workload for survey in surveys], filter)
     folder = None if out is None else prepare_folder(out, "advice.json", page_path(out).name)
     tell = progress or (lambda done, total, what: None)
 
     tell(0, 1, "the devices' roofs")
-    layers = {layer for survey in surveys for layer in survey.layers} if named else None
+    layers = {layer for survey in surveys for layer in survey.network.layers} if named else None
     sources, warnings = field_of(
         device, runs, layers, settings, positive("the thread count", threads) or 0, tdp
     )
@@ -162,7 +162,7 @@ def recommend(
         network["answer"] = " ".join(words.answer(network, goal))
         networks.append(network)
         rows += own
-        remarks = [text for source in sources for text in source.remarks(each.surveys)]
+        remarks = [text for source in sources for text in source.remarks(each.workloads)]
         warnings += [f"{network['name']}: {text}" for text in remarks + network["failures"]]
 
     if all(network["stencils"] == network["layers"] for network in networks):

@@ -1,6 +1,6 @@
 """The advice in a run's report: from its records alone, in the dtypes in which they ran."""
 
-from ridgebench._core import InputError, Survey
+from ridgebench._core import InputError, WorkloadAtBatch
 from ridgebench.advice.batches import Batches
 from ridgebench.advice.goal import goal_of
 from ridgebench.advice.network import Inquiry, advise
@@ -24,7 +24,7 @@ def advice_in(document: Json) -> Json:
         ]
         try:
             batch, origin = stored_origin(summary, records)
-            batches = Batches({batch: Survey(origin.read(batch))})
+            batches = Batches({batch: WorkloadAtBatch(origin.read(batch))})
             network, layers = advise(Inquiry(goal, sources, {}), batches, lambda *_: None)
         except InputError as error:  # The rest of the report stands.
             warnings.append(f"No advice on {summary['name']}: {error}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ridgebench import _core
-from ridgebench._core import Backend, Column, Survey
+from ridgebench._core import Backend, Estimates, WorkloadAtBatch
 from ridgebench.base.arguments import Json
 
 _LONG_COLUMN, _PARTS = 500, 4
@@ -42,14 +42,16 @@ class Source(ABC):
         return False
 
     @abstractmethod
-    def column(self, survey: Survey, asked: bool, quantised: bool, pause: Pause) -> Column | None:
+    def column(
+        self, survey: WorkloadAtBatch, asked: bool, quantised: bool, pause: Pause
+    ) -> Estimates | None:
         """None if it has no int8, or no times at a batch other than the one that is `asked`."""
 
     def predict(self, layers: list[str], dtype: str) -> list[float] | None:
         """Times of layers on their own, if it can tell them at no cost."""
         return None
 
-    def remarks(self, surveys: dict[int, Survey]) -> list[str]:
+    def remarks(self, workloads: dict[int, WorkloadAtBatch]) -> list[str]:
         """Warnings on what it has for these, of which the first is at the asked batch."""
         return []
 
@@ -106,16 +108,18 @@ class Live(Source):
     def measures(self) -> bool:
         return bool(self.device["provenance"] == "measured" and self.device["available"])
 
-    def column(self, survey: Survey, asked: bool, quantised: bool, pause: Pause) -> Column | None:
+    def column(
+        self, survey: WorkloadAtBatch, asked: bool, quantised: bool, pause: Pause
+    ) -> Estimates | None:
         runner = self._quantised if quantised else self._runner
         if runner is None or (self.device["provenance"] == "measured" and not asked):
             return None
-        runner = survey.runner_from(runner, self.candidate(None))
+        runner = survey.runner_from(runner, _core.Candidate(self.candidate(None)))
         run = partial(survey.run, runner, self._backend, pause)
-        if self.device["provenance"] != "emulated" or survey.distinct < _LONG_COLUMN:
+        if self.device["provenance"] != "emulated" or survey.network.distinct_layers < _LONG_COLUMN:
             return run()
         with ThreadPoolExecutor(_PARTS) as pool:
-            return Column.joined(list(pool.map(partial(run, parts=_PARTS), range(_PARTS))))
+            return _core.joined(list(pool.map(partial(run, parts=_PARTS), range(_PARTS))))
 
     def predict(self, layers: list[str], dtype: str) -> list[float] | None:
         answers = self._backend.predict([(layer, dtype, self._cache) for layer in layers])

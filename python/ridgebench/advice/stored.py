@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from ridgebench._core import Column, Survey, is_too_narrow
+from ridgebench import _core
+from ridgebench._core import Estimates, WorkloadAtBatch, is_too_narrow
 from ridgebench.advice.sources import Pause, Settings, Source
 from ridgebench.base.arguments import Json
 
@@ -40,10 +41,10 @@ class Stored(Source):
         least = 0 if quantised else self._least_bits(grids)
         return [d for d in self._by_dtype if wanted in (None, d) and _BITS[d] >= least]
 
-    def _records(self, survey: Survey, quantised: bool) -> list[Json | None]:
+    def _records(self, survey: WorkloadAtBatch, quantised: bool) -> list[Json | None]:
         """The grids are in one dtype and the other layers in one: the fastest that has the most."""
         name = survey.workload.name
-        layers = survey.layers
+        layers = survey.network.layers
         chosen: list[Json | None] = [None] * len(layers)
         for grids in (False, True):
             places = [i for i, layer in enumerate(layers) if is_grid(layer) == grids]
@@ -63,7 +64,9 @@ class Stored(Source):
         wanted = self._settings.dtype or f"{self._least_bits(grid)} bits or more"
         return f"stored in {', '.join(self._by_dtype)}, not {wanted}"
 
-    def column(self, survey: Survey, asked: bool, quantised: bool, pause: Pause) -> Column | None:
+    def column(
+        self, survey: WorkloadAtBatch, asked: bool, quantised: bool, pause: Pause
+    ) -> Estimates | None:
         records = self._records(survey, quantised)
         if not (all(records) or (asked and not quantised)):
             return None
@@ -76,17 +79,21 @@ class Stored(Source):
                 return refusal | {"reason": _TOO_NARROW}
             return record or absent[grid]
 
-        return survey.read(list(map(usable, records, map(is_grid, survey.layers))), self.device)
+        return _core.read_estimates(
+            list(map(usable, records, map(is_grid, survey.network.layers))), self.device
+        )
 
-    def remarks(self, surveys: dict[int, Survey]) -> list[str]:
-        batch, survey = next(iter(surveys.items()))
+    def remarks(self, workloads: dict[int, WorkloadAtBatch]) -> list[str]:
+        batch, survey = next(iter(workloads.items()))
         records = self._records(survey, False)
         remarks = []
-        if None in records and self._allowed(is_grid(survey.layers[records.index(None)])):
-            whole = [str(b) for b, own in sorted(surveys.items()) if all(self._records(own, False))]
+        if None in records and self._allowed(is_grid(survey.network.layers[records.index(None)])):
+            whole = [
+                str(b) for b, own in sorted(workloads.items()) if all(self._records(own, False))
+            ]
             remarks.append(
                 f"the stored results of {self.name} lack {records.count(None)} of {len(records)} "
-                f"layers at batch {batch}, such as {survey.layers[records.index(None)]}"
+                f"layers at batch {batch}, such as {survey.network.layers[records.index(None)]}"
                 + (f"; they cover batch {', '.join(whole)}" if whole else "")
                 + ". Run the workload at this batch on that machine, and add its results"
             )

@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import NamedTuple
 
-from ridgebench._core import Column, Survey
+from ridgebench._core import Estimates, WorkloadAtBatch
 from ridgebench.advice.sources import Pause, Source
 from ridgebench.base.arguments import Progress, cores
 
@@ -16,14 +16,14 @@ class Task(NamedTuple):
 
 
 def run_all(
-    tasks: list[Task], surveys: dict[int, Survey], tell: Progress
-) -> dict[Task, Column | None]:
-    asked = next(iter(surveys))
-    columns: dict[Task, Column | None] = {}
+    tasks: list[Task], workloads: dict[int, WorkloadAtBatch], tell: Progress
+) -> dict[Task, Estimates | None]:
+    asked = next(iter(workloads))
+    columns: dict[Task, Estimates | None] = {}
     stopped = threading.Event()
 
-    def run(task: Task, pause: Pause) -> Column | None:
-        return task.source.column(surveys[task.batch], task.batch == asked, task.quantised, pause)
+    def run(task: Task, pause: Pause) -> Estimates | None:
+        return task.source.column(workloads[task.batch], task.batch == asked, task.quantised, pause)
 
     def stop_if_told(layer: str) -> None:
         if stopped.is_set():
@@ -39,7 +39,7 @@ def run_all(
             stopped.set()
             pool.shutdown(cancel_futures=True)
 
-    def measure(task: Task) -> Column | None:
+    def measure(task: Task) -> Estimates | None:
         what = f"on {task.source.name}" + " in int8" * task.quantised
         return run(task, lambda layer: tell(len(columns), len(tasks), f"{layer} {what}"))
 

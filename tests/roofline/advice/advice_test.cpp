@@ -201,9 +201,9 @@ TEST(Network, AResidualWaitsInMemoryAndACacheOfKeysStays) {
                                                 {"c", Attention{.kv = 50, .dim = 8}},
                                                 {"d", wide}},
                                       .edges = {{0, 1, 100}, {1, 2, 8}, {0, 3, 100}, {2, 3, 8}}});
-  EXPECT_EQ(network.steps[0].sent, 100);
-  EXPECT_EQ(network.steps[2].live, 100 + 8 + 8);
-  EXPECT_EQ(network.kept, std::vector<double>{2 * 50 * 8});
+  EXPECT_EQ(network.layers[0].sent, 100);
+  EXPECT_EQ(network.layers[2].live, 100 + 8 + 8);
+  EXPECT_EQ(network.resident, std::vector<double>{2 * 50 * 8});
   EXPECT_THROW((void)network_of({.name = "net", .nodes = {{"a", wide}}, .edges = {{0, 0, 1}}}),
                InputError);
 }

@@ -27,15 +27,16 @@ Case random_case(std::mt19937& random, const Shape& shape) {
   Case made;
   double kept = 0;
   for (std::size_t i = 0; i < shape.steps; ++i) {
-    Step step{.count = below(4) == 0 ? 3.0 : 1.0, .sent = up_to(20), .live = up_to(20)};
+    NetworkLayer step{.count = below(4) == 0 ? 3 : 1, .sent = up_to(20), .live = up_to(20)};
     std::set<std::size_t> sources;
     if (i > 0) sources.insert(i - 1);
     for (std::size_t n = 0; i > 0 && n < shape.extra_sources; ++n) sources.insert(below(i));
     step.sources.assign(sources.begin(), sources.end());
     const bool shares = i > 0 && below(4) == 0;
-    if (!shares) kept += made.network.kept.emplace_back(up_to(30));
-    step.kept = {shares ? below(made.network.kept.size()) : made.network.kept.size() - 1};
-    made.network.steps.push_back(step);
+    if (!shares) kept += made.network.resident.emplace_back(up_to(30));
+    step.resident = {shares ? below(made.network.resident.size())
+                            : made.network.resident.size() - 1};
+    made.network.layers.push_back(step);
   }
   for (std::size_t site = 0; site < shape.sites; ++site) {
     Site& own = made.choices.sites.emplace_back(Site{.costs = {}, .element_bytes = up_to(2)});
@@ -51,7 +52,7 @@ Case random_case(std::mt19937& random, const Shape& shape) {
 
 /// Walks the steps as a runtime would, and shares no code with the search.
 double simulate(const Case& given, const Assignment& sites) {
-  const auto& steps = given.network.steps;
+  const auto& steps = given.network.layers;
   double cost = 0;
   std::set<std::pair<std::size_t, std::size_t>> copies;
   std::vector<std::set<std::size_t>> kept(given.choices.sites.size());
@@ -64,11 +65,11 @@ double simulate(const Case& given, const Assignment& sites) {
       cost += steps[source].count * (route.fixed + route.per_element * steps[source].sent);
     }
     cost += given.choices.sites[here].costs[i];
-    kept[here].insert(steps[i].kept.begin(), steps[i].kept.end());
+    kept[here].insert(steps[i].resident.begin(), steps[i].resident.end());
     live[here] = std::max(live[here], steps[i].live);
   }
   for (std::size_t site = 0; site < kept.size(); ++site) {
-    for (const std::size_t id : kept[site]) live[site] += given.network.kept[id];
+    for (const std::size_t id : kept[site]) live[site] += given.network.resident[id];
     const Site& own = given.choices.sites[site];
     if (live[site] * own.element_bytes > own.capacity_bytes) return kNever;
   }
@@ -76,7 +77,7 @@ double simulate(const Case& given, const Assignment& sites) {
 }
 
 double brute_force(const Case& given) {
-  Assignment sites(given.network.steps.size());
+  Assignment sites(given.network.layers.size());
   double best = kNever;
   for (std::size_t digit = 0; digit < sites.size();) {
     best = std::min(best, simulate(given, sites));
@@ -138,16 +139,16 @@ TEST(Placement, ManyBranchesEachGoWhereTheyAreCheapest) {
   // Forty lookups feed one layer. The even ones save more on site 1 than their transfer costs.
   constexpr std::size_t kLookups = 40;
   Case given{.network = {}, .choices = {{{}, {}}, {{{}, {5, 0}}, {{5, 0}, {}}}}};
-  Step join;
+  NetworkLayer join;
   Assignment expected;
   for (std::size_t i = 0; i < kLookups; ++i) {
-    given.network.steps.emplace_back();
+    given.network.layers.emplace_back();
     join.sources.push_back(i);
     given.choices.sites[0].costs.push_back(10);
     given.choices.sites[1].costs.push_back(i % 2 == 0 ? 2 : 8);
     expected.push_back(1 - i % 2);
   }
-  given.network.steps.push_back(join);
+  given.network.layers.push_back(join);
   given.choices.sites[0].costs.push_back(1);
   given.choices.sites[1].costs.push_back(1000);
   expected.push_back(0);
