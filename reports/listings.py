@@ -69,7 +69,7 @@ def _figure_table(device: Json) -> Table:
     if not any(figure["range"] for figure in device["figures"]):
         return table
     limits = Column("range", lambda f: "{:g} to {:g}".format(*f["range"]) if f["range"] else "")
-    columns = [*table.columns[:2], limits, *table.columns[2:]]
+    columns = [*tables.FIGURES[:2], limits, *tables.FIGURES[2:]]
     return Table.of(table.title, columns, device["figures"])
 
 

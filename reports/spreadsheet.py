@@ -1,9 +1,10 @@
-"""Records as CSV."""
+"""Rows as CSV."""
 
 import csv
 import io
+from collections.abc import Mapping, Sequence
 
-from ridgebench.reports.formatting import Json
+import msgspec
 
 _NESTED = ("samples_s", "details")
 
@@ -21,8 +22,9 @@ def _cell(value: object) -> object:
     return value
 
 
-def to_csv(records: list[Json]) -> str:
-    """One row a record; what is unknown is an empty cell. Samples and details stay in the JSON."""
+def to_csv(rows: Sequence[msgspec.Struct | Mapping[str, object]]) -> str:
+    """What is unknown is an empty cell. A record's samples and details stay in the JSON."""
+    records = [row if isinstance(row, Mapping) else msgspec.to_builtins(row) for row in rows]
     columns = list(dict.fromkeys(key for record in records for key in record if key not in _NESTED))
     text = io.StringIO()
     writer = csv.writer(text)

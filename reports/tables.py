@@ -1,31 +1,43 @@
 """The tables of a results document as rows of text, for the terminal and the page alike."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Generic, Never
+
+from typing_extensions import TypeVar
 
 from ridgebench.reports import causes
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.formatting import Json
 
+Row = TypeVar("Row", contravariant=True, default=Any)
+
 
 @dataclass(frozen=True)
-class Column:
+class Column(Generic[Row]):
     title: str
-    text: Callable[[Json], object]
+    value: Callable[[Row], object]
     numeric: bool = False
     essential: bool = True
-    """A narrow terminal leaves out the others."""
+    """A narrow terminal leaves out the columns that are not."""
+
+    def text(self, row: Row) -> str:
+        """None shows as unknown, and the numbers of a numeric column have thousands separators."""
+        value = self.value(row)
+        if value is None:
+            return fmt.UNKNOWN
+        return f"{value:,}" if self.numeric and isinstance(value, int | float) else str(value)
 
 
 @dataclass(frozen=True)
 class Table:
     title: str
-    columns: list[Column]
+    columns: Sequence[Column[Never]]
     rows: list[list[str]]
 
-    @classmethod
-    def of(cls, title: str, columns: list[Column], items: Iterable[Json]) -> "Table":
-        return cls(title, columns, [[str(c.text(item)) for c in columns] for item in items])
+    @staticmethod
+    def of(title: str, columns: Sequence[Column[Row]], items: Iterable[Row]) -> "Table":
+        return Table(title, columns, [[column.text(item) for column in columns] for item in items])
 
     def without_blanks(self) -> "Table":
         """Leaves out each inessential column of which nothing is known."""
@@ -221,14 +233,16 @@ def summary(document: Json) -> list[Table]:
     return [totals(document), *(table for table in others if table.rows)]
 
 
+FIGURES: list[Column] = [
+    field("figure", "key"),
+    Column("value", lambda figure: f"{figure['value']:g}", numeric=True),
+    field("basis", "basis"),
+    field("source", "source"),
+]
+
+
 def figures(device: Json) -> Table:
-    columns = [
-        field("figure", "key"),
-        Column("value", lambda figure: f"{figure['value']:g}", numeric=True),
-        field("basis", "basis"),
-        field("source", "source"),
-    ]
-    return Table.of(f"{device['name']}: {device['description']}", columns, device["figures"])
+    return Table.of(f"{device['name']}: {device['description']}", FIGURES, device["figures"])
 
 
 def roofs_text(roofs: Json | None) -> str:

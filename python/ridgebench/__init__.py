@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ridgebench.api.figures import figure, figure_names
     from ridgebench.api.frames import to_dataframe
     from ridgebench.api.results import Results
+    from ridgebench.api.rows import Device, Record, Total, Verdict
     from ridgebench.api.run import Interrupted, NotSaved, demo, run
     from ridgebench.api.verify import verify
     from ridgebench.engine.devices import device_toml, devices
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from ridgebench.monitoring.publishing import dashboard
     from ridgebench.monitoring.upkeep import history
     from ridgebench.readers.results_file import load
-    from ridgebench.schema.rows import Device, Record, Total, Verdict
     from ridgebench.studies import claims, reproduce
     from ridgebench.sweeps import sweep
 
@@ -87,7 +87,7 @@ _HOMES = {
     "api.frames": ("to_dataframe",),
     "engine.merge": ("report",),
     "api.results": ("Results",),
-    "schema.rows": ("Device", "Record", "Total", "Verdict"),
+    "api.rows": ("Device", "Record", "Total", "Verdict"),
     "api.run": ("Interrupted", "NotSaved", "demo", "run"),
     "api.verify": ("verify",),
     "engine.workloads": ("describe",),

@@ -1,7 +1,7 @@
 """Matplotlib figures of the verbs' documents, sized for a paper's page."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -69,6 +69,16 @@ def rendered(figure: Figure, file_format: str) -> bytes:
     with house_style():
         figure.savefig(drawn, format=file_format, dpi=_DPI, metadata=metadata)
     return drawn.getvalue()
+
+
+def rendered_files(
+    known: Mapping[str, Callable[[], Figure]], file_format: str
+) -> Iterator[tuple[str, bytes]]:
+    """The name and contents of each figure's file. Each is drawn only when it is reached."""
+    for name, painter in known.items():
+        with house_style():
+            figure = painter()
+        yield f"{name}.{file_format}", rendered(figure, file_format)
 
 
 def files(document: Json, file_format: str) -> Iterator[tuple[str, bytes]]:

@@ -102,7 +102,7 @@ def test_unlike_runs_are_never_summed(tmp_path):
     ("damage", "message"),
     [
         (lambda d: d.update(format=2), "newer ridgebench"),
-        (lambda d: d.pop("records"), "'records' must be a list"),
+        (lambda d: d.pop("records"), "has no 'records'"),
         (lambda d: d["records"][0].update(time_s="fast"), r"records\[0\].time_s must be a number"),
         (lambda d: d["records"][0].update(time_s=float("nan")), "NaN"),
         (lambda d: d["records"][0].update(time_s=None), "time_s must be positive"),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin, get_type_hints
 
+from ridgebench.api.rows import Device, Record, Total
 from ridgebench.base.checked import checked
-from ridgebench.schema.rows import Device, Record, Total
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ridgebench import _core
 from ridgebench.api.frames import to_dataframe
+from ridgebench.api.rows import Device, Record, Total, Verdict
 from ridgebench.base.arguments import Json, Source
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder, save_together, to_json
 from ridgebench.reports.spreadsheet import to_csv
-from ridgebench.schema.rows import Device, Record, Total, Verdict
+from ridgebench.schema.results import FORMAT, ResultsDocument
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 else:  # `checked` reads the annotations, and must not import these for it.
     DataFrame = Figure = Any
 
-FORMAT = 1
 FILES = ("results.json", "results.csv", "report.html")
 _TABLES = ("records", "totals", "devices", "workloads", "verdicts")
 
@@ -43,6 +43,16 @@ class Results:
     records: list[Record]
     totals: list[Total]
     verdicts: list[Verdict]
+
+    @staticmethod
+    def _of(document: ResultsDocument) -> "Results":
+        parts = document.to_dict()
+        del parts["format"]
+        return Results(**parts)
+
+    def _typed(self) -> ResultsDocument:
+        """Decoded on each use, since a user may have edited the dicts."""
+        return ResultsDocument.from_dict(self.to_dict())
 
     @property
     def any_ran(self) -> bool:

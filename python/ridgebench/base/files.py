@@ -9,8 +9,10 @@ from contextlib import closing, contextmanager, suppress
 from filecmp import cmp
 from pathlib import Path
 
+import msgspec
+
 from ridgebench._core import InputError
-from ridgebench.base.arguments import Json, Source
+from ridgebench.base.arguments import Source
 from ridgebench.base.ownership import is_replaceable
 
 Contents = bytes | str | Iterable[str]
@@ -157,6 +159,6 @@ def save_together(
             drafts.commit()
 
 
-def to_json(document: Json) -> str:
-    """Strict JSON, which has no NaN."""
-    return json.dumps(document, indent=1, allow_nan=False)
+def to_json(document: object) -> str:
+    """Structs, dicts and lists as strict JSON: no NaN, and ASCII, which any terminal can print."""
+    return json.dumps(document, indent=1, allow_nan=False, default=msgspec.to_builtins)

@@ -1,108 +1,138 @@
-"""The `report` verb: stored results from one or several runs, as one."""
+"""Joins the results of several runs into one document."""
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import msgspec
+from msgspec.structs import replace
+
 from ridgebench import _core
 from ridgebench._core import InputError
-from ridgebench.api.results import Results, analysed
-from ridgebench.base.arguments import Json, Source, checked_watts, unique
+from ridgebench.api.results import Results
+from ridgebench.base.arguments import Source, checked_watts, unique
 from ridgebench.base.checked import checked
-from ridgebench.readers.results_file import load
+from ridgebench.readers.results_file import read_results
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument, WorkloadSummary, analysed
 
-_SETTINGS = ("dtype", "cache", "threads", "chips")
+
+def _position(record: Record) -> tuple[str, int]:
+    return record.workload, record.index
 
 
-def _place(record: Json) -> tuple[str, int]:
-    return record["workload"], record["index"]
+def _settings(record: Record) -> list[str]:
+    """As labels for a device's name. The dtype comes first."""
+    return [record.dtype, record.cache, f"{record.threads} threads", f"{record.chips} chips"]
+
+
+def _machine(run: ResultsDocument) -> str:
+    return run.context.machine or "unknown"
 
 
 @dataclass
 class _Merger:
-    """Keeps every record. What cannot share a name without mixing unlike things gets a new one."""
+    """Keeps every record, and renames a workload or a device rather than mix unlike runs."""
 
     several_machines: bool
-    devices: dict[str, Json] = field(default_factory=dict)
-    workloads: dict[str, Json] = field(default_factory=dict)
-    records: dict[str, list[Json]] = field(default_factory=dict)
+    devices: dict[str, Device] = field(default_factory=dict)
+    workloads: dict[str, WorkloadSummary] = field(default_factory=dict)
+    records: dict[str, list[Record]] = field(default_factory=dict)
     layers: dict[tuple[str, int], str] = field(default_factory=dict)
 
-    def add(self, results: Results) -> None:
-        document = results.to_dict()
-        records = [dict(record) for record in document["records"]]
-        summaries = {summary["name"]: summary for summary in results.workloads}
-        by_workload: dict[str, list[Json]] = {}
+    def add(self, run: ResultsDocument) -> None:
+        records = [replace(record) for record in run.records]
+        summaries = {summary.name: summary for summary in run.workloads}
+        by_workload: dict[str, list[Record]] = {}
         for record in records:
-            by_workload.setdefault(record["workload"], []).append(record)
+            by_workload.setdefault(record.workload, []).append(record)
         for name, own in by_workload.items():
-            self._add_workload(summaries.get(name, {"name": name}), own)
-        for device in document["devices"]:
-            own = [record for record in records if record["device"] == device["name"]]
-            name = device["name"]
-            if self.several_machines and device["provenance"] == "measured" and "@" not in name:
-                name += f"@{results.context.get('machine', 'unknown')}"
-            self._add_device(name, device, own)
+            self._add_workload(summaries.get(name, WorkloadSummary(name=name)), own)
+        for device in run.devices:
+            name = device.name
+            if self.several_machines and device.provenance == "measured" and "@" not in name:
+                name += f"@{_machine(run)}"
+            self._add_device(name, device, [r for r in records if r.device == device.name])
 
-    def _add_workload(self, summary: Json, records: list[Json]) -> None:
+    def _add_workload(self, summary: WorkloadSummary, records: list[Record]) -> None:
         """The same name with other layers (another batch, say) is another workload."""
         tried: list[str] = []
         while True:
-            name = unique(summary["name"], tried)
-            if all(self.layers.get((name, r["index"]), r["layer"]) == r["layer"] for r in records):
+            name = unique(summary.name, tried)
+            if all(self.layers.get((name, r.index), r.layer) == r.layer for r in records):
                 break
             tried.append(name)
-        self.workloads.setdefault(name, summary | {"name": name})
+        self.workloads.setdefault(name, replace(summary, name=name))
         for record in records:
-            record["workload"] = name
-            self.layers[_place(record)] = record["layer"]
+            record.workload = name
+            self.layers[_position(record)] = record.layer
 
-    def _add_device(self, name: str, device: Json, records: list[Json]) -> None:
-        """Runs of other layers join their device; a second run of a layer gets a label."""
+    def _add_device(self, name: str, device: Device, records: list[Record]) -> None:
+        """New layers join a known device. A layer that ran twice puts its run under a new name."""
         known = self.records.get(name, [])
-        earlier = {(*_place(record), record["impl"]): record for record in known}
+        earlier = {(_position(record), record.impl): record for record in known}
         fresh = [
             record
             for record in records
-            if earlier.get((*_place(record), record["impl"])) != record | {"device": name}
+            if earlier.get((_position(record), record.impl)) != replace(record, device=name)
         ]
-        overlap = {_place(record) for record in known} & {_place(record) for record in fresh}
-        differing = [
-            f"{fresh[0][key]} {key}" if key in ("threads", "chips") else fresh[0][key]
-            for key in (_SETTINGS if overlap else _SETTINGS[1:])
-            if known and fresh and fresh[0][key] not in {record[key] for record in known}
-        ]
-        other_chip = self.devices.get(name, device)["figures"] != device["figures"]
+        overlap = set(map(_position, known)) & set(map(_position, fresh))
+        differing = []
+        if known and fresh:
+            seen = {label for record in known for label in _settings(record)}
+            # Other layers may well run in another dtype, as stencils do.
+            labels = _settings(fresh[0])[0 if overlap else 1 :]
+            differing = [label for label in labels if label not in seen]
+        other_chip = self.devices.get(name, device).values() != device.values()
         if overlap or differing or other_chip:
             name = unique(f"{name} ({', '.join(differing)})" if differing else name, self.devices)
             fresh = records
-        self.devices.setdefault(name, device | {"name": name})
-        self.records.setdefault(name, []).extend(record | {"device": name} for record in fresh)
+        self.devices.setdefault(name, replace(device, name=name))
+        self.records.setdefault(name, []).extend(replace(record, device=name) for record in fresh)
 
-    def finish(self, context: Json) -> Results:
+    def finish(self, context: RunContext) -> ResultsDocument:
         order = {name: number for number, name in enumerate(self.workloads)}
         records = [record for own in self.records.values() for record in own]
-        records.sort(key=lambda record: (order[record["workload"]], record["index"]))
+        records.sort(key=lambda record: (order[record.workload], record.index))
         return analysed(
             context, list(self.devices.values()), list(self.workloads.values()), records
         )
 
 
-def _merge(runs: list[Results]) -> Results:
-    machines = list(dict.fromkeys(str(run.context.get("machine", "unknown")) for run in runs))
+def merge(runs: list[ResultsDocument]) -> ResultsDocument:
+    if len(runs) == 1:
+        return runs[0]
+    machines = list(dict.fromkeys(map(_machine, runs)))
     merger = _Merger(several_machines=len(machines) > 1)
     for run in runs:
         merger.add(run)
-    warnings = [str(warning) for run in runs for warning in run.context["warnings"]]
-    return merger.finish(
-        {
-            "ridgebench": _core.__version__,
-            "date": max(str(run.context.get("date", "")) for run in runs),
-            "machine": ", ".join(machines),
-            "warnings": list(dict.fromkeys(warnings)),
-            "runs": [run.context for run in runs],
-        }
+    context = RunContext(
+        ridgebench=_core.__version__,
+        date=max(run.context.date for run in runs),
+        machine=", ".join(machines),
+        warnings=list(dict.fromkeys(each for run in runs for each in run.context.warnings)),
+        runs=[run.context for run in runs],
     )
+    return merger.finish(context)
+
+
+def with_tdp(document: ResultsDocument, tdp: Mapping[str, float] | None) -> ResultsDocument:
+    """Gives the records that were not metered these watts, by device."""
+    scopes = {device.name: device.power_scope for device in document.devices}
+    if not (watts := checked_watts(tdp, list(scopes))):
+        return document
+
+    def powered(record: Record) -> Record:
+        if record.device not in watts or record.power_basis == "metered":
+            return record
+        plain = msgspec.to_builtins(record)
+        changed = _core.with_tdp(plain, watts[record.device], scopes[record.device])
+        return msgspec.convert(plain | changed, Record)
+
+    records = list(map(powered, document.records))
+    return analysed(document.context, document.devices, document.workloads, records)
 
 
 @checked
@@ -132,20 +162,10 @@ def report(
     given: list[Source | Results] = []
     for part in results:
         given += [part] if isinstance(part, str | os.PathLike | Results) else part
-    runs = [each if isinstance(each, Results) else load(each) for each in given]
+    runs = [each._typed() if isinstance(each, Results) else read_results(each) for each in given]
     if not runs:
         raise InputError("no results file is named")
-    merged = runs[0] if len(runs) == 1 else _merge(runs)
-    scopes = {device["name"]: device["power_scope"] for device in merged.devices}
-    if watts := checked_watts(tdp, list(scopes)):
-        document = merged.to_dict()
-        records = [
-            record | _core.with_tdp(record, watts[record["device"]], scopes[record["device"]])
-            if record["device"] in watts and record["power_basis"] != "metered"
-            else record
-            for record in document["records"]
-        ]
-        merged = analysed(merged.context, document["devices"], merged.workloads, records)
+    merged = Results._of(with_tdp(merge(runs), tdp))
     if out is not None:
         merged.save(out)
     return merged

@@ -1,0 +1,79 @@
+"""A device as results describe it. The types mirror roofline/fields.hpp."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType, field
+
+from ridgebench._core import Backend
+from ridgebench.schema.ceilings import Curve, Link, Reading, Roofs
+from ridgebench.schema.codec import Extensible
+from ridgebench.schema.records import PowerScope, Provenance
+
+Chip = Literal["cpu", "gpu", "tpu", "npu"]
+Interconnect = Literal["host", "switch", "mesh", "torus"]
+Basis = Literal["published", "derived", "assumed", "fitted", "reported", "user"]
+
+
+class Parameter(Struct):
+    """One number of a device, with its source. The key ends in its unit."""
+
+    key: str
+    value: float
+    basis: Basis = "assumed"
+    source: str = ""
+    range: list[float] = []
+    """The least and the most that calibration may fit. Empty if it fits none."""
+
+
+class ValidatedError(Struct):
+    """The mean absolute relative error against silicon, on held-out layers."""
+
+    dtype: str
+    kind: str
+    error: float
+    rows: int = 0
+    source: str = ""
+
+
+class MatrixUnit(Struct):
+    rows: int
+    columns: int
+    name: str
+
+
+class Device(Extensible, kw_only=True):
+    name: str
+    description: str = ""
+    provenance: Provenance
+    chip: Chip = "cpu"
+    family: str | None = None
+    interconnect: Interconnect | UnsetType = UNSET
+    matrix_unit: MatrixUnit | None = None
+    year: int | None = None
+    device_class: str = field(default="unknown", name="class")
+    native_dtype: str = "f32"
+    grid_dtype: str = "f32"
+    power_scope: PowerScope = "chip"
+    parameters: list[Parameter] = field(default_factory=list, name="figures")
+    errors: list[ValidatedError] = []
+    available: bool = True
+    reason: str | None = None
+    """Why it is unavailable."""
+    context: dict[str, str] = {}
+    roofs: Roofs | None = None
+    # Only in a run on several chips.
+    chips: int | UnsetType = UNSET
+    topology: str | UnsetType = UNSET
+    # Only in a file from gpu-check.
+    readings: list[Reading] | UnsetType = UNSET
+    links: list[Link] | UnsetType = UNSET
+    curves: list[Curve] | UnsetType = UNSET
+
+    @staticmethod
+    def of(backend: Backend) -> "Device":
+        return msgspec.convert(backend.describe(), Device)
+
+    def values(self) -> dict[str, float]:
+        """The parameters by key. Two devices are the same chip if these are equal."""
+        return {parameter.key: parameter.value for parameter in self.parameters}

@@ -1,0 +1,115 @@
+"""Records and their totals. They mirror roofline/fields.hpp; docs/results.md defines each field."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from ridgebench.schema.codec import Extensible
+
+Provenance = Literal["measured", "emulated", "modelled", "published"]
+PowerBasis = Literal["metered", "activity", "tdp"]
+PowerScope = Literal["chip", "board", "host"]
+Status = Literal["ok", "unsupported", "failed"]
+Phase = Literal["forward", "data-gradient", "weight-gradient"]
+Bound = Literal["compute", "memory", "latency"]
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class Record(Extensible, kw_only=True):
+    """One layer on one device, in SI units. A stored file may lack the fields with defaults."""
+
+    workload: str
+    index: int = 0
+    name: str
+    layer: str
+    kind: str
+    count: Positive = 1
+    phase: Phase = "forward"
+    gradient_of: str | None = None
+    chip_layer: str | None = None
+    device: str
+    dtype: str
+    asked_bits: int | None = None
+    pass_: str = field(default="forward", name="pass")
+    cache: str = ""
+    threads: int | None = None
+    chips: Positive = 1
+    impl: str | None = None
+    provenance: Provenance
+    status: Status
+    reason: str | None = None
+    time_s: float | None = None
+    uncertainty: float | None = None
+    cycles: int | None = None
+    checked: bool = False
+    host_time_s: float | None = None
+    all_reduce_s: float | None = None
+    macs: int = 0
+    ops: int
+    bytes: int = 0
+    intensity: float = 0.0
+    sweep_bytes: int | None = None
+    traffic_bytes: int | None = None
+    ops_per_s: float | None = None
+    effective_bytes_per_s: float | None = None
+    peak_fraction: float | None = None
+    roof_fraction: float | None = None
+    roof_level: str | None = None
+    ridge: float | None = None
+    bound: Bound | None = None
+    above_roof: bool = False
+    energy_j: float | None = None
+    power_w: float | None = None
+    ops_per_joule: float | None = None
+    power_basis: PowerBasis | None = None
+    power_scope: PowerScope | None = None
+    idle_w: float | None = None
+    tdp_w: float | None = None
+    tdp_ops_per_joule: float | None = None
+    notes: list[str] = []
+    samples_s: list[float] = []
+    details: dict[str, float] = {}
+
+
+class BreakEven(Struct):
+    """The power at which a device with no known power would equal the best perf/W."""
+
+    watts: float
+    leader: str
+    power_basis: PowerBasis
+
+
+class Total(Struct, kw_only=True):
+    """One workload on one device. Rank it only if it is `complete` and not `too_narrow`."""
+
+    workload: str
+    device: str
+    dtype: str
+    provenance: Provenance
+    pass_: str = field(name="pass")
+    chips: int
+    layers: int
+    layers_ran: int
+    share_ran: float
+    host_layers: int
+    host_ops: int
+    host_time_s: float | None
+    all_reduce_s: float | None
+    complete: bool
+    too_narrow: bool
+    macs: int
+    ops: int
+    bytes: int
+    time_s: float | None
+    uncertainty: float | None
+    margin: float | None
+    unvalidated_share: float | None
+    ops_per_s: float | None
+    peak_fraction: float | None
+    roof_fraction: float | None
+    energy_j: float | None
+    ops_per_joule: float | None
+    power_basis: PowerBasis | None
+    power_scope: PowerScope | None
+    tdp_ops_per_joule: float | None
+    break_even: BreakEven | None

@@ -1,0 +1,106 @@
+"""The document that results.json holds."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from ridgebench import _core
+from ridgebench.base.arguments import Json
+from ridgebench.schema.codec import Extensible, decode
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record, Total
+from ridgebench.schema.verdicts import Verdict
+
+FORMAT = 1
+UNVALIDATED_MARGIN = _core.UNVALIDATED_MARGIN
+"""The relative error that is assumed for a prediction that was never compared with silicon."""
+_Triple = Annotated[list[int], Meta(min_length=3, max_length=3)]
+
+
+class StoredGraph(Struct):
+    edges: list[_Triple]
+    """The producing layer, the consuming layer, and the elements that pass between them."""
+    weights: list[_Triple] | None
+    """The layer, the tensor's id and its elements. Layers that share a tensor share its id."""
+
+
+class WorkloadSummary(Extensible, kw_only=True):
+    name: str
+    layers: int | UnsetType = UNSET
+    complete: bool = True
+    """False if the workload's file holds work that no layer counts."""
+    batch: int | None = None
+    """The batch that was asked for, if any."""
+    graph: StoredGraph | UnsetType | None = UNSET
+
+
+class ResultsDocument(Struct, kw_only=True):
+    format: int = FORMAT
+    context: RunContext
+    devices: list[Device]
+    workloads: list[WorkloadSummary] = []
+    records: list[Record]
+    totals: list[Total] = []
+    verdicts: list[Verdict] = []
+
+    @staticmethod
+    def from_dict(stored: Json) -> "ResultsDocument":
+        """Checks the types, and keeps unknown fields. `readers.results_file` checks the rest."""
+        document = decode(stored, ResultsDocument)
+        for part, plain in document._extensible_parts(stored):
+            part.keep_unknown(plain)
+        return document
+
+    def to_dict(self) -> Json:
+        encoded: Json = msgspec.to_builtins(self)
+        for part, plain in self._extensible_parts(encoded):
+            part.restore_unknown(plain)
+        return encoded
+
+    def _extensible_parts(self, plain: Json) -> Iterator[tuple[Extensible, Json]]:
+        """Each with its dict in `plain`, which is this document as dicts and lists."""
+        contexts = [(self.context, plain["context"])]
+        for context, own in contexts:
+            yield context, own
+            contexts.extend(zip(context.runs or [], own.get("runs", []), strict=True))
+        for device, own in zip(self.devices, plain["devices"], strict=True):
+            yield device, own
+            if device.roofs:
+                yield device.roofs, own["roofs"]
+        yield from zip(self.workloads, plain.get("workloads", []), strict=True)
+        yield from zip(self.records, plain["records"], strict=True)
+
+    @property
+    def any_ran(self) -> bool:
+        return any(record.status == "ok" for record in self.records)
+
+    @property
+    def any_failed(self) -> bool:
+        return any(record.status == "failed" for record in self.records)
+
+
+class _Analysis(Struct):
+    totals: list[Total]
+    verdicts: list[Verdict]
+
+
+def analysed(
+    context: RunContext,
+    devices: list[Device],
+    workloads: list[WorkloadSummary],
+    records: list[Record],
+) -> ResultsDocument:
+    """Results whose totals and verdicts are computed from the records."""
+    plain = msgspec.to_builtins([records, devices, workloads])
+    analysis = msgspec.convert(_core.analyse(*plain), _Analysis)
+    return ResultsDocument(
+        context=context,
+        devices=devices,
+        workloads=workloads,
+        records=records,
+        totals=analysis.totals,
+        verdicts=analysis.verdicts,
+    )
