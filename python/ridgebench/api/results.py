@@ -110,19 +110,7 @@ class Results:
         Args:
             folder: It is made if need be. Only files that ridgebench wrote are replaced.
         """
-        path = prepare_folder(folder, *FILES)
-        results, table, report = FILES
-        document = self.to_dict()
-
-        def views() -> Iterator[tuple[str, str]]:
-            from ridgebench.advice.reported import advice_in
-            from ridgebench.reports import page
-
-            yield report, page.render(document, advice_in(document))
-
-        data = {results: to_json(document), table: to_csv(document["records"])}
-        save_together(path, data, [report], views())
-        return path / report
+        return save_results(self._typed(), folder)
 
     def __repr__(self) -> str:
         names = ", ".join(device["name"] for device in self.devices)
@@ -134,9 +122,18 @@ class Results:
         return notebook.summary(self.to_dict())
 
 
-def analysed(
-    context: Json, devices: list[Json], workloads: list[Json], records: list[Json]
-) -> Results:
-    """Results whose totals and verdicts are computed from the records."""
-    parts: Json = {"devices": devices, "workloads": workloads, "records": records}
-    return Results(context, **parts, **_core.analyse(records, devices, workloads))
+def save_results(document: ResultsDocument, folder: Source) -> Path:
+    """Returns the report's path."""
+    path = prepare_folder(folder, *FILES)
+    results, table, report = FILES
+    plain = document.to_dict()
+
+    def views() -> Iterator[tuple[str, str]]:
+        from ridgebench.advice.reported import advice_in
+        from ridgebench.reports import page
+
+        yield report, page.render(plain, advice_in(plain))
+
+    data = {results: to_json(plain), table: to_csv(plain["records"])}
+    save_together(path, data, [report], views())
+    return path / report

@@ -1,12 +1,14 @@
-"""The `run` and `demo` verbs."""
+"""The `run` and `demo` commands."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
-from ridgebench.api.results import FILES, Results
+from ridgebench.api.results import FILES, Results, save_results
 from ridgebench.base.arguments import (
     Json,
     Progress,
@@ -19,12 +21,17 @@ from ridgebench.base.arguments import (
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder
 from ridgebench.base.signals import watching
-from ridgebench.engine.context import current_context
+from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import default_devices, file_warnings, open_devices
 from ridgebench.engine.job import Job
 from ridgebench.engine.schedule import Schedule
 from ridgebench.engine.trace import trace_path, write_trace
 from ridgebench.engine.workloads import resolve, selected, warnings_of
+from ridgebench.schema.ceilings import Roofs
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import StoredGraph, WorkloadSummary
 
 DEMO_WORKLOADS = (
     "resnet50",
@@ -74,33 +81,33 @@ def _check_impl(impl: str | None, backends: list[Backend], layers: list[Json]) -
         raise InputError(_core.unknown_name("implementation", str(impl), [*sorted(known), "all"]))
 
 
-def _disturbance(records: list[Json]) -> list[str]:
-    gauged = [record for record in records if "machine_speed" in record["details"]]
-    slow = sum(record["details"]["machine_speed"] < _core.CALM_SHARE for record in gauged)
+def _disturbance(records: list[Record]) -> list[str]:
+    speeds = [each.details["machine_speed"] for each in records if "machine_speed" in each.details]
+    slow = sum(speed < _core.CALM_SHARE for speed in speeds)
     if not slow:
         return []
-    return [f"the machine was disturbed while {slow} of {len(gauged)} layers were timed"]
+    return [f"the machine was disturbed while {slow} of {len(speeds)} layers were timed"]
 
 
-def _raise_passed_roofs(
+def _remeasure_exceeded_roofs(
     backends: list[Backend],
-    devices: list[Json],
-    records: list[Json],
+    devices: list[Device],
+    records: list[Record],
     threads: int,
     announce: Callable[[str], None],
 ) -> None:
-    """Measures again the roofs that a measured result lies above. It updates that device's entry
+    """Measures a device's roofs again if a measured result lies above them. It updates the device
     and all its records in place."""
-    passed = {r["device"] for r in records if r["above_roof"] and r["provenance"] == "measured"}
-    for backend, described in zip(backends, devices, strict=True):
-        if backend.name not in passed:
+    exceeded = {r.device for r in records if r.above_roof and r.provenance == "measured"}
+    for backend, device in zip(backends, devices, strict=True):
+        if backend.name not in exceeded:
             continue
         announce(f"the roofs of {backend.name} again")
-        own = [record for record in records if record["device"] == backend.name]
-        roofs, placed = backend.raise_roofs(threads, own)
-        for record, replacement in zip(own, placed, strict=True):
-            record.update(replacement)
-        described["roofs"] = roofs
+        own = [i for i, record in enumerate(records) if record.device == backend.name]
+        roofs, placed = backend.raise_roofs(threads, msgspec.to_builtins([records[i] for i in own]))
+        for i, record in zip(own, msgspec.convert(placed, list[Record]), strict=True):
+            records[i] = record
+        device.roofs = msgspec.convert(roofs, Roofs)
 
 
 @checked
@@ -210,51 +217,53 @@ def run(
             energy_s=energy,
         )
         runners.append(runner)
-        devices.append(backend.describe() | {"roofs": runner.roofs()})
+        roofs: Roofs | None = msgspec.convert(runner.roofs(), Roofs | None)
+        devices.append(msgspec.structs.replace(Device.of(backend), roofs=roofs))
 
-    context: Json = current_context() | {"impl": impl, "seconds": seconds}
-    context["warnings"] = warnings + warnings_of(networks)
+    context = stamped(
+        RunContext(impl=impl, seconds=seconds, warnings=warnings + warnings_of(networks))
+    )
     schedule = Schedule(layers, [backend.name for backend in backends], tell)
     summaries = [
-        {
-            "name": n.name,
-            "layers": len(n),
-            "complete": n.complete,
-            "batch": batch,
-            "graph": _core.graph_of(n),
-        }
-        for n in networks
+        WorkloadSummary(
+            name=network.name,
+            layers=len(network),
+            complete=network.complete,
+            batch=batch,
+            graph=msgspec.convert(_core.graph_of(network), StoredGraph),
+        )
+        for network in networks
     ]
 
-    def measure() -> None:
-        schedule.run(runners, seconds)
-        _raise_passed_roofs(
-            backends, devices, schedule.records(), threads or 0, partial(tell, total, total)
-        )
+    def check_roofs() -> None:
+        announce = partial(tell, total, total)
+        _remeasure_exceeded_roofs(backends, devices, records, threads or 0, announce)
         if folder is not None:
-            tell(total, total, "the report")
+            announce("the report")
 
     def draw_timeline(path: Path) -> None:
         tell(total, total, "the trace")
-        context["warnings"] += write_trace(path, backends, networks, records)
+        context.warnings += write_trace(path, backends, networks, records)
 
     with watching() as signals:
-        signals.run(measure)
-        if signals.received:
-            context["warnings"].append("the run was interrupted; these are its finished records")
+        signals.run(lambda: schedule.run(runners, seconds))
         records = schedule.records()
-        context["warnings"] += _disturbance(records)
-        results = job.results(context, devices, summaries, records)
+        signals.run(check_roofs)
+        if signals.received:
+            context.warnings.append("the run was interrupted; these are its finished records")
+        context.warnings += _disturbance(records)
+        document = job.results(context, devices, summaries, records)
         if folder is not None:
-            if results.any_ran or results.any_failed or not (folder / "results.json").exists():
+            if document.any_ran or document.any_failed or not (folder / "results.json").exists():
                 try:
-                    results.save(folder)
+                    save_results(document, folder)
                 except OSError as error:
-                    raise NotSaved(error, results) from None
+                    raise NotSaved(error, Results._of(document)) from None
             else:
-                context["warnings"].append(f"nothing ran, so the earlier results in {out} are kept")
-        if timeline is not None and results.any_ran:
+                context.warnings.append(f"nothing ran, so the earlier results in {out} are kept")
+        if timeline is not None and document.any_ran:
             signals.run(lambda: draw_timeline(timeline))
+        results = Results._of(document)
         if signals.received:
             raise Interrupted(results)
     return results

@@ -38,7 +38,7 @@ _PATTERNS = {
         r"\A# [^\n]+ on [^\n]+\s+Run [0-9a-f]{8} of [^\n]+ UTC: [\d,]+ result",
         r'\Aloaded\(\{"(?:series|kind)":',
     ],
-    "trace": [r'\A\{"displayTimeUnit":"ns","traceEvents":\[\s\{"ph":"M","name":"process_name"'],
+    "trace": [r'\A\{"displayTimeUnit":"ns","traceEvents":\[\s?\{"ph":"M","name":"process_name"'],
     "device": [r"\Abase = .*\n\[calibration\]\s+source = .*\nchecksum = "],
     "export": [
         r"\Arun,date,commit,machine,device,workload,",

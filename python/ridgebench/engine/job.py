@@ -1,9 +1,15 @@
 """Which pass a run takes, and on how many chips."""
 
+import msgspec
+from msgspec.structs import replace
+
 from ridgebench import _core
 from ridgebench._core import Backend, InputError, Workload
-from ridgebench.api.results import Results, analysed
-from ridgebench.base.arguments import Json, positive
+from ridgebench.base.arguments import positive
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument, WorkloadSummary, analysed
 
 PASSES = ("forward", "training")
 
@@ -34,31 +40,37 @@ class Job:
         self._clusters = {each.name: _core.Cluster(each, self.chips) for each in backends}
 
     def results(
-        self, context: Json, devices: list[Json], summaries: list[Json], records: list[Json]
-    ) -> Results:
+        self,
+        context: RunContext,
+        devices: list[Device],
+        summaries: list[WorkloadSummary],
+        records: list[Record],
+    ) -> ResultsDocument:
         if not self._plain:
-            records = [
-                each | self._steps[each["workload"]].finish(each, self._clusters[each["device"]])
-                for each in records
-            ]
-            devices = [self._together(device) for device in devices]
+            records = list(map(self._finished, records))
+            devices = list(map(self._together, devices))
         if narrow := {
-            each["device"]: None
+            each.device: None
             for each in records
-            if (each["pass"], each["dtype"], each["status"]) == ("training", "int8", "ok")
+            if (each.pass_, each.dtype, each.status) == ("training", "int8", "ok")
         }:
-            context["warnings"].append(
+            context.warnings.append(
                 f"{', '.join(narrow)}: the gradients are timed in int8, too coarse to train with"
             )
         return analysed(context, devices, summaries, records)
 
-    def _together(self, device: Json) -> Json:
+    def _finished(self, record: Record) -> Record:
+        step, cluster = self._steps[record.workload], self._clusters[record.device]
+        return msgspec.convert(step.finish(msgspec.to_builtins(record), cluster), Record)
+
+    def _together(self, device: Device) -> Device:
         """The device with the roofs of all its chips, under which their records lie."""
-        if self.chips == 1 or device["roofs"] is None:
+        if self.chips == 1 or (one := device.roofs) is None:
             return device
-        roofs = device["roofs"] | {
-            table: {key: value * self.chips for key, value in device["roofs"][table].items()}
-            for table in ("compute", "bandwidth", "capacity")
-        }
-        topology = self._clusters[device["name"]].topology
-        return device | {"roofs": roofs, "chips": self.chips, "topology": topology}
+        compute, bandwidth, capacity = (
+            {key: value * self.chips for key, value in table.items()}
+            for table in (one.compute, one.bandwidth, one.capacity)
+        )
+        roofs = replace(one, compute=compute, bandwidth=bandwidth, capacity=capacity)
+        topology = self._clusters[device.name].topology
+        return replace(device, roofs=roofs, chips=self.chips, topology=topology)

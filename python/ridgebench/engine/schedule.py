@@ -3,8 +3,11 @@
 from functools import partial
 from itertools import groupby
 
+import msgspec
+
 from ridgebench._core import Runner, Workload
 from ridgebench.base.arguments import Json, Progress
+from ridgebench.schema.records import Record
 
 MOST_TOGETHER = 8
 TOGETHER_S = 0.8
@@ -20,7 +23,7 @@ class Schedule:
         self._layers = layers
         self._devices = devices
         self._tell = tell
-        self._finished: dict[tuple[int, int], list[Json]] = {}
+        self._finished: dict[tuple[int, int], list[Record]] = {}
 
     def run(self, runners: list[Runner], seconds: float) -> None:
         size = max(1, int(min(MOST_TOGETHER, TOGETHER_S / seconds)))
@@ -37,12 +40,12 @@ class Schedule:
                     keep = partial(self._keep, pending, device)
                     in_its_dtypes[device].run_together(network, list(pending), keep)
 
-    def records(self) -> list[Json]:
+    def records(self) -> list[Record]:
         """In the workloads' order."""
         return [record for key in sorted(self._finished) for record in self._finished[key]]
 
     def _keep(self, pending: dict[int, int], device: int, index: int, records: list[Json]) -> None:
-        self._finished[pending.pop(index), device] = records
+        self._finished[pending.pop(index), device] = msgspec.convert(records, list[Record])
         self._announce(pending, device)
 
     def _announce(self, pending: dict[int, int], device: int) -> None:

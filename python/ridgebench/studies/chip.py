@@ -6,11 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypedDict, Unpack
 
+import msgspec
+
 from ridgebench import _core
 from ridgebench._core import Backend, InputError, Workload
 from ridgebench.base.arguments import Json
 from ridgebench.engine.job import Job
+from ridgebench.schema.context import RunContext
 from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import WorkloadSummary
 
 _SECONDS = 0.03
 """Of timing for each layer on a real device: a study has hundreds of layers."""
@@ -171,8 +177,9 @@ class Chip:
         for index in range(len(share)):
             self._announce(f"{share.name} on {self.name}, layer {index + 1} of {len(share)}")
             records += runner.run(share, index)
-        summary = {"name": share.name, "layers": len(share)}
-        results = job.results({"warnings": []}, [self.info], [summary], records).to_dict()
+        summary = WorkloadSummary(name=share.name, layers=len(share))
+        typed = msgspec.convert(records, list[Record])
+        results = job.results(RunContext(), [Device.of(self.backend)], [summary], typed).to_dict()
         return Run(results["records"], results["totals"][0])
 
     def attempt(

@@ -83,10 +83,10 @@ def test_a_result_above_its_roof_places_all_records_under_the_new_roofs(monkeypa
 
     def as_if_the_roofs_were_low(schedule):
         if not spoiled:
-            spoiled.extend(record for record in finished(schedule) if record["device"] == "cpu")
+            spoiled.extend(record for record in finished(schedule) if record.device == "cpu")
             for record in spoiled:
-                record["roof_fraction"] = 7
-            spoiled[0]["above_roof"] = True
+                record.roof_fraction = 7
+            spoiled[0].above_roof = True
         return finished(schedule)
 
     spoiled = []
