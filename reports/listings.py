@@ -1,181 +1,178 @@
 """What `describe`, `devices`, `ceilings` and `verify` print."""
 
-from collections import Counter
-from collections.abc import Iterator
-
-from rich.console import RenderableType
+from typing import NamedTuple
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports import tables
-from ridgebench.reports.formatting import Json
-from ridgebench.reports.tables import Column, Table, field
-from ridgebench.reports.terminal import Fitted, line
-
-Lines = Iterator[RenderableType]
-
-
-def _amount(title: str, key: str) -> Column:
-    return Column(title, lambda row: fmt.si(row[key]), numeric=True)
+from ridgebench.reports.results import phrases, tables
+from ridgebench.reports.tables import Column, Table
+from ridgebench.reports.terminal import Fitted, Lines, line
+from ridgebench.schema.ceilings import Ceilings, Curve, Link
+from ridgebench.schema.description import Catalog, CatalogEntry, Description, LayerCounts
+from ridgebench.schema.devices import Device, DeviceList, ValidatedError
+from ridgebench.schema.records import Status
+from ridgebench.schema.verification import Check, Verification
 
 
-def catalog(document: Json) -> Lines:
-    columns = [
-        field("name", "name"),
-        field("suite", "suite"),
-        field("batch", "batch", numeric=True),
-        field("layers", "layers", numeric=True),
-        _amount("ops", "ops"),
-        _amount("weights", "weights"),
-        field("description", "description"),
+def catalog(document: Catalog) -> Lines:
+    columns: list[Column[CatalogEntry]] = [
+        Column("name", lambda entry: entry.name),
+        Column("suite", lambda entry: entry.suite),
+        Column("batch", lambda entry: entry.batch, numeric=True),
+        Column("layers", lambda entry: entry.layers, numeric=True),
+        Column("ops", lambda entry: fmt.si(entry.ops), numeric=True),
+        Column("weights", lambda entry: fmt.si(entry.weights), numeric=True),
+        Column("description", lambda entry: entry.description),
     ]
-    yield Fitted(Table.of("The catalog", columns, document["catalog"]))
+    yield Fitted(Table.of("The catalog", columns, document.catalog))
 
 
-def layers(document: Json) -> Lines:
-    columns = [
-        field("name", "name"),
-        field("layer", "layer"),
-        field("count", "count", numeric=True, essential=False),
-        field("MACs", "macs", numeric=True),
-        field("ops", "ops", numeric=True, essential=False),
-        field("weights", "weights", numeric=True, essential=False),
+def layers(document: Description) -> Lines:
+    columns: list[Column[LayerCounts]] = [
+        Column("name", lambda layer: layer.name),
+        Column("layer", lambda layer: layer.layer),
+        Column("count", lambda layer: layer.count, numeric=True, essential=False),
+        Column("MACs", lambda layer: layer.macs, numeric=True),
+        Column("ops", lambda layer: layer.ops, numeric=True, essential=False),
+        Column("weights", lambda layer: layer.weights, numeric=True, essential=False),
     ]
-    for network in document["workloads"]:
-        own = [layer for layer in document["layers"] if layer["workload"] == network["name"]]
-        yield Fitted(Table.of(network["name"], columns, own))
-        tables_ = network["embedding_weights"]
+    for network in document.workloads:
+        own = [layer for layer in document.layers if layer.workload == network.name]
+        yield Fitted(Table.of(network.name, columns, own))
+        embedded = network.embedding_weights
         yield line(
-            f"{network['layers']:,} layers, {network['macs']:,} MACs, {network['ops']:,} ops, "
-            f"{network['weights']:,} weights"
-            + (f" and {tables_:,} in embedding tables" if tables_ else "")
-            + ("\n" if network["complete"] else " (incomplete)\n")
+            f"{network.layers:,} layers, {network.macs:,} MACs, {network.ops:,} ops, "
+            f"{network.weights:,} weights"
+            + (f" and {embedded:,} in embedding tables" if embedded else "")
+            + ("\n" if network.complete else " (incomplete)\n")
         )
 
 
-def devices(document: Json) -> Lines:
-    columns = [
-        field("name", "name"),
-        field("source", "provenance"),
-        Column("available", lambda device: "yes" if device["available"] else "no"),
-        field("dtype", "native_dtype"),
-        field("year", "year", essential=False),
-        Column("description", lambda device: device["reason"] or device["description"]),
+def devices(document: DeviceList) -> Lines:
+    columns: list[Column[Device]] = [
+        Column("name", lambda device: device.name),
+        Column("source", lambda device: device.provenance),
+        Column("available", lambda device: "yes" if device.available else "no"),
+        Column("dtype", lambda device: device.native_dtype),
+        Column("year", lambda device: device.year, essential=False),
+        Column("description", lambda device: device.reason or device.description),
     ]
-    yield Fitted(Table.of("Devices", columns, document["devices"]))
+    yield Fitted(Table.of("Devices", columns, document.devices))
 
 
-def _figure_table(device: Json) -> Table:
-    table = tables.figures(device)
-    if not any(figure["range"] for figure in device["figures"]):
-        return table
-    limits = Column("range", lambda f: "{:g} to {:g}".format(*f["range"]) if f["range"] else "")
-    columns = [*tables.FIGURES[:2], limits, *tables.FIGURES[2:]]
-    return Table.of(table.title, columns, device["figures"])
-
-
-def _errors(device: Json) -> Lines:
-    times = f"Its times are {device['provenance']}"
-    if not device["errors"]:
-        yield line(times + ("." if device["provenance"] == "measured" else ", and unvalidated."))
+def _errors(device: Device) -> Lines:
+    times = f"Its times are {device.provenance}"
+    if not device.errors:
+        yield line(times + ("." if device.provenance == "measured" else ", and unvalidated."))
         return
-    columns = [
-        field("dtype", "dtype"),
-        field("kind", "kind"),
-        Column("mean error", lambda known: f"{known['error']:.1%}", numeric=True),
-        field("rows", "rows", numeric=True),
-        field("source", "source"),
+    columns: list[Column[ValidatedError]] = [
+        Column("dtype", lambda known: known.dtype),
+        Column("kind", lambda known: known.kind),
+        Column("mean error", lambda known: f"{known.error:.1%}", numeric=True),
+        Column("rows", lambda known: known.rows, numeric=True),
+        Column("source", lambda known: known.source),
     ]
-    yield Fitted(Table.of("Errors on timings that were set aside", columns, device["errors"]))
+    yield Fitted(Table.of("Errors on held-out timings", columns, device.errors))
     yield line(f"{times}. Other dtypes and layer kinds are unvalidated.")
 
 
-def figures(document: Json) -> Lines:
-    for device in document["devices"]:
-        yield Fitted(_figure_table(device))
+def device_details(document: DeviceList) -> Lines:
+    for device in document.devices:
+        yield Fitted(tables.parameters(device, ranges=True))
         yield from _errors(device)
-        if device["reason"]:
-            yield line(f"Unavailable: {device['reason']}")
-        if device["roofs"]:
-            yield line(f"Roofs: {tables.roofs_text(device['roofs'])}")
-        for key, value in device["context"].items():
+        if device.reason:
+            yield line(f"Unavailable: {device.reason}")
+        if device.roofs:
+            yield line(f"Roofs: {phrases.roofs(device.roofs)}")
+        for key, value in device.context.items():
             yield line(f"{key}: {value}")
 
 
-def ceilings(document: Json) -> Lines:
-    alone = document["scaling"][0] if len(document.get("scaling", [])) > 1 else None
-    single = alone["compute"] | alone["bandwidth"] | {"launch": alone["launch_s"]} if alone else {}
+class _Roof(NamedTuple):
+    name: str
+    value: float
+    unit: str
+    ridge: float | None = None
 
-    def row(roof: str, value: float, unit: str, ridge: float | None = None) -> Json:
-        probes = [r for r in document["readings"] if r["roof"] == roof]
-        tried = ", ".join(f"{r['kernel']} {fmt.si(r['value'], unit)}" for r in probes)
-        return {
-            "roof": roof,
-            "value": fmt.si(value, unit),
-            "single": fmt.si(single.get(roof), unit),
-            "ridge": fmt.number(ridge),
-            "tried": tried,
-        }
 
-    dram = document["bandwidth"]["dram"]
-    rows = [row(dtype, peak, "op/s", peak / dram) for dtype, peak in document["compute"].items()]
-    rows += [row(level, rate, "B/s") for level, rate in document["bandwidth"].items()]
-    rows.append(row("launch", document["launch_s"], "s"))
-    columns = [
-        field("roof", "roof"),
-        Column("value", lambda each: each["value"], numeric=True),
-        *([Column("1 thread", lambda each: each["single"], numeric=True)] if alone else []),
-        Column("ridge, op/B", lambda each: each["ridge"], numeric=True),
-        *([field("best of", "tried")] if document["readings"] else []),
+def _roof_table(document: Ceilings) -> Table:
+    dram = document.bandwidth["dram"]
+    roofs = [_Roof(dtype, peak, "op/s", peak / dram) for dtype, peak in document.compute.items()]
+    roofs += [_Roof(level, rate, "B/s") for level, rate in document.bandwidth.items()]
+    roofs.append(_Roof("launch", document.launch_s, "s"))
+
+    def readings(roof: _Roof) -> str:
+        own = [each for each in document.readings if each.roof == roof.name]
+        return ", ".join(f"{each.kernel} {fmt.si(each.value, roof.unit)}" for each in own)
+
+    columns: list[Column[_Roof]] = [
+        Column("roof", lambda roof: roof.name),
+        Column("value", lambda roof: fmt.si(roof.value, roof.unit), numeric=True),
+        Column("ridge, op/B", lambda roof: fmt.number(roof.ridge), numeric=True),
     ]
-    threads = f", {document['threads']} threads" if document["threads"] else ""
-    yield Fitted(
-        Table.of(f"{document['device']} ({document['provenance']}{threads})", columns, rows)
-    )
-    if links := document.get("links"):
-        columns = [
-            field("link", "name"),
-            Column("bandwidth", lambda link: fmt.si(link["bytes_per_s"], "B/s"), numeric=True),
-            Column("latency", lambda link: fmt.si(link["latency_s"], "s"), numeric=True),
+    if document.scaling and len(document.scaling) > 1:
+        first = document.scaling[0]
+        single = first.compute | first.bandwidth | {"launch": first.launch_s}
+        columns.insert(
+            2, Column("1 thread", lambda r: fmt.si(single.get(r.name), r.unit), numeric=True)
+        )
+    if document.readings:
+        columns.append(Column("best of", readings))
+    threads = f", {document.threads} threads" if document.threads else ""
+    return Table.of(f"{document.device} ({document.provenance}{threads})", columns, roofs)
+
+
+def _curve_table(curve: Curve) -> Table:
+    columns: list[Column[tuple[float, float]]] = [
+        Column(curve.x_label, lambda point: f"{point[0]:g}"),
+        Column("rate", lambda point: fmt.si(point[1], curve.unit)),
+    ]
+    title = f"{curve.study}: {curve.reason or curve.series}"
+    return Table.of(title, columns, zip(curve.x, curve.y, strict=True))
+
+
+def ceilings(document: Ceilings) -> Lines:
+    yield Fitted(_roof_table(document))
+    if document.links:
+        columns: list[Column[Link]] = [
+            Column("link", lambda link: link.name),
+            Column("bandwidth", lambda link: fmt.si(link.bytes_per_s, "B/s"), numeric=True),
+            Column("latency", lambda link: fmt.si(link.latency_s, "s"), numeric=True),
         ]
-        yield Fitted(Table.of("Links", columns, links))
-    for curve in document.get("curves", []):
-        if curve["study"] != "link" or curve["reason"]:
+        yield Fitted(Table.of("Links", columns, document.links))
+    for curve in document.curves or []:
+        if curve.study != "link" or curve.reason:
             yield Fitted(_curve_table(curve))
 
 
-def _curve_table(curve: Json) -> Table:
-    points = [
-        {"x": f"{x:g}", "y": fmt.si(y, curve["unit"])}
-        for x, y in zip(curve["x"], curve["y"], strict=True)
-    ]
-    title = f"{curve['study']}: {curve['reason'] or curve['series']}"
-    return Table.of(title, [field(curve["x_label"], "x"), field("rate", "y")], points)
+def _count_column(status: Status) -> Column[list[Check]]:
+    return Column(status, lambda own: sum(check.status == status for check in own), numeric=True)
 
 
-def verification(document: Json) -> Lines:
-    groups: dict[tuple[str, str], list[Json]] = {}
-    for check in document["checks"]:
-        groups.setdefault((check["device"], check["dtype"]), []).append(check)
-    checked = {device for (device, _), own in groups.items() if any(c["outputs"] for c in own)}
-    rows = [
-        {"device": device, "dtype": dtype, "outputs": sum(check["outputs"] for check in own)}
-        | dict.fromkeys(("ok", "failed", "unsupported"), 0)
-        | Counter(check["status"] for check in own)
-        for (device, dtype), own in groups.items()
-        if any(check["status"] != "unsupported" for check in own)
+def verification(document: Verification) -> Lines:
+    groups: dict[tuple[str, str], list[Check]] = {}
+    for check in document.checks:
+        groups.setdefault((check.device, check.dtype), []).append(check)
+    columns: list[Column[list[Check]]] = [
+        Column("device", lambda own: own[0].device),
+        Column("dtype", lambda own: own[0].dtype),
+        _count_column("ok"),
+        _count_column("failed"),
+        _count_column("unsupported"),
+        Column("outputs", lambda own: sum(check.outputs for check in own), numeric=True),
     ]
-    counts = [field(key, key, numeric=True) for key in ("ok", "failed", "unsupported", "outputs")]
-    yield Fitted(
-        Table.of("Checks", [field("device", "device"), field("dtype", "dtype"), *counts], rows)
-    )
+    rows = [own for own in groups.values() if any(c.status != "unsupported" for c in own)]
+    yield Fitted(Table.of("Checks", columns, rows))
+    checked = {check.device for check in document.checks if check.outputs}
     skipped: dict[str, str] = {}
-    for check in document["checks"]:
-        # That a device computes no values at all says more than that it lacks one dtype.
-        if check["device"] not in checked and "no values" not in skipped.get(check["device"], ""):
-            skipped[check["device"]] = check["reason"]
+    for check in document.checks:
+        # Prefer the reason that a device computes no values at all to its lack of one dtype.
+        if check.device not in checked and "no values" not in skipped.get(check.device, ""):
+            skipped[check.device] = str(check.reason)
     for device, reason in skipped.items():
         yield line(f"{device} was not checked: {reason}")
-    for check in document["checks"]:
-        if check["status"] == "failed":
-            yield line("FAILED {device} {dtype} {impl} {layer}: {reason}".format_map(check))
-    yield line("{passed} passed, {failed} failed, {unsupported} unsupported".format_map(document))
+    for c in document.checks:
+        if c.status == "failed":
+            yield line(f"FAILED {c.device} {c.dtype} {c.impl} {c.layer}: {c.reason}")
+    yield line(
+        f"{document.passed} passed, {document.failed} failed, {document.unsupported} unsupported"
+    )

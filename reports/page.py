@@ -7,13 +7,15 @@ from pathlib import Path
 import jinja2
 from matplotlib.figure import Figure
 
-from ridgebench._core import UNVALIDATED_MARGIN
-from ridgebench.reports import figures, tables
+from ridgebench.reports import figures
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import tables as advice_tables
 from ridgebench.reports.advice import words
 from ridgebench.reports.figures.painters import of_network
+from ridgebench.reports.figures.results import painters
 from ridgebench.reports.formatting import Json
+from ridgebench.reports.results import phrases, remarks, tables
+from ridgebench.schema.results import UNVALIDATED_MARGIN, ResultsDocument
 
 _PIXELS_PER_INCH = 120
 """One scale for all, at which a figure's text is about the size of a table's."""
@@ -57,15 +59,17 @@ def _sections(advice: Json, listed: Callable[..., bool] = lambda *_: True) -> li
     return sections
 
 
-def render(document: Json, advice: Json) -> str:
+def render(document: ResultsDocument, advice: Json) -> str:
     """The report of a results document, with the advice that its records give."""
     return load_template("report.html").render(
         document=document,
-        images={name: embedded(figure) for name, figure in figures.draw_all(document)},
+        images={name: embedded(figure) for name, figure in figures.draw_all(painters(document))},
         advice=advice,
         sections=_sections(advice),
         margin=UNVALIDATED_MARGIN,
         tables=tables,
+        phrases=phrases,
+        remarks=remarks,
     )
 
 

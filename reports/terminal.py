@@ -1,4 +1,4 @@
-"""Results in the terminal."""
+"""Lines and tables for the terminal."""
 
 from collections.abc import Iterator
 
@@ -11,8 +11,9 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports import remarks, tables
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.tables import Table
+
+Lines = Iterator[RenderableType]
 
 
 def line(text: str) -> Text:
@@ -25,9 +26,9 @@ def _padded(text: str, width: int, right: bool) -> str:
 
 
 class Fitted:
-    """A table that drops its inessential columns, last first, until it fits the terminal."""
+    """A table that drops its optional columns, last first, until it fits the terminal."""
 
-    def __init__(self, table: tables.Table) -> None:
+    def __init__(self, table: Table) -> None:
         self.table = table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -42,7 +43,7 @@ class Fitted:
         yield Text(fmt.printable(self.table.title), style="bold")
         width = sum(widths[i] for i in shown) - 2
         if width <= options.max_width:
-            # Rich lays out some thousands of cells a second, and a sweep has far more.
+            # Laid out by hand: Rich takes a second for a few thousand cells, and sweeps have more.
             lines = [
                 "  ".join(_padded(row[i], widths[i] - 2, columns[i].numeric) for i in shown)
                 for row in rows
@@ -65,13 +66,3 @@ class Fitted:
                 rich.add_row(*(Text(row[i]) for i in shown))
             yield rich
         yield Text()
-
-
-def summary(document: Json) -> Iterator[RenderableType]:
-    yield from map(Fitted, tables.summary(document))
-    yield from map(line, remarks.caveats(document))
-
-
-def full(document: Json) -> Iterator[RenderableType]:
-    yield from map(Fitted, tables.records(document))
-    yield from summary(document)

@@ -49,8 +49,8 @@ def draw(document: Json, name: str | None) -> Figure:
     return figure
 
 
-def draw_all(document: Json) -> Iterator[tuple[str, Figure]]:
-    for name, painter in painters.of(document).items():
+def draw_all(known: Mapping[str, Callable[[], Figure]]) -> Iterator[tuple[str, Figure]]:
+    for name, painter in known.items():
         with house_style():
             figure = painter()
         yield name, figure
@@ -75,12 +75,9 @@ def rendered_files(
     known: Mapping[str, Callable[[], Figure]], file_format: str
 ) -> Iterator[tuple[str, bytes]]:
     """The name and contents of each figure's file. Each is drawn only when it is reached."""
-    for name, painter in known.items():
-        with house_style():
-            figure = painter()
+    for name, figure in draw_all(known):
         yield f"{name}.{file_format}", rendered(figure, file_format)
 
 
 def files(document: Json, file_format: str) -> Iterator[tuple[str, bytes]]:
-    for name, figure in draw_all(document):
-        yield f"{name}.{file_format}", rendered(figure, file_format)
+    return rendered_files(painters.of(document), file_format)

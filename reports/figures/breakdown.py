@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from ridgebench.reports import causes
-from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.results import causes
+from ridgebench.schema.results import ResultsDocument
 
 # A part has one colour in every report. Useful work comes first, and what is unlisted last.
 _CYCLES = {
@@ -37,12 +36,14 @@ _JOULES = {
 _SPARE = ("#332288", "#999933", "#444444", "#44aa99")
 
 
-def _stacks(document: Json, parts: causes.Parts, known: dict[str, str], what: str) -> Figure:
+def _stacks(
+    document: ResultsDocument, parts: causes.Breakdown, known: dict[str, str], what: str
+) -> Figure:
     panels = {
         group: {device: causes.shares(records, parts) for device, records in own.items()}
         for group, own in causes.grouped(document, parts).items()
     }
-    devices = [d for d in document["devices"] if any(d["name"] in own for own in panels.values())]
+    devices = [d for d in document.devices if any(d.name in own for own in panels.values())]
     seen = {part for own in panels.values() for shares in own.values() for part in shares}
     colours = {part: colour for part, colour in known.items() if part in seen} | {
         part: _SPARE[number % len(_SPARE)] for number, part in enumerate(sorted(seen - set(known)))
@@ -57,11 +58,11 @@ def _stacks(document: Json, parts: causes.Parts, known: dict[str, str], what: st
     for number, (axes, (group, own)) in enumerate(zip(grid.flat, panels.items(), strict=False)):
         bars: dict[str, list[list[tuple[float, float]]]] = {part: [] for part in colours}
         for row, device in enumerate(devices):
-            if device["name"] not in own:
+            if device.name not in own:
                 axes.text(0.02, row, "none", va="center", fontsize=7, color=style.SOFT)
             left = 0.0
             for part in colours:
-                if share := own.get(device["name"], {}).get(part):
+                if share := own.get(device.name, {}).get(part):
                     bars[part].append(style.box(left, row - 0.4, share, 0.8))
                     left += share
         for part, boxes in bars.items():
@@ -80,9 +81,9 @@ def _stacks(document: Json, parts: causes.Parts, known: dict[str, str], what: st
     return figure
 
 
-def cycles(document: Json) -> Figure:
-    return _stacks(document, fmt.cycles_by_cause, _CYCLES, "cycles")
+def cycles(document: ResultsDocument) -> Figure:
+    return _stacks(document, causes.cycles, _CYCLES, "cycles")
 
 
-def joules(document: Json) -> Figure:
+def joules(document: ResultsDocument) -> Figure:
     return _stacks(document, causes.joules, _JOULES, "energy")

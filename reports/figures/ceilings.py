@@ -1,4 +1,6 @@
-"""A processor's roofs alone: as a hierarchical roofline, and against the thread count."""
+"""The figures of `ceilings`: a hierarchical roofline, and the roofs by thread count."""
+
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -6,18 +8,18 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.figures import roofline, style
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.figures import curves, roofline, style
+from ridgebench.schema.ceilings import Ceilings, Roofs, ThreadRoofs, curves_by_study
 
 
 def _threads(count: int) -> str:
     return "1 thread" if count == 1 else f"{count} threads"
 
 
-def _roofs(axes: Axes, roofs: Json) -> None:
-    top, fastest = max(roofs["compute"].values()), max(roofs["bandwidth"].values())
+def _roofs(axes: Axes, roofs: Roofs) -> None:
+    top, fastest = max(roofs.compute.values()), max(roofs.bandwidth.values())
     left, right = axes.get_xlim()
-    for level, rate in roofs["bandwidth"].items():
+    for level, rate in roofs.bandwidth.items():
         main = level == "dram"
         axes.plot(
             [left, top / rate],
@@ -26,59 +28,59 @@ def _roofs(axes: Axes, roofs: Json) -> None:
             linewidth=1.4 if main else 0.6,
         )
     bundles: list[list[str]] = []  # Dtypes with nearly one peak share a label.
-    for dtype in sorted(roofs["compute"], key=roofs["compute"].get, reverse=True):
-        peak = roofs["compute"][dtype]
+    for dtype in sorted(roofs.compute, key=roofs.compute.__getitem__, reverse=True):
+        peak = roofs.compute[dtype]
         axes.plot([peak / fastest, right], [peak, peak], color=style.INK, linewidth=0.9)
-        if bundles and peak > roofs["compute"][bundles[-1][0]] / 1.3:
+        if bundles and peak > roofs.compute[bundles[-1][0]] / 1.3:
             bundles[-1].append(dtype)
         else:
             bundles.append([dtype])
     for bundle in bundles:
-        label = ", ".join(f"{dtype} {fmt.si(roofs['compute'][dtype], 'op/s')}" for dtype in bundle)
-        height = 1.04 * roofs["compute"][bundle[0]]
+        label = ", ".join(f"{dtype} {fmt.si(roofs.compute[dtype], 'op/s')}" for dtype in bundle)
+        height = 1.04 * roofs.compute[bundle[0]]
         axes.text(right, height, label, ha="right", va="bottom", fontsize=6.5)
 
 
-@style.house_style()
-def hierarchy(document: Json) -> Figure:
-    """For one thread and for all, to one scale."""
-    first, last = document["scaling"][0], document["scaling"][-1]
+def _hierarchy(device: str, by_threads: list[ThreadRoofs]) -> Figure:
+    """The roofs of one thread beside those of all threads, on the same scale."""
+    first, last = by_threads[0], by_threads[-1]
     panels = [first] if first is last else [first, last]
-    top = max(last["compute"].values())
-    left = min(first["compute"].values()) / max(first["bandwidth"].values()) / 12
+    top = max(last.compute.values())
+    left = min(first.compute.values()) / max(first.bandwidth.values()) / 12
     figure = Figure(figsize=(4 * len(panels), 3.6), constrained_layout=False)
     figure.subplots_adjust(left=0.16 / len(panels), right=0.98, bottom=0.13, top=0.92, wspace=0.2)
     for number, roofs in enumerate(panels, start=1):
         axes = figure.add_subplot(1, len(panels), number)
         axes.set(xscale="log", yscale="log", xlabel=roofline.ACROSS)
-        axes.set_xlim(left, 12 * top / last["bandwidth"]["dram"])
-        axes.set_ylim(left * first["bandwidth"]["dram"], 2 * top)
+        axes.set_xlim(left, 12 * top / last.bandwidth["dram"])
+        axes.set_ylim(left * first.bandwidth["dram"], 2 * top)
         style.log_ticks(axes.xaxis, prefixes=False)
         style.log_ticks(axes.yaxis, prefixes=True)
         axes.grid(visible=True)
-        axes.set_title(f"{document['device']} (measured, {_threads(roofs['threads'])})")
+        axes.set_title(f"{device} (measured, {_threads(roofs.threads)})")
         _roofs(axes, roofs)
-        roofline.label_slopes(axes, roofs["bandwidth"])
+        roofline.label_slopes(axes, roofs.bandwidth)
     figure.axes[0].set_ylabel(roofline.UP)
     return figure
 
 
-@style.house_style()
-def scaling(document: Json) -> Figure:
-    points = document["scaling"]
-    counts = [point["threads"] for point in points]
+def _scaling(device: str, points: list[ThreadRoofs]) -> Figure:
+    counts = [point.threads for point in points]
     figure = Figure(figsize=(7, 3.2))
-    panels = (("compute", "Peaks", "Ops per second"), ("bandwidth", "Memory", "Bytes per second"))
-    for number, (table, title, label) in enumerate(panels, start=1):
+    panels = (
+        ([point.compute for point in points], "Peaks", "Ops per second"),
+        ([point.bandwidth for point in points], "Memory", "Bytes per second"),
+    )
+    for number, (tables, title, label) in enumerate(panels, start=1):
         axes = figure.add_subplot(1, 2, number)
-        for (roof, alone), colour in zip(points[0][table].items(), style.PALETTE, strict=False):
-            known = [point for point in points if roof in point[table]]
-            across, up = [p["threads"] for p in known], [p[table][roof] for p in known]
+        for (roof, alone), colour in zip(tables[0].items(), style.PALETTE, strict=False):
+            across = [count for count, table in zip(counts, tables, strict=True) if roof in table]
+            up = [table[roof] for table in tables if roof in table]
             name = f"{roof}, x{up[-1] / alone:.1f}"
             axes.plot(across, up, "o-", color=colour, markersize=3, linewidth=1, label=name)
             axes.plot(counts, [alone * n for n in counts], ":", color=colour, linewidth=0.7)
         axes.set(xscale="log", yscale="log", xlabel="Threads", ylabel=label)
-        axes.set_title(f"{title} of {document['device']} (measured)")
+        axes.set_title(f"{title} of {device} (measured)")
         style.log_ticks(axes.yaxis, prefixes=True)
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.set_xticks(counts, [str(count) for count in counts])
@@ -88,3 +90,15 @@ def scaling(document: Json) -> Figure:
     ideal = Line2D([], [], linestyle=":", color=style.SOFT, linewidth=0.7)
     figure.legend([ideal], ["in proportion to the threads"], loc="outside lower center")
     return figure
+
+
+def painters(document: Ceilings) -> style.Painters:
+    known: style.Painters = {}
+    if document.scaling:
+        known["roofline"] = partial(_hierarchy, document.device, document.scaling)
+        known["scaling"] = partial(_scaling, document.device, document.scaling)
+    if studies := curves_by_study(document.curves):
+        known["curves"] = partial(
+            curves.characterisation, document.device, document.provenance, studies
+        )
+    return known

@@ -1,6 +1,7 @@
 """Devices side by side: perf/W by family, and every kind of layer on every device."""
 
 import math
+from statistics import fmean
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -9,34 +10,44 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.figure import Figure
 
-from ridgebench.reports import causes
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.results import causes, phrases
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument
+from ridgebench.schema.verdicts import Ranking, Standing
 
 
-def power_rankings(document: Json) -> dict[str, Json]:
+def power_rankings(document: ResultsDocument) -> dict[str, Ranking]:
     """By family, the perf/W rankings that have a value."""
     return {
-        verdict["family"]: ranking
-        for verdict in document["verdicts"]
-        for ranking in verdict["rankings"]
-        if ranking["metric"] == "perf_per_watt" and any(s["value"] for s in ranking["standings"])
+        verdict.family: ranking
+        for verdict in document.verdicts
+        for ranking in verdict.rankings
+        if ranking.metric == "perf_per_watt" and any(s.value for s in ranking.standings)
     }
 
 
-def _standings(axes: Axes, devices: list[Json], ranking: Json) -> None:
-    standings = {standing["device"]: standing for standing in ranking["standings"]}
+def _why_unranked(standing: Standing | None) -> str:
+    if standing is None:
+        return "not run"
+    if standing.break_even_w:
+        return f"breaks even at {fmt.si(standing.break_even_w, 'W')}"
+    return (standing.unranked or "no ops").partition(";")[0]
+
+
+def _standings(axes: Axes, devices: list[Device], ranking: Ranking) -> None:
+    standings = {standing.device: standing for standing in ranking.standings}
     for row, device in enumerate(devices):
-        standing = standings.get(device["name"], {"value": None, "unranked": "not run"})
-        if not (value := standing["value"]):
-            why = (standing["unranked"] or "no ops").partition(";")[0]
-            if watts := standing.get("break_even_w"):
-                why = f"breaks even at {fmt.si(watts, 'W')}"
+        standing = standings.get(device.name)
+        if standing is None or not (value := standing.value):
+            why = _why_unranked(standing)
             left = axes.get_xlim()[0] * 1.2
             axes.text(left, row, f"unranked: {why}", va="center", fontsize=7, color=style.SOFT)
             continue
-        low, high = value / (1 + standing["margin"]), value * (1 + standing["margin"])
+        factor = 1 + (standing.margin or 0)
+        low, high = value / factor, value * factor
         colour = style.colour_of(devices, device)
         axes.plot(
             [low, value, high],
@@ -47,7 +58,7 @@ def _standings(axes: Axes, devices: list[Json], ranking: Json) -> None:
             markevery=[1],
             linewidth=1,
         )
-        others = [v for basis, v in standing["by_basis"].items() if basis != ranking["power_basis"]]
+        others = [v for basis, v in standing.by_basis.items() if basis != ranking.power_basis]
         axes.plot(
             others,
             [row] * len(others),
@@ -57,20 +68,20 @@ def _standings(axes: Axes, devices: list[Json], ranking: Json) -> None:
             fillstyle="none",
             markeredgewidth=0.7,
         )
-        label = f"{fmt.si(value)}, {standing['dtype']}"
+        label = f"{fmt.si(value)}, {standing.dtype}"
         axes.text(max([high, *others]) * 1.3, row, label, va="center", fontsize=7)
 
 
-def perf_per_watt(document: Json) -> Figure:
+def perf_per_watt(document: ResultsDocument) -> Figure:
     """Dots, not bars: on a logarithmic axis a bar's length means nothing."""
     rankings = power_rankings(document)
-    devices = [device for device in document["devices"] if device["available"]]
+    devices = [device for device in document.devices if device.available]
     columns = min(2, len(rankings))
     rows = math.ceil(len(rankings) / columns)
     figure = Figure(figsize=(1.8 + 2.9 * columns, 0.3 + rows * (0.65 + 0.17 * len(devices))))
     grid = figure.subplots(rows, columns, squeeze=False)
-    ranked = [(r, s) for r in rankings.values() for s in r["standings"] if s["value"]]
-    values = [value for _, standing in ranked for value in standing["by_basis"].values()]
+    ranked = [(r, s) for r in rankings.values() for s in r.standings if s.value]
+    values = [value for _, standing in ranked for value in standing.by_basis.values()]
     label_room = 2 * (4 * max(values) / min(values)) ** 0.4
     for axes in grid.flat[len(rankings) :]:
         axes.set_visible(False)
@@ -85,39 +96,40 @@ def perf_per_watt(document: Json) -> Figure:
         axes.set_ylim(len(devices) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)
         axes.grid(visible=True, axis="x")
-        axes.set_title(f"{fmt.FAMILIES[family]} layers (watts: {ranking['power_basis']})")
+        axes.set_title(f"{phrases.FAMILIES[family]} layers (watts: {ranking.power_basis})")
         _standings(axes, devices, ranking)
-    others = sorted({b for r, s in ranked for b in s["by_basis"] if b != r["power_basis"]})
+    others = sorted({b for r, s in ranked for b in s.by_basis if b != r.power_basis})
     hollow = f" (hollow: by {' or '.join(others)})" if others else ""
     figure.supxlabel(f"Ops per joule{hollow}", fontsize=8)
     return figure
 
 
-def _cell(records: list[Json]) -> tuple[float | None, str]:
+def _cell(records: list[Record]) -> tuple[float | None, str]:
     """The time-weighted share of the roof, and the cell's text. A layer's fastest record counts."""
     fastest = causes.fastest(records)
-    ran = [record for record in fastest if record["status"] == "ok"]
+    ran = [record for record in fastest if record.status == "ok"]
     if not ran:
         return None, "did not run"
-    time = sum(record["time_s"] * record["count"] for record in ran)
-    work, unit = ("ops", "op/s") if any(record["ops"] for record in ran) else ("bytes", "B/s")
-    rate = fmt.si(sum(record[work] * record["count"] for record in ran) / time, unit)
-    share = None
-    if all(record["roof_fraction"] is not None for record in ran):
-        share = sum(r["roof_fraction"] * r["time_s"] * r["count"] for r in ran) / time
+    times = [(record.time_s or 0) * record.count for record in ran]
+    if ops := sum(record.ops * record.count for record in ran):
+        rate = fmt.si(ops / sum(times), "op/s")
+    else:
+        rate = fmt.si(sum(record.bytes * record.count for record in ran) / sum(times), "B/s")
+    shares = [record.roof_fraction for record in ran if record.roof_fraction is not None]
+    share = fmean(shares, times) if len(shares) == len(ran) else None
     partial = f" ({len(ran)} of {len(fastest)})" if len(ran) < len(fastest) else ""
     return share, f"{fmt.percent(share)}{partial}\n{rate}"
 
 
-def matrix(document: Json) -> Figure:
-    cells: dict[tuple[str, str], list[Json]] = {}
-    for record in document["records"]:
-        cells.setdefault((record["kind"], record["device"]), []).append(record)
+def matrix(document: ResultsDocument) -> Figure:
+    cells: dict[tuple[str, str], list[Record]] = {}
+    for record in document.records:
+        cells.setdefault((record.kind, record.device), []).append(record)
     order = [kind for kinds in fmt.KINDS.values() for kind in kinds]
     kinds = sorted(
         {kind for kind, _ in cells}, key=lambda k: (order.index(k) if k in order else len(order), k)
     )
-    devices = [d for d in document["devices"] if any(name == d["name"] for _, name in cells)]
+    devices = [d for d in document.devices if any(name == d.name for _, name in cells)]
 
     figure = Figure(figsize=(max(4.0, 2.0 + 0.72 * len(kinds)), 0.5 + 0.32 * max(4, len(devices))))
     axes = figure.add_subplot()
@@ -125,16 +137,16 @@ def matrix(document: Json) -> Figure:
     boxes, fills, labels = [], [], []
     for row, device in enumerate(devices):
         for column, kind in enumerate(kinds):
-            share, text = _cell(cells.get((kind, device["name"]), []))
+            share, text = _cell(cells.get((kind, device.name), []))
             boxes.append(style.box(column - 0.5, row - 0.5, 1, 1))
             fills.append(to_rgba("#eeeeee") if share is None else colours(min(float(share), 1.0)))
             ink = "white" if (share or 0) > 0.6 else style.INK
             axes.text(
                 column, row, text, ha="center", va="center", fontsize=7, color=ink, in_layout=False
             )
-        dtypes = {r["dtype"] for kind in kinds for r in cells.get((kind, device["name"]), [])}
+        dtypes = {r.dtype for kind in kinds for r in cells.get((kind, device.name), [])}
         labels.append(
-            f"{style.short(device['name'], 24)}\n{device['provenance']}, {'+'.join(sorted(dtypes))}"
+            f"{style.short(device.name, 24)}\n{device.provenance}, {'+'.join(sorted(dtypes))}"
         )
     axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors="white"))
     axes.set_xticks(range(len(kinds)), [style.short(kind, 12) for kind in kinds])

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,55 +10,55 @@ from matplotlib.lines import Line2D
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import roofline, style
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.figures.roofline import Point, Roofline
+from ridgebench.schema.devices import Device
 
 _PER_PANEL = 9
 _LABEL_HEIGHT = 0.092
-"""Of a roof's two lines of text, as a share of the axes."""
+"""The height of a roof's two-line label, as a share of the axes' height."""
 
 
 @dataclass(frozen=True)
-class _Roofline:
-    """A device's DRAM roof in its main dtype, and its matrix layers and stencils, or else all."""
+class _MainRoof:
+    """A device's DRAM roof in its main dtype. It shows only matrix layers and stencils, if any."""
 
-    device: Json
-    points: list[Json]
+    device: Device
+    points: list[Point]
     dtype: str
     peak: float
     rate: float
 
     @property
     def name(self) -> str:
-        return f"{style.short(self.device['name'], 24)}, {self.device['provenance']}"
+        return f"{style.short(self.device.name, 24)}, {self.device.provenance}"
 
 
-def _roofline_of(document: Json, device: Json) -> _Roofline:
-    every = roofline.points_of(document, device)
-    points = [point for point in every if fmt.group_of(point) != fmt.OTHER] or every
-    dtype, roofs = roofline.dtypes_of(points)[0], device["roofs"]
-    return _Roofline(device, points, dtype, roofs["compute"][dtype], roofs["bandwidth"]["dram"])
+def _main_roof(full: Roofline) -> _MainRoof:
+    points = [point for point in full.points if point.group != fmt.OTHER] or full.points
+    dtype, roofs = roofline.dtypes_of(points)[0], full.roofs
+    return _MainRoof(full.device, points, dtype, roofs.compute[dtype], roofs.bandwidth["dram"])
 
 
 def _draw(
-    axes: Axes, own: list[_Roofline], every: list[_Roofline], size: float
+    axes: Axes, own: list[_MainRoof], every: list[_MainRoof], size: float
 ) -> dict[str, Line2D]:
-    """`own` to the scale of `every`. It returns the keys that its points need."""
+    """Draws `own` on axes that would hold `every`. Returns the legend keys for its points."""
     points = [point for each in every for point in each.points]
     roofline.frame(axes, points, [(each.peak, each.rate) for each in every])
-    groups = {fmt.group_of(point) for point in points}
+    groups = {point.group for point in points}
     keys = {
         g: roofline.key(marker, style.SOFT) for g, marker in style.MARKERS.items() if g in groups
     }
     for each, colour in zip(own, style.PALETTE, strict=False):
-        name, provenance = each.device["name"], each.device["provenance"]
+        name, provenance = each.device.name, each.device.provenance
         dashes = "-" if provenance == "measured" else "--"
         roof = roofline.draw_roof(axes, each.peak, each.rate, colour, 1.3, dashes)
         roof.set_label(style.legend_label(name, provenance, each.dtype))
-        # Only operands in a faster memory take a point past the DRAM slope, but not its roof.
-        sides: dict[bool, list[Json]] = {}
+        # A point above the DRAM slope and below its own roof has operands in a faster memory.
+        sides: dict[bool, list[Point]] = {}
         for point in each.points:
-            above_slope = point["ops_per_s"] > fmt.intensity(point) * each.rate
-            hollow = above_slope and not point["above_roof"]
+            above_slope = point.rate > point.intensity * each.rate
+            hollow = above_slope and not point.above_roof
             sides.setdefault(hollow, []).append(point)
         for hollow, some in sides.items():
             for group in style.MARKERS:
@@ -67,16 +68,16 @@ def _draw(
     return keys | roofline.flag_above(axes, [point for each in own for point in each.points])
 
 
-def _name_roofs(axes: Axes, every: list[_Roofline]) -> None:
+def _name_roofs(axes: Axes, every: list[_MainRoof]) -> None:
     """In the margin, level with each roof, or below the label above where they would collide."""
     bottom, top = axes.get_ylim()
     coloured = sorted(zip(every, style.PALETTE, strict=False), key=lambda pair: -pair[0].peak)
+    text = partial(axes.text, transform=axes.transAxes)
     free = 1 - _LABEL_HEIGHT / 2
     for number, (each, colour) in enumerate(coloured):
         level = math.log(each.peak / bottom) / math.log(top / bottom)
         height = max(min(level, free), (len(every) - number - 0.5) * _LABEL_HEIGHT)
         free = height - _LABEL_HEIGHT
-        where: Json = {"transform": axes.transAxes, "clip_on": False}
         axes.plot(
             [1, 1.025],
             [level, height],
@@ -84,32 +85,32 @@ def _name_roofs(axes: Axes, every: list[_Roofline]) -> None:
             linewidth=0.6,
             scalex=False,
             scaley=False,
-            **where,
+            transform=axes.transAxes,
+            clip_on=False,
         )
         limits = f"{fmt.si(each.peak, 'op/s')} in {each.dtype}, {fmt.si(each.rate, 'B/s')}"
-        axes.text(1.032, height, each.name, va="bottom", weight="bold", color=colour, **where)
-        axes.text(1.032, height - 0.005, limits, va="top", size=7, color=style.SOFT, **where)
+        text(1.032, height, each.name, va="bottom", weight="bold", color=colour)
+        text(1.032, height - 0.005, limits, va="top", size=7, color=style.SOFT)
 
 
-def _name_limits(axes: Axes, every: list[_Roofline]) -> None:
+def _name_limits(axes: Axes, every: list[_MainRoof]) -> None:
     """Says what the slopes and the flat parts mean, above the highest of each."""
     (left, right), peak = axes.get_xlim(), max(each.peak for each in every)
     rate = max(each.rate for each in every)
-    look: Json = {"color": style.SOFT, "size": 7.5, "style": "italic", "va": "bottom"}
-    axes.text(right / 1.1, peak * 1.12, "limited by arithmetic", ha="right", **look)
+    text = partial(axes.text, color=style.SOFT, size=7.5, style="italic", va="bottom")
+    text(right / 1.1, peak * 1.12, "limited by arithmetic", ha="right")
     middle = math.sqrt(max(left, axes.get_ylim()[0] / rate) * peak / rate)
-    axes.text(
+    text(
         middle,
         middle * rate * 1.2,
         "limited by memory",
         ha="center",
         rotation=roofline.slope_angle(axes),
         rotation_mode="anchor",
-        **look,
     )
 
 
-def _together(every: list[_Roofline]) -> Figure:
+def _together(every: list[_MainRoof]) -> Figure:
     width = 6.1 + 0.075 * max(22, *(len(each.name) for each in every))
     figure = Figure(figsize=(width, 4.6), constrained_layout=False)
     axes = figure.add_axes((0.62 / width, 0.22, 5.3 / width, 0.76))
@@ -130,11 +131,11 @@ def _together(every: list[_Roofline]) -> Figure:
     return figure
 
 
-def _in_panels(every: list[_Roofline]) -> Figure:
+def _in_panels(every: list[_MainRoof]) -> Figure:
     """A panel for each kind of chip, so that no two devices in one share a colour."""
     panels = []
     for chip, title in style.CHIPS.items():
-        own = [each for each in every if each.device["chip"] == chip]
+        own = [each for each in every if each.device.chip == chip]
         panels += [(title, own[i : i + _PER_PANEL]) for i in range(0, len(own), _PER_PANEL)]
     columns = min(2, len(panels))
     rows = math.ceil(len(panels) / columns)
@@ -159,6 +160,6 @@ def _in_panels(every: list[_Roofline]) -> Figure:
     return figure
 
 
-def rooflines(document: Json) -> Figure:
-    every = [_roofline_of(document, device) for device in roofline.drawable_devices(document)]
+def rooflines(devices: list[Roofline]) -> Figure:
+    every = list(map(_main_roof, devices))
     return _together(every) if len(every) <= style.MANY else _in_panels(every)

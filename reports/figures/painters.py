@@ -6,53 +6,24 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError
-from ridgebench.reports import causes
 from ridgebench.reports.advice.tables import split_entries
-from ridgebench.reports.curves import studies_of
 from ridgebench.reports.figures import (
     batches,
-    breakdown,
     ceilings,
-    comparison,
-    curves,
-    overlay,
-    roofline,
+    results,
     studies,
     sweeps,
 )
 from ridgebench.reports.figures.placement import placement
 from ridgebench.reports.figures.validation import predicted_against_measured
-from ridgebench.reports.formatting import Json, cycles_by_cause
+from ridgebench.reports.formatting import Json
 from ridgebench.reports.studies.evidence import footnote
 from ridgebench.reports.studies.papers import each_alone
+from ridgebench.schema.ceilings import Ceilings
+from ridgebench.schema.codec import decode
+from ridgebench.schema.results import ResultsDocument
 
 Painters = dict[str, Callable[[], Figure]]
-
-
-def _of_curves(document: Json) -> Painters:
-    return {
-        f"curves-{device['name']}": partial(curves.characterisation, device)
-        for device in document["devices"]
-        if studies_of(device)
-    }
-
-
-def _of_results(document: Json) -> Painters:
-    painters: Painters = {}
-    devices = roofline.drawable_devices(document)
-    if devices:
-        painters["rooflines"] = partial(overlay.rooflines, document)
-    for device in devices:
-        painters[f"roofline-{device['name']}"] = partial(roofline.single, document, device)
-    if comparison.power_rankings(document):
-        painters["perf-per-watt"] = partial(comparison.perf_per_watt, document)
-    if any(record["status"] == "ok" for record in document["records"]):
-        painters["matrix"] = partial(comparison.matrix, document)
-    if any(causes.has(record, cycles_by_cause) for record in document["records"]):
-        painters["cycles"] = partial(breakdown.cycles, document)
-    if any(causes.has(record, causes.joules) for record in document["records"]):
-        painters["energy"] = partial(breakdown.joules, document)
-    return painters | _of_curves(document)
 
 
 def of_network(advice: Json, network: Json) -> Painters:
@@ -102,25 +73,15 @@ def _of_validation(document: Json) -> Painters:
     return {"validation": partial(predicted_against_measured, document)} if document["rows"] else {}
 
 
-def _of_ceilings(document: Json) -> Painters:
-    painters: Painters = {}
-    if "scaling" in document:
-        painters["roofline"] = partial(ceilings.hierarchy, document)
-        painters["scaling"] = partial(ceilings.scaling, document)
-    if studies_of(device := document | {"name": document["device"]}):
-        painters["curves"] = partial(curves.characterisation, device)
-    return painters
-
-
 # Each verb's document is known by a key that the others lack.
 _KINDS: dict[str, Callable[[Json], Painters]] = {
-    "records": _of_results,
+    "records": lambda d: results.painters(ResultsDocument.from_dict(d)),
     "networks": _of_advice,
     "papers": of_study,
     "claims": of_study,
     "pareto": sweeps.painters,
     "timings": _of_validation,
-    "bandwidth": _of_ceilings,
+    "bandwidth": lambda d: ceilings.painters(decode(d, Ceilings)),
 }
 
 

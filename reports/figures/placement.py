@@ -58,7 +58,7 @@ def _timeline(axes: Axes, layers: list[Json], parts: list[Json]) -> None:
         stop = layer["placed"]
         for group, row, seconds in (
             (_TRANSFERS, len(parts), stop["before_s"]),
-            (fmt.group_of(layer), rows[stop["device"]], stop["time_s"]),
+            (fmt.group_of(layer["kind"]), rows[stop["device"]], stop["time_s"]),
             (_TRANSFERS, len(parts), stop["after_s"]),
         ):
             if seconds > 0:

@@ -1,7 +1,8 @@
-"""The parts of a roofline, and that of one device with all its roofs."""
+"""What all rooflines are drawn with, and the roofline of one device with all its roofs."""
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,7 +10,9 @@ from matplotlib.lines import Line2D
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
-from ridgebench.reports.formatting import Json
+from ridgebench.schema.ceilings import Roofs
+from ridgebench.schema.devices import Device
+from ridgebench.schema.results import ResultsDocument
 
 ACROSS = "Intensity (operations per byte moved)"
 UP = "Operations per second"
@@ -17,37 +20,50 @@ _ABOVE = "#cc0000"
 _MOST_AS_VECTORS = 500
 
 
-def points_of(document: Json, device: Json) -> list[Json]:
-    """A copy has no ops, and so no place on logarithmic axes."""
-    return [
-        record
-        for record in document["records"]
-        if record["device"] == device["name"]
-        and record["dtype"] in device["roofs"]["compute"]
-        and (record["ops_per_s"] or 0) > 0
-        and record["intensity"] > 0
-    ]
+@dataclass(frozen=True)
+class Point:
+    """A record's place on a roofline."""
+
+    intensity: float
+    rate: float
+    group: str
+    dtype: str
+    above_roof: bool
 
 
-def drawable_devices(document: Json) -> list[Json]:
-    return [
-        device
-        for device in document["devices"]
-        if device["roofs"]
-        and "dram" in device["roofs"]["bandwidth"]
-        and points_of(document, device)
-    ]
+@dataclass(frozen=True)
+class Roofline:
+    device: Device
+    roofs: Roofs
+    points: list[Point]
 
 
-def dtypes_of(points: list[Json]) -> list[str]:
+def rooflines_of(document: ResultsDocument) -> list[Roofline]:
+    """For the devices that have roofs and points. A layer with no ops has no place on log axes."""
+    rooflines = []
+    for device in document.devices:
+        if device.roofs is None or "dram" not in device.roofs.bandwidth:
+            continue
+        points = [
+            Point(r.roofline_intensity, r.ops_per_s, fmt.group_of(r.kind), r.dtype, r.above_roof)
+            for r in document.records
+            if r.device == device.name and r.dtype in device.roofs.compute
+            if r.ops_per_s and r.intensity > 0
+        ]
+        if points:
+            rooflines.append(Roofline(device, device.roofs, points))
+    return rooflines
+
+
+def dtypes_of(points: list[Point]) -> list[str]:
     """The most used first."""
-    return [dtype for dtype, _ in Counter(point["dtype"] for point in points).most_common()]
+    return [dtype for dtype, _ in Counter(point.dtype for point in points).most_common()]
 
 
-def frame(axes: Axes, points: list[Json], roofs: list[tuple[float, float]]) -> None:
+def frame(axes: Axes, points: list[Point], roofs: list[tuple[float, float]]) -> None:
     """Log axes that hold every point, and the ridge of every (peak, bandwidth)."""
-    across = [fmt.intensity(point) for point in points] + [peak / rate for peak, rate in roofs]
-    up = [point["ops_per_s"] for point in points] + [peak for peak, _ in roofs]
+    across = [point.intensity for point in points] + [peak / rate for peak, rate in roofs]
+    up = [point.rate for point in points] + [peak for peak, _ in roofs]
     axes.set(xscale="log", yscale="log", xlabel=ACROSS, ylabel=UP)
     axes.set_xlim(min(min(across) / 4, max(across) / 100), max(across) * 5)
     axes.set_ylim(min(min(up) / 2, max(up) / 50), max(up) * 2.5)
@@ -66,11 +82,9 @@ def draw_roof(
 
 
 def scatter(
-    axes: Axes, points: list[Json], group: str, colour: str, hollow: bool = False, size: float = 20
+    axes: Axes, points: list[Point], group: str, colour: str, hollow: bool = False, size: float = 20
 ) -> None:
-    own = dict.fromkeys(
-        (fmt.intensity(p), p["ops_per_s"]) for p in points if fmt.group_of(p) == group
-    )
+    own = dict.fromkeys((p.intensity, p.rate) for p in points if p.group == group)
     if not own:
         return
     axes.scatter(
@@ -95,17 +109,17 @@ def key(marker: str, colour: str, hollow: bool = False) -> Line2D:
     )
 
 
-def flag_above(axes: Axes, points: list[Json]) -> dict[str, Line2D]:
-    above = [point for point in points if point["above_roof"]]
+def flag_above(axes: Axes, points: list[Point]) -> dict[str, Line2D]:
+    above = [point for point in points if point.above_roof]
     if not above:
         return {}
-    across, up = [fmt.intensity(p) for p in above], [p["ops_per_s"] for p in above]
+    across, up = [p.intensity for p in above], [p.rate for p in above]
     axes.scatter(across, up, s=80, facecolors="none", edgecolors=_ABOVE, linewidths=0.8, zorder=4)
     return {"above its roof": key("o", _ABOVE, hollow=True)}
 
 
 def slope_angle(axes: Axes) -> float:
-    """On the page. It holds only for axes that no automatic layout will move."""
+    """The angle of a bandwidth slope on the page. It is valid only if the layout is fixed."""
     (x0, y0), (x1, y1) = axes.transData.transform([(1, 1), (10, 10)])
     return math.degrees(math.atan2(y1 - y0, x1 - x0))
 
@@ -136,11 +150,11 @@ def label_slopes(axes: Axes, rates: dict[str, float]) -> None:
         )
 
 
-def single(document: Json, device: Json) -> Figure:
-    points = points_of(document, device)
+def single(roofline: Roofline) -> Figure:
+    device, points = roofline.device, roofline.points
     dtypes = dtypes_of(points)
-    peaks = {dtype: device["roofs"]["compute"][dtype] for dtype in dtypes}
-    rates = device["roofs"]["bandwidth"]
+    peaks = {dtype: roofline.roofs.compute[dtype] for dtype in dtypes}
+    rates = roofline.roofs.bandwidth
     top = max(peaks.values())
     # A report has one for each device, and an automatic layout would draw each three times.
     figure = Figure(figsize=(5.2, 3.9), constrained_layout=False)
@@ -182,13 +196,11 @@ def single(document: Json, device: Json) -> Figure:
     for group, colour in zip(
         style.MARKERS, [*style.PALETTE[: len(fmt.KINDS)], "#888888"], strict=True
     ):
-        if any(fmt.group_of(point) == group for point in points):
+        if any(point.group == group for point in points):
             scatter(axes, points, group, colour)
             keys[group] = key(style.MARKERS[group], colour)
     keys |= flag_above(axes, points)
     figure.legend(keys.values(), keys, loc="lower center", ncols=4, handletextpad=0.1)
-    axes.set_title(
-        f"{style.short(device['name'])} ({device['provenance']}, {' and '.join(dtypes)})"
-    )
+    axes.set_title(f"{style.short(device.name)} ({device.provenance}, {' and '.join(dtypes)})")
     label_slopes(axes, rates)
     return figure

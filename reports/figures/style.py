@@ -2,17 +2,21 @@
 
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import Formatter, FuncFormatter, LogLocator, NullLocator
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.formatting import Json
+from ridgebench.schema.devices import Device
+
+Painters = dict[str, Callable[[], Figure]]
+"""The figures of a document by name, each as the function that draws it."""
 
 # Okabe and Ito's colours stay distinct under colour blindness; Tol's muted set extends them.
 PALETTE = (
@@ -26,19 +30,19 @@ HALO: list[Any] = [withStroke(linewidth=2, foreground="white")]
 MARKERS = dict(zip([*fmt.KINDS, fmt.OTHER], "os^vDX", strict=True))
 CHIPS = {"cpu": "CPUs", "gpu": "GPUs", "tpu": "TPUs", "npu": "NPUs"}
 MANY = 6
-"""More devices than this are told apart by their kind of chip."""
+"""With more devices than this, a colour stands for a kind of chip."""
 _DRAWING = threading.RLock()
 """Matplotlib's settings are global: two threads at once could leave ours in the user's."""
 
 
-def colour_of(devices: list[Json], device: Json) -> str:
+def colour_of(devices: list[Device], device: Device) -> str:
     if len(devices) > MANY:
-        return PALETTE[list(CHIPS).index(device["chip"])]
+        return PALETTE[list(CHIPS).index(device.chip)]
     return PALETTE[devices.index(device)]
 
 
-def device_label(device: Json) -> str:
-    return f"{short(device['name'], 24)} ({device['provenance']})"
+def device_label(device: Device) -> str:
+    return f"{short(device.name, 24)} ({device.provenance})"
 
 
 def legend_label(name: str, provenance: str, dtype: str) -> str:
@@ -47,7 +51,7 @@ def legend_label(name: str, provenance: str, dtype: str) -> str:
 
 
 def box(left: float, top: float, width: float, height: float) -> list[tuple[float, float]]:
-    """Its corners: one collection of many draws far faster than as many patches."""
+    """A rectangle's corners, for a PolyCollection, which draws far faster than patches do."""
     return [(left, top), (left + width, top), (left + width, top + height), (left, top + height)]
 
 
@@ -59,7 +63,7 @@ def short(text: str, most: int = 36) -> str:
 def log_ticks(axis: Axis, *, prefixes: bool) -> None:
     axis.set_major_locator(LogLocator(numticks=12))
     axis.set_major_formatter(FuncFormatter(lambda v, _: fmt.si(v) if prefixes else f"{v:g}"))
-    axis.set_minor_locator(NullLocator())  # They would take most of the time to draw.
+    axis.set_minor_locator(NullLocator())  # Minor ticks would take most of the drawing time.
 
 
 def close_log_ticks(axis: Axis, formatter: Formatter) -> None:

@@ -144,10 +144,8 @@ def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
 
     monkeypatch.setattr(ridgebench._core, "find_workloads", exhaust)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    # `main` never leaves it.
+    # `main` installs its signal handling for good, so give it a throwaway place.
     monkeypatch.setattr("ridgebench.base.signals._thread", threading.local())
-        "ridgebench.base.signals._thread", threading.local()
-    )  # `main` never leaves it.
     monkeypatch.setattr(sys, "argv", ["ridgebench", "describe", "mlp"])
     with pytest.raises(SystemExit, match="1"):
         cli.main()

@@ -8,7 +8,9 @@ from rich.console import Console
 
 import ridgebench
 from ridgebench.advice.reported import advice_in
-from ridgebench.reports import figures, page, tables, terminal
+from ridgebench.readers.results_file import read_results
+from ridgebench.reports import page
+from ridgebench.reports.results import tables, terminal
 
 
 def record(device, index, **fields):
@@ -26,7 +28,7 @@ def load(folder, records, chips=("tpu",)):
     ]
     document = {"format": 1, "context": {}, "devices": devices, "records": records}
     (folder / "results.json").write_text(json.dumps(document))
-    return ridgebench.load(folder).to_dict()
+    return read_results(folder)
 
 
 def printed(document, width=200):
@@ -46,10 +48,10 @@ def test_causes_are_weighted_by_cycles_macs_and_repeats(tmp_path):
         record("chip", 1, cycles=100, details=second),
     ]
     document = load(tmp_path, records)
-    assert tables.why(document)[0].rows == [
+    assert tables.cycle_causes(document)[0].rows == [
         ["chip", "matrix 62%, novel 22%, weights 15%", "mxu 62%", "33%", "2"]
     ]
-    bars = figures.draw(document, "cycles").axes[0].collections
+    bars = ridgebench.figure(document.to_dict(), "cycles").axes[0].collections
     widths = {bar.get_label(): bar.get_paths()[0].get_extents().width for bar in bars}
     assert widths == pytest.approx({"matrix": 0.625, "weights": 0.15, "novel": 0.225})
 
@@ -68,7 +70,7 @@ def test_the_host_the_errors_and_the_break_even_are_labelled(tmp_path):
     ]
     always = ["1/2 + 1 on host (25% of time)", "host: 1 s", "2.5 W, with host"]
     if_wide = ["±7%", "±10%, 25% unvalidated", "100 op/J (activity)", "25 op/J"]
-    for text in (printed(document), page.render(document, advice_in(document))):
+    for text in (printed(document), page.render(document, advice_in(document.to_dict()))):
         assert [label for label in always + if_wide if label not in text] == []
     assert [label for label in always if label not in printed(document, width=90)] == []
 
@@ -76,12 +78,12 @@ def test_the_host_the_errors_and_the_break_even_are_labelled(tmp_path):
 def test_many_devices_share_no_colour_within_a_panel(tmp_path):
     records = [record(f"chip{i}", 0) for i in range(30)]
     document = load(tmp_path, records, chips=("tpu", "gpu", "gpu"))
-    panels = figures.draw(document, "rooflines").axes
+    panels = ridgebench.figure(document.to_dict(), "rooflines").axes
     assert sum(len(axes.get_legend().get_texts()) for axes in panels) == 30
     assert all(len({line.get_color() for line in axes.lines}) == len(axes.lines) for axes in panels)
 
 
 def test_a_file_from_before_the_energy_model_still_reports(root):
-    document = ridgebench.load(root / "tests/python/results-format-1.json").to_dict()
+    document = read_results(root / "tests/python/results-format-1.json")
     assert "op/J (tdp)" in printed(document)
-    assert "Why it takes that long" in page.render(document, advice_in(document))
+    assert "Why it takes that long" in page.render(document, advice_in(document.to_dict()))

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import ridgebench
-from ridgebench.reports import figures
 from ridgebench.reports import formatting as fmt
 
 HOSTILE = "=1+1<script>document.title='run'</script>$\\frac[/b]\x1b"
@@ -47,7 +46,7 @@ def test_the_page_needs_nothing_else(folder):
         link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page)
     )
     drawn = page.count("<img") - page.count('alt="The placement of')
-    assert drawn == len(figures.names(ridgebench.load(folder).to_dict())) >= 6
+    assert drawn == len(ridgebench.load(folder).figure_names()) >= 6
 
 
 def test_a_name_stays_text_in_a_browser(folder):
@@ -62,7 +61,7 @@ def test_a_name_stays_text_in_a_browser(folder):
 
 def test_a_roofline_plots_the_records_under_the_devices_roof(folder):
     document = ridgebench.load(folder).to_dict()
-    axes = figures.draw(document, "roofline-v100").axes[0]
+    axes = ridgebench.figure(document, "roofline-v100").axes[0]
     plotted = sorted(tuple(point) for each in axes.collections for point in each.get_offsets())
     own = [record for record in document["records"] if record["device"] == "v100"]
     assert plotted == sorted({(r["intensity"], r["ops"] / r["time_s"]) for r in own})
@@ -77,5 +76,5 @@ def test_the_script_draws_every_figure(root, folder, suffix, magic):
     command = [sys.executable, root / "scripts/plot.py", folder, "--out", folder / suffix]
     subprocess.run([*command, "--format", suffix], check=True)
     files = list((folder / suffix).iterdir())
-    assert len(files) == len(figures.names(ridgebench.load(folder).to_dict()))
+    assert len(files) == len(ridgebench.load(folder).figure_names())
     assert all(file.read_bytes().startswith(magic) for file in files)

@@ -1,12 +1,17 @@
-"""The `ceilings` verb."""
+"""The `ceilings` command."""
 
 from pathlib import Path
+
+import msgspec
 
 from ridgebench._core import InputError
 from ridgebench.base.arguments import Json, Source, positive
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder, save_together, to_json
 from ridgebench.engine.devices import open_devices
+from ridgebench.schema.ceilings import Ceilings
+from ridgebench.schema.codec import to_dict
+from ridgebench.schema.devices import Device
 
 _FILES = ("ceilings.json", "curves.svg", "roofline.svg", "scaling.svg")
 
@@ -40,20 +45,20 @@ def ceilings(
     backend = backends[0]
     count = positive("the thread count", threads) or 0
     folder = None if out is None else prepare_folder(out, *_FILES)
-    document = {
+    identity = {
         "device": backend.name,
-        "provenance": backend.describe()["provenance"],
+        "provenance": Device.of(backend).provenance,
         "threads": backend.threads(count),
-        **backend.ceilings(count),
     }
+    document = msgspec.convert(identity | backend.ceilings(count), Ceilings)
     if folder is not None:
-        _save_ceilings(document, folder)
-    return document
+        _save(document, folder)
+    return to_dict(document)
 
 
-def _save_ceilings(document: Json, folder: Path) -> None:
+def _save(document: Ceilings, folder: Path) -> None:
     from ridgebench.reports import figures
+    from ridgebench.reports.figures.ceilings import painters
 
-    save_together(
-        folder, {_FILES[0]: to_json(document)}, _FILES[1:], figures.files(document, "svg")
-    )
+    views = figures.rendered_files(painters(document), "svg")
+    save_together(folder, {_FILES[0]: to_json(document)}, _FILES[1:], views)

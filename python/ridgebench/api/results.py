@@ -117,9 +117,9 @@ class Results:
         return f"<Results: {len(self.records)} records on {names}>"
 
     def _repr_html_(self) -> str:
-        from ridgebench.reports import notebook
+        from ridgebench.reports.results import notebook
 
-        return notebook.summary(self.to_dict())
+        return notebook.summary(self._typed())
 
 
 def save_results(document: ResultsDocument, folder: Source) -> Path:
@@ -132,7 +132,7 @@ def save_results(document: ResultsDocument, folder: Source) -> Path:
         from ridgebench.advice.reported import advice_in
         from ridgebench.reports import page
 
-        yield report, page.render(plain, advice_in(plain))
+        yield report, page.render(document, advice_in(plain))
 
     data = {results: to_json(plain), table: to_csv(plain["records"])}
     save_together(path, data, [report], views())

@@ -1,26 +1,33 @@
-"""The `verify` verb."""
+"""The `verify` command."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
+
+import msgspec
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.base.arguments import DTYPES, Json, Progress, Sources, cores, matcher, positive
 from ridgebench.base.checked import checked
 from ridgebench.engine.devices import open_devices
+from ridgebench.schema.codec import to_dict
+from ridgebench.schema.devices import Device
+from ridgebench.schema.verification import Check, Verification
 
 
-def _verified(cases: list[tuple[Backend, str, str]], threads: int) -> Iterator[list[Json]]:
-    """In order. An emulator's cases share the cores; a real device has them to itself."""
+def _verified(cases: list[tuple[Backend, str, str]], threads: int) -> Iterator[list[Check]]:
+    """The checks of each case, in order. Emulators run in parallel; a real device runs alone."""
 
-    def check(case: tuple[Backend, str, str]) -> list[Json]:
-        return case[0].verify(case[1], case[2], threads)
+    def check(case: tuple[Backend, str, str]) -> list[Check]:
+        backend, layer, dtype = case
+        return msgspec.convert(backend.verify(layer, dtype, threads), list[Check])
 
     pool = ThreadPoolExecutor(cores())
     try:
         for backend, own in groupby(cases, key=lambda case: case[0]):
-            real = backend.describe()["provenance"] == "measured"
+            real = Device.of(backend).provenance == "measured"
             yield from (map if real else pool.map)(check, own)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -64,18 +71,13 @@ def verify(
 
     dtypes = [dtype] if dtype else DTYPES
     cases = [(each, layer, kind) for each in backends for kind in dtypes for layer in layers]
-    checks: list[Json] = []
+    checks: list[Check] = []
     for done, rows in enumerate(_verified(cases, count)):
         if progress:
             progress(done + 1, len(cases), f"{cases[done][0].name} in {cases[done][2]}")
         checks += rows
     if device is None:
-        models = {each.name for each in backends if each.describe()["provenance"] == "modelled"}
-        checks = [c for c in checks if c["device"] not in models or c["status"] != "unsupported"]
-    statuses = [check["status"] for check in checks]
-    return {
-        "passed": statuses.count("ok"),
-        "failed": statuses.count("failed"),
-        "unsupported": statuses.count("unsupported"),
-        "checks": checks,
-    }
+        models = {each.name for each in backends if Device.of(each).provenance == "modelled"}
+        checks = [c for c in checks if c.device not in models or c.status != "unsupported"]
+    counts = Counter(check.status for check in checks)
+    return to_dict(Verification(counts["ok"], counts["failed"], counts["unsupported"], checks))

@@ -1,4 +1,4 @@
-"""Each command calls the Python verb of its name, prints, and sets the exit status."""
+"""Each command calls the Python function of its name, prints, and sets the exit status."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import ridgebench
-from ridgebench.base.arguments import Json, Progress
+from ridgebench.base.arguments import Progress
 from ridgebench.cli import completion
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, present, progress, warn
@@ -16,17 +16,20 @@ _WORKLOADS = opt.workloads(
     "A catalog name, a suite (cnn, fc, rnn, stencil, transformer), a file, or a layer."
 )
 _ONE_DEVICE = typer.Argument(
-    metavar="DEVICE", help="Show this one's figures and sources.", autocompletion=completion.devices
+    metavar="DEVICE",
+    help="Show this one's parameters and sources.",
+    autocompletion=completion.devices,
 )
 _RESULTS = typer.Argument(metavar="RESULTS", help="Results files, or folders that hold one.")
 _Out = Annotated[Path | None, opt.out("Write results.json, results.csv and report.html here.")]
 
 
-def _print_results(document: Json, as_json: bool, layers: bool) -> None:
-    from ridgebench.reports import remarks, terminal
+def _print_results(results: "ridgebench.Results", as_json: bool, layers: bool) -> None:
+    from ridgebench.reports.results import remarks, terminal
 
-    present(document, as_json, terminal.full if layers else terminal.summary)
-    warn(remarks.troubles(document))
+    document, view = results._typed(), terminal.full if layers else terminal.summary
+    present(results.to_dict(), as_json, lambda _: view(document))
+    warn(remarks.warnings(document))
 
 
 def _measure(
@@ -39,9 +42,9 @@ def _measure(
     except ridgebench.Interrupted as interruption:
         results, interrupted = interruption.results, True
     except ridgebench.NotSaved as error:
-        _print_results(error.results.to_dict(), as_json, layers=True)
+        _print_results(error.results, as_json, layers=True)
         raise
-    _print_results(results.to_dict(), as_json, layers)
+    _print_results(results, as_json, layers)
     if out is not None and results.any_ran:
         complain(f"report: {out / 'report.html'}")
     if interrupted:
@@ -131,13 +134,19 @@ def describe(
 ) -> None:
     """Layers and their counts, running nothing. With no workload, the catalog."""
     from ridgebench.reports import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.description import Catalog, Description
 
     dims = opt.pairs("--dim", dim, int)
     document = ridgebench.describe(
         workloads or [], batch=batch, dim=dims, cell=cell, filter=pattern, pass_=pass_
     )
-    present(document, as_json, listings.layers if workloads else listings.catalog)
-    warn(document.get("warnings", []))
+    if workloads:
+        description = decode(document, Description)
+        present(description, as_json, listings.layers)
+        warn(description.warnings)
+    else:
+        present(decode(document, Catalog), as_json, listings.catalog)
 
 
 def devices(
@@ -147,11 +156,13 @@ def devices(
 ) -> None:
     """What is available here, and why the rest is not."""
     from ridgebench.reports import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.devices import DeviceList
 
     if not toml:
-        document = ridgebench.devices(device)
-        present(document, as_json, listings.figures if device else listings.devices)
-        warn(document["warnings"])
+        document = decode(ridgebench.devices(device), DeviceList)
+        present(document, as_json, listings.device_details if device else listings.devices)
+        warn(document.warnings)
     elif device is None or as_json:
         raise ridgebench.InputError("--toml takes one device's name, and no --json")
     else:
@@ -166,10 +177,13 @@ def ceilings(
 ) -> None:
     """Measure this machine's roofs afresh, for later runs to use."""
     from ridgebench.reports import listings
+    from ridgebench.schema.ceilings import Ceilings
+    from ridgebench.schema.codec import decode
 
-    document = ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out)
+    found = ridgebench.ceilings(",".join(device or ["cpu"]), threads=threads, out=out)
+    document = decode(found, Ceilings)
     present(document, as_json, listings.ceilings)
-    warn(document["warnings"])
+    warn(document.warnings)
 
 
 def verify(
@@ -181,14 +195,17 @@ def verify(
 ) -> None:
     """Check every back end's values on awkward shapes. The reference is float64."""
     from ridgebench.reports import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.verification import Verification
 
     with progress() as tell:
-        document = ridgebench.verify(
+        found = ridgebench.verify(
             device=device, dtype=dtype, filter=pattern, threads=threads, progress=tell
         )
+    document = decode(found, Verification)
     present(document, as_json, listings.verification)
-    if document["failed"] or not document["passed"]:
-        fail("a check failed" if document["failed"] else "nothing could be checked")
+    if document.failed or not document.passed:
+        fail("a check failed" if document.failed else "nothing could be checked")
 
 
 def report(
@@ -199,7 +216,7 @@ def report(
 ) -> None:
     """One report from stored results, from one or several machines."""
     merged = ridgebench.report(results, out=out, tdp=opt.pairs("--tdp", tdp, float))
-    _print_results(merged.to_dict(), as_json, layers=False)
+    _print_results(merged, as_json, layers=False)
     complain(f"report: {out / 'report.html'}" if out else "add --out DIR to write report.html")
 
 

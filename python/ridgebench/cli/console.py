@@ -1,23 +1,24 @@
 """Standard output for results, standard error for progress and warnings."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import typer
 
-from ridgebench.base.arguments import Json, Progress
+from ridgebench.base.arguments import Progress
 from ridgebench.reports.formatting import printable
 
 if TYPE_CHECKING:  # Rich takes as long to import as all else that --help needs.
     from rich.console import RenderableType
 
+_Document = TypeVar("_Document")
+
 
 def complain(message: str) -> None:
-    with suppress(OSError):  # If nobody is listening, the work goes on.
+    with suppress(OSError):  # A closed standard error must not stop the work.
         print(printable(message), file=sys.stderr)
 
 
@@ -27,7 +28,7 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def fail(message: str) -> NoReturn:
-    """The input was sound, but the work did not succeed."""
+    """Exits with status 1: the input was valid, but the work did not succeed."""
     complain(f"error: {message}")
     raise typer.Exit(1)
 
@@ -44,10 +45,12 @@ def show(parts: Iterable["RenderableType"]) -> None:
 
 
 def present(
-    document: Json, as_json: bool, view: Callable[[Json], Iterable["RenderableType"]]
+    document: _Document, as_json: bool, view: Callable[[_Document], Iterable["RenderableType"]]
 ) -> None:
+    from ridgebench.base.files import to_json
+
     if as_json:
-        print(json.dumps(document, indent=1, allow_nan=False))
+        print(to_json(document))
     else:
         show(view(document))
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import Json
 
 _Type = TypeVar("_Type")
 
@@ -48,6 +49,12 @@ def decode(value: object, kind: type[_Type], place: object = None) -> _Type:
     except msgspec.ValidationError as error:
         fault = _explain(str(error), value, kind)
         raise InputError(fault if place is None else f"{place}: {fault}") from None
+
+
+def to_dict(document: Struct) -> Json:
+    """What a public function returns: plain dicts and lists."""
+    plain: Json = msgspec.to_builtins(document)
+    return plain
 
 
 def _alternatives(hint: object) -> Iterator[Any]:

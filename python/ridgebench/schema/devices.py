@@ -77,3 +77,10 @@ class Device(Extensible, kw_only=True):
     def values(self) -> dict[str, float]:
         """The parameters by key. Two devices are the same chip if these are equal."""
         return {parameter.key: parameter.value for parameter in self.parameters}
+
+
+class DeviceList(Struct):
+    """What `devices` returns."""
+
+    devices: list[Device]
+    warnings: list[str]

@@ -70,6 +70,11 @@ class Record(Extensible, kw_only=True):
     samples_s: list[float] = []
     details: dict[str, float] = {}
 
+    @property
+    def roofline_intensity(self) -> float:
+        """Ops for each byte that the roof counts, which is where the record lies on a roofline."""
+        return self.ops / self.traffic_bytes if self.traffic_bytes else self.intensity
+
 
 class BreakEven(Struct):
     """The power at which a device with no known power would equal the best perf/W."""

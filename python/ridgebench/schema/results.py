@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ridgebench import _core
 from ridgebench.base.arguments import Json
-from ridgebench.schema.codec import Extensible, decode
+from ridgebench.schema.codec import Extensible, decode, to_dict
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record, Total
@@ -55,7 +55,7 @@ class ResultsDocument(Struct, kw_only=True):
         return document
 
     def to_dict(self) -> Json:
-        encoded: Json = msgspec.to_builtins(self)
+        encoded = to_dict(self)
         for part, plain in self._extensible_parts(encoded):
             part.restore_unknown(plain)
         return encoded

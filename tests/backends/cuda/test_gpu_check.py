@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import ridgebench
-from ridgebench.reports import figures
 
 SCRIPT = Path(__file__).parents[3] / "scripts/gpu-check"
 LAYERS = "^gemm:m=1,n=1,|^eltwise:size=1$"
@@ -93,7 +92,7 @@ def test_a_sound_gpu_passes_and_its_file_makes_a_report(tmp_path, worker, sound)
     if (worker.parent / "libridgebench_cublas.so").exists():  # The shim's clock: 0.5 s, 5.1 ms.
         assert ratios["gemm-4096"] == pytest.approx(0.5 / 5.1e-3, rel=1e-4)
 
-    assert "curves-cuda" in figures.names(results.to_dict())
+    assert "curves-cuda" in results.figure_names()
     ridgebench.report(folder, out=tmp_path / "report")
     assert "Characterisation of cuda" in (tmp_path / "report/report.html").read_text()
 

@@ -10,8 +10,10 @@ from rich.console import Console
 
 import ridgebench
 from ridgebench import _core
-from ridgebench.api.ceilings import _save_ceilings
-from ridgebench.reports import figures, listings
+from ridgebench.api.ceilings import _save
+from ridgebench.reports import listings
+from ridgebench.schema.ceilings import Ceilings
+from ridgebench.schema.codec import decode
 
 ROOT = Path(__file__).parents[3]
 
@@ -48,7 +50,8 @@ def curve(**changes):
 def test_links_and_curves_are_printed_and_drawn(tmp_path):
     link = {"name": "host to GPU, pinned", "bytes_per_s": 25e9, "latency_s": 7e-6}
     broken = curve(study="link", x=[], y=[], reason="out of memory")
-    document = ridgebench.ceilings("v100") | {"links": [link], "curves": [curve(), broken]}
+    measured = {"links": [link], "curves": [curve(), broken]}
+    document = decode(ridgebench.ceilings("v100") | measured, Ceilings)
     console = Console(width=100)
     with console.capture() as captured:
         console.print(*listings.ceilings(document))
@@ -56,13 +59,17 @@ def test_links_and_curves_are_printed_and_drawn(tmp_path):
     assert re.search(r"\n2 +4 GB/s", captured.get())
     assert "out of memory" in captured.get()
 
-    _save_ceilings(document, tmp_path)
+    _save(document, tmp_path)
     assert json.loads((tmp_path / "ceilings.json").read_text())["links"] == [link]
     assert "Uncoalesced access" in (tmp_path / "curves.svg").read_text()
 
 
-@pytest.mark.parametrize(
-    "curves", [3, [None], [curve(y=[1])], [curve(x=[0, 1])], [curve(unit=None)]]
-)
-def test_malformed_curves_get_no_figure(curves):
-    assert figures.names({"device": "cuda", "bandwidth": {}, "curves": curves}) == []
+@pytest.mark.parametrize("curves", [3, [None], [curve(unit=None)]])
+def test_malformed_curves_are_named(curves):
+    with pytest.raises(ridgebench.InputError, match=r"curves.* must be"):
+        ridgebench.figure_names(ridgebench.ceilings("v100") | {"curves": curves})
+
+
+@pytest.mark.parametrize("curves", [[curve(y=[1])], [curve(x=[0, 1])]])
+def test_curves_that_log_axes_cannot_show_get_no_figure(curves):
+    assert ridgebench.figure_names(ridgebench.ceilings("v100") | {"curves": curves}) == []

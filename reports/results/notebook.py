@@ -3,8 +3,9 @@
 from html import escape
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports import remarks, tables
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.results import remarks, tables
+from ridgebench.reports.tables import Table
+from ridgebench.schema.results import ResultsDocument
 
 _MOST_ROWS = 60
 
@@ -13,14 +14,14 @@ def _text(text: str) -> str:
     return escape(fmt.printable(text))
 
 
-def _row(tag: str, table: tables.Table, cells: list[str]) -> str:
+def _row(tag: str, table: Table, cells: list[str]) -> str:
     sides = ["right" if column.numeric else "left" for column in table.columns]
     pairs = zip(sides, cells, strict=True)
     row = "".join(f'<{tag} style="text-align:{side}">{_text(cell)}</{tag}>' for side, cell in pairs)
     return f"<tr>{row}</tr>"
 
 
-def _table(table: tables.Table) -> str:
+def _table(table: Table) -> str:
     head = _row("th", table, [column.title for column in table.columns])
     body = "".join(_row("td", table, row) for row in table.rows[:_MOST_ROWS])
     cut = f" (the first {_MOST_ROWS} of {len(table.rows):,})" * (len(table.rows) > _MOST_ROWS)
@@ -28,10 +29,10 @@ def _table(table: tables.Table) -> str:
     return f"{title}<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
-def summary(document: Json) -> str:
-    """The totals and verdicts, with all that the terminal would say of them."""
+def summary(document: ResultsDocument) -> str:
+    """The totals and verdicts, with the caveats and warnings that the terminal prints."""
     parts = [_table(table) for table in tables.summary(document)]
-    notes = [*remarks.caveats(document), *remarks.troubles(document)]
+    notes = [*remarks.caveats(document), *remarks.warnings(document)]
     items = "".join(f"<li>{_text(note)}</li>" for note in notes[:_MOST_ROWS])
     # The classes keep MathJax from reading dollar signs in users' names.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}<ul>{items}</ul></div>'

@@ -1,0 +1,1 @@
+"""The results of a run: in the terminal, in a notebook and as a page."""

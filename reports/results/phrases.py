@@ -1,0 +1,98 @@
+"""The fields of records, totals and rankings as short texts."""
+
+from ridgebench.reports.formatting import METRICS, UNKNOWN, percent, si
+from ridgebench.schema.ceilings import Roofs
+from ridgebench.schema.records import Record, Total
+from ridgebench.schema.verdicts import Metric, Ranking, Standing
+
+FAMILIES = {"cnn": "CNN", "fc": "FC", "rnn": "RNN", "stencil": "Stencil"}
+
+
+def error_bar(row: Record | Total) -> str:
+    if row.time_s is None:
+        return UNKNOWN
+    if row.uncertainty is not None:
+        return f"±{percent(row.uncertainty)}"
+    if isinstance(row, Total) and (row.unvalidated_share or 0) < 0.995:
+        return f"±{percent(row.margin)}, {percent(row.unvalidated_share)} unvalidated"
+    return "unvalidated"
+
+
+def margin(standing: Standing) -> str:
+    return f"±{percent(standing.margin)}" + ("" if standing.validated else ", unvalidated")
+
+
+def duration(row: Record | Total) -> str:
+    if row.time_s is None and row.host_time_s is not None:
+        return f"host: {si(row.host_time_s, 's')}"
+    return si(row.time_s, "s")
+
+
+def time_share(part_s: float | None, row: Record | Total) -> str:
+    return percent(part_s / row.time_s) if part_s is not None and row.time_s else UNKNOWN
+
+
+def layers_ran(total: Total) -> str:
+    text = f"{total.layers_ran}/{total.layers}"
+    if total.host_layers:
+        text += f" + {total.host_layers} on host ({time_share(total.host_time_s, total)} of time)"
+    return text + ("" if total.complete else " partial")
+
+
+def efficiency(ops_per_joule: float | None, power_basis: str | None) -> str:
+    return UNKNOWN if ops_per_joule is None else f"{si(ops_per_joule, 'op/J')} ({power_basis})"
+
+
+def tdp_efficiency(row: Record | Total) -> str:
+    """Unknown where it would repeat `efficiency`."""
+    return UNKNOWN if row.power_basis == "tdp" else si(row.tdp_ops_per_joule, "op/J")
+
+
+def other_bases(ranking: Ranking, standing: Standing) -> list[str]:
+    """A device's perf/W on each basis of watts that the ranking does not use."""
+    return [
+        f"{si(value, 'op/J')} by {basis}"
+        for basis, value in standing.by_basis.items()
+        if basis != ranking.power_basis
+    ]
+
+
+def roof_share(record: Record) -> str:
+    return percent(record.roof_fraction) + (" (above)" if record.above_roof else "")
+
+
+def roofs(known: Roofs | None) -> str:
+    if known is None:
+        return UNKNOWN
+    peaks = [f"{dtype} {si(peak, 'op/s')}" for dtype, peak in known.compute.items()]
+    levels = [f"{level} {si(rate, 'B/s')}" for level, rate in known.bandwidth.items()]
+    return ", ".join(peaks + levels)
+
+
+def metric_value(metric: Metric, value: float | None) -> str:
+    if metric == "peak_fraction":
+        return percent(value)
+    return si(value, "op/s" if metric == "speed" else "op/J")
+
+
+def metric_name(ranking: Ranking) -> str:
+    return METRICS[ranking.metric] + (f" ({ranking.power_basis})" if ranking.power_basis else "")
+
+
+def winners(ranking: Ranking) -> str:
+    names = ranking.winners
+    if not names:
+        return "fewer than two devices ranked"
+    if len(names) > 4:
+        return f"tie: {', '.join(names[:3])} and {len(names) - 3} more"
+    return names[0] if len(names) == 1 else "tie: " + ", ".join(names)
+
+
+def outcome(ranking: Ranking) -> str:
+    """What a ranking says of its family's claim."""
+    word = ranking.outcome or ""
+    if not ranking.provisional:
+        return word
+    if word == "untested":
+        return "untested (the best is provisional)"
+    return f"{word} (provisional)" if word else "provisional"
