@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from ridgebench.api.results import Results
     from ridgebench.api.rows import Device, Record, Total, Verdict
     from ridgebench.api.run import Interrupted, NotSaved, demo, run
+    from ridgebench.api.studies import claims, reproduce
+    from ridgebench.api.sweeps import sweep
     from ridgebench.api.verify import verify
     from ridgebench.engine.devices import device_toml, devices
     from ridgebench.engine.merge import report
@@ -38,8 +40,6 @@ if TYPE_CHECKING:
     from ridgebench.monitoring.publishing import dashboard
     from ridgebench.monitoring.upkeep import history
     from ridgebench.readers.results_file import load
-    from ridgebench.studies import claims, reproduce
-    from ridgebench.sweeps import sweep
 
 __all__ = [
     "Device",
@@ -100,8 +100,8 @@ _HOMES = {
     "monitoring.publishing": ("dashboard",),
     "monitoring.upkeep": ("history",),
     "readers.results_file": ("load",),
-    "studies": ("claims", "reproduce"),
-    "sweeps": ("sweep",),
+    "api.studies": ("claims", "reproduce"),
+    "api.sweeps": ("sweep",),
 }
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for one of these.

@@ -17,11 +17,12 @@ from ridgebench.reports.figures import (
 from ridgebench.reports.figures.placement import placement
 from ridgebench.reports.figures.validation import predicted_against_measured
 from ridgebench.reports.formatting import Json
-from ridgebench.reports.studies.evidence import footnote
-from ridgebench.reports.studies.papers import each_alone
 from ridgebench.schema.ceilings import Ceilings
+from ridgebench.schema.claims import ClaimsStudy
 from ridgebench.schema.codec import decode
+from ridgebench.schema.papers import PapersStudy
 from ridgebench.schema.results import ResultsDocument
+from ridgebench.schema.sweeps import SweepDocument
 
 Painters = dict[str, Callable[[], Figure]]
 
@@ -46,29 +47,6 @@ def _of_advice(document: Json) -> Painters:
     }
 
 
-def chart_name(stem: str, part: str, number: int) -> str:
-    """`part` is the id of a section or a claim, whose charts count from 1."""
-    return f"{stem}-{part}" + f"-{number}" * (number > 1)
-
-
-def _of_charts(stem: str, parts: list[Json], note: str) -> Painters:
-    return {
-        chart_name(stem, part["id"], number): partial(studies.draw, chart, note)
-        for part in parts
-        for number, chart in enumerate(part["charts"], start=1)
-    }
-
-
-def of_study(document: Json, *, noted: bool = True) -> Painters:
-    """`noted` puts the sources and assumptions below each, for use away from the page."""
-    if "claims" in document:
-        return _of_charts("claims", document["claims"], footnote(document) if noted else "")
-    painters: Painters = {}
-    for paper, own in each_alone(document):
-        painters |= _of_charts(paper["name"], paper["sections"], footnote(own) if noted else "")
-    return painters
-
-
 def _of_validation(document: Json) -> Painters:
     return {"validation": partial(predicted_against_measured, document)} if document["rows"] else {}
 
@@ -77,9 +55,9 @@ def _of_validation(document: Json) -> Painters:
 _KINDS: dict[str, Callable[[Json], Painters]] = {
     "records": lambda d: results.painters(ResultsDocument.from_dict(d)),
     "networks": _of_advice,
-    "papers": of_study,
-    "claims": of_study,
-    "pareto": sweeps.painters,
+    "papers": lambda d: studies.painters(decode(d, PapersStudy)),
+    "claims": lambda d: studies.painters(decode(d, ClaimsStudy)),
+    "pareto": lambda d: sweeps.painters(SweepDocument.from_dict(d)),
     "timings": _of_validation,
     "bandwidth": lambda d: ceilings.painters(decode(d, Ceilings)),
 }

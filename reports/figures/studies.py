@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from functools import partial
 
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -12,8 +13,20 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.figures.style import INK, PALETTE, SOFT, house_style, short
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.figures.style import INK, PALETTE, SOFT, Painters, house_style, short
+from ridgebench.reports.studies.evidence import footnote
+from ridgebench.schema.charts import (
+    BarPanel,
+    Chart,
+    HeatMapPanel,
+    LinePanel,
+    LogBarPanel,
+    StackedBarPanel,
+)
+from ridgebench.schema.claims import ClaimsStudy
+from ridgebench.schema.papers import (
+    PapersStudy,
+)
 
 _OUTCOMES = {"holds": "#8fd0b5", "tie": "#eeeeee", "fails": "#f0b088"}
 _SIDES = {"published": SOFT, "baseline": PALETTE[5], "ours": PALETTE[0]}
@@ -31,34 +44,34 @@ def _ticks(axis: Axis, *, log: bool) -> None:
     axis.set_major_formatter(FuncFormatter(text))
 
 
-def _lines(axes: Axes, panel: Json) -> None:
-    for number, each in enumerate(panel["series"]):
-        colour = PALETTE[(number if each["hue"] < 0 else each["hue"]) % len(PALETTE)]
-        label = short(each["label"], 44)
-        axes.plot(each["x"], each["y"], each["style"], color=colour, ms=4, lw=1, label=label)
-    if panel["level"] is not None:
-        axes.axhline(panel["level"], color=SOFT, lw=0.7, ls="--")
-    axes.set(xlabel=panel["x"], ylabel=panel["y"])
-    if "x" in panel["log"]:
+def _lines(axes: Axes, panel: LinePanel) -> None:
+    for number, each in enumerate(panel.series):
+        colour = PALETTE[(number if each.hue < 0 else each.hue) % len(PALETTE)]
+        label = short(each.label, 44)
+        axes.plot(each.x, each.y, each.style, color=colour, ms=4, lw=1, label=label)
+    if panel.level is not None:
+        axes.axhline(panel.level, color=SOFT, lw=0.7, ls="--")
+    axes.set(xlabel=panel.x, ylabel=panel.y)
+    if "x" in panel.log:
         axes.set_xscale("log")
-    if "y" in panel["log"]:
+    if "y" in panel.log:
         axes.set_yscale("log", nonpositive="mask")
-    _ticks(axes.xaxis, log="x" in panel["log"])
-    _ticks(axes.yaxis, log="y" in panel["log"])
-    grids = {tuple(each["x"]) for each in panel["series"]}
+    _ticks(axes.xaxis, log="x" in panel.log)
+    _ticks(axes.yaxis, log="y" in panel.log)
+    grids = {tuple(each.x) for each in panel.series}
     if len(grids) == 1 and len(places := grids.pop()) <= 7:
         axes.set_xticks(places)
-    if panel["y"].endswith("error"):
+    if panel.y.endswith("error"):
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.0e}"))
     axes.grid(visible=True)
 
 
-def _bars(axes: Axes, panel: Json) -> None:
-    places = range(len(panel["labels"]))
-    stacked, count = panel["kind"] == "stacks", len(panel["series"])
+def _bars(axes: Axes, panel: BarPanel) -> None:
+    places = range(len(panel.labels))
+    stacked, count = isinstance(panel, StackedBarPanel), len(panel.series)
     width = 0.8 if stacked else 0.8 / count
     tops = [0.0 for _ in places]
-    for number, (name, values) in enumerate(panel["series"].items()):
+    for number, (name, values) in enumerate(panel.series.items()):
         heights = [math.nan if value is None else value for value in values]
         shift = 0 if stacked else (number - (count - 1) / 2) * width
         colour = _SIDES.get(name, PALETTE[number])
@@ -66,19 +79,19 @@ def _bars(axes: Axes, panel: Json) -> None:
         axes.bar(x, heights, width, tops, color=colour, label=short(name))
         if stacked:
             tops = [top + height for top, height in zip(tops, heights, strict=True)]
-    labels = [short(label, 20) for label in panel["labels"]]
+    labels = [short(label, 20) for label in panel.labels]
     slanted = sum(map(len, labels)) > 28
     axes.set_xticks(places, labels, rotation=40 * slanted, ha="right" if slanted else "center")
-    if panel["kind"] == "log-bars":
+    if log := isinstance(panel, LogBarPanel):
         axes.set_yscale("log")
         axes.set_ylim(bottom=axes.get_ylim()[0] / 1.5)
-    _ticks(axes.yaxis, log=panel["kind"] == "log-bars")
-    axes.set_ylabel(panel["y"])
+    _ticks(axes.yaxis, log=log)
+    axes.set_ylabel(panel.y)
     axes.grid(visible=True, axis="y")
 
 
 def _shade(value: float | None, unit: str, outcome: str | None) -> tuple[float, ...]:
-    """Light enough for dark text. Ratios from 1/16 to 16 run from orange to purple."""
+    """A cell's colour, light enough for dark text. Ratios run from orange (1/16) to purple (16)."""
     if value is None:
         return to_rgba("white")
     if outcome:
@@ -88,30 +101,30 @@ def _shade(value: float | None, unit: str, outcome: str | None) -> tuple[float, 
     return colormaps["PuOr"](0.5 + max(-4, min(4, math.log2(value))) / 14)
 
 
-def _heat(axes: Axes, panel: Json) -> None:
-    outcomes = panel["outcomes"] or [[None] * len(row) for row in panel["values"]]
+def _heat(axes: Axes, panel: HeatMapPanel) -> None:
+    outcomes = panel.outcomes or [[None] * len(row) for row in panel.values]
     shades = []
-    for y, (row, own) in enumerate(zip(panel["values"], outcomes, strict=True)):
-        shades.append([_shade(v, panel["unit"], o) for v, o in zip(row, own, strict=True)])
+    for y, (row, own) in enumerate(zip(panel.values, outcomes, strict=True)):
+        shades.append([_shade(v, panel.unit, o) for v, o in zip(row, own, strict=True)])
         for x, value in enumerate(row):
             text = fmt.UNKNOWN if value is None else f"{float(f'{value:.2g}'):g}"
-            text = fmt.percent(value) if panel["unit"] == "share" else text
+            text = fmt.percent(value) if panel.unit == "share" else text
             axes.text(x, y, text, ha="center", va="center", color=INK, size=7)
     axes.imshow(shades, origin="lower", aspect="auto", interpolation="none")
-    axes.set_xticks(range(len(panel["columns"])), map(str, panel["columns"]), size=7)
-    axes.set_yticks(range(len(panel["rows"])), map(str, panel["rows"]), size=7)
-    axes.set(xlabel=panel["x"], ylabel=panel["y"])
+    axes.set_xticks(range(len(panel.columns)), map(str, panel.columns), size=7)
+    axes.set_yticks(range(len(panel.rows)), map(str, panel.rows), size=7)
+    axes.set(xlabel=panel.x, ylabel=panel.y)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
 
 @house_style()
-def draw(chart: Json, note: str = "") -> Figure:
-    """`note` goes below it."""
-    panels = chart["panels"]
+def draw(chart: Chart, note: str = "") -> Figure:
+    """`note` is written below the panels."""
+    panels = chart.panels
     columns = len(panels) if len(panels) <= 4 else 3
     rows = math.ceil(len(panels) / columns)
-    maps = all(panel["kind"] == "heat" for panel in panels)
+    maps = all(isinstance(panel, HeatMapPanel) for panel in panels)
     size = (
         min(_WIDTH, (3.1 * columns + 0.8) if maps else 3.4 * columns + 3),
         (2.9 - 0.8 * maps) * rows,
@@ -124,11 +137,17 @@ def draw(chart: Json, note: str = "") -> Figure:
     legends = []
     for number, panel in enumerate(panels, start=1):
         axes = figure.add_subplot(rows, columns, number)
-        {"lines": _lines, "heat": _heat}.get(panel["kind"], _bars)(axes, panel)
-        axes.set_title(short(panel["title"], 44))
+        match panel:
+            case LinePanel():
+                _lines(axes, panel)
+            case HeatMapPanel():
+                _heat(axes, panel)
+            case BarPanel():
+                _bars(axes, panel)
+        axes.set_title(short(panel.title, 44))
         if len((legend := axes.get_legend_handles_labels())[1]) > 1:
             legends.append((axes, legend))
-    if any(panel.get("outcomes") for panel in panels):
+    if any(isinstance(panel, HeatMapPanel) and panel.outcomes for panel in panels):
         patches = [Patch(color=colour, label=name) for name, colour in _OUTCOMES.items()]
         figure.legend(handles=patches, loc="outside right center")
     elif len({tuple(labels) for _, (_, labels) in legends}) == 1:
@@ -137,3 +156,22 @@ def draw(chart: Json, note: str = "") -> Figure:
         for axes, _ in legends:
             axes.legend()
     return figure
+
+
+def chart_name(stem: str, part: str, number: int) -> str:
+    """`part` is the id of a section or a claim, whose charts are numbered from 1."""
+    return f"{stem}-{part}" + (f"-{number}" if number > 1 else "")
+
+
+def painters(study: ClaimsStudy | PapersStudy, *, footnoted: bool = True) -> Painters:
+    """`footnoted` writes the assumptions and sources below each figure, for use on its own."""
+    if isinstance(study, ClaimsStudy):
+        parts = [("claims", claim.id, claim.charts) for claim in study.claims]
+    else:
+        parts = [(paper.name, s.id, s.charts) for paper in study.papers for s in paper.sections]
+    note = footnote(study) if footnoted else ""
+    return {
+        chart_name(stem, part, number): partial(draw, chart, note)
+        for stem, part, charts in parts
+        for number, chart in enumerate(charts, start=1)
+    }

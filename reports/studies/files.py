@@ -1,65 +1,51 @@
-"""What `--out` gets: the document, a table, a page, and on request each figure."""
+"""The contents of a study's files: its table, its page and its figures."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
 
-from ridgebench.base.arguments import Source
-from ridgebench.base.files import Contents, save_together, to_json
-from ridgebench.reports.formatting import Json
-from ridgebench.reports.outputs import prepare_outputs
+import msgspec
+
+from ridgebench.reports import figures, page
+from ridgebench.reports.figures.studies import chart_name, painters
 from ridgebench.reports.spreadsheet import to_csv
 from ridgebench.reports.studies import claims, evidence, papers
+from ridgebench.schema.claims import ClaimsStudy
+from ridgebench.schema.papers import PapersStudy
 
 
-@dataclass(frozen=True)
-class Outputs:
-    folder: Path
-    figures: str | None
-
-    @classmethod
-    def prepared(
-        cls, out: Source | None, stems: Iterable[str], figures: str | None
-    ) -> "Outputs | None":
-        names = (f"{stem}.{suffix}" for stem in stems for suffix in ("json", "csv", "html"))
-        folder = prepare_outputs(out, figures, *names)
-        return None if folder is None else cls(folder, figures)
-
-    def save_papers(self, document: Json) -> None:
-        for paper, own in papers.each_alone(document):
-            self._save(own, paper["name"], own["rows"], "paper.html")
-
-    def save_claims(self, document: Json) -> None:
+def table(study: ClaimsStudy | PapersStudy) -> str:
+    """The CSV: a row for each piece of evidence or each published figure."""
+    if isinstance(study, ClaimsStudy):
         rows = [
-            {"claim": claim["id"], "verdict": claim["verdict"], "group": item["group"]} | item
-            for claim in document["claims"]
-            for item in claim["evidence"]
+            {"claim": claim.id, "verdict": claim.verdict, "group": item.group}
+            | msgspec.to_builtins(item)
+            for claim in study.claims
+            for item in claim.evidence
         ]
-        self._save(document, "claims", rows, "claims.html")
+    else:
+        rows = msgspec.to_builtins(study.rows)
+    return to_csv([row | {"assumptions": evidence.assumed(study)} for row in rows])
 
-    def _save(self, document: Json, stem: str, rows: list[Json], template: str) -> None:
-        assumed = evidence.assumed(document)
-        table = to_csv([row | {"assumptions": assumed} for row in rows])
-        data = {f"{stem}.json": to_json(document), f"{stem}.csv": table}
-        stale = [f"{stem}.html", *(f"{stem}-*.{each}" for each in ("png", "svg", "pdf"))]
-        save_together(self.folder, data, stale, self._views(document, stem, template))
 
-    def _views(self, document: Json, stem: str, template: str) -> Iterator[tuple[str, Contents]]:
-        from ridgebench.reports import figures, page
-        from ridgebench.reports.figures.painters import chart_name, of_study
+def page_and_figures(
+    study: ClaimsStudy | PapersStudy, stem: str, figure_format: str | None
+) -> Iterator[tuple[str, str | bytes]]:
+    """The name and contents of the page, and with a format those of each figure's own file.
 
-        painters = of_study(document, noted=bool(self.figures))
-        drawn = {}
+    A `PapersStudy` must hold one paper, whose name is the `stem`.
+    """
+    known = painters(study, footnoted=figure_format is not None)
+    files = {}
 
-        def image(part: str, number: int) -> Json:
-            name = chart_name(stem, part, number)
-            figure = painters[name]()
-            if self.figures:
-                drawn[f"{name}.{self.figures}"] = figures.rendered(figure, self.figures)
-            return page.embedded(figure)
+    def image(part: str, number: int) -> object:
+        name = chart_name(stem, part, number)
+        figure = known[name]()
+        if figure_format:
+            files[f"{name}.{figure_format}"] = figures.rendered(figure, figure_format)
+        return page.embedded(figure)
 
-        html = page.load_template(template).render(
-            document=document, claims=claims, evidence=evidence, papers=papers, image=image
-        )
-        yield f"{stem}.html", html
-        yield from drawn.items()
+    template = page.load_template("claims.html" if isinstance(study, ClaimsStudy) else "paper.html")
+    html = template.render(
+        document=study, claims=claims, evidence=evidence, papers=papers, image=image
+    )
+    yield f"{stem}.html", html
+    yield from files.items()

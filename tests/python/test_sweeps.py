@@ -100,7 +100,7 @@ def test_one_device_varies_beside_another_and_the_command_repeats_it(cli):
     "payload", [b"{", b"7", b"[[]]", b"[[0]]", b"[{}]", b"\xff", b"[" * 9999], ids=len
 )
 def test_a_journal_line_that_is_not_of_the_grid_is_run_again(tmp_path, monkeypatch, payload):
-    monkeypatch.setattr("ridgebench.sweeps.sweeping._save", lambda *_: None)
+    monkeypatch.setattr("ridgebench.api.sweeps._save", lambda *_: None)
     expected = sweep("mlp", device="k80", out=tmp_path)["points"]
     (journal,) = tmp_path.glob("*.journal")
     journal.write_bytes(b"%08x %s\n" % (zlib.crc32(payload), payload))
@@ -134,8 +134,16 @@ def test_points_equal_runs_and_the_front_is_undominated(tmp_path):
     assert len(list(tmp_path.glob("sweep-*.png"))) == 5
 
 
+def test_points_without_power_are_left_out_of_the_front_with_a_warning(cli):
+    arguments = ("sweep", "gemm:m=1,2,n=k=8", "--device", "tpu-v1,tpu-v6e")
+    assert "2 points are left out of the Pareto front: their power is unknown" in (
+        cli(*arguments).stderr
+    )
+    assert "left out" not in cli(*arguments, "--tdp", "tpu-v6e=200").stderr
+
+
 def test_resumes_after_a_kill_and_keeps_grids_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr("ridgebench.sweeps.sweeping._save", lambda *_: None)
+    monkeypatch.setattr("ridgebench.api.sweeps._save", lambda *_: None)
     program = Path(sys.executable).with_name("ridgebench")
     with subprocess.Popen([program, "sweep", GRID, "--device", "tpu-v4", "--out", tmp_path]) as run:
         while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob("*.journal")):

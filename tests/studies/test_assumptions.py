@@ -28,7 +28,7 @@ def gddr5(tmp_path):
     return file
 
 
-def test_a_figure_acts_as_in_a_device_file_beside_the_plain_study(plain, gddr5):
+def test_a_parameter_acts_as_in_a_device_file_beside_the_plain_study(plain, gddr5):
     assumed = ridgebench.reproduce(**SPEED, assume={BANDWIDTH: 180})
     filed = ridgebench.reproduce(**SPEED, device=gddr5)
     assert column(assumed, "ours") == column(filed, "ours")

@@ -83,6 +83,14 @@ def test_a_stored_curve_stands_for_a_real_gpu(tmp_path, slowest, expected):
     assert verdict("gpu-divergence", tmp_path, **options)["verdict"] == "needs-hardware"
 
 
+def test_a_damaged_curve_is_refused_with_its_file_and_key(tmp_path):
+    curve = {"study": "stride", "series": "s", "x_label": "stride", "unit": "B/s", "x": [1]}
+    file = tmp_path / "ceilings.json"
+    file.write_text(json.dumps({"bandwidth": {}, "curves": [curve | {"y": ["fast"]}]}))
+    with pytest.raises(ridgebench.InputError, match=r"ceilings\.json: curves\[0\]\.y\[0\]"):
+        ridgebench.claims(file, filter="scattered")
+
+
 def test_the_command_prints_evidence_and_writes_its_page(cli, tmp_path):
     done = cli("claims", "--filter", "cnns-speed", "--device", "tpu-v1,v100", "--out", tmp_path)
     assert "needs-hardware" in done.stdout

@@ -2,13 +2,13 @@
 
 import json
 import re
+import tomllib
 from statistics import fmean
 
 import pytest
 
 import ridgebench
-from ridgebench.studies.papers import PAPERS
-from ridgebench.studies.sheet import published
+from ridgebench.studies.reproduction import PAPERS
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +26,13 @@ def verdicts(document, paper):
     return {each["id"]: each["verdict"] for each in document["findings"] if each["paper"] == paper}
 
 
-def test_every_published_figure_and_finding_has_ours_beside_it(everything):
+def test_every_published_figure_and_finding_has_ours_beside_it(everything, root):
     assert everything["warnings"] == []
     json.dumps(everything, allow_nan=False)
     for paper in PAPERS:
-        data = published(paper)
+        data = tomllib.loads(
+            (root / f"python/ridgebench/studies/published/{paper}.toml").read_text()
+        )
         rows = [row for row in everything["rows"] if row["paper"] == paper]
         assert len(rows) == sum(len(each.get("values", [0])) for each in data["figures"].values())
         assert len({row["item"] for row in rows}) == len(rows)
@@ -66,6 +68,15 @@ def test_tpu_v1_predicts_the_design_sweep(everything):
     assert ours(everything, "GDDR5 gain") == pytest.approx({"GM": 2.6, "WM": 3.9}, rel=0.15)
     found = verdicts(everything, "jouppi2017")
     assert {found[key] for key in ("bandwidth", "clock", "array")} == {"holds"}
+
+
+def test_the_papers_rate_is_the_runs_time_plus_the_input_over_pcie(everything):
+    results = ridgebench.run("mlp0", device="tpu-v1")
+    (total,), (device,) = results.totals, results.devices
+    link = next(p["value"] for p in device["figures"] if p["key"] == "host_bandwidth_gb_s")
+    transfer = 200 * 2000 / (link * 1e9)  # A batch of 200 inputs, of 2000 bytes each.
+    expected = total["ops"] / (total["time_s"] + transfer) / 1e12
+    assert ours(everything, "TeraOps/s")["MLP0"] == pytest.approx(expected)
 
 
 def test_cycles_add_up(everything):

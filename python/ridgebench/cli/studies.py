@@ -18,7 +18,7 @@ _Assume = Annotated[
     typer.Option(
         "--assume",
         metavar="CHIP.KEY=N",
-        help="Change a figure that `ridgebench devices CHIP` lists, or the chip's `batch`.",
+        help="Change a parameter that `ridgebench devices CHIP` lists, or the chip's `batch`.",
     ),
 ]
 _Out = Annotated[Path | None, opt.out("Write a page, a table and the JSON here.")]
@@ -26,7 +26,8 @@ _Out = Annotated[Path | None, opt.out("Write a page, a table and the JSON here."
 
 @contextmanager
 def _explained_progress() -> Iterator[Progress]:
-    from ridgebench.studies.lab import MEASURING
+    """Progress that explains, once, why real hardware takes so long."""
+    from ridgebench.schema.study import MEASURING
 
     explained = False
     with progress() as tell:
@@ -66,7 +67,10 @@ def reproduce(
     as_json: opt.AsJson = False,
 ) -> None:
     """A published comparison beside ours, under your assumptions."""
+    import msgspec
+
     from ridgebench.reports.studies.papers import summary
+    from ridgebench.schema.papers import PapersStudy
 
     with _explained_progress() as tell:
         document = ridgebench.reproduce(
@@ -80,12 +84,13 @@ def reproduce(
             figures=figures,
             progress=tell,
         )
-    present(document, as_json, summary)
-    warn(document["warnings"])
+    study = msgspec.convert(document, PapersStudy)
+    present(document, as_json, lambda _: summary(study))
+    warn(study.warnings)
     if out is not None:
-        for each in document["papers"]:
-            complain(f"page: {out / each['name']}.html")
-    if not document["rows"] and not document["findings"]:
+        for each in study.papers:
+            complain(f"page: {out / each.name}.html")
+    if not study.rows and not study.findings:
         fail("nothing could be compared")
 
 
@@ -119,7 +124,10 @@ def claims(
     as_json: opt.AsJson = False,
 ) -> None:
     """Verdicts on common claims about CPUs, GPUs, TPUs and NPUs."""
+    import msgspec
+
     from ridgebench.reports.studies.claims import summary
+    from ridgebench.schema.claims import ClaimsStudy
 
     with _explained_progress() as tell:
         document = ridgebench.claims(
@@ -135,8 +143,9 @@ def claims(
             figures=figures,
             progress=tell,
         )
-    present(document, as_json, lambda each: summary(each, evidence=pattern is not None))
-    warn(document["warnings"])
+    study = msgspec.convert(document, ClaimsStudy)
+    present(document, as_json, lambda _: summary(study, evidence=pattern is not None))
+    warn(study.warnings)
     if out is not None:
         complain(f"page: {out / 'claims.html'}")
 

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 import ridgebench
-from ridgebench._core import InputError
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, progress, show, warn
 
@@ -30,7 +29,7 @@ def sweep(
         typer.Option(
             "--vary",
             metavar="[DEVICE.]KEY=VALUES",
-            help="A figure that `ridgebench devices NAME` lists, of every device or of one.",
+            help="A parameter that `ridgebench devices NAME` lists, of every device or of one.",
         ),
     ] = None,
     dtype: Annotated[str | None, _list("--dtype", "Any of f64, f32, f16, bf16, int8.")] = None,
@@ -56,17 +55,16 @@ def sweep(
     fresh: Annotated[bool, typer.Option("--fresh", help="Run finished points again.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """A grid over layer sizes, batch, dtype and device figures."""
+    """A grid over layer sizes, batch, dtype and device parameters."""
+    from ridgebench.api.sweeps import parse_vary
     from ridgebench.reports import sweeps as view
-    from ridgebench.sweeps.axes import keyed
+    from ridgebench.schema.sweeps import SweepDocument
 
-    if vary and not all("=" in text for text in vary):
-        raise InputError("--vary takes KEY=VALUES, as in memory_bandwidth_gb_s=34..544:x2")
     with progress() as tell:
-        document = ridgebench.sweep(
+        plain = ridgebench.sweep(
             workloads,
             device=device,
-            vary=keyed(",".join(vary)) if vary else None,
+            vary=parse_vary(vary) if vary else None,
             dtype=dtype,
             batch=batch,
             chips=chips,
@@ -85,12 +83,13 @@ def sweep(
             fresh=fresh,
             progress=tell,
         )
+    document = SweepDocument.from_dict(plain)
     if as_json:
-        print(json.dumps(document, allow_nan=False))  # Indenting would take most of the memory.
+        print(json.dumps(plain, allow_nan=False))  # Indenting would take most of the memory.
     else:
         show(view.summary(document))
-    warn(view.troubles(document))
-    statuses = {point["status"] for point in document["points"]}
+    warn(view.warnings(document))
+    statuses = {point.status for point in document.points}
     if "ok" not in statuses:
         fail("nothing could be run")
     if out is not None:

@@ -1,41 +1,55 @@
-"""What a user changes in a study: its chips, their figures and watts, and the batch."""
+"""What a user changes in a study: its chips, their parameters and watts, and the batch.
+
+A chip's role is the built-in name by which a study asks for it. A swap gives the role to another.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench.base.arguments import Sources, checked_watts, positive
-from ridgebench.engine.devices import device_texts, recipe_of
+from ridgebench.base.arguments import checked_watts, positive
+from ridgebench.engine.devices import recipe_of
 
 BATCH = "batch"
-"""The key that a chip takes beside those of its figures."""
+"""The one key of --assume that is no parameter of a chip."""
 
 
 @dataclass(frozen=True)
 class Assumptions:
     swaps: dict[str, str] = field(default_factory=dict)
-    """The name or file that takes each built-in chip's place."""
-    figures: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By the name of the device that runs."""
+    """By role, the device name or file that takes it."""
+    parameters: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By the name of the device that runs, and then by key."""
     watts: dict[str, float] = field(default_factory=dict)
     batch: int | None = None
 
     @property
     def sets_batch(self) -> bool:
-        return bool(self.batch) or any(BATCH in each for each in self.figures.values())
+        return bool(self.batch) or any(BATCH in each for each in self.parameters.values())
 
 
-def split_swaps(device: Sources | None, roles: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Those that read CHIP=OTHER, and the rest."""
+@dataclass(frozen=True)
+class StudyOptions:
+    """The options that `claims` and `reproduce` share, as the user gave them."""
+
+    device: list[str]
+    assume: Mapping[str, float]
+    batch: int | None
+    tdp: Mapping[str, float]
+    filter: str | None
+
+
+def split_swaps(devices: Sequence[str], roles: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """Splits --device into the swaps, which read CHIP=OTHER, and the other entries."""
     swaps: dict[str, str] = {}
     rest = []
-    for text in [] if device is None else device_texts(device):
+    for text in devices:
         role, equals, other = (part.strip() for part in text.partition("="))
         if not equals or "/" in role:
             rest.append(text)
         elif role.rpartition(".")[0] in roles:
-            raise InputError(f"--device swaps whole chips; for a figure, write --assume {text}")
+            raise InputError(f"--device swaps whole chips; for a parameter, write --assume {text}")
         elif role not in roles:
             raise InputError(
                 f"--device {text}: the study's own chip comes first; "
@@ -48,8 +62,10 @@ def split_swaps(device: Sources | None, roles: Sequence[str]) -> tuple[dict[str,
     return swaps, rest
 
 
-def _figures(assume: Mapping[str, float], names: Mapping[str, str]) -> dict[str, dict[str, float]]:
-    figures: dict[str, dict[str, float]] = {}
+def _parameters(
+    assume: Mapping[str, float], names: Mapping[str, str]
+) -> dict[str, dict[str, float]]:
+    parameters: dict[str, dict[str, float]] = {}
     for text, value in assume.items():
         chip, _, key = text.rpartition(".")
         if not chip:
@@ -62,25 +78,22 @@ def _figures(assume: Mapping[str, float], names: Mapping[str, str]) -> dict[str,
             raise InputError(f"--assume {text} takes a positive number, not {value:g}")
         if key == BATCH and (value % 1 or value >= 2**31):
             raise InputError(f"--assume {text} takes a whole number below 2^31, not {value:g}")
-        if figures.setdefault(names[chip], {}).setdefault(key, value) != value:
+        if parameters.setdefault(names[chip], {}).setdefault(key, value) != value:
             raise InputError(f"--assume: {names[chip]}.{key} is given twice")
-    return figures
+    return parameters
 
 
-def stated(
-    roles: Sequence[str],
-    swaps: dict[str, str],
-    others: Sequence[str],
-    *,
-    assume: Mapping[str, float] | None,
-    tdp: Mapping[str, float] | None,
-    batch: int | None,
+def assumptions_of(
+    options: StudyOptions, roles: Sequence[str], swaps: dict[str, str], others: Sequence[str] = ()
 ) -> Assumptions:
-    """`others` are the names of the user's further devices. A swapped chip answers to the name of
-    the one that it replaces too."""
+    """Checks the options, in which a swapped-in chip may go by its own name or by its role.
+
+    `others` names the user's devices that have no role.
+    """
     names = {role: recipe_of(swaps.get(role, role)).name for role in roles}
     names |= {
         name: name for name in (*names.values(), *others) if name not in swaps or name in others
     }
-    watts = {names[chip]: each for chip, each in checked_watts(tdp, list(names)).items()}
-    return Assumptions(swaps, _figures(assume or {}, names), watts, positive("the batch", batch))
+    watts = {names[chip]: each for chip, each in checked_watts(options.tdp, list(names)).items()}
+    parameters = _parameters(options.assume, names)
+    return Assumptions(swaps, parameters, watts, positive("the batch", options.batch))

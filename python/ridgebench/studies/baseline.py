@@ -1,9 +1,13 @@
-"""Figures under the user's assumptions, beside what they are without them."""
+"""Results under the user's assumptions, compared with the baseline: the same without them."""
 
 import math
 from collections.abc import Iterable, Sequence
 
-from ridgebench.base.arguments import Json
+from msgspec.structs import replace
+
+from ridgebench.schema.claims import JudgedClaim
+from ridgebench.schema.evidence import Evidence
+from ridgebench.schema.papers import ComparedRow, PaperFinding
 
 
 def moved(value: float | None, baseline: float | None) -> bool:
@@ -12,21 +16,22 @@ def moved(value: float | None, baseline: float | None) -> bool:
     return not math.isclose(value, baseline, rel_tol=1e-9)
 
 
-def beside(evidence: Sequence[Json], before: Sequence[Json]) -> list[Json]:
-    """An experiment gives its figures in a fixed order, so they pair up unless some are missing."""
-    values = [item["value"] for item in before]
-    if len(values) != len(evidence):
-        values = [None] * len(evidence)
-    return [item | {"baseline": value} for item, value in zip(evidence, values, strict=True)]
+def with_baseline(evidence: Sequence[Evidence], before: Sequence[Evidence]) -> list[Evidence]:
+    """An experiment's evidence has a fixed order, so the lists pair up unless some is missing."""
+    if len(before) != len(evidence):
+        return list(evidence)
+    return [replace(item, baseline=old.value) for item, old in zip(evidence, before, strict=True)]
 
 
-def unmoved(rows: Iterable[Json], rulings: Iterable[Json]) -> list[str]:
-    """A warning, if the assumptions changed nothing at all."""
-    pairs = [(row["ours"], row["baseline"]) for row in rows]
+def no_effect_warnings(
+    rows: Iterable[ComparedRow], rulings: Iterable[JudgedClaim | PaperFinding]
+) -> list[str]:
+    """One warning if the assumptions changed nothing at all."""
+    pairs: list[tuple[float | None, float | None]] = [(row.ours, row.baseline) for row in rows]
     for ruling in rulings:
-        if ruling["verdict"] != ruling["baseline_verdict"]:
+        if ruling.verdict != ruling.baseline_verdict:
             return []
-        pairs += [(item["value"], item["baseline"]) for item in ruling["evidence"]]
+        pairs += [(item.value, item.baseline) for item in ruling.evidence]
     if any(moved(*pair) for pair in pairs):
         return []
     return ["the assumptions change none of these figures"]

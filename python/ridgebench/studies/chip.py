@@ -1,207 +1,146 @@
-"""One chip of a study, and whole workloads on it."""
+"""One chip of a study: its parameters, its roofs, and workloads on it."""
 
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypedDict, Unpack
 
 import msgspec
 
-from ridgebench import _core
-from ridgebench._core import Backend, InputError, Workload
-from ridgebench.base.arguments import Json
-from ridgebench.engine.job import Job
-from ridgebench.schema.context import RunContext
+from ridgebench._core import Backend, InputError
+from ridgebench.schema.ceilings import Curve, Roofs
 from ridgebench.schema.device_spec import Recipe
 from ridgebench.schema.devices import Device
-from ridgebench.schema.records import Record
-from ridgebench.schema.results import WorkloadSummary
-
-_SECONDS = 0.03
-"""Of timing for each layer on a real device: a study has hundreds of layers."""
-
-
-class CannotRunError(Exception):
-    """A chip lacks what one part of a study needs. The other parts go on."""
-
-
-@dataclass(frozen=True)
-class Run:
-    """A whole workload on one chip."""
-
-    records: list[Json]
-    total: Json
-    waiting_s: float = 0
-    """What a paper's time includes, and no record's does."""
-
-    @property
-    def time(self) -> float:
-        return float(self.total["time_s"]) + self.waiting_s
-
-    @property
-    def rate(self) -> float:
-        return float(self.total["ops"] / self.time)
-
-    def detail(self, key: str) -> float:
-        """Summed over the layers."""
-        if not any(key in record["details"] for record in self.records):
-            raise CannotRunError(f"{self.total['device']} does not report {key}")
-        return float(sum(r["count"] * r["details"].get(key, 0) for r in self.records))
-
-    @property
-    def cycles(self) -> float:
-        if not any(record["cycles"] for record in self.records):
-            raise CannotRunError(f"{self.total['device']} counts no cycles")
-        return float(sum(r["count"] * (r["cycles"] or 0) for r in self.records))
-
-
-class Options(TypedDict, total=False):
-    dtype: str | None
-    precision: int | None
-    impl: str
-    threads: int
-    training: bool
-    chips: int
+from ridgebench.studies.runner import DeviceRunner, NamedWorkload, RunSettings, StudyWorkload
+from ridgebench.studies.workload_run import CannotRunError, WorkloadRun
 
 
 @dataclass(eq=False)
-class Chip:
-    recipe: Recipe
+class StudyChip:
+    spec: Recipe
     backend: Backend
-    watts: float | None = None
+    tdp_w: float | None = None
+    """From --tdp."""
     batch: int | None = None
-    """What the user assumes for the six networks of Jouppi et al., in place of their own."""
-    announce: Callable[[str], None] = lambda _: None
-    """Hears of each measurement before it starts."""
-    _runners: dict[tuple[object, ...], _core.Runner] = field(default_factory=dict, init=False)
-    _runs: dict[tuple[object, ...], Run] = field(default_factory=dict, init=False)
+    """The batch that the user assumes for the six networks of Jouppi et al."""
+    on_measurement: Callable[[str], None] = lambda _: None
+    """Called before each measurement on real hardware."""
+    device: Device = field(init=False)
+    _runner: DeviceRunner = field(init=False)
+    _runs: dict[tuple[StudyWorkload, RunSettings], WorkloadRun] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.device = Device.of(self.backend)
+        self._runner = DeviceRunner(self.backend, self.device, self.tdp_w, self._announce)
+        self._runs = {}
 
     @property
     def name(self) -> str:
-        return self.backend.name
-
-    @cached_property
-    def info(self) -> Json:
-        return self.backend.describe()
-
-    @property
-    def available(self) -> bool:
-        return bool(self.info["available"])
+        return self.device.name
 
     @property
     def is_real(self) -> bool:
-        return bool(self.info["provenance"] == "measured")
+        return self.device.provenance == "measured"
 
     def _announce(self, what: str) -> None:
-        if self.is_real and self.available:
-            self.announce(what)
+        if self.is_real and self.device.available:
+            self.on_measurement(what)
 
     @cached_property
-    def characterised(self) -> Json:
-        """With the curves of a real GPU, which take some seconds to measure."""
+    def measured_curves(self) -> list[Curve]:
+        """Bandwidth against stride and the like, on a real GPU. They take some seconds."""
         self._announce(f"the curves of {self.name}")
-        return self.info | self.backend.ceilings(0)
+        return msgspec.convert(self.backend.ceilings(0).get("curves", []), list[Curve])
 
     @cached_property
-    def own_figures(self) -> dict[str, float]:
-        return {figure["key"]: figure["value"] for figure in self.info["figures"]}
+    def parameters(self) -> dict[str, float]:
+        return self.device.values() | ({"tdp_w": self.tdp_w} if self.tdp_w else {})
 
-    @cached_property
-    def figures(self) -> dict[str, float]:
-        return self.own_figures | ({"tdp_w": self.watts} if self.watts else {})
-
-    def figure(self, key: str) -> float:
-        if key not in self.figures:
-            raise CannotRunError(f"{self.name} has no figure '{key}'")
-        return self.figures[key]
+    def parameter(self, key: str) -> float:
+        if key not in self.parameters:
+            raise CannotRunError(f"{self.name} has no parameter '{key}'")
+        return self.parameters[key]
 
     @property
-    def hertz(self) -> float:
-        return 1e6 * self.figure("clock_mhz")
+    def clock_hz(self) -> float:
+        return 1e6 * self.parameter("clock_mhz")
 
-    def roof(self, table: str, key: str) -> float:
-        roofs = self._runner({}).roofs()
-        if roofs is None or key not in roofs[table]:
-            raise CannotRunError(self.info["reason"] or f"{self.name} has no roof for {key}")
-        return float(roofs[table][key])
+    @cached_property
+    def _roofs(self) -> Roofs | None:
+        return self._runner.roofs()
+
+    def _roof(self, value: float | None, key: str) -> float:
+        if value is None:
+            raise CannotRunError(self.device.reason or f"{self.name} has no roof for {key}")
+        return value
+
+    def peak_in(self, dtype: str) -> float:
+        """In ops a second."""
+        return self._roof(self._roofs.compute.get(dtype) if self._roofs else None, dtype)
 
     @property
     def peak(self) -> float:
-        return self.roof("compute", self.info["native_dtype"])
+        return self.peak_in(self.device.native_dtype)
 
-    def changed(self, **figures: float) -> "Chip":
+    @property
+    def dram_bandwidth(self) -> float:
+        """In bytes a second."""
+        return self._roof(self._roofs.bandwidth.get("dram") if self._roofs else None, "dram")
+
+    @property
+    def ridge(self) -> float:
+        """The intensity, in ops for each byte, at which the DRAM's roof meets the peak."""
+        return self.peak / self.dram_bandwidth
+
+    def changed(self, **parameters: float) -> "StudyChip":
         if self.is_real:
             raise CannotRunError(f"{self.name} cannot be varied: it is real hardware")
-        recipe = self.recipe.changed(figures)
+        spec = self.spec.changed(parameters)
         try:
-            return replace(self, recipe=recipe, backend=recipe.open())
+            return replace(self, spec=spec, backend=spec.open())
         except InputError as error:
             raise CannotRunError(f"{self.name} cannot be varied: {error}") from None
 
-    def without_batch(self) -> "Chip":
-        """The two share their runs."""
+    def scaled(self, **factors: float) -> "StudyChip":
+        return self.changed(**{key: self.parameter(key) * by for key, by in factors.items()})
+
+    def without_batch(self) -> "StudyChip":
+        """The same chip without the assumed batch. The two share their cache of runs."""
         twin = copy(self)
         twin.batch = None
         return twin
 
-    def scaled(self, **factors: float) -> "Chip":
-        return self.changed(**{key: self.figure(key) * by for key, by in factors.items()})
+    def attempt(self, workload: StudyWorkload, settings: RunSettings) -> WorkloadRun:
+        """Runs a workload, some of whose layers may be unsupported.
 
-    def _runner(self, options: Options) -> _core.Runner:
-        dtype, precision = options.get("dtype"), options.get("precision")
-        impl, threads = options.get("impl", ""), options.get("threads", 0)
-        key = (dtype, precision, impl, threads)
-        if key not in self._runners:
-            self._runners[key] = _core.Runner(
-                self.backend,
-                dtype=dtype,
-                precision=precision,
-                cache="cold",
-                impl=impl,
-                threads=threads,
-                check=False,
-                tdp_w=self.watts,
-                budget_s=_SECONDS,
-            )
-            self._announce(f"the roofs of {self.name}, unless they are cached")
-            self._runners[key].roofs()
-        return self._runners[key]
-
-    def _run(self, workload: Workload, options: Options) -> Run:
-        job = Job("training" if options.get("training") else "forward", options.get("chips", 1))
-        share = job.lowered([workload])[0]
-        job.check([self.backend])
-        runner = self._runner(options).for_workload(share)
-        records = []
-        for index in range(len(share)):
-            self._announce(f"{share.name} on {self.name}, layer {index + 1} of {len(share)}")
-            records += runner.run(share, index)
-        summary = WorkloadSummary(name=share.name, layers=len(share))
-        typed = msgspec.convert(records, list[Record])
-        results = job.results(RunContext(), [Device.of(self.backend)], [summary], typed).to_dict()
-        return Run(results["records"], results["totals"][0])
-
-    def attempt(
-        self, workload: str | Workload, batch: int | None = None, **options: Unpack[Options]
-    ) -> Run:
-        """The run, whatever became of its layers. A workload given by name runs only once."""
-        try:
-            if not isinstance(workload, str):
-                return self._run(workload, options)
-            key = (workload, batch, *sorted(options.items()))
-            if key not in self._runs:
-                self._runs[key] = self._run(_core.find_workloads(workload, batch)[0], options)
-        except InputError as error:
-            raise CannotRunError(str(error)) from None
-        return self._runs[key]
+        Runs of named workloads are cached. ParaDnn's hundreds of models would take too much memory.
+        """
+        if (run := self._runs.get((workload, settings))) is None:
+            try:
+                run = self._runner.run(workload, settings)
+            except InputError as error:
+                raise CannotRunError(str(error)) from None
+            if isinstance(workload, NamedWorkload):
+                self._runs[workload, settings] = run
+        return run
 
     def run(
-        self, workload: str | Workload, batch: int | None = None, **options: Unpack[Options]
-    ) -> Run:
+        self,
+        workload: str | StudyWorkload,
+        *,
+        dtype: str | None = None,
+        precision: int | None = None,
+        impl: str = "",
+        threads: int = 0,
+        training: bool = False,
+        chips: int = 1,
+    ) -> WorkloadRun:
         """As `attempt`, but raises CannotRunError unless the whole workload has a time."""
-        run = self.attempt(workload, batch, **options)
-        if not run.total["complete"]:
-            missing = next(record for record in run.records if record["status"] != "ok")
-            raise CannotRunError(f"{self.name} cannot run {missing['layer']}: {missing['reason']}")
+        run = self.attempt(
+            NamedWorkload(workload) if isinstance(workload, str) else workload,
+            RunSettings(dtype, precision, impl, threads, training, chips),
+        )
+        if not run.total.complete:
+            missing = next(record for record in run.records if record.status != "ok")
+            raise CannotRunError(f"{self.name} cannot run {missing.layer}: {missing.reason}")
         return run

@@ -1,33 +1,35 @@
-"""A claim, and what its experiment is given."""
+"""A claim, and what its experiments are given."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from ridgebench.base.arguments import Json
-from ridgebench.studies.groups import Group
-from ridgebench.studies.lab import Lab
+from ridgebench.schema.charts import Panel
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.device_set import DeviceSet
+from ridgebench.studies.groups import PeerGroup
+from ridgebench.studies.stored import DeviceCurves
 
-Evidence = Iterator[Json]
+LARGE_GEMM = "gemm:m=4096,n=2048,k=2048"
+"""Compute-bound on every chip, and small enough for TPU v1's buffer."""
 
 
 @dataclass
-class Study:
-    """What the experiments share. One that draws adds to `panels`."""
-
-    lab: Lab
-    groups: list[Group]
-    stored_devices: list[Json]
-    panels: list[Json] = field(default_factory=list)
+class ExperimentContext:
+    chips: DeviceSet
+    groups: list[PeerGroup]
+    stored_curves: list[DeviceCurves]
+    panels: list[Panel] = field(default_factory=list)
+    """An experiment appends here what it draws. They become its claim's chart."""
 
 
 @dataclass(frozen=True)
 class Claim:
-    """It has one of two experiments: on the chips that it names, or one for each peer group."""
-
     id: str
     statement: str
     source: str
     threshold: str
-    on_chips: Callable[[Study], Iterable[Json]] | None = None
-    in_group: Callable[[Study, Group], Iterable[Json]] | None = None
+    on_chips: Callable[[ExperimentContext], Iterable[Evidence]] | None = None
+    """An experiment on the chips that the claim names."""
+    in_group: Callable[[ExperimentContext, PeerGroup], Iterable[Evidence]] | None = None
+    """An experiment that is run in each peer group."""
     caption: str = ""

@@ -1,63 +1,80 @@
-"""Figures with their margins, held against thresholds."""
+"""Values with their error margins, and holding them against thresholds.
+
+The rules themselves are in roofline/studies/judgement.hpp.
+"""
 
 from collections.abc import Iterable
 
+import msgspec
+from msgspec import Struct
+
 from ridgebench import _core
-from ridgebench.base.arguments import Json
-from ridgebench.studies.chip import Run
+from ridgebench.schema.evidence import Evidence, Ruling
+from ridgebench.studies.workload_run import WorkloadRun
 
 
-def exact(value: float) -> Json:
-    """A published figure, a count of the workload's, or a measurement without a spread."""
-    return {"value": value, "margin": 0.0, "validated": True}
+class UncertainValue(Struct, frozen=True):
+    """A value that may be off by a factor of 1 + `margin` either way."""
+
+    value: float
+    margin: float
+    validated: bool
+    """False if it rests on a model that has not been compared with silicon."""
 
 
-def counted(value: float) -> Json:
-    """A figure of a model that takes no margin, though the model may be wrong."""
-    return {"value": value, "margin": 0.0, "validated": False}
+def exact(value: float) -> UncertainValue:
+    """A published figure, a count, or a measurement without a spread."""
+    return UncertainValue(value, 0.0, validated=True)
 
 
-def resting_on(value: float, runs: Iterable[Run]) -> Json:
-    """A figure with the widest margin of the times that it comes from."""
-    totals = [run.total for run in runs]
-    return {
-        "value": value,
-        "margin": max(total["margin"] for total in totals),
-        "validated": all(total["uncertainty"] is not None for total in totals),
-    }
+def unvalidated(value: float) -> UncertainValue:
+    """A model's result that is taken at face value: it has no margin, but is provisional."""
+    return UncertainValue(value, 0.0, validated=False)
 
 
-def lead(one: Run, other: Run) -> Json:
+def from_runs(value: float, *runs: WorkloadRun) -> UncertainValue:
+    """A value computed from the times of some runs. It takes the widest of their margins."""
+    validated = all(run.total.uncertainty is not None for run in runs)
+    return UncertainValue(value, max(run.margin for run in runs), validated)
+
+
+def quotient(above: UncertainValue, below: UncertainValue) -> UncertainValue:
+    """For independent errors, whose margins multiply."""
+    return msgspec.convert(_core.quotient(*msgspec.to_builtins((above, below))), UncertainValue)
+
+
+def speed_ratio(one: WorkloadRun, other: WorkloadRun) -> UncertainValue:
     """How many times as fast one chip is as another."""
-    return _core.quotient(resting_on(one.rate, [one]), resting_on(other.rate, [other]))
+    return quotient(from_runs(one.ops_per_s, one), from_runs(other.ops_per_s, other))
 
 
-def gain(after: Run, before: Run) -> Json:
-    """How many times as fast a chip becomes. The two times share their error, which counts once."""
-    return resting_on(before.time / after.time, [after, before])
+def gain(after: WorkloadRun, before: WorkloadRun) -> UncertainValue:
+    """The speed-up between two runs on one chip. They share their error, so it counts once."""
+    return from_runs(before.time_s / after.time_s, after, before)
 
 
-def weigh(
+def judge(
     what: str,
-    estimate: Json,
+    estimate: UncertainValue,
     unit: str = "x",
     *,
     least: float | None = None,
     most: float | None = None,
-) -> Json:
-    return {"what": what, "unit": unit} | _core.judge(estimate, least, most)
+) -> Evidence:
+    judgement = _core.judge(msgspec.to_builtins(estimate), least, most)
+    return msgspec.convert({"what": what, "unit": unit} | judgement, Evidence)
 
 
-def nearest_power(what: str, estimate: Json, unit: str, power: int) -> Json:
-    """Whether that is the power of two nearest to the figure."""
-    return weigh(what, estimate, unit, least=power / 2**0.5, most=power * 2**0.5)
+def judge_nearest_power(what: str, estimate: UncertainValue, unit: str, power: int) -> Evidence:
+    """Holds if `power` is the power of two nearest to the estimate."""
+    return judge(what, estimate, unit, least=power / 2**0.5, most=power * 2**0.5)
 
 
-def aside(what: str, value: float | None, unit: str) -> Json:
-    """A figure that is shown with the evidence, and decides nothing."""
-    blank = dict.fromkeys(("margin", "least", "most", "met", "outcome", "flip_factor"))
-    return {"what": what, "unit": unit, "value": value, "provisional": False} | blank
+def for_information(what: str, value: float | None, unit: str) -> Evidence:
+    """A value that is shown with the evidence, but has no say in the verdict."""
+    return Evidence(what, unit, value)
 
 
-def ruling_on(evidence: Iterable[Json]) -> Json:
-    return _core.rule([item for item in evidence if item["outcome"] is not None])
+def ruling_on(evidence: Iterable[Evidence]) -> Ruling:
+    judged = [item for item in evidence if item.outcome is not None]
+    return msgspec.convert(_core.rule(msgspec.to_builtins(judged)), Ruling)

@@ -1,44 +1,55 @@
-"""Peer groups: the devices among which a claim is judged."""
+"""Peer groups: the devices among which a claim about a kind of chip is judged."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
+import msgspec
+
 from ridgebench import _core
-from ridgebench.api.results import Results
-from ridgebench.base.arguments import Json
-from ridgebench.base.precision import STENCIL_PRECISION
-from ridgebench.studies.chip import Chip
+from ridgebench.schema.claims import GroupMember, GroupSummary
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument, analysed
+from ridgebench.schema.verdicts import Verdict
+from ridgebench.studies.chip import StudyChip
+from ridgebench.studies.runner import NamedWorkload, RunSettings
 
 PEERS = {
     "2017": ("tpu-v1", "k80", "haswell"),
     "paradnn": ("tpu-v2", "tpu-v3", "v100", "skylake"),
     "today": ("tpu-v4", "tpu-v6e", "h100", "ascend-910b", "sapphire-rapids"),
 }
-OWN = "yours"
+USERS_GROUP = "yours"
 
 
 @dataclass(frozen=True)
-class Grid:
-    """One layer of a family, over its size and its batch."""
+class LayerGrid:
+    """One layer of a family at several sizes and batches."""
 
-    layer: str
-    size: str
+    template: str
+    size_name: str
     sizes: tuple[int, ...]
     batches: tuple[int, ...]
 
+    def layers(self) -> list[str]:
+        """The batch varies fastest."""
+        cells = product(self.sizes, self.batches)
+        return [self.template.format(size=size, batch=batch) for size, batch in cells]
+
 
 GRIDS = {
-    "cnn": Grid(
+    "cnn": LayerGrid(
         "conv:batch={batch},in={size},out={size},size=14x14,kernel=3x3,pad=1",
         "channels",
         (64, 128, 256, 512),
         (1, 4, 16, 64),
     ),
-    "fc": Grid(
+    "fc": LayerGrid(
         "gemm:m={batch},n={size},k={size}", "width", (256, 1024, 2048, 4096), (1, 16, 256, 2048)
     ),
-    "rnn": Grid(
+    "rnn": LayerGrid(
         "lstm:batch={batch},input={size},hidden={size},steps=10",
         "hidden",
         (128, 512, 1024, 2048),
@@ -48,72 +59,76 @@ GRIDS = {
 
 
 @dataclass
-class Group:
+class PeerGroup:
     name: str
-    chips: list[Chip]
+    chips: list[StudyChip]
     precision: int | None
+    """None runs each chip in its native dtype."""
+    stencil_precision: int
     batch: int | None
-    stored: Results | None = None
-    stencil_precision: int = STENCIL_PRECISION
-    _verdicts: dict[str, dict[str, Json]] = field(default_factory=dict)
+    stored: ResultsDocument | None = None
+    """Results whose devices join the group, and whose layers replace the grids."""
+    _verdicts: dict[str, dict[str, Verdict]] = field(default_factory=dict)
 
-    def grid(self, family: str) -> Grid:
+    def grid(self, family: str) -> LayerGrid:
         return replace(GRIDS[family], batches=(self.batch,)) if self.batch else GRIDS[family]
 
-    def summary(self) -> Json:
-        keys = ("name", "chip", "provenance", "year", "class")
-        return {
-            "name": self.name,
-            "precision": self.precision,
-            "stored": self.stored is not None,
-            "devices": [{key: device[key] for key in keys} for device in self.devices],
-        }
+    def summary(self) -> GroupSummary:
+        members = [
+            GroupMember(
+                device.name, device.chip, device.provenance, device.year, device.device_class
+            )
+            for device in self.devices
+        ]
+        return GroupSummary(self.name, self.precision, self.stored is not None, members)
 
-    def of_kind(self, kind: str) -> list[Chip]:
-        return [chip for chip in self.chips if chip.info["chip"] == kind and chip.available]
-
-    @cached_property
-    def devices(self) -> list[Json]:
-        known: list[Json] = self.stored.to_dict()["devices"] if self.stored else []
-        names = {device["name"] for device in known}
-        return known + [chip.info for chip in self.chips if chip.name not in names]
+    def of_kind(self, kind: str) -> list[StudyChip]:
+        return [chip for chip in self.chips if chip.device.chip == kind and chip.device.available]
 
     @cached_property
-    def _stored_layers(self) -> dict[str, list[Json]]:
-        """A layer that occurs several times counts once."""
-        layers: dict[str, list[Json]] = {}
-        for record in self.stored.to_dict()["records"] if self.stored else []:
-            if record["pass"] == "forward" or not self.chips:
-                layers.setdefault(record["layer"], []).append(record | {"workload": "", "index": 0})
+    def devices(self) -> list[Device]:
+        stored = self.stored.devices if self.stored else []
+        names = {device.name for device in stored}
+        return stored + [chip.device for chip in self.chips if chip.name not in names]
+
+    def records_of(self, chip: StudyChip, layer: str) -> list[Record]:
+        """Runs a layer in the group's precision. It may turn out to be unsupported."""
+        return chip.attempt(NamedWorkload(layer), RunSettings(precision=self.precision)).records
+
+    def _stored_layers(self, stored: ResultsDocument, family: str) -> dict[str, list[Record]]:
+        """The family's stored records by layer, so that a layer that occurs twice counts once.
+
+        Training records are left out if other chips are to run beside them, as those run forward.
+        """
+        layers: dict[str, list[Record]] = {}
+        for record in stored.records:
+            comparable = record.pass_ == "forward" or not self.chips
+            if comparable and _core.family_of(record.gradient_of or record.kind) == family:
+                layers.setdefault(record.layer, []).append(record)
         return layers
 
-    def _analysed(self, layer: str, known: list[Json]) -> list[Json]:
-        present = {record["device"] for record in known}
-        records = list(known)
+    def _rank(self, layer: str, stored: list[Record]) -> list[Verdict]:
+        """Ranks all devices on one layer, running those that have no stored record of it."""
+        present = {record.device for record in stored}
+        records = list(stored)
         for chip in self.chips:
             if chip.name not in present:
-                fresh = chip.attempt(layer, precision=self.precision).records
-                records += [record | {"workload": ""} for record in fresh]
-        verdicts: list[Json] = _core.analyse(records, self.devices, [])["verdicts"]
-        return verdicts
+                records += self.records_of(chip, layer)
+        # The analysis compares only records of one place in one workload.
+        records = [msgspec.structs.replace(each, workload="", index=0) for each in records]
+        return analysed(RunContext(), self.devices, [], records).verdicts
 
-    def verdicts(self, family: str) -> dict[str, Json]:
-        """The rankings on each layer of the family: those that are stored, or else its grid's."""
+    def verdicts(self, family: str) -> dict[str, Verdict]:
+        """The rankings on each of the family's layers: the stored ones, or else its grid's."""
         if family not in self._verdicts:
-            grid = self.grid(family)
-            cells = product(grid.sizes, grid.batches)
-            layers: dict[str, list[Json]] = (
-                {
-                    text: records
-                    for text, records in self._stored_layers.items()
-                    if _core.family_of(records[0]["gradient_of"] or records[0]["kind"]) == family
-                }
+            layers: dict[str, list[Record]] = (
+                self._stored_layers(self.stored, family)
                 if self.stored
-                else {grid.layer.format(size=size, batch=batch): [] for size, batch in cells}
+                else {layer: [] for layer in self.grid(family).layers()}
             )
             self._verdicts[family] = {
-                text: verdict
-                for text, known in layers.items()
-                for verdict in self._analysed(text, known)
+                layer: verdict
+                for layer, stored in layers.items()
+                for verdict in self._rank(layer, stored)
             }
         return self._verdicts[family]

@@ -1,28 +1,29 @@
-"""The `claims` verb."""
+"""The `claims` command: runs the experiments of the chosen claims."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
-from ridgebench import _core
-from ridgebench._core import InputError
-from ridgebench.api.results import Results
-from ridgebench.base.arguments import Json, Progress, Source, Sources, matcher, texts_of
-from ridgebench.base.checked import checked
-from ridgebench.base.command_line import command_line
+from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import Progress, matcher
 from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
-from ridgebench.engine.context import current_context
-from ridgebench.engine.devices import device_texts, recipe_of
-from ridgebench.engine.merge import report
-from ridgebench.reports.studies import files
-from ridgebench.studies import assumptions
-from ridgebench.studies.baseline import unmoved
-from ridgebench.studies.claim import Claim, Study
-from ridgebench.studies.experiments import CHIPS, CLAIMS
-from ridgebench.studies.groups import OWN, PEERS, Group
-from ridgebench.studies.lab import Lab
-from ridgebench.studies.stored import split_files
+from ridgebench.engine.devices import recipe_of
+from ridgebench.engine.merge import with_tdp
+from ridgebench.schema.claims import ClaimsStudy
+from ridgebench.schema.context import Context
+from ridgebench.studies.assumptions import StudyOptions, assumptions_of, split_swaps
+from ridgebench.studies.baseline import no_effect_warnings
+from ridgebench.studies.claim import Claim, ExperimentContext
+from ridgebench.studies.device_set import DeviceSet
+from ridgebench.studies.experiments import ascend, gpus, peers, suitability, tpus
+from ridgebench.studies.groups import PEERS, USERS_GROUP, PeerGroup
+from ridgebench.studies.stored import read_stored
 from ridgebench.studies.verdicts import verdict_on
 
-_ROLES = list(dict.fromkeys([*CHIPS, *(role for peers in PEERS.values() for role in peers)]))
+CLAIMS = (*suitability.CLAIMS, *peers.CLAIMS, *tpus.CLAIMS, *gpus.CLAIMS, *ascend.CLAIMS)
+_ROLES = list(
+    dict.fromkeys(
+        role for roles in (tpus.ROLES, gpus.ROLES, ascend.ROLES, *PEERS.values()) for role in roles
+    )
+)
 
 
 def _chosen(pattern: str | None) -> list[Claim]:
@@ -35,10 +36,13 @@ def _chosen(pattern: str | None) -> list[Claim]:
     )
 
 
-def _swaps_and_own(device: Sources | None, *, stored: bool) -> tuple[dict[str, str], list[str]]:
-    """A user's file also takes its base's place where a claim names that, unless both are given.
-    One file alone has no peers, so it does only that."""
-    swaps, own = assumptions.split_swaps(device, _ROLES)
+def _swaps_and_own(devices: list[str], *, stored: bool) -> tuple[dict[str, str], list[str]]:
+    """Splits --device into swaps and the user's own peer group.
+
+    A device file also takes the role of its base, unless the base is given too. A single file has
+    no peers, so it is only a swap.
+    """
+    swaps, own = split_swaps(devices, _ROLES)
     for text in own:
         if (base := recipe_of(text).base) in _ROLES and base not in own:
             swaps.setdefault(base, text)
@@ -46,132 +50,91 @@ def _swaps_and_own(device: Sources | None, *, stored: bool) -> tuple[dict[str, s
     return {role: text for role, text in swaps.items() if role != text}, [] if alone else own
 
 
-def _group_names(group: str | Iterable[str] | None) -> list[str]:
-    names = [name.strip() for text in texts_of(group or []) for name in text.split(",")]
-    for name in names:
-        if name not in PEERS:
-            raise InputError(_core.unknown_name("peer group", name, list(PEERS)))
-    return list(dict.fromkeys(names))
-
-
-def _groups(
-    lab: Lab, names: list[str], own: list[str], stored: Results | None, precision: int | None
-) -> list[Group]:
-    groups = []
-    batch, stencils = lab.assumed.batch, precision or STENCIL_PRECISION
-    for name in names or ([] if own or stored else PEERS):
-        # TPU v1 has nothing but int8, so by default the 2017 group keeps the paper's dtypes.
-        bits = precision or (None if name == "2017" else PRECISION)
-        groups.append(Group(name, [lab[role] for role in PEERS[name]], bits, batch, None, stencils))
-    if own or stored:
-        groups.append(
-            Group(OWN, list(map(lab.open, own)), precision or PRECISION, batch, stored, stencils)
-        )
-    return groups
-
-
-def _left_out(groups: list[Group]) -> Iterator[str]:
+def _unranked_warnings(groups: list[PeerGroup]) -> Iterator[str]:
     for group in groups:
         if len(group.devices) == 1:
-            name = group.devices[0]["name"]
+            name = group.devices[0].name
             yield f"{name} has no peers to be ranked against; --device takes several, with commas"
         for chip in group.chips:
-            record = chip.attempt("gemm:m=8,n=8,k=8", precision=group.precision).records[0]
-            if record["status"] != "ok":
-                narrow = chip.available and (group.precision or 8) > 8
-                yield (
-                    f"{chip.name} is not ranked: {record['reason']}"
-                    + "; try --precision 8" * narrow
-                )
+            record = group.records_of(chip, "gemm:m=8,n=8,k=8")[0]
+            if record.status != "ok":
+                too_wide = chip.device.available and (group.precision or 8) > 8
+                hint = "; try --precision 8" if too_wide else ""
+                yield f"{chip.name} is not ranked: {record.reason}{hint}"
 
 
-@checked
-def claims(
-    *results: Sources,
-    device: Sources | None = None,
-    assume: Mapping[str, float] | None = None,
-    batch: int | None = None,
-    tdp: Mapping[str, float] | None = None,
-    group: str | Iterable[str] | None = None,
-    precision: int | None = None,
-    filter: str | None = None,
-    out: Source | None = None,
-    figures: str | None = None,
-    progress: Progress | None = None,
-) -> Json:
-    """Judge common claims about CPUs, GPUs, TPUs and NPUs, if you like under other assumptions.
+class ClaimsRequest:
+    """Checks its arguments when it is made, so that bad input is refused before any work."""
 
-    Args:
-        results: Stored results, whose devices join your own peer group, or a GPU's ceilings.
-        device: Your own peer group, which replaces the built-in ones. "tpu-v1=my.toml" swaps a chip
-            wherever it occurs, and so does one device file on its own.
-        assume: Other figures for a chip, as in {"tpu-v4.memory_bandwidth_gb_s": 600}.
-        batch: The one batch for the claims of what suits what, and for those on six networks.
-        tdp: Watts by device, in place of its power model.
-        group: The built-in peer groups to judge in: "2017", "paradnn" or "today".
-        precision: 32, 16 or 8. Each device takes the dtype of at least that width in which a
-            workload is fastest. By default 16, and 32 for a stencil.
-        filter: A regular expression. Only claims whose id or statement matches are judged.
-        out: A folder, which gets claims.json, claims.csv and claims.html.
-        figures: "png", "svg" or "pdf". `out` then also gets each figure as a file.
-        progress: Called with the claims done, all claims, and what comes next.
+    def __init__(
+        self,
+        files: list[str],
+        options: StudyOptions,
+        groups: list[str],
+        precision: int | None,
+        progress: Progress | None,
+    ) -> None:
+        self._claims = _chosen(options.filter)
+        for name in groups:
+            if name not in PEERS:
+                raise InputError(unknown_name("peer group", name, list(PEERS)))
+        if precision not in (None, 8, 16, 32):
+            raise InputError(f"the precision is 32, 16 or 8, not {precision!r}")
+        self._group_names = groups
+        self._precision = precision
+        self._stored = read_stored(files)
+        results = self._stored.results
+        self._stored_names = [device.name for device in results.devices] if results else []
+        swaps, self._own = _swaps_and_own(options.device, stored=results is not None)
+        others = [*self._stored_names, *(recipe_of(text).name for text in self._own)]
+        assumed = assumptions_of(options, _ROLES, swaps, others)
+        if fixed := [name for name in self._stored_names if name in assumed.parameters]:
+            raise InputError(
+                f"--assume: the times of {fixed[0]} are stored, so its parameters are fixed"
+            )
+        self._chips = DeviceSet(assumed, progress, self._own)
 
-    Returns:
-        What `--json` prints. Each of `claims` has its `verdict` and `evidence`. `assumptions` lists
-        the changes, and `baseline_verdict` is a verdict without them.
+    def _groups(self, chips: DeviceSet) -> list[PeerGroup]:
+        """The user's own group replaces the built-in ones, unless --group names some."""
+        stored, batch = self._stored.results, chips.assumed.batch
+        bits, stencil_bits = self._precision or PRECISION, self._precision or STENCIL_PRECISION
+        groups = []
+        for name in self._group_names or ([] if self._own or stored else PEERS):
+            members = [chips[role] for role in PEERS[name]]
+            # TPU v1 has only int8, so by default the 2017 group keeps the paper's dtypes.
+            precision = self._precision if name == "2017" else bits
+            groups.append(PeerGroup(name, members, precision, stencil_bits, batch))
+        if stored:
+            watts = chips.assumed.watts
+            stored = with_tdp(stored, {n: watts[n] for n in self._stored_names if n in watts})
+        if self._own or stored:
+            members = [chips.use(text) for text in self._own]
+            groups.append(PeerGroup(USERS_GROUP, members, bits, stencil_bits, batch, stored))
+        return groups
 
-    Raises:
-        InputError: An argument or a file is at fault, or `out` cannot be written.
+    def _experiment_context(self, chips: DeviceSet) -> ExperimentContext:
+        needs_groups = any(claim.in_group for claim in self._claims)
+        groups = self._groups(chips) if needs_groups else []
+        return ExperimentContext(chips, groups, self._stored.curves)
 
-    Example:
-        >>> found = ridgebench.claims(filter="tpus-suit-cnns-speed", group="2017")
-        >>> found["claims"][0]["verdict"]
-        'holds'
-    """
-    chosen, names = _chosen(filter), _group_names(group)
-    if precision not in (None, 8, 16, 32):
-        raise InputError(f"the precision is 32, 16 or 8, not {precision!r}")
-    ceilings, paths = split_files(texts_of(*results))
-    stored = report(paths) if paths else None
-    swaps, own = _swaps_and_own(device, stored=stored is not None)
-    known = [each["name"] for each in stored.devices] if stored else []
-    others = [*known, *(recipe_of(text).name for text in own)]
-    assumed = assumptions.stated(_ROLES, swaps, others, assume=assume, tdp=tdp, batch=batch)
-    if fixed := [name for name in known if name in assumed.figures]:
-        raise InputError(f"--assume: the times of {fixed[0]} are stored, so its figures are fixed")
-    lab = Lab(assumed, progress, own)
-    outputs = files.Outputs.prepared(out, ["claims"], figures)
-
-    def study_in(lab: Lab) -> Study:
-        watts = {name: each for name, each in lab.assumed.watts.items() if name in known}
-        rated = report(paths, tdp=watts) if watts else stored
-        ranks = any(claim.in_group for claim in chosen)
-        groups = _groups(lab, names, own, rated, precision) if ranks else []
-        return Study(lab, groups, ceilings + (rated.to_dict()["devices"] if rated else []))
-
-    study, baseline = study_in(lab), lab.baseline()
-    plain = study_in(baseline) if baseline else None
-    verdicts = []
-    for number, claim in enumerate(chosen):
-        lab.begin(number, len(chosen), claim.id)
-        verdicts.append(verdict_on(claim, study, plain))
-    options = {"device": device and device_texts(device), "assume": assume, "batch": batch}
-    options |= {"tdp": tdp, "group": names, "precision": precision, "filter": filter}
-    document = {
-        "format": 1,
-        "context": current_context()
-        | {"command": command_line("claims", texts_of(*results), options)},
-        "assumptions": list(lab.assumptions()),
-        "devices": lab.devices(),
-        "groups": [each.summary() for each in study.groups],
-        "claims": verdicts,
-        "warnings": [
-            *lab.warnings,
-            *dict.fromkeys(_left_out(study.groups)),
-            *lab.idle(known),
-            *(unmoved([], verdicts) if plain else []),
-        ],
-    }
-    if outputs:
-        outputs.save_claims(document)
-    return document
+    def run(self, context: Context) -> ClaimsStudy:
+        chips = self._chips
+        assumed, baseline_chips = self._experiment_context(chips), chips.baseline()
+        baseline = self._experiment_context(baseline_chips) if baseline_chips else None
+        judged = []
+        for number, claim in enumerate(self._claims):
+            chips.begin_step(number, len(self._claims), claim.id)
+            judged.append(verdict_on(claim, assumed, baseline))
+        return ClaimsStudy(
+            context=context,
+            assumptions=list(chips.assumptions()),
+            devices=chips.used_devices(),
+            groups=[group.summary() for group in assumed.groups],
+            claims=judged,
+            warnings=[
+                *chips.warnings,
+                *dict.fromkeys(_unranked_warnings(assumed.groups)),
+                *chips.unused_warnings(self._stored_names),
+                *(no_effect_warnings([], judged) if baseline else []),
+            ],
+        )

@@ -1,58 +1,81 @@
 """From a claim's experiments to its verdict."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 
-from ridgebench.base.arguments import Json
-from ridgebench.studies.baseline import beside
-from ridgebench.studies.charts import chart
-from ridgebench.studies.chip import CannotRunError
-from ridgebench.studies.claim import Claim, Study
-from ridgebench.studies.evidence import aside, ruling_on
+from msgspec.structs import asdict, replace
+
+from ridgebench.schema.charts import Chart
+from ridgebench.schema.claims import ClaimRuling, JudgedClaim
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.baseline import with_baseline
+from ridgebench.studies.claim import Claim, ExperimentContext
+from ridgebench.studies.evidence import ruling_on
+from ridgebench.studies.workload_run import CannotRunError
 
 
-def _results(claim: Claim, study: Study) -> dict[str | None, tuple[list[Json], str | None]]:
-    """By peer group, or under None for the named chips: the evidence, or why there is none."""
-    experiments: dict[str | None, Callable[[], Iterable[Json]]] = {}
+@dataclass(frozen=True)
+class _ExperimentResult:
+    evidence: list[Evidence]
+    reason: str | None = None
+    """Why there is no evidence."""
+
+
+def _run(claim: Claim, context: ExperimentContext) -> dict[str | None, _ExperimentResult]:
+    """By the peer group's name, and under None for the chips that the claim names."""
+    experiments: dict[str | None, Callable[[], Iterable[Evidence]]] = {}
     if in_group := claim.in_group:
-        experiments = {group.name: partial(in_group, study, group) for group in study.groups}
+        experiments = {group.name: partial(in_group, context, group) for group in context.groups}
     if claim.on_chips:
-        experiments[None] = partial(claim.on_chips, study)
-    study.panels = []
-    results: dict[str | None, tuple[list[Json], str | None]] = {}
+        experiments[None] = partial(claim.on_chips, context)
+    context.panels = []
+    results = {}
     for group, experiment in experiments.items():
         try:
-            results[group] = ([item | {"group": group} for item in experiment()], None)
+            results[group] = _ExperimentResult([replace(e, group=group) for e in experiment()])
         except CannotRunError as error:
-            results[group] = ([], str(error))
+            results[group] = _ExperimentResult([], str(error))
     return results
 
 
-def verdict_on(claim: Claim, study: Study, plain: Study | None) -> Json:
-    """`plain` is the study without the user's assumptions, if there are any."""
-    results = _results(claim, study)
-    earlier = _results(claim, plain) if plain else {}
-    before = {group: found for group, (found, _) in earlier.items()}
+def _ruling(result: _ExperimentResult, baseline: list[Evidence] | None) -> ClaimRuling:
+    verdict = None if baseline is None else ruling_on(baseline).verdict
+    ruling = replace(ruling_on(result.evidence), baseline_verdict=verdict)
+    return ClaimRuling(**asdict(ruling), reason=result.reason)
 
-    def ruling(evidence: list[Json], baseline: list[Json], reason: str | None) -> Json:
-        verdict = ruling_on(baseline)["verdict"] if plain else None
-        return ruling_on(evidence) | {"baseline_verdict": verdict, "reason": reason}
 
+def verdict_on(
+    claim: Claim, context: ExperimentContext, baseline: ExperimentContext | None
+) -> JudgedClaim:
+    """`baseline` is the context without the user's assumptions, if there are any."""
+    results = _run(claim, context)
+    before = {g: each.evidence for g, each in _run(claim, baseline).items()} if baseline else {}
     evidence = [
         item
-        for group, (found, _) in results.items()
-        for item in beside(found, before.get(group, []))
+        for group, result in results.items()
+        for item in with_baseline(result.evidence, before.get(group, []))
     ]
-    reason = "; ".join(f"{g}: {why}" if g else why for g, (_, why) in results.items() if why)
-    nothing = aside(f"nothing was run: {reason}", None, "") | {"group": None, "baseline": None}
-    return {
-        **{key: getattr(claim, key) for key in ("id", "statement", "source", "threshold")},
-        **ruling(evidence, [item for found in before.values() for item in found], reason or None),
-        "groups": {
-            group: ruling(found, before.get(group, []), why)
-            for group, (found, why) in results.items()
+    reason = "; ".join(
+        f"{group}: {result.reason}" if group else result.reason
+        for group, result in results.items()
+        if result.reason
+    )
+    overall = _ruling(
+        _ExperimentResult(evidence, reason or None),
+        [item for each in before.values() for item in each] if baseline else None,
+    )
+    return JudgedClaim(
+        **asdict(overall),
+        id=claim.id,
+        statement=claim.statement,
+        source=claim.source,
+        threshold=claim.threshold,
+        groups={
+            group: _ruling(result, before.get(group, []) if baseline else None)
+            for group, result in results.items()
             if group
         },
-        "evidence": evidence or [nothing],
-        "charts": [chart(claim.caption, *study.panels)] if study.panels else [],
-    }
+        evidence=evidence or [Evidence(f"nothing was run: {reason}", "", None, group=None)],
+        charts=[Chart(claim.caption, context.panels)] if context.panels else [],
+    )

@@ -1,5 +1,1 @@
-"""Grids over layers, devices and their figures: `sweep`."""
-
-from ridgebench.sweeps.sweeping import sweep
-
-__all__ = ["sweep"]
+"""Grids over layers, devices and their parameters: `sweep`."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from ridgebench._core import InputError
+from ridgebench.schema.sweeps import AxisValue
 
-Value = int | float | str
-Values = Value | Iterable[Value]
+AxisValues = AxisValue | Iterable[AxisValue]
 
 _NUMBER = r"-?\d{1,18}(?:\.\d{1,18})?(?:[eE][-+]?\d{1,2})?"
 _RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})(?::([x*]?)({_NUMBER}))?")
 _SLACK = Decimal("1e-20")
-"""For the last digits of the logarithms, so that `1..8:x2` reaches its end."""
+"""Covers the rounding of logarithms, so that `1..8:x2` includes 8."""
 
 
 def _plain(number: Decimal) -> int | float:
@@ -22,14 +22,14 @@ def _plain(number: Decimal) -> int | float:
 
 @dataclass(frozen=True)
 class _Range:
-    """In decimal, so that `0.1..0.3:0.1` reaches its end."""
+    """Computed in decimal, so that `0.1..0.3:0.1` includes 0.3."""
 
     first: Decimal
     step: Decimal
     multiplies: bool
     count: int
 
-    def __iter__(self) -> Iterator[Value]:
+    def __iter__(self) -> Iterator[AxisValue]:
         for place in range(self.count):
             if self.multiplies:
                 yield _plain(self.first * self.step**place)
@@ -53,14 +53,14 @@ def _range(name: str, text: str) -> _Range:
     return _Range(first, step, multiplies, int(steps) + 1)
 
 
-def _texts(name: str, values: Values) -> Iterator[str]:
+def _texts(name: str, values: AxisValues) -> Iterator[str]:
     if isinstance(values, range):
         if values and values.step > 0:
             yield f"{values[0]}..{values[-1]}:{values.step}"
         elif values:
             yield from _texts(name, values[::-1])
         return
-    for value in [values] if isinstance(values, Value) else values:
+    for value in [values] if isinstance(values, AxisValue) else values:
         for text in map(str.strip, str(value).split(",")):
             if not text:
                 raise InputError(f"{name}: '{value}' has an empty value")
@@ -68,13 +68,13 @@ def _texts(name: str, values: Values) -> Iterator[str]:
 
 
 class Axis:
-    """Its values can be counted without listing them, so that too large a grid costs nothing."""
+    """The values of one axis. `count` does not list them, so a huge grid is refused quickly."""
 
-    def __init__(self, name: str, values: Values) -> None:
+    def __init__(self, name: str, values: AxisValues) -> None:
         self.texts = list(_texts(name, values))
         if not self.texts:
             raise InputError(f"{name} has no values")
-        self._parts: list[_Range | list[Value]] = [
+        self._parts: list[_Range | list[AxisValue]] = [
             _range(name, text)
             if ".." in text
             else [_plain(Decimal(text)) if re.fullmatch(_NUMBER, text) else text]
@@ -85,13 +85,13 @@ class Axis:
     def __str__(self) -> str:
         return ",".join(self.texts)
 
-    def values(self) -> list[Value]:
-        """Each once, in the order given."""
+    def values(self) -> list[AxisValue]:
+        """In the order given, without duplicates."""
         return list(dict.fromkeys(value for part in self._parts for value in part))
 
 
-def keyed(text: str) -> dict[str, list[str]]:
-    """`m=1,2,n=k=8..64:x2`: a list runs up to the next key, and `n=k` move together."""
+def values_by_key(text: str) -> dict[str, list[str]]:
+    """Splits `m=1,2,n=k=8..64:x2`. A list runs up to the next key; `n=k` is one axis."""
     lists: dict[str, list[str]] = {}
     key = ""
     for part in text.split(","):

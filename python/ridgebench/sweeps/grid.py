@@ -1,42 +1,83 @@
-"""What a sweep covers, as plain data that can go to another machine."""
+"""What a sweep covers, as plain data that can be sent to another machine."""
 
 import hashlib
-import json
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from functools import cached_property
 from pathlib import Path
 
+import msgspec
+from msgspec import Struct
+
 from ridgebench import _core
-from ridgebench.base.arguments import Json
 from ridgebench.engine.context import machine_name
 from ridgebench.schema.device_spec import Recipe
-from ridgebench.sweeps.axes import Value
+from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 
 LAYER_BATCH = "layer_batch"
-"""The axis of a layer's own `batch` key, as `batch` is that of the option."""
+"""The axis of a layer's own `batch` key. The axis named `batch` is that of --batch."""
+Coordinates = dict[str, AxisValue]
 
 
-@dataclass(frozen=True)
-class Grid:
-    axes: dict[str, list[Value]]
-    """Slowest first, starting with `device`."""
-    figures: list[str]
-    """The axes that are device figures."""
-    template: tuple[str, dict[str, list[Value]]] | None
-    """A layer's kind and keys; without it, `workload` is an axis."""
-    recipes: dict[str, Recipe]
+def axis_of(key: str) -> str:
+    return LAYER_BATCH if key == "batch" else key
+
+
+def keys_for(device: str, axis: str) -> list[str]:
+    """The parameters of a device that an axis varies. `DEVICE.KEY` varies only that device's."""
+    parts = (key.rpartition(".") for key in axis.split("="))
+    return [key for owner, _, key in parts if owner in ("", device)]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class WorkloadFile(Struct, frozen=True):
+    path: str
+    digest: str
+
+    @staticmethod
+    def at(path: Path) -> "WorkloadFile":
+        return WorkloadFile(str(path.resolve()), _digest(path))
+
+    def is_unchanged(self) -> bool:
+        return Path(self.path).is_file() and _digest(Path(self.path)) == self.digest
+
+
+class LayerTemplate(Struct, frozen=True):
+    """A layer whose keys may have several values."""
+
+    kind: str
+    keys: dict[str, list[AxisValue]]
+
+    def layer_at(self, at: Coordinates) -> str:
+        parts = (
+            f"{key}={at[axis_of(name)] if len(values) > 1 else values[0]}"
+            for name, values in self.keys.items()
+            for key in name.split("=")
+        )
+        return f"{self.kind}:{','.join(parts)}"
+
+
+class SweepGrid(Struct, frozen=True, kw_only=True):
+    axes: dict[str, list[AxisValue]]
+    """From the one that varies slowest, which is `device`."""
+    parameter_axes: list[str]
+    """The axes that vary a device parameter."""
+    template: LayerTemplate | None
+    """Without one, `workload` is an axis."""
+    specs: dict[str, Recipe]
     measured: list[str]
-    files: dict[str, tuple[str, str]]
-    """The absolute path and the digest of each workload that is a file."""
-    options: Json
+    """The devices that are real hardware."""
+    files: dict[str, WorkloadFile]
+    """The workloads that are files."""
+    options: SweepOptions
     version: str = _core.__version__
 
     def __len__(self) -> int:
         return math.prod(map(len, self.axes.values()))
 
-    def point(self, index: int) -> Json:
+    def _coordinates(self, index: int) -> Coordinates:
         places = []
         for values in reversed(self.axes.values()):
             index, place = divmod(index, len(values))
@@ -44,49 +85,31 @@ class Grid:
         return dict(zip(self.axes, reversed(places), strict=True))
 
     def indices_of(self, device: str) -> range:
-        each = len(self) // len(self.recipes)
+        each = len(self) // len(self.specs)
         first = each * self.axes["device"].index(device)
         return range(first, first + each)
 
-    def workload_at(self, point: Json) -> str:
-        if self.template is None:
-            return str(point["workload"])
-        kind, keys = self.template
-        parts = (
-            f"{key}={point[axis_of(name)] if len(values) > 1 else values[0]}"
-            for name, values in keys.items()
-            for key in name.split("=")
+    def point(self, index: int) -> SweepPoint:
+        """The point before it has run."""
+        at = self._coordinates(index)
+        return SweepPoint(
+            index=index,
+            workload=self.template.layer_at(at) if self.template else str(at["workload"]),
+            coordinates=at,
+            pass_=self.options.pass_,
+            chips=int(at.get("chips", 1)),
+            status="ok",
+            dtype=str(at["dtype"]) if "dtype" in at else None,
         )
-        return f"{kind}:{','.join(parts)}"
 
-    @cached_property
+    def spec_with(self, device: str, values: tuple[AxisValue, ...]) -> Recipe:
+        """The device at these values of the `parameter_axes`."""
+        pairs = zip(self.parameter_axes, values, strict=True)
+        changes = {key: float(value) for axis, value in pairs for key in keys_for(device, axis)}
+        return self.specs[device].changed(changes)
+
     def fingerprint(self) -> str:
-        """Of all that a result depends on, down to this build of the emulators."""
+        """A hash of all that the results depend on, including this build of the extension."""
         machine = machine_name() if self.measured else None
-        text = json.dumps([asdict(self), machine, digest_of(Path(_core.__file__))])
+        text = repr(msgspec.to_builtins([self, machine, _digest(Path(_core.__file__))]))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def axis_of(key: str) -> str:
-    return LAYER_BATCH if key == "batch" else key
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def keys_for(device: str, axis: str) -> list[str]:
-    """The figures of that device which an axis moves. `DEVICE.KEY` moves only that device's."""
-    parts = (key.rpartition(".") for key in axis.split("="))
-    return [key for owner, _, key in parts if owner in ("", device)]
-
-
-def varied(recipe: Recipe, figures: Mapping[str, Value]) -> Recipe:
-    return recipe.changed(
-        {
-            key: float(value)
-            for axis, value in figures.items()
-            for key in keys_for(recipe.name, axis)
-        }
-    )

@@ -1,30 +1,31 @@
 """The finished points of one grid, on disk as they arrive."""
 
 import fcntl
-import json
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from ridgebench._core import InputError
-from ridgebench.sweeps.points import FIELDS, Row
+from ridgebench.schema.sweeps import SweepPoint
 
 
 def _line(payload: bytes) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(payload), payload)
 
 
-def _rows(line: bytes, points: int) -> list[Row]:
-    """Nothing of a line that is torn, or that is not this grid's."""
+def _points(line: bytes) -> list[SweepPoint]:
+    """Empty for a damaged line."""
+    payload = line[9:-1]
     try:
-        rows = json.loads(line[9:]) if line == _line(line[9:-1]) else []
-        return [row for row in rows if row[0] in range(points) and len(row) == 1 + len(FIELDS)]
-    except (ValueError, TypeError, LookupError, RecursionError):
+        return msgspec.json.decode(payload, type=list[SweepPoint]) if line == _line(payload) else []
+    except msgspec.DecodeError:
         return []
 
 
 class Journal:
-    """A line for each batch, with a checksum: one that a crash has torn is run again."""
+    """One line with a checksum for each chunk of points. A line cut by a crash is run again."""
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self._file = (folder / f"sweep-{fingerprint}.journal").open("a+b")
@@ -34,22 +35,22 @@ class Journal:
             self._file.close()
             raise InputError(f"the same sweep is already running in {folder}") from None
 
-    def read(self, points: int) -> list[Row]:
-        rows: list[Row] = []
+    def read(self, grid_size: int) -> list[SweepPoint]:
+        points: list[SweepPoint] = []
         self._file.seek(0)
         line = b"\n"
         for line in self._file:
-            rows += _rows(line, points)
+            points += [point for point in _points(line) if 0 <= point.index < grid_size]
         if not line.endswith(b"\n"):
-            self._file.write(b"?\n")
-        return rows
+            self._file.write(b"?\n")  # Ends a cut line, which must not spoil the next.
+        return points
 
     def clear(self) -> None:
         self._file.truncate(0)
 
-    def add(self, rows: list[Row]) -> None:
+    def add(self, points: list[SweepPoint]) -> None:
         try:
-            self._file.write(_line(json.dumps(rows, separators=(",", ":")).encode()))
+            self._file.write(_line(msgspec.json.encode(points)))
             self._file.flush()
         except OSError as error:
             with suppress(OSError):  # Closing tries the write again.

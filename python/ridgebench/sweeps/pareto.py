@@ -1,37 +1,35 @@
-"""The points that no other beats in both time and energy."""
+"""The Pareto front: the points that no other beats in both time and energy."""
 
 import math
 
-from ridgebench.base.arguments import Json
+from ridgebench.schema.records import PowerBasis
+from ridgebench.schema.sweeps import ParetoFront, SweepPoint
+
+_BASES: tuple[PowerBasis, ...] = ("metered", "activity", "tdp")
 
 
-def _efficiency(point: Json, basis: str) -> float | None:
-    own = "ops_per_joule" if point["power_basis"] == basis else None
-    key = own or ("tdp_ops_per_joule" if basis == "tdp" else None)
-    return (point[key] or None) if key and not point["too_narrow"] else None
+def _joules_per_op(point: SweepPoint, basis: PowerBasis) -> float | None:
+    by_tdp = point.tdp_ops_per_joule if basis == "tdp" else None
+    ops_per_joule = point.ops_per_joule if point.power_basis == basis else by_tdp
+    return 1 / ops_per_joule if ops_per_joule and not point.too_narrow else None
 
 
-def mark_front(points: list[Json]) -> Json:
-    """Sets each point's `joules_per_op` and `pareto`, on the basis of watts that most points have.
+def mark_front(points: list[SweepPoint]) -> ParetoFront:
+    """Sets each point's `joules_per_op` and `pareto`, on the power basis that most points have.
 
     Energy counts per op: among points of different sizes, the smallest would otherwise always win.
     """
-    basis = max(
-        ("metered", "activity", "tdp"),
-        key=lambda each: sum(_efficiency(point, each) is not None for point in points),
-    )
+    basis = max(_BASES, key=lambda b: sum(_joules_per_op(p, b) is not None for p in points))
     ranked = []
     for point in points:
-        efficiency = _efficiency(point, basis)
-        point["joules_per_op"] = None if efficiency is None else 1 / efficiency
-        point["pareto"] = False
-        if efficiency is not None:
-            ranked.append((point["time_s"], 1 / efficiency, point["index"]))
+        point.joules_per_op = _joules_per_op(point, basis)
+        if point.time_s is not None and point.joules_per_op is not None:
+            ranked.append((point.time_s, point.joules_per_op, point.index))
     front = []
     best = (math.inf, math.inf)
     for time, energy, index in sorted(ranked):
         if energy < best[1] or (time, energy) == best:
             best = (time, energy)
-            points[index]["pareto"] = True
+            points[index].pareto = True
             front.append(index)
-    return {"power_basis": basis if ranked else None, "ranked": len(ranked), "front": front}
+    return ParetoFront(basis if ranked else None, len(ranked), front)

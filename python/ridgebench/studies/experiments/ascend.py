@@ -1,44 +1,52 @@
 """Claims about Huawei's Da Vinci cores."""
 
-from ridgebench.studies.claim import Claim, Evidence, Study
-from ridgebench.studies.evidence import aside, counted, lead, nearest_power, resting_on, weigh
-from ridgebench.studies.experiments.peers import BUSY
-from ridgebench.studies.experiments.tpus import macs_per_cycle
+from collections.abc import Iterator
 
-CHIPS = ("davinci-max", "davinci-lite", "davinci-tiny", "ascend-310", "ascend-910")
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.claim import LARGE_GEMM, Claim, ExperimentContext
+from ridgebench.studies.evidence import (
+    for_information,
+    from_runs,
+    judge,
+    judge_nearest_power,
+    speed_ratio,
+    unvalidated,
+)
+
+ROLES = ("davinci-max", "davinci-lite", "davinci-tiny", "ascend-310", "ascend-910")
 _SOURCE = "Summaries of Liao et al. 2021"
 
 
-def _cube(study: Study) -> Evidence:
-    run = study.lab["davinci-max"].run(BUSY)
-    what = f"{run.total['device']} in {run.total['dtype']}"
-    yield nearest_power(what, resting_on(run.rate / 2, [run]), "MACs/s", 4096)
-    yield aside(f"{what}, while it multiplies", macs_per_cycle(run), "MACs/cycle")
+def _cube(context: ExperimentContext) -> Iterator[Evidence]:
+    run = context.chips["davinci-max"].run(LARGE_GEMM)
+    what = f"{run.total.device} in {run.total.dtype}"
+    yield judge_nearest_power(what, from_runs(run.ops_per_s / 2, run), "MACs/s", 4096)
+    yield for_information(f"{what}, while it multiplies", run.macs_per_matrix_cycle, "MACs/cycle")
 
 
-def _vector(study: Study) -> Evidence:
-    core, size = study.lab["davinci-max"], 2**24
+def _vector(context: ExperimentContext) -> Iterator[Evidence]:
+    core, size = context.chips["davinci-max"], 2**24
     run = core.run(f"eltwise:op=add,size={size}", dtype="f32")
     bits = 32 * size / (run.cycles * run.detail("utilisation_vector"))
-    yield nearest_power(f"{core.name}, adding", counted(bits), "bits/cycle", 2048)
+    yield judge_nearest_power(f"{core.name}, adding", unvalidated(bits), "bits/cycle", 2048)
 
 
-def _sharing(study: Study) -> Evidence:
-    core = study.lab["davinci-max"]
-    cube, vector = (core.run(BUSY, dtype=dtype) for dtype in ("f16", "f32"))
-    extra = resting_on(100 * 2 * vector.rate / cube.rate, [cube, vector])
+def _sharing(context: ExperimentContext) -> Iterator[Evidence]:
+    core = context.chips["davinci-max"]
+    cube, vector = (core.run(LARGE_GEMM, dtype=dtype) for dtype in ("f16", "f32"))
+    extra = from_runs(100 * 2 * vector.ops_per_s / cube.ops_per_s, cube, vector)
     what = f"{core.name}: twice the vector unit's f32 rate, as in f16, over the cube's"
-    yield weigh(what, extra, "%", least=10)
+    yield judge(what, extra, "%", least=10)
 
 
-def _one_design(study: Study) -> Evidence:
-    for role in CHIPS[:3]:
-        run = study.lab[role].run("resnet50")
-        share = resting_on(100 * run.total["peak_fraction"], [run])
-        yield weigh(f"{run.total['device']}: ResNet-50's share of its peak", share, "%", least=20)
-    small, large = (study.lab[role].run(BUSY) for role in CHIPS[3:])
-    what = f"{large.total['device']} over {small.total['device']} on a large product"
-    yield weigh(what, lead(large, small), least=10)
+def _one_design(context: ExperimentContext) -> Iterator[Evidence]:
+    for role in ROLES[:3]:
+        run = context.chips[role].run("resnet50")
+        share = from_runs(100 * run.peak_fraction, run)
+        yield judge(f"{run.total.device}: ResNet-50's share of its peak", share, "%", least=20)
+    small, large = (context.chips[role].run(LARGE_GEMM) for role in ROLES[3:])
+    what = f"{large.total.device} over {small.total.device} on a large product"
+    yield judge(what, speed_ratio(large, small), least=10)
 
 
 CLAIMS = (

@@ -1,89 +1,99 @@
-"""Claims about GPUs. Those about warps need the characterisations of a real one."""
+"""Claims about GPUs. Those about warps need curves measured on a real one."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from ridgebench import _core
-from ridgebench.base.arguments import Json
-from ridgebench.reports.curves import studies_of
-from ridgebench.studies.chip import CannotRunError
-from ridgebench.studies.claim import Claim, Evidence, Study
+from ridgebench.schema.ceilings import Curve, curves_by_study
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.claim import Claim, ExperimentContext
 from ridgebench.studies.evidence import (
-    aside,
-    counted,
     exact,
+    for_information,
+    from_runs,
     gain,
-    nearest_power,
-    resting_on,
-    weigh,
+    judge,
+    judge_nearest_power,
+    quotient,
+    unvalidated,
 )
+from ridgebench.studies.runner import (
+    NamedWorkload,
+)
+from ridgebench.studies.workload_run import CannotRunError
 
-CHIPS = ("v100", "h100", "cuda")
+ROLES = ("v100", "h100", "cuda")
 _LARGE = "gemm:m=8192,n=8192,k=8192"
 
 
-def _on_chip_traffic(study: Study) -> Evidence:
+def _on_chip_traffic(context: ExperimentContext) -> Iterator[Evidence]:
     for role in ("v100", "h100"):
-        run = study.lab[role].run(_LARGE)
-        name = run.total["device"]
-        share = resting_on(100 * run.total["peak_fraction"], [run])
-        yield weigh(f"{name}: a large product's share of the peak", share, "%", most=50)
+        run = context.chips[role].run(_LARGE)
+        name = run.total.device
+        share = from_runs(100 * run.peak_fraction, run)
+        yield judge(f"{name}: a large product's share of the peak", share, "%", most=50)
         ratio = run.detail("bytes_buffers") / run.detail("bytes_dram")
-        yield aside(f"{name}: its traffic in shared memory over that in DRAM", ratio, "x")
+        yield for_information(f"{name}: its traffic in shared memory over that in DRAM", ratio, "x")
 
 
-def _tensor_core(study: Study) -> Evidence:
-    gpu = study.lab["v100"]
+def _tensor_core(context: ExperimentContext) -> Iterator[Evidence]:
+    gpu = context.chips["v100"]
     run = gpu.run(_LARGE, dtype="f16")
-    rate = resting_on(run.rate / 2 / gpu.hertz / gpu.figure("sms") / 8, [run])
-    yield nearest_power(f"each of {gpu.name}'s, at 8 to an SM", rate, "FMAs/cycle", 64)
+    rate = from_runs(run.ops_per_s / 2 / gpu.clock_hz / gpu.parameter("sms") / 8, run)
+    yield judge_nearest_power(f"each of {gpu.name}'s, at 8 to an SM", rate, "FMAs/cycle", 64)
 
 
-def _nvlink(study: Study) -> Evidence:
-    gpu = study.lab["v100"]
+def _nvlink(context: ExperimentContext) -> Iterator[Evidence]:
+    gpu = context.chips["v100"]
     layer, weights = "gemm:m=16,n=16384,k=16384", 16384**2
     alone = gpu.run(layer, dtype="f16", training=True)
-    pair = gpu.run(layer, 2, dtype="f16", training=True, chips=2)
-    links = 2 * weights / (pair.time - alone.time) / 25e9
+    pair = gpu.run(NamedWorkload(layer, batch=2), dtype="f16", training=True, chips=2)
+    links = 2 * weights / (pair.time_s - alone.time_s) / 25e9
     what = f"links of 25 GB/s that an all-reduce between two of {gpu.name} fills"
-    yield weigh(what, counted(links), "links", least=1.5, most=2.5)
+    yield judge(what, unvalidated(links), "links", least=1.5, most=2.5)
 
 
-def _caches(study: Study) -> Evidence:
+def _caches(context: ExperimentContext) -> Iterator[Evidence]:
     for role in ("v100", "h100"):
-        gpu = study.lab[role]
-        bare = gpu.changed(l2_mib=2**-10, l2_bandwidth_gb_s=gpu.figure("memory_bandwidth_gb_s"))
-        for name, workload, batch in (("a large product", _LARGE, 1), ("ResNet-50", "resnet50", 8)):
-            ratio = gain(gpu.run(workload, batch), bare.run(workload, batch))
-            yield weigh(f"{gpu.name} with its L2 over without, on {name}", ratio, most=1.1)
+        gpu = context.chips[role]
+        bare = gpu.changed(l2_mib=2**-10, l2_bandwidth_gb_s=gpu.parameter("memory_bandwidth_gb_s"))
+        for name, workload in (
+            ("a large product", NamedWorkload(_LARGE, batch=1)),
+            ("ResNet-50", NamedWorkload("resnet50", batch=8)),
+        ):
+            ratio = gain(gpu.run(workload), bare.run(workload))
+            yield judge(f"{gpu.name} with its L2 over without, on {name}", ratio, most=1.1)
 
 
-def _curves(study: Study, topic: str) -> list[tuple[str, Json]]:
-    gpu = study.lab["cuda"]
-    devices = study.stored_devices
-    if gpu.available and gpu.is_real:
-        devices = [*devices, gpu.characterised]
-    found = [(each["name"], curve) for each in devices for curve in studies_of(each).get(topic, [])]
+def _curves(context: ExperimentContext, topic: str) -> list[tuple[str, Curve]]:
+    """Each curve of that micro-benchmark with its device's name: stored, or measured here."""
+    gpu = context.chips["cuda"]
+    devices = [(stored.device, stored.curves) for stored in context.stored_curves]
+    if gpu.device.available and gpu.is_real:
+        devices.append((gpu.name, gpu.measured_curves))
+    found = [
+        (name, curve) for name, own in devices for curve in curves_by_study(own).get(topic, [])
+    ]
     if not found:
         raise CannotRunError(
-            f"it needs a real GPU ({gpu.info['reason'] or f'{gpu.name} has no such curve'}), or a "
+            f"it needs a real GPU ({gpu.device.reason or f'{gpu.name} has no such curve'}), or a "
             "stored file from `ceilings --device cuda --out DIR` or scripts/gpu-check"
         )
     return found
 
 
-def _falls(topic: str, least: float, study: Study) -> Evidence:
-    for name, curve in _curves(study, topic):
-        points = sorted(zip(curve["x"], curve["y"], strict=True))
+def _falls(topic: str, least: float, context: ExperimentContext) -> Iterator[Evidence]:
+    for name, curve in _curves(context, topic):
+        points = sorted(zip(curve.x, curve.y, strict=True))
         (first, best), (last, worst) = points[0], points[-1]
-        what = f"{name}: {curve['x_label']} {first:g} over {last:g}"
-        yield weigh(what, _core.quotient(exact(best), exact(worst)), least=least)
+        what = f"{name}: {curve.x_label} {first:g} over {last:g}"
+        yield judge(what, quotient(exact(best), exact(worst)), least=least)
 
 
-def _threads(study: Study) -> Evidence:
-    for name, curve in _curves(study, "occupancy"):
-        points = sorted(zip(curve["x"], curve["y"], strict=True))
+def _threads(context: ExperimentContext) -> Iterator[Evidence]:
+    for name, curve in _curves(context, "occupancy"):
+        points = sorted(zip(curve.x, curve.y, strict=True))
         (few, slow), (many, fast) = points[0], points[-1]
-        yield weigh(f"{name}: {many:g} threads on an SM over {few:g}", exact(fast / slow), least=2)
+        yield judge(f"{name}: {many:g} threads on an SM over {few:g}", exact(fast / slow), least=2)
 
 
 CLAIMS = (

@@ -1,19 +1,37 @@
 """Claims about whole kinds of chip, judged in each peer group."""
 
-from collections.abc import Callable
-from statistics import fmean
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import fmean, geometric_mean
 
 from ridgebench import _core
-from ridgebench.base.arguments import Json
-from ridgebench.studies.chip import CannotRunError, Chip
-from ridgebench.studies.claim import Claim, Evidence, Study
-from ridgebench.studies.evidence import aside, exact, gain, resting_on, weigh
-from ridgebench.studies.groups import Group
-from ridgebench.studies.production import SETTING, Runs, means, run_apps, speedups, watts_per_die
-from ridgebench.studies.seismic import LAYER, WORTH_IT, as_products
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.chip import StudyChip
+from ridgebench.studies.claim import LARGE_GEMM, Claim, ExperimentContext
+from ridgebench.studies.evidence import (
+    UncertainValue,
+    exact,
+    for_information,
+    from_runs,
+    gain,
+    judge,
+    quotient,
+)
+from ridgebench.studies.groups import PeerGroup
+from ridgebench.studies.jouppi_networks import (
+    SETTING,
+    ServedApps,
+    serve_all,
+    speedups,
+    watts_per_die,
+    weighted_mean,
+)
+from ridgebench.studies.runner import (
+    RunSettings,
+)
+from ridgebench.studies.seismic import ELASTIC_STEP, LEAST_SPEEDUP, banded_products
+from ridgebench.studies.workload_run import CannotRunError
 
-BUSY = "gemm:m=4096,n=2048,k=2048"
-"""Compute-bound on every chip, and within TPU v1's buffer."""
 _SAMPLES = {
     "CNN": "conv:batch=1,in=64,out=64,size=14x14,kernel=3x3,pad=1",
     "FC": "gemm:m=32,n=256,k=1024",
@@ -22,107 +40,116 @@ _SAMPLES = {
 }
 
 
-def _needed(group: Group, *kinds: str) -> list[Chip]:
+def _needed(group: PeerGroup, *kinds: str) -> list[StudyChip]:
     if chips := [chip for kind in kinds for chip in group.of_kind(kind)]:
         return chips
     raise CannotRunError(f"it needs a {' or '.join(map(str.upper, kinds))} to run on")
 
 
-def _apps(group: Group, chip: Chip) -> Runs:
-    limited = group.name == "2017" and chip.info["chip"] != "tpu"
-    return run_apps(chip, SETTING["limited_batch"] if limited else None, group.precision)
+def _apps(group: PeerGroup, chip: StudyChip) -> ServedApps:
+    limited = group.name == "2017" and chip.device.chip != "tpu"
+    return serve_all(chip, SETTING.limited_batch if limited else None, group.precision)
 
 
-def _tpu_leads(
-    group: Group, watts: Callable[[Chip], float | None]
-) -> list[tuple[Chip, Chip, dict[str, Json]]]:
-    """For the best CPU and the best GPU: the best TPU, that chip, and the two means of its lead."""
-    anchor = _apps(group, _needed(group, "tpu")[0])
+@dataclass(frozen=True)
+class _TpuLead:
+    """A TPU's speed for each watt over another chip's, on the six networks."""
+
+    sides: str
+    weighted_mean: UncertainValue
+    geometric_mean: UncertainValue
+
+
+def _tpu_leads(group: PeerGroup, watts: Callable[[StudyChip], float | None]) -> Iterator[_TpuLead]:
+    """The best TPU over the best CPU, and over the best GPU. `watts` is None if unknown."""
+    reference = _apps(group, _needed(group, "tpu")[0])
     _needed(group, "cpu", "gpu")
+
+    def merit(rated: tuple[StudyChip, float]) -> float:
+        chip, its_watts = rated
+        return geometric_mean(speedups(_apps(group, chip), reference).values()) / its_watts
+
     best = {}
     for kind in ("tpu", "cpu", "gpu"):
         if rated := [(chip, w) for chip in group.of_kind(kind) if (w := watts(chip))]:
-            best[kind] = max(
-                rated,
-                key=lambda each: means(speedups(_apps(group, each[0]), anchor))["GM"] / each[1],
-            )
+            best[kind] = max(rated, key=merit)
     if "tpu" not in best or len(best) < 2:
         raise CannotRunError("it needs the watts of a TPU, and of a CPU or a GPU; --tdp gives them")
     tpu, own_watts = best.pop("tpu")
-    leads = []
     for other, their_watts in best.values():
         own, theirs = _apps(group, tpu), _apps(group, other)
-        estimates = {
-            mean: _core.quotient(
-                resting_on(ratio / own_watts, own.values()),
-                resting_on(1 / their_watts, theirs.values()),
+        ratios = speedups(own, theirs)
+        weighted, geometric = (
+            quotient(
+                from_runs(mean / own_watts, *(served.run for served in own.values())),
+                from_runs(1 / their_watts, *(served.run for served in theirs.values())),
             )
-            for mean, ratio in means(speedups(own, theirs)).items()
-        }
-        leads.append((tpu, other, estimates))
-    return leads
+            for mean in (weighted_mean(ratios), geometric_mean(ratios.values()))
+        )
+        yield _TpuLead(f"{tpu.name} over {other.name}", weighted, geometric)
 
 
-def _faster(_study: Study, group: Group) -> Evidence:
-    for tpu, other, lead in _tpu_leads(group, lambda _: 1.0):
-        yield weigh(f"{tpu.name} over {other.name}, weighted mean", lead["WM"], least=15)
-        yield aside(f"{tpu.name} over {other.name}, geometric mean", lead["GM"]["value"], "x")
+def _faster(_context: ExperimentContext, group: PeerGroup) -> Iterator[Evidence]:
+    for lead in _tpu_leads(group, lambda _: 1.0):
+        yield judge(f"{lead.sides}, weighted mean", lead.weighted_mean, least=15)
+        yield for_information(f"{lead.sides}, geometric mean", lead.geometric_mean.value, "x")
 
 
-def _thriftier(study: Study, group: Group) -> Evidence:
-    def tdp(chip: Chip) -> float | None:
-        return chip.figures.get("tdp_w")
+def _perf_per_watt(context: ExperimentContext, group: PeerGroup) -> Iterator[Evidence]:
+    def tdp(chip: StudyChip) -> float | None:
+        return chip.parameters.get("tdp_w")
 
-    def drawn(chip: Chip) -> float | None:
-        totals = [run.total for run in _apps(group, chip).values()]
-        if any(total["power_basis"] != "activity" for total in totals):
+    def modelled(chip: StudyChip) -> float | None:
+        runs = [served.run for served in _apps(group, chip).values()]
+        if any(run.total.power_basis != "activity" for run in runs):
             return None
-        return fmean(total["energy_j"] / total["time_s"] for total in totals)
+        return fmean(run.energy_j / run.time_s for run in runs)
 
-    def server(chip: Chip, *, incremental: bool) -> float:
-        role = next(role for role in ("tpu-v1", "k80", "haswell") if study.lab[role] is chip)
+    def server(chip: StudyChip, *, incremental: bool) -> float:
+        role = next(role for role in ("tpu-v1", "k80", "haswell") if context.chips[role] is chip)
         return watts_per_die(role, chip, incremental=incremental)
 
-    bases: dict[str, Callable[[Chip], float | None]] = {"the chips' TDP": tdp}
+    bases: dict[str, Callable[[StudyChip], float | None]] = {"the chips' TDP": tdp}
     if group.name == "2017":
         bases = {
             "incremental server TDP": lambda chip: server(chip, incremental=True),
             "whole server TDP": lambda chip: server(chip, incremental=False),
         }
     elif not any(map(tdp, group.of_kind("tpu"))):
-        bases = {"modelled mean watts": drawn}
+        bases = {"modelled mean watts": modelled}
     for basis, watts in bases.items():
-        for tpu, other, lead in _tpu_leads(group, watts):
-            yield weigh(f"{tpu.name} over {other.name}, by {basis}", lead["WM"], least=30)
+        for lead in _tpu_leads(group, watts):
+            yield judge(f"{lead.sides}, by {basis}", lead.weighted_mean, least=30)
 
 
-def _eight_bits(_study: Study, group: Group) -> Evidence:
-    tpus = _needed(group, "tpu")
-    for tpu in tpus:
-        narrow = tpu.run(BUSY, precision=8)
-        if "systolic-w16a16" in tpu.backend.implementations(BUSY):
-            wide, name = tpu.run(BUSY, impl="systolic-w16a16"), "16-bit integers"
+def _eight_bits(_context: ExperimentContext, group: PeerGroup) -> Iterator[Evidence]:
+    for tpu in _needed(group, "tpu"):
+        narrow = tpu.run(LARGE_GEMM, precision=8)
+        if "systolic-w16a16" in tpu.backend.implementations(LARGE_GEMM):
+            wide, name = tpu.run(LARGE_GEMM, impl="systolic-w16a16"), "16-bit integers"
         else:
-            wide = tpu.run(BUSY, precision=16)
-            name = wide.total["dtype"]
-        fastest = narrow.total["dtype"]
+            wide = tpu.run(LARGE_GEMM, precision=16)
+            name = wide.total.dtype
+        fastest = narrow.total.dtype
         what = (
             f"int8 over {name}"
             if fastest == "int8"
             else f"int8 is absent, or no faster than {name}"
         )
-        yield weigh(f"{tpu.name}: {what}", gain(narrow, wide), least=1.5)
+        yield judge(f"{tpu.name}: {what}", gain(narrow, wide), least=1.5)
 
 
-def _int8_errors(study: Study) -> Evidence:
-    tpu = study.lab["tpu-v1"]
+def _int8_errors(context: ExperimentContext) -> Iterator[Evidence]:
+    tpu = context.chips["tpu-v1"]
     for family, layer in _SAMPLES.items():
         error = _core.output_error(tpu.backend, layer, "int8", "", "f32")
         if not isinstance(error, str):
-            yield aside(f"{family}: int8's L2 error against f32, on {layer}", 100 * error, "%")
+            yield for_information(
+                f"{family}: int8's L2 error against f32, on {layer}", 100 * error, "%"
+            )
 
 
-def _memory_limits(_study: Study, group: Group) -> Evidence:
+def _memory_limits(_context: ExperimentContext, group: PeerGroup) -> Iterator[Evidence]:
     layers = {
         "an FC layer at batch 1": "gemm:m=1,n=4096,k=4096",
         "the same at batch 256": "gemm:m=256,n=4096,k=4096",
@@ -130,22 +157,24 @@ def _memory_limits(_study: Study, group: Group) -> Evidence:
     for cpu in _needed(group, "cpu"):
         for name, layer in layers.items():
             record = cpu.run(layer, precision=group.precision).records[0]
-            ratio = exact(record["ridge"] / record["intensity"])
-            yield weigh(f"{cpu.name}: its ridge over the intensity of {name}", ratio, least=1)
+            if record.ridge is None:
+                raise CannotRunError(f"{cpu.name} has no roof for {record.dtype}")
+            ratio = exact(record.ridge / record.intensity)
+            yield judge(f"{cpu.name}: its ridge over the intensity of {name}", ratio, least=1)
 
 
-def _seismic(_study: Study, group: Group) -> Evidence:
+def _seismic(_context: ExperimentContext, group: PeerGroup) -> Iterator[Evidence]:
     for chip in _needed(group, "tpu", "npu"):
-        direct = chip.attempt(LAYER, precision=group.stencil_precision)
-        dtype = direct.total["dtype"]
-        banded, useful = as_products(chip, dtype)
-        if direct.records[0]["status"] == "ok":
+        direct = chip.attempt(ELASTIC_STEP, RunSettings(precision=group.stencil_precision))
+        dtype = direct.total.dtype
+        banded, useful = banded_products(chip, dtype)
+        if direct.records[0].status == "ok":
             what = f"{chip.name}: banded over direct, in {dtype}"
-            yield weigh(what, gain(banded, direct), least=WORTH_IT)
+            yield judge(what, gain(banded, direct), least=LEAST_SPEEDUP)
         else:
-            what = f"{chip.name}: {direct.records[0]['reason']}"
-            yield weigh(what, exact(0), least=WORTH_IT)
-        yield aside(f"{chip.name}: the banded products' useful MACs", 100 * useful, "%")
+            what = f"{chip.name}: {direct.records[0].reason}"
+            yield judge(what, exact(0), least=LEAST_SPEEDUP)
+        yield for_information(f"{chip.name}: the banded products' useful MACs", 100 * useful, "%")
 
 
 CLAIMS = (
@@ -164,7 +193,7 @@ CLAIMS = (
         "Jouppi et al. 2017",
         "The same mean, over the TDP, is at least 30 times theirs. Where no TPU has a TDP, the "
         "modelled watts serve.",
-        in_group=_thriftier,
+        in_group=_perf_per_watt,
     ),
     Claim(
         "tpu-8-bit",

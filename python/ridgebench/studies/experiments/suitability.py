@@ -1,83 +1,125 @@
 """TPUs suit CNNs, GPUs suit FC layers, CPUs suit RNNs."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
-from ridgebench import _core
-from ridgebench.base.arguments import Json
-from ridgebench.reports.formatting import METRICS
-from ridgebench.studies.charts import heat
-from ridgebench.studies.chip import CannotRunError
-from ridgebench.studies.claim import Claim, Evidence, Study
-from ridgebench.studies.evidence import aside, weigh
-from ridgebench.studies.groups import GRIDS, Group
+from msgspec.structs import replace
 
-_SAYINGS = {
-    "cnn": ("tpu", "tpus-suit-cnns", "TPUs suit CNNs"),
-    "fc": ("gpu", "gpus-suit-fc", "GPUs suit FC layers"),
-    "rnn": ("cpu", "cpus-suit-rnns", "CPUs suit RNNs"),
-}
-_SUFFIXES = {"speed": "speed", "peak_fraction": "share-of-peak", "perf_per_watt": "perf-per-watt"}
+from ridgebench.schema.charts import (
+    HeatMapPanel,
+)
+from ridgebench.schema.evidence import Evidence
+from ridgebench.schema.verdicts import Metric, Verdict
+from ridgebench.studies.claim import Claim, ExperimentContext
+from ridgebench.studies.evidence import (
+    UncertainValue,
+    for_information,
+    judge,
+    quotient,
+)
+from ridgebench.studies.groups import GRIDS, PeerGroup
+from ridgebench.studies.workload_run import CannotRunError
 
 
-def _lead(layer: str, verdict: Json, metric: str, claimed: set[str]) -> Json | None:
-    """The best device of the claimed kind over the best of the others."""
-    ranking = next(each for each in verdict["rankings"] if each["metric"] == metric)
-    best: dict[bool, Json] = {}
-    for standing in ranking["standings"]:
-        if standing["value"] is not None:
-            best.setdefault(standing["device"] in claimed, standing)
-    if len(best) < 2:
+@dataclass(frozen=True)
+class _Saying:
+    id: str
+    statement: str
+    chip: str
+    family: str
+
+
+@dataclass(frozen=True)
+class _Measure:
+    id: str
+    words: str
+    metric: Metric
+
+
+_SAYINGS = (
+    _Saying("tpus-suit-cnns", "TPUs suit CNNs", "tpu", "cnn"),
+    _Saying("gpus-suit-fc", "GPUs suit FC layers", "gpu", "fc"),
+    _Saying("cpus-suit-rnns", "CPUs suit RNNs", "cpu", "rnn"),
+)
+_MEASURES = (
+    _Measure("speed", "speed", "speed"),
+    _Measure("share-of-peak", "share of own peak", "peak_fraction"),
+    _Measure("perf-per-watt", "perf/W", "perf_per_watt"),
+)
+
+
+def _lead(layer: str, verdict: Verdict, metric: Metric, claimed: set[str]) -> Evidence | None:
+    """The best of the `claimed` devices over the best of the others, if both sides are ranked."""
+    ranking = next(each for each in verdict.rankings if each.metric == metric)
+    ours: list[tuple[str, UncertainValue]] = []
+    others: list[tuple[str, UncertainValue]] = []
+    for standing in ranking.standings:  # The best comes first.
+        if standing.value is not None and standing.margin is not None:
+            estimate = UncertainValue(standing.value, standing.margin, standing.validated)
+            side = ours if standing.device in claimed else others
+            side.append((f"{standing.device} ({standing.dtype})", estimate))
+    if not ours or not others:
         return None
-    sides = " over ".join(f"{best[s]['device']} ({best[s]['dtype']})" for s in (True, False))
-    basis = f", by {ranking['power_basis']} watts" if ranking["power_basis"] else ""
-    return weigh(f"{sides}{basis} on {layer}", _core.quotient(best[True], best[False]), least=1)
+    (one, above), (other, below) = ours[0], others[0]
+    basis = f", by {ranking.power_basis} watts" if ranking.power_basis else ""
+    return judge(f"{one} over {other}{basis} on {layer}", quotient(above, below), least=1)
 
 
-def _map(group: Group, family: str, leads: list[Json | None]) -> Json:
+def _heat_map(group: PeerGroup, family: str, leads: list[Evidence | None]) -> HeatMapPanel:
     grid = group.grid(family)
     width = len(grid.batches)
     rows = [leads[start : start + width] for start in range(0, len(leads), width)]
-    values, outcomes = (
-        [[cell[key] if cell else None for cell in row] for row in rows]
-        for key in ("value", "outcome")
+    return HeatMapPanel(
+        group.name,
+        x="batch",
+        y=grid.size_name,
+        columns=list(grid.batches),
+        rows=list(grid.sizes),
+        values=[[cell.value if cell else None for cell in row] for row in rows],
+        unit="x",
+        outcomes=[[cell.outcome if cell else None for cell in row] for row in rows],
     )
-    return heat(group.name, ("batch", grid.batches), (grid.size, grid.sizes), values, "x", outcomes)
 
 
-def _suits(family: str, metric: str, study: Study, group: Group) -> Evidence:
-    kind = _SAYINGS[family][0]
-    claimed = {device["name"] for device in group.devices if device["chip"] == kind}
+def _suits(
+    saying: _Saying, measure: _Measure, context: ExperimentContext, group: PeerGroup
+) -> Iterator[Evidence]:
+    kind = saying.chip.upper()
+    claimed = {device.name for device in group.devices if device.chip == saying.chip}
     if not claimed or len(claimed) == len(group.devices):
-        raise CannotRunError(f"it needs a {kind.upper()} and another kind of chip")
-    verdicts = group.verdicts(family)
-    leads = [_lead(layer, verdict, metric, claimed) for layer, verdict in verdicts.items()]
-    ranked = sorted(filter(None, leads), key=lambda lead: lead["value"])
+        raise CannotRunError(f"it needs a {kind} and another kind of chip")
+    verdicts = group.verdicts(saying.family)
+    leads = [_lead(layer, each, measure.metric, claimed) for layer, each in verdicts.items()]
+    ranked = sorted(filter(None, leads), key=lambda lead: lead.value or 0)
     if not ranked:
+        hint = "; --tdp gives watts" if verdicts and measure.metric == "perf_per_watt" else ""
         raise CannotRunError(
-            f"no {family.upper()} layer has a {METRICS[metric]} both on a {kind.upper()} and on "
-            "another kind of chip"
-            + ("; --tdp gives watts" if verdicts and metric == "perf_per_watt" else "")
+            f"no {saying.family.upper()} layer has a {measure.words} both on a {kind} and on "
+            f"another kind of chip{hint}"
         )
     if not group.stored:
-        study.panels.append(_map(group, family, leads))
+        context.panels.append(_heat_map(group, saying.family, leads))
     quarter = len(ranked) // 4
     for name, lead in (("lower", ranked[quarter]), ("upper", ranked[-1 - quarter])):
-        yield lead | {"what": f"{name} quartile: {lead['what']}"}
-    wins, ties = (sum(lead["outcome"] == each for lead in ranked) for each in ("holds", "tie"))
-    yield aside(f"layers of {len(ranked)} on which it leads; it ties on {ties}", wins, "count")
+        yield replace(lead, what=f"{name} quartile: {lead.what}")
+    wins, ties = (sum(lead.outcome == each for lead in ranked) for each in ("holds", "tie"))
+    what = f"layers of {len(ranked)} on which it leads; it ties on {ties}"
+    yield for_information(what, wins, "count")
 
 
-CLAIMS = tuple(
-    Claim(
-        f"{name}-{suffix}",
-        f"{saying}, by {METRICS[metric]}",
+def _claim(saying: _Saying, measure: _Measure) -> Claim:
+    kind, grid = saying.chip.upper(), GRIDS[saying.family]
+    layer = grid.template.format(size=grid.size_name.upper(), batch="BATCH")
+    return Claim(
+        f"{saying.id}-{measure.id}",
+        f"{saying.statement}, by {measure.words}",
         "Jouppi et al. 2017; Wang, Wei and Brooks 2019",
-        f"The best {kind.upper()} leads every other kind of chip on three quarters of the layers. "
+        f"The best {kind} leads every other kind of chip on three quarters of the layers. "
         "The claim fails if it trails on as many.",
-        in_group=partial(_suits, family, metric),
-        caption=f"The best {kind.upper()} over the best of the others, by {METRICS[metric]}, on "
-        + GRIDS[family].layer.format(size=GRIDS[family].size.upper(), batch="BATCH"),
+        in_group=partial(_suits, saying, measure),
+        caption=f"The best {kind} over the best of the others, by {measure.words}, on {layer}",
     )
-    for family, (kind, name, saying) in _SAYINGS.items()
-    for metric, suffix in _SUFFIXES.items()
-)
+
+
+CLAIMS = tuple(_claim(saying, measure) for saying in _SAYINGS for measure in _MEASURES)

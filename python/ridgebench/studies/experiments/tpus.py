@@ -1,73 +1,77 @@
 """Claims about particular TPUs."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
-from ridgebench.studies.chip import Run
-from ridgebench.studies.claim import Claim, Evidence, Study
-from ridgebench.studies.evidence import aside, counted, gain, lead, resting_on, weigh
-from ridgebench.studies.experiments.peers import BUSY
+from ridgebench.schema.evidence import Evidence
+from ridgebench.studies.claim import LARGE_GEMM, Claim, ExperimentContext
+from ridgebench.studies.evidence import (
+    for_information,
+    from_runs,
+    gain,
+    judge,
+    speed_ratio,
+    unvalidated,
+)
 
-CHIPS = ("tpu-v1", "tpu-v2", "tpu-v3", "tpu-v4", "tpu-v5p", "tpu-v6e")
+ROLES = ("tpu-v1", "tpu-v2", "tpu-v3", "tpu-v4", "tpu-v5p", "tpu-v6e")
 
 
-def macs_per_cycle(run: Run) -> float:
-    """While the matrix unit works."""
-    return float(run.total["macs"] / run.detail("matrix_cycles"))
-
-
-def _hbm(study: Study) -> Evidence:
-    tpu, gpu = study.lab["tpu-v3"], study.lab["v100"]
-    slow = tpu.changed(memory_bandwidth_gb_s=study.lab["tpu-v1"].figure("memory_bandwidth_gb_s"))
+def _hbm(context: ExperimentContext) -> Iterator[Evidence]:
+    tpu, gpu = context.chips["tpu-v3"], context.chips["v100"]
+    slow = tpu.changed(
+        memory_bandwidth_gb_s=context.chips["tpu-v1"].parameter("memory_bandwidth_gb_s")
+    )
     for name, layer in (
         ("a big batch", "gemm:m=16384,n=1024,k=1024"),
         ("a big layer", "gemm:m=64,n=8192,k=8192"),
     ):
         run = tpu.run(layer)
         what = f"{name}, {layer}: {tpu.name}"
-        yield weigh(f"{what} over itself with DDR3", gain(run, slow.run(layer)), least=2)
-        yield weigh(f"{what} over {gpu.name}", lead(run, gpu.run(layer)), least=1)
+        yield judge(f"{what} over itself with DDR3", gain(run, slow.run(layer)), least=2)
+        yield judge(f"{what} over {gpu.name}", speed_ratio(run, gpu.run(layer)), least=1)
 
 
-def _reads_once(study: Study) -> Evidence:
-    tpu = study.lab["tpu-v1"]
+def _reads_once(context: ExperimentContext) -> Iterator[Evidence]:
+    tpu = context.chips["tpu-v1"]
     rows, width = 1024, 2048
     run = tpu.run(f"gemm:m={rows},n={width},k={width}")
-    entering = run.detail("issued_macs") / tpu.figure("array_side")
+    entering = run.detail("issued_macs") / tpu.parameter("array_side")
     for what, reads in (
         ("weight, from DRAM", run.detail("bytes_dram") / width**2),
         ("input, from the buffer", entering / (rows * width)),
     ):
-        yield weigh(f"{tpu.name}: reads of each {what}", counted(reads), most=1.1)
-    yield aside("buffer accesses for each MAC", run.detail("buffer_accesses_per_mac"), "")
+        yield judge(f"{tpu.name}: reads of each {what}", unvalidated(reads), most=1.1)
+    yield for_information("buffer accesses for each MAC", run.detail("buffer_accesses_per_mac"), "")
 
 
-def _generations(study: Study) -> Evidence:
-    runs = [study.lab[role].run(BUSY) for role in CHIPS]
+def _generations(context: ExperimentContext) -> Iterator[Evidence]:
+    runs = [context.chips[role].run(LARGE_GEMM) for role in ROLES]
     for old, new in pairwise(runs):
-        sides = (f"{run.total['device']} ({run.total['dtype']})" for run in (new, old))
-        yield weigh(" over ".join(sides), lead(new, old), least=2)
+        sides = (f"{run.total.device} ({run.total.dtype})" for run in (new, old))
+        yield judge(" over ".join(sides), speed_ratio(new, old), least=2)
 
 
-def _first_array(study: Study) -> Evidence:
-    tpu = study.lab["tpu-v1"]
+def _first_array(context: ExperimentContext) -> Iterator[Evidence]:
+    tpu = context.chips["tpu-v1"]
     for name, impl in (("signed", ""), ("unsigned", "systolic-uint8")):
-        rate = counted(macs_per_cycle(tpu.run(BUSY, impl=impl)))
-        yield weigh(f"{tpu.name}, {name}", rate, "MACs/cycle", least=0.9 * 2**16, most=1.1 * 2**16)
+        rate = unvalidated(tpu.run(LARGE_GEMM, impl=impl).macs_per_matrix_cycle)
+        yield judge(f"{tpu.name}, {name}", rate, "MACs/cycle", least=0.9 * 2**16, most=1.1 * 2**16)
 
 
-def _third_arrays(study: Study) -> Evidence:
-    tpu = study.lab["tpu-v3"]
-    arrays = macs_per_cycle(tpu.run(BUSY)) / 128**2
-    for what, count in (("a core", arrays / tpu.figure("cores")), ("a chip", arrays)):
-        yield weigh(
-            f"{tpu.name}, if that means {what}", counted(count), "arrays", least=1.5, most=2.5
+def _third_arrays(context: ExperimentContext) -> Iterator[Evidence]:
+    tpu = context.chips["tpu-v3"]
+    arrays = tpu.run(LARGE_GEMM).macs_per_matrix_cycle / 128**2
+    for what, count in (("a core", arrays / tpu.parameter("cores")), ("a chip", arrays)):
+        yield judge(
+            f"{tpu.name}, if that means {what}", unvalidated(count), "arrays", least=1.5, most=2.5
         )
 
 
-def _fourth_bandwidth(study: Study) -> Evidence:
-    run = study.lab["tpu-v4"].run("gemm:m=8,n=16384,k=16384")
-    rate = resting_on(run.total["bytes"] / run.time / 1e9, [run])
-    yield weigh(f"{run.total['device']} on {run.records[0]['layer']}", rate, "GB/s", least=600)
+def _fourth_bandwidth(context: ExperimentContext) -> Iterator[Evidence]:
+    run = context.chips["tpu-v4"].run("gemm:m=8,n=16384,k=16384")
+    rate = from_runs(run.total.bytes / run.time_s / 1e9, run)
+    yield judge(f"{run.total.device} on {run.records[0].layer}", rate, "GB/s", least=600)
 
 
 CLAIMS = (

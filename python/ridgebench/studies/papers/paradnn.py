@@ -2,133 +2,174 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from statistics import fmean, median
+from typing import Literal
 
-from ridgebench import _core
-from ridgebench._core import Workload
-from ridgebench.base.arguments import Json
-from ridgebench.studies.charts import bars, heat
-from ridgebench.studies.chip import CannotRunError, Chip, Run
-from ridgebench.studies.evidence import counted, weigh
-from ridgebench.studies.lab import Lab
-from ridgebench.studies.sheet import Paper, Sheet, published, side_by_side
+from msgspec import Struct
 
-_SETTING = published("paradnn2019")["setting"]
-_CHIPS: dict[str, int] = _SETTING["chips"]
-_FC = _SETTING["fc"]
-_REAL = {"resnet50": 256, "mobilenet-v2": 256, "bert-base": 64}
+from ridgebench.schema.charts import BarPanel, HeatMapPanel
+from ridgebench.schema.records import Record
+from ridgebench.studies.chip import StudyChip
+from ridgebench.studies.device_set import DeviceSet
+from ridgebench.studies.evidence import judge, unvalidated
+from ridgebench.studies.paper_file import PaperFile, read_paper
+from ridgebench.studies.runner import (
+    CnnModel,
+    FcModel,
+    NamedWorkload,
+    RnnModel,
+    StudyWorkload,
+    counts_of,
+)
+from ridgebench.studies.section import ComparisonSection, Paper, side_by_side
+from ridgebench.studies.workload_run import CannotRunError, WorkloadRun
+
+
+class _FcGrid(Struct, frozen=True, forbid_unknown_fields=True):
+    layers: tuple[int, ...]
+    nodes: tuple[int, ...]
+    batches: tuple[int, ...]
+    most_layers_of_8192: int
+
+
+class _ParadnnSetting(Struct, frozen=True, forbid_unknown_fields=True):
+    chips: dict[str, int]
+    v100_gib: float
+    bytes_per_weight: float
+    fc: _FcGrid
+
+
+_PUBLISHED = read_paper("paradnn2019", PaperFile[_ParadnnSetting])
+_SETTING = _PUBLISHED.setting
+_CHIP_COUNTS = _SETTING.chips
+_FC = _SETTING.fc
+_REAL_MODELS = {"resnet50": 256, "mobilenet-v2": 256, "bert-base": 64}
+"""With the batch of each."""
 
 
 @dataclass(frozen=True)
-class Family:
-    """A plane through one of the families: a size against the batch."""
+class _ModelGrid:
+    """Models of one of ParaDnn's families, at several sizes and batches."""
 
     name: str
-    size: str
+    size_name: str
     sizes: tuple[int, ...]
     batches: tuple[int, ...]
-    build: Callable[[int, int], Workload]
+    model: Callable[[int, int], StudyWorkload]
+    """Called with a size and a batch."""
 
 
-def _rnn(cell: str) -> Family:
-    def build(width: int, batch: int) -> Workload:
-        return _core.rnn_member(cell, 5, width, batch)
+_DENSE = _ModelGrid("FC (8 layers)", "nodes", _FC.nodes, _FC.batches[::2], partial(FcModel, 8))
+_CNNS = [
+    _ModelGrid(
+        f"{block} CNN (4 blocks)",
+        "filters",
+        (16, 32, 64),
+        (64, 256, 1024),
+        partial(CnnModel, block == "Bottleneck", 4),
+    )
+    for block in ("Residual", "Bottleneck")
+]
+_RNNS = [
+    _ModelGrid(
+        f"{cell.upper()} (5 layers)",
+        "embedding",
+        (100, 500, 900),
+        (16, 128, 1024),
+        partial(RnnModel, cell, 5),
+    )
+    for cell in ("rnn", "lstm", "gru")
+]
+_BySizeAndBatch = dict[tuple[int, int], float]
 
-    return Family(
-        f"{cell.upper()} (5 layers)", "embedding", (100, 500, 900), (16, 128, 1024), build
+
+def _train(chips: DeviceSet, role: str, workload: StudyWorkload) -> WorkloadRun:
+    if chips[role].is_real:
+        raise CannotRunError(
+            f"{chips[role].name} is real, and would take hours to train these models"
+        )
+    return chips[role].run(workload, training=True, chips=_CHIP_COUNTS[role])
+
+
+@lru_cache(maxsize=64)  # Enough for every grid on every chip, with and without the assumptions.
+def _train_all(chips: DeviceSet, role: str, grid: _ModelGrid) -> dict[tuple[int, int], WorkloadRun]:
+    cells = product(grid.sizes, grid.batches)
+    return {cell: _train(chips, role, grid.model(*cell)) for cell in cells}
+
+
+def _heat_map(
+    title: str, grid: _ModelGrid, values: _BySizeAndBatch, unit: Literal["share", "x"]
+) -> HeatMapPanel:
+    return HeatMapPanel(
+        title,
+        x="batch",
+        y=grid.size_name,
+        columns=list(grid.batches),
+        rows=list(grid.sizes),
+        values=[[values[size, batch] for batch in grid.batches] for size in grid.sizes],
+        unit=unit,
     )
 
 
-def _cnn(*, bottleneck: bool) -> Family:
-    def build(filters: int, batch: int) -> Workload:
-        return _core.cnn_member(bottleneck, 4, filters, batch)
-
-    name = f"{'Bottleneck' if bottleneck else 'Residual'} CNN (4 blocks)"
-    return Family(name, "filters", (16, 32, 64), (64, 256, 1024), build)
+def _shares(chips: DeviceSet, role: str, grid: _ModelGrid) -> _BySizeAndBatch:
+    return {cell: run.peak_fraction for cell, run in _train_all(chips, role, grid).items()}
 
 
-_DENSE = Family(
-    "FC (8 layers)",
-    "nodes",
-    tuple(_FC["nodes"]),
-    tuple(_FC["batches"][::2]),
-    lambda nodes, batch: _core.fc_member(8, nodes, batch),
-)
-_CNNS = (_cnn(bottleneck=False), _cnn(bottleneck=True))
-_RNNS = tuple(map(_rnn, ("rnn", "lstm", "gru")))
-Plane = dict[tuple[int, int], Run]
+def _ratios(chips: DeviceSet, one: str, other: str, grid: _ModelGrid) -> _BySizeAndBatch:
+    theirs = _train_all(chips, other, grid)
+    return {
+        cell: theirs[cell].time_s / run.time_s for cell, run in _train_all(chips, one, grid).items()
+    }
 
 
-def _train(lab: Lab, role: str, workload: str | Workload, batch: int | None = None) -> Run:
-    if lab[role].is_real:
-        raise CannotRunError(
-            f"{lab[role].name} is real, and would take hours to train these models"
-        )
-    return lab[role].run(workload, batch, training=True, chips=_CHIPS[role])
-
-
-@lru_cache(maxsize=64)  # Every plane, with and without the assumptions.
-def _plane(lab: Lab, role: str, family: Family) -> Plane:
-    cells = product(family.sizes, family.batches)
-    return {cell: _train(lab, role, family.build(*cell)) for cell in cells}
-
-
-def _map(title: str, family: Family, values: dict[tuple[int, int], float], unit: str) -> Json:
-    rows = ([values[size, batch] for batch in family.batches] for size in family.sizes)
-    return heat(title, ("batch", family.batches), (family.size, family.sizes), rows, unit)
-
-
-def _shares(lab: Lab, role: str, family: Family) -> dict[tuple[int, int], float]:
-    return {cell: run.total["peak_fraction"] for cell, run in _plane(lab, role, family).items()}
-
-
-def _ratios(lab: Lab, one: str, other: str, family: Family) -> dict[tuple[int, int], float]:
-    theirs = _plane(lab, other, family)
-    return {cell: theirs[cell].time / run.time for cell, run in _plane(lab, one, family).items()}
-
-
-def platforms(lab: Lab, sheet: Sheet) -> None:
-    peaks = {role: chips * lab[role].peak for role, chips in _CHIPS.items()}
-    rates = {role: chips * lab[role].roof("bandwidth", "dram") for role, chips in _CHIPS.items()}
+def platforms(chips: DeviceSet, section: ComparisonSection) -> None:
+    peaks = {role: count * chips[role].peak for role, count in _CHIP_COUNTS.items()}
+    rates = {role: count * chips[role].dram_bandwidth for role, count in _CHIP_COUNTS.items()}
     for key in ("peak", "peak_unconfirmed"):
-        sheet.compare(key, {role: peak / 1e12 for role, peak in peaks.items()})
-    sheet.compare("bandwidth", {role: rate / 1e9 for role, rate in rates.items()})
-    sheet.compare("ridge", peaks["tpu-v2"] / rates["tpu-v2"])
+        section.compare(key, {role: peak / 1e12 for role, peak in peaks.items()})
+    section.compare("bandwidth", {role: rate / 1e9 for role, rate in rates.items()})
+    section.compare("ridge", peaks["tpu-v2"] / rates["tpu-v2"])
 
 
-def utilisation(lab: Lab, sheet: Sheet) -> None:
-    for family in (_DENSE, _CNNS[1], _RNNS[1]):
-        sheet.draw(
-            f"{family.name}: the share of each platform's own peak.",
-            *(_map(lab[r].name, family, _shares(lab, r, family), "share") for r in _CHIPS),
+def utilisation(chips: DeviceSet, section: ComparisonSection) -> None:
+    for grid in (_DENSE, _CNNS[1], _RNNS[1]):
+        section.add_chart(
+            f"{grid.name}: the share of each platform's own peak.",
+            *(
+                _heat_map(chips[r].name, grid, _shares(chips, r, grid), "share")
+                for r in _CHIP_COUNTS
+            ),
         )
 
     def share(layers: int = 8, nodes: int = 2048, batch: int = 1024) -> float:
-        run = _train(lab, "tpu-v2", _core.fc_member(layers, nodes, batch))
-        return float(run.total["peak_fraction"])
+        return _train(chips, "tpu-v2", FcModel(layers, nodes, batch)).peak_fraction
 
     depth = share(layers=128) / share(layers=4)
-    sheet.find(
+    section.add_finding(
         "utilisation",
-        weigh("batch 16384 over 64", counted(share(batch=16384) / share(batch=64)), least=2),
-        weigh("8192 nodes over 32", counted(share(nodes=8192) / share(nodes=32)), least=2),
-        weigh("128 layers over 4", counted(depth), least=1 / 1.25, most=1.25),
+        judge("batch 16384 over 64", unvalidated(share(batch=16384) / share(batch=64)), least=2),
+        judge("8192 nodes over 32", unvalidated(share(nodes=8192) / share(nodes=32)), least=2),
+        judge("128 layers over 4", unvalidated(depth), least=1 / 1.25, most=1.25),
     )
     means = {
-        role: fmean(share for family in _RNNS for share in _shares(lab, role, family).values())
-        for role in _CHIPS
+        role: fmean(share for grid in _RNNS for share in _shares(chips, role, grid).values())
+        for role in _CHIP_COUNTS
     }
-    best = max(_CHIPS, key=lambda role: means[role] * (role != "skylake"))
-    sheet.compare("rnn_share", 100 * max(max(_shares(lab, "skylake", f).values()) for f in _RNNS))
-    what = f"its mean share over that of {lab[best].name}, the best accelerator"
-    sheet.find("rnn_share", weigh(what, counted(means["skylake"] / means[best]), least=1))
+    best = max(_CHIP_COUNTS, key=lambda role: means[role] * (role != "skylake"))
+    section.compare(
+        "rnn_share", 100 * max(max(_shares(chips, "skylake", f).values()) for f in _RNNS)
+    )
+    what = f"its mean share over that of {chips[best].name}, the best accelerator"
+    section.add_finding(
+        "rnn_share", judge(what, unvalidated(means["skylake"] / means[best]), least=1)
+    )
 
 
-def _below_ridge(record: Json, chip: Chip) -> bool:
-    """The paper's test, which knows only the DRAM's roof."""
-    return bool(record["intensity"] < chip.peak / chip.roof("bandwidth", "dram"))
+def _below_ridge(record: Record, chip: StudyChip) -> bool:
+    """The paper's test for a memory-bound layer. Unlike `bound`, it ignores caches and latency."""
+    return record.intensity < chip.ridge
 
 
 def _median(values: Iterable[float], what: str) -> float:
@@ -137,16 +178,17 @@ def _median(values: Iterable[float], what: str) -> float:
     return median(found)
 
 
-def generations(lab: Lab, sheet: Sheet) -> None:
-    v2, v3 = lab["tpu-v2"], lab["tpu-v3"]
+def generations(chips: DeviceSet, section: ComparisonSection) -> None:
+    v2, v3 = chips["tpu-v2"], chips["tpu-v3"]
     bound = []
     for name in ("resnet50", "bert-base"):
-        records = v2.run(name, _REAL[name] // _CHIPS["tpu-v2"], training=True).records
+        one_chips_share = NamedWorkload(name, _REAL_MODELS[name] // _CHIP_COUNTS["tpu-v2"])
+        records = v2.run(one_chips_share, training=True).records
         percent = 100 * fmean(_below_ridge(record, v2) for record in records)
-        bound.append(weigh(f"{name} on {v2.name}", counted(percent), "%", least=10))
-    sheet.find("memory_bound", *bound)
+        bound.append(judge(f"{name} on {v2.name}", unvalidated(percent), "%", least=10))
+    section.add_finding("memory_bound", *bound)
 
-    def products(chip: Chip, nodes: int, batch: int) -> Run:
+    def products(chip: StudyChip, nodes: int, batch: int) -> WorkloadRun:
         return chip.run(f"gemm:m={batch},n={nodes},k={nodes}")
 
     old = {cell: products(v2, *cell) for cell in product((2048, 4096, 8192), (16, 32, 1024, 4096))}
@@ -154,7 +196,8 @@ def generations(lab: Lab, sheet: Sheet) -> None:
     fast = [cell for cell in old if cell not in slow]
     ours = {
         name: _median(
-            (products(v3, n, times * b).rate / old[n, b].rate for n, b in cells), name.split(",")[0]
+            (products(v3, n, times * b).ops_per_s / old[n, b].ops_per_s for n, b in cells),
+            name.split(",")[0],
         )
         for name, cells, times in (
             ("compute-bound", fast, 1),
@@ -162,104 +205,115 @@ def generations(lab: Lab, sheet: Sheet) -> None:
             ("memory-bound, batch doubled", slow, 2),
         )
     }
-    rows = sheet.compare("v3_over_v2", ours)
-    sheet.find(
+    rows = section.compare("v3_over_v2", ours)
+    section.add_finding(
         "v3_over_v2",
         *(
-            weigh(
-                row["case"],
-                counted(row["ours"]),
-                least=row["published"] - row["tolerance"],
-                most=row["published"] + row["tolerance"],
+            judge(
+                row.case,
+                unvalidated(row.ours),
+                least=row.published - row.tolerance,
+                most=row.published + row.tolerance,
             )
             for row in rows
         ),
     )
-    sheet.draw(
+    section.add_chart(
         f"Whole training steps: {v3.name} over {v2.name}.",
         *(
-            _map(family.name, family, _ratios(lab, "tpu-v3", "tpu-v2", family), "x")
-            for family in (_DENSE, _CNNS[1], _RNNS[1])
+            _heat_map(grid.name, grid, _ratios(chips, "tpu-v3", "tpu-v2", grid), "x")
+            for grid in (_DENSE, _CNNS[1], _RNNS[1])
         ),
     )
 
 
-def capacity(lab: Lab, sheet: Sheet) -> None:
+def capacity(chips: DeviceSet, section: ComparisonSection) -> None:
     most = {}
-    for role in _CHIPS:
-        chip = lab[role]
-        copies = chip.figure("cores") if chip.info["chip"] == "tpu" else 1
-        gib = chip.figure("memory_gib") / copies
-        if role == chip.recipe.base == "v100" and "memory_gib" not in chip.recipe.changes:
-            gib = _SETTING["v100_gib"]
-        most[role] = gib * 2**30 / _SETTING["bytes_per_weight"]
-    weights = {n: _core.fc_member(n, 8192, 1).describe()["layers"] for n in _FC["layers"]}
-    sizes = {n: sum(each["macs"] * each["count"] for each in own) for n, own in weights.items()}
-    sheet.table(
+    for role in _CHIP_COUNTS:
+        chip = chips[role]
+        copies = chip.parameter("cores") if chip.device.chip == "tpu" else 1
+        gib = chip.parameter("memory_gib") / copies
+        if role == chip.spec.base == "v100" and "memory_gib" not in chip.spec.changes:
+            gib = _SETTING.v100_gib
+        most[role] = gib * 2**30 / _SETTING.bytes_per_weight
+    # At batch 1, an FC model does one MAC for each weight.
+    sizes = {layers: counts_of(FcModel(layers, 8192, 1)).macs for layers in _FC.layers}
+    section.add_table(
         "What fits",
         {"platform": "", "weights": "si", "layers of 8192 nodes": "count"},
         (
-            [lab[role].name, room, max((n for n in sizes if sizes[n] <= room), default=0)]
+            [chips[role].name, room, max((n for n in sizes if sizes[n] <= room), default=0)]
             for role, room in most.items()
         ),
     )
     lead = most.pop("skylake") / max(most.values())
-    sheet.find("capacity", weigh("its room over the best accelerator's", counted(lead), least=1))
+    section.add_finding(
+        "capacity", judge("its room over the best accelerator's", unvalidated(lead), least=1)
+    )
 
 
-def dense(lab: Lab, sheet: Sheet) -> None:
+def _tpu_over_gpu(chips: DeviceSet, model: StudyWorkload) -> float:
+    return _train(chips, "v100", model).time_s / _train(chips, "tpu-v2", model).time_s
+
+
+def dense(chips: DeviceSet, section: ComparisonSection) -> None:
     ratios = {}
-    for cell in product(_FC["layers"], _FC["nodes"], _FC["batches"]):
-        if cell[1] < 8192 or cell[0] <= _FC["most_layers_of_8192"]:
-            model = _core.fc_member(*cell)
-            ratios[cell] = _train(lab, "v100", model).time / _train(lab, "tpu-v2", model).time
+    for cell in product(_FC.layers, _FC.nodes, _FC.batches):
+        model = FcModel(*cell)
+        if model.nodes < 8192 or model.layers <= _FC.most_layers_of_8192:
+            ratios[model] = _tpu_over_gpu(chips, model)
     wins = 100 * fmean(ratio > 1 for ratio in ratios.values())
-    sheet.compare("wins", wins)
-    sheet.compare("wins_unconfirmed", wins)
+    section.compare("wins", wins)
+    section.compare("wins_unconfirmed", wins)
     every = list(ratios.values())
-    sheet.compare("spread", {"least": min(every), "median": median(every), "most": max(every)})
-    panels = []
-    for axis, key in ((1, "nodes"), (2, "batches")):
-        medians = {
-            str(value): median(ratio for cell, ratio in ratios.items() if cell[axis] == value)
-            for value in _FC[key]
-        }
-        panels.append(side_by_side(f"By {key}", sheet.compare(key, medians), "log-bars"))
-    plane = _ratios(lab, "tpu-v2", "v100", _DENSE)
-    sheet.draw(
-        f"{lab['tpu-v2'].name} board over {lab['v100'].name}: medians, and one depth in full.",
+    section.compare("spread", {"least": min(every), "median": median(every), "most": max(every)})
+    by_nodes = {str(n): median(r for m, r in ratios.items() if m.nodes == n) for n in _FC.nodes}
+    by_batch = {str(b): median(r for m, r in ratios.items() if m.batch == b) for b in _FC.batches}
+    panels = [
+        side_by_side(f"By {key}", section.compare(key, medians))
+        for key, medians in (("nodes", by_nodes), ("batches", by_batch))
+    ]
+    plane = _ratios(chips, "tpu-v2", "v100", _DENSE)
+    section.add_chart(
+        f"{chips['tpu-v2'].name} board over {chips['v100'].name}: medians, and one depth in full.",
         *panels,
-        _map(_DENSE.name, _DENSE, plane, "x"),
+        _heat_map(_DENSE.name, _DENSE, plane, "x"),
     )
-    sheet.find(
+    section.add_finding(
         "fc_corners",
-        weigh("512 nodes at batch 16384: TPU over GPU", counted(plane[512, 16384]), least=1),
-        weigh("8192 nodes at batch 64", counted(plane[8192, 64]), most=1),
+        judge("512 nodes at batch 16384: TPU over GPU", unvalidated(plane[512, 16384]), least=1),
+        judge("8192 nodes at batch 64", unvalidated(plane[8192, 64]), most=1),
     )
-    sheet.find("fc_wins", weigh("models that the TPU wins", counted(wins), "%", least=50))
+    section.add_finding(
+        "fc_wins", judge("models that the TPU wins", unvalidated(wins), "%", least=50)
+    )
 
 
-def others(lab: Lab, sheet: Sheet) -> None:
-    ratios = {family: _ratios(lab, "tpu-v2", "v100", family) for family in (*_CNNS, *_RNNS)}
+def others(chips: DeviceSet, section: ComparisonSection) -> None:
+    ratios = {grid: _ratios(chips, "tpu-v2", "v100", grid) for grid in (*_CNNS, *_RNNS)}
     real = {
-        name: _train(lab, "v100", name, batch).time / _train(lab, "tpu-v2", name, batch).time
-        for name, batch in _REAL.items()
+        name: _tpu_over_gpu(chips, NamedWorkload(name, batch))
+        for name, batch in _REAL_MODELS.items()
     }
-    sheet.draw(
-        f"{lab['tpu-v2'].name} board over {lab['v100'].name}.",
-        *(_map(family.name, family, own, "x") for family, own in ratios.items()),
-        bars("Real models", "speed-up", real, {"": list(real.values())}),
+    section.add_chart(
+        f"{chips['tpu-v2'].name} board over {chips['v100'].name}.",
+        *(_heat_map(grid.name, grid, own, "x") for grid, own in ratios.items()),
+        BarPanel("Real models", "speed-up", list(real), {"": list(real.values())}),
     )
-    cnn, rnn = ([r for family in own for r in ratios[family].values()] for own in (_CNNS, _RNNS))
-    sheet.compare("rnn_most", max(rnn))
-    sheet.compare("real", {"least": min(real.values()), "most": max(real.values())})
-    sheet.find("cnn", weigh("the median CNN", counted(median(cnn)), least=1))
-    sheet.find("rnn", weigh("the best RNN", counted(max(rnn)), least=15))
-    sheet.find(
-        "real", *(weigh(name, counted(ratio), least=3, most=6.8) for name, ratio in real.items())
+    cnn, rnn = ([r for grid in own for r in ratios[grid].values()] for own in (_CNNS, _RNNS))
+    section.compare("rnn_most", max(rnn))
+    section.compare("real", {"least": min(real.values()), "most": max(real.values())})
+    section.add_finding("cnn", judge("the median CNN", unvalidated(median(cnn)), least=1))
+    section.add_finding("rnn", judge("the best RNN", unvalidated(max(rnn)), least=15))
+    section.add_finding(
+        "real",
+        *(judge(name, unvalidated(ratio), least=3, most=6.8) for name, ratio in real.items()),
     )
 
 
 PAPER = Paper(
-    "paradnn2019", tuple(_CHIPS), (platforms, utilisation, generations, capacity, dense, others)
+    "paradnn2019",
+    _PUBLISHED,
+    tuple(_CHIP_COUNTS),
+    (platforms, utilisation, generations, capacity, dense, others),
 )

@@ -1,62 +1,101 @@
 """Is a matrix unit any use for a seismic stencil?"""
 
+import msgspec
+from msgspec import Struct
+
 from ridgebench import _core
-from ridgebench.base.arguments import Json, cores
-from ridgebench.studies.charts import bars, line, lines
-from ridgebench.studies.chip import Chip
-from ridgebench.studies.evidence import counted, exact, weigh
-from ridgebench.studies.lab import Lab
-from ridgebench.studies.seismic import CELLS, LAYER, WORTH_IT, as_products
-from ridgebench.studies.sheet import Paper, Sheet, published
+from ridgebench.base.arguments import cores
+from ridgebench.schema.charts import (
+    Line,
+    LinePanel,
+    LogBarPanel,
+)
+from ridgebench.schema.papers import TableCell
+from ridgebench.studies.chip import StudyChip
+from ridgebench.studies.device_set import DeviceSet
+from ridgebench.studies.evidence import exact, judge, unvalidated
+from ridgebench.studies.paper_file import PaperFile, read_paper
+from ridgebench.studies.runner import RunSettings
+from ridgebench.studies.section import ComparisonSection, Paper
+from ridgebench.studies.seismic import CELLS, ELASTIC_STEP, LEAST_SPEEDUP, banded_products
 
-_SETTING = published("sewas")["setting"]
-_CHIPS = ("cpu", "cuda", "v100", "h100", "tpu-v1", "tpu-v4", "ascend-910", "ascend-910b")
-_ENOUGH = 0.01
+
+class _SeismicSurvey(Struct, frozen=True, forbid_unknown_fields=True):
+    """A cube of one medium, with a point force and two receivers. Units are SI."""
+
+    cells: int
+    spacing: float
+    time_step: float
+    steps: int
+    vp: float
+    vs: float
+    density: float
+    frequency: float
+    distance: float
 
 
-def _present(lab: Lab) -> list[Chip]:
-    return [lab[role] for role in _CHIPS if lab[role].available]
+class _SewasSetting(Struct, frozen=True, forbid_unknown_fields=True):
+    threads: int
+    survey: _SeismicSurvey
 
 
-def speed(lab: Lab, sheet: Sheet) -> None:
-    rows: list[list[object]] = []
+class _Seismograms(Struct, frozen=True):
+    traces: list[list[list[float]]]
+    """Velocities by receiver, time step and axis."""
+    peak: float
+    """The largest value that any field took."""
+
+
+_PUBLISHED = read_paper("sewas", PaperFile[_SewasSetting])
+_SETTING = _PUBLISHED.setting
+_ROLES = ("cpu", "cuda", "v100", "h100", "tpu-v1", "tpu-v4", "ascend-910", "ascend-910b")
+_MAX_MISFIT = 0.01
+
+
+def _present(chips: DeviceSet) -> list[StudyChip]:
+    return [chips[role] for role in _ROLES if chips[role].device.available]
+
+
+def speed(chips: DeviceSet, section: ComparisonSection) -> None:
+    rows: list[list[TableCell]] = []
     rates: dict[str, dict[str, float]] = {"f64": {}, "f32": {}, "16 bits": {}}
-    chips = _present(lab)
-    for chip in chips:
-        narrow = chip.info["native_dtype"]
+    present = _present(chips)
+    for chip in present:
+        narrow = chip.device.native_dtype
         for dtype in dict.fromkeys(("f64", "f32", narrow)):
-            record = chip.attempt(LAYER, dtype=dtype).records[0]
-            start = [chip.name, record["provenance"], dtype]
-            if record["status"] == "ok":
-                rate = rates.get(dtype, rates["16 bits"])[chip.name] = CELLS / record["time_s"]
-                rows.append([*start, rate, record["roof_fraction"], record["impl"]])
+            record = chip.attempt(ELASTIC_STEP, RunSettings(dtype=dtype)).records[0]
+            start = [chip.name, record.provenance, dtype]
+            if record.time_s is not None:
+                rate = rates.get(dtype, rates["16 bits"])[chip.name] = CELLS / record.time_s
+                rows.append([*start, rate, record.roof_fraction, record.impl])
             elif dtype == narrow:
-                rows.append([*start, None, None, record["reason"]])
+                rows.append([*start, None, None, record.reason])
     columns = {"device": "", "provenance": "", "dtype": "", "cell updates": "/s"}
-    sheet.table("One step of TestA's grid", columns | {"of roof": "share", "how": ""}, rows)
-    names = [chip.name for chip in chips]
+    section.add_table("One step of TestA's grid", columns | {"of roof": "share", "how": ""}, rows)
+    names = [chip.name for chip in present]
     series = {dtype: [own.get(name) for name in names] for dtype, own in rates.items()}
-    sheet.draw("The elastic step.", bars("", "cell updates/s", names, series, kind="log-bars"))
-    laptop = lab["cpu"].run(LAYER, dtype="f64", threads=min(_SETTING["threads"], cores()))
-    sheet.compare("laptop", CELLS / laptop.time / 1e6)
+    section.add_chart("The elastic step.", LogBarPanel("", "cell updates/s", names, series))
+    laptop = chips["cpu"].run(ELASTIC_STEP, dtype="f64", threads=min(_SETTING.threads, cores()))
+    section.compare("laptop", CELLS / laptop.time_s / 1e6)
 
 
-def matrix_units(lab: Lab, sheet: Sheet) -> None:
-    rows, evidence = [], []
-    for chip in _present(lab):
-        if chip.info["native_dtype"] == "f32":
+def matrix_units(chips: DeviceSet, section: ComparisonSection) -> None:
+    rows: list[list[TableCell]] = []
+    evidence = []
+    for chip in _present(chips):
+        if chip.device.native_dtype == "f32":
             continue
-        banded, useful = as_products(chip)
-        direct = chip.attempt(LAYER, dtype=chip.info["native_dtype"]).records[0]
-        ratio = direct["time_s"] and direct["time_s"] / banded.time
-        busy = useful * banded.records[0]["details"].get("issued_macs", banded.total["macs"])
-        of_peak = 2 * busy / banded.time / chip.peak
-        rows.append([chip.name, banded.total["dtype"], CELLS / banded.time, ratio, useful, of_peak])
+        banded, useful = banded_products(chip)
+        direct = chip.attempt(ELASTIC_STEP, RunSettings(dtype=chip.device.native_dtype)).records[0]
+        ratio = direct.time_s and direct.time_s / banded.time_s
+        busy = useful * banded.records[0].details.get("issued_macs", banded.total.macs)
+        of_peak = 2 * busy / banded.time_s / chip.peak
+        rows.append([chip.name, banded.total.dtype, CELLS / banded.time_s, ratio, useful, of_peak])
         if ratio:
             evidence.append(
-                weigh(f"{chip.name}: banded over direct", counted(ratio), least=WORTH_IT)
+                judge(f"{chip.name}: banded over direct", unvalidated(ratio), least=LEAST_SPEEDUP)
             )
-    sheet.table(
+    section.add_table(
         "The derivatives as banded products",
         {
             "device": "",
@@ -68,51 +107,50 @@ def matrix_units(lab: Lab, sheet: Sheet) -> None:
         },
         rows,
     )
-    sheet.find("matrix_unit", *evidence)
+    section.add_finding("matrix_unit", *evidence)
 
 
-def _survey(dtype: str, full_scale: float = 0) -> Json:
-    return _core.seismograms(**_SETTING["survey"], storage=dtype, full_scale=full_scale)
+def _simulate(dtype: str, full_scale: float = 0) -> _Seismograms:
+    """With the fields stored in that dtype. int8 needs the `full_scale` that it is to cover."""
+    survey = msgspec.structs.asdict(_SETTING.survey)
+    found = _core.seismograms(**survey, storage=dtype, full_scale=full_scale)
+    return msgspec.convert(found, _Seismograms)
 
 
-def precision(_lab: Lab, sheet: Sheet) -> None:
-    truth = _survey("f64")
-    runs = {dtype: _survey(dtype) for dtype in ("f32", "f16", "bf16")}
-    runs["int8"] = _survey("int8", truth["peak"])
+def precision(_chips: DeviceSet, section: ComparisonSection) -> None:
+    truth = _simulate("f64")
+    runs = {dtype: _simulate(dtype) for dtype in ("f32", "f16", "bf16")}
+    runs["int8"] = _simulate("int8", truth.peak)
     misfits = {
-        dtype: list(map(_core.misfit, run["traces"], truth["traces"]))
-        for dtype, run in runs.items()
+        dtype: list(map(_core.misfit, run.traces, truth.traces)) for dtype, run in runs.items()
     }
     places = ("along the force", "across it")
-    sheet.table(
+    section.add_table(
         "L2 misfit of the seismograms against f64",
         {"fields stored in": ""} | dict.fromkeys(places, "error") | {"within 1%": ""},
-        ([d, *own, "yes" if max(own) <= _ENOUGH else "no"] for d, own in misfits.items()),
+        ([d, *own, "yes" if max(own) <= _MAX_MISFIT else "no"] for d, own in misfits.items()),
     )
     for dtype in ("f16", "bf16", "int8"):
         worst = exact(100 * max(misfits[dtype]))
-        sheet.find(dtype, weigh("the worse receiver's misfit", worst, "%", most=100 * _ENOUGH))
+        section.add_finding(
+            dtype, judge("the worse receiver's misfit", worst, "%", most=100 * _MAX_MISFIT)
+        )
 
-    step = _SETTING["survey"]["time_step"]
-    times = [step * (n + 0.5) for n in range(_SETTING["survey"]["steps"])]
-    exactly = [sample[0] for sample in truth["traces"][1]]
-    scale = max(map(abs, exactly))
+    step = _SETTING.survey.time_step
+    times = [step * (n + 0.5) for n in range(_SETTING.survey.steps)]
+    reference = [sample[0] for sample in truth.traces[1]]
+    scale = max(map(abs, reference))
     panels = []
     for dtype in ("f16", "bf16", "int8"):
-        ours = [sample[0] for sample in runs[dtype]["traces"][1]]
+        ours = [sample[0] for sample in runs[dtype].traces[1]]
+        errors = [value - true for value, true in zip(ours, reference, strict=True)]
         series = [
-            line("f64", times, [v / scale for v in exactly], "-", 11),
-            line(dtype, times, [v / scale for v in ours], "--", 0),
-            line(
-                "error",
-                times,
-                [(v - w) / scale for v, w in zip(ours, exactly, strict=True)],
-                "-",
-                1,
-            ),
+            Line("f64", times, [value / scale for value in reference], "-", hue=11),
+            Line(dtype, times, [value / scale for value in ours], "--", hue=0),
+            Line("error", times, [value / scale for value in errors], "-", hue=1),
         ]
-        panels.append(lines(dtype, "s", "velocity, of its peak", series, log=""))
-    sheet.draw("The shear wave at the receiver across the force.", *panels)
+        panels.append(LinePanel(dtype, "s", "velocity, of its peak", series, log=""))
+    section.add_chart("The shear wave at the receiver across the force.", *panels)
 
 
-PAPER = Paper("sewas", _CHIPS, (speed, matrix_units, precision))
+PAPER = Paper("sewas", _PUBLISHED, _ROLES, (speed, matrix_units, precision))
