@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ridgebench.monitoring.steps import Values, find_steps
+from ridgebench.monitoring.detection.steps import Values, find_steps
 
 POINTS, NOISE, STEP = 200, 0.03, 0.05
 Random = np.random.Generator
@@ -21,7 +21,7 @@ DETECTORS: dict[str, Detector] = {
 }
 
 
-def lingering(random: Random) -> Values:
+def autocorrelated(random: Random) -> Values:
     noise = random.normal(size=POINTS)
     for i in range(1, POINTS):
         noise[i] = 0.3 * noise[i - 1] + 0.91**0.5 * noise[i]
@@ -34,7 +34,7 @@ SHAPES: dict[str, Callable[[Random], Values]] = {
     "heavy tails (t, 3)": lambda random: random.standard_t(3, POINTS) / 3**0.5,
     "skewed (exponential)": lambda random: random.exponential(size=POINTS) - 1,
     "a coarse clock": lambda random: np.round(random.normal(size=POINTS)),
-    "lingering (AR 0.3)": lingering,
+    "autocorrelated (AR 0.3)": autocorrelated,
 }
 
 

@@ -13,15 +13,17 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import ridgebench
-from ridgebench.monitoring.importing import read_run
-from ridgebench.monitoring.runs import Entry, Run, utc
-from ridgebench.monitoring.store import open_history
+from ridgebench.monitoring.history.importing import read_run
+from ridgebench.monitoring.history.store import open_history
+from ridgebench.schema.runs import Run, utc
+from ridgebench.schema.series import Entry
 
 
 def one_night(folder: Path, series: int) -> Path:
-    """Real records, made into as many measured series as are wanted."""
+    """A results file that repeats real records, relabelled as measured, to give so many series."""
     document = ridgebench.run("resnet50", device="v100").to_dict()
     records = document["records"]
     document["devices"][0]["provenance"] = "measured"
@@ -34,6 +36,13 @@ def one_night(folder: Path, series: int) -> Path:
     return path
 
 
+def scaled(entry: Entry, factor: float) -> Entry:
+    time_s, energy_j = entry.point.time_s or 0, entry.point.energy_j or 0
+    return Entry(
+        entry.work, replace(entry.point, time_s=time_s * factor, energy_j=energy_j * factor)
+    )
+
+
 def fill(history: Path, template: Run, nights: int) -> None:
     """3% noise, 2% of outliers, and once a month a step in one series of twenty."""
     random = np.random.default_rng(0)
@@ -43,17 +52,8 @@ def fill(history: Path, template: Run, nights: int) -> None:
             if night % 30 == 15:
                 levels[random.random(count) < 0.05] *= random.choice([0.85, 1.2])
             noise = random.normal(1, 0.03, count) * np.where(random.random(count) < 0.02, 1.5, 1)
-            entries = {
-                series: Entry(
-                    work,
-                    point._replace(
-                        time_s=(point.time_s or 0) * factor, energy_j=(point.energy_j or 0) * factor
-                    ),
-                )
-                for (series, (work, point, _)), factor in zip(
-                    template.entries.items(), (levels * noise).tolist(), strict=True
-                )
-            }
+            factors = zip(template.entries.items(), (levels * noise).tolist(), strict=True)
+            entries = {series: scaled(entry, factor) for (series, entry), factor in factors}
             date = utc(datetime.now(UTC) - timedelta(days=nights - night), "the date")
             store.add(Run(f"{night:016x}", template.machine, date, template.context, entries))
 

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
     from ridgebench.api.ceilings import ceilings
     from ridgebench.api.figures import figure, figure_names
     from ridgebench.api.frames import to_dataframe
+    from ridgebench.api.monitoring.changes import changes
+    from ridgebench.api.monitoring.compare import compare
+    from ridgebench.api.monitoring.dashboard import dashboard
+    from ridgebench.api.monitoring.export import export
+    from ridgebench.api.monitoring.history import history
+    from ridgebench.api.monitoring.nightly import nightly
     from ridgebench.api.results import Results
     from ridgebench.api.rows import Device, Record, Total, Verdict
     from ridgebench.api.run import Interrupted, NotSaved, demo, run
@@ -33,12 +39,6 @@ if TYPE_CHECKING:
     from ridgebench.engine.devices import device_toml, devices
     from ridgebench.engine.merge import report
     from ridgebench.engine.workloads import describe
-    from ridgebench.monitoring.comparison import compare
-    from ridgebench.monitoring.exporting import export
-    from ridgebench.monitoring.inquiry import changes
-    from ridgebench.monitoring.job import nightly
-    from ridgebench.monitoring.publishing import dashboard
-    from ridgebench.monitoring.upkeep import history
     from ridgebench.readers.results_file import load
 
 __all__ = [
@@ -93,12 +93,12 @@ _HOMES = {
     "engine.workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),
     "advice": ("recommend",),
-    "monitoring.comparison": ("compare",),
-    "monitoring.exporting": ("export",),
-    "monitoring.inquiry": ("changes",),
-    "monitoring.job": ("nightly",),
-    "monitoring.publishing": ("dashboard",),
-    "monitoring.upkeep": ("history",),
+    "api.monitoring.changes": ("changes",),
+    "api.monitoring.compare": ("compare",),
+    "api.monitoring.dashboard": ("dashboard",),
+    "api.monitoring.export": ("export",),
+    "api.monitoring.history": ("history",),
+    "api.monitoring.nightly": ("nightly",),
     "readers.results_file": ("load",),
     "api.studies": ("claims", "reproduce"),
     "api.sweeps": ("sweep",),

@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 import ridgebench
-from ridgebench.monitoring import night
-from ridgebench.monitoring.child import Outcome
+from ridgebench.monitoring.nightly import runner
+from ridgebench.monitoring.nightly.process import ChildOutcome
+from ridgebench.readers.results_file import read_results
 
 
 @pytest.fixture(scope="session")
 def write_night(root, tmp_path_factory):
-    """Writes the results of a CPU's night, from the layers' times by name; None is a failure."""
+    """Writes a CPU's results file from each layer's time by name; None is a failure."""
     stored = json.loads((root / "tests/python/results-format-1.json").read_text())
     folder, numbers = tmp_path_factory.mktemp("nights"), count()
     today = datetime.now(UTC)
@@ -64,17 +65,17 @@ def stored(history):
 
 @pytest.fixture
 def tonight(monkeypatch, write_night, history, tmp_path):
-    """A night whose process gives the listed times in turn, and then the last for ever."""
+    """Runs a night whose child processes return the given times in turn, repeating the last."""
 
     def run(*rounds, waiting=0, crash=None, settings="", **conditions):
         queue = list(rounds)
 
-        def fake(part, is_over, cache):
+        def fake(planned, is_over, cache):
             times = queue.pop(0) if len(queue) > 1 else queue[0]
-            results = ridgebench.load(write_night(0, times, **conditions)).to_dict()
-            return Outcome(None if crash else results, False, crash, waiting)
+            results = read_results(write_night(0, times, **conditions))
+            return ChildOutcome(None if crash else results, crash=crash, waiting=waiting)
 
-        monkeypatch.setattr(night, "run_part", fake)
+        monkeypatch.setattr(runner, "run_child", fake)
         (suite := tmp_path / "suite.toml").write_text(
             f'workloads = "mlp"\ndevice = "cpu"\n{settings}'
         )

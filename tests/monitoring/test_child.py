@@ -7,12 +7,12 @@ import sys
 NIGHT = """
 import sys
 from pathlib import Path
-from ridgebench.monitoring.child import run_part
-from ridgebench.monitoring.suite import read_suite
+from ridgebench.monitoring.nightly.process import run_child
+from ridgebench.monitoring.nightly.plan import plan_night
 
-part = read_suite(Path("suite.toml"), None, None, None).parts[0]
+planned = plan_night(Path("suite.toml")).runs[0]
 sys.executable = "./child"
-run_part(part, lambda: False, Path("cache"))
+run_child(planned, lambda: False, Path("cache"))
 """
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import ridgebench
-from ridgebench.reports import alerts
 
 LAYERS = "abcdefgh"
 OLD, NEW = "release-1.4.0", "release-1.5.0"
@@ -100,8 +99,12 @@ def test_only_a_hash_may_be_shortened(compare, night, cli, history):
         compare("release-1.4", NEW)
     listed = cli("history", "list", "--history", history).stdout.split()
     assert {*labels[:-1], HASH[:10]} <= set(listed)
-    change = {"causes": [{"what": "commit", "before": OLD, "after": NEW}]}
-    assert alerts.causes(change) == [("commit", OLD, NEW)]
+
+
+def test_a_label_is_shown_whole_among_the_causes(night, cli, history):
+    night(1, 1, OLD, provenance="modelled")
+    night(0, 2, NEW, provenance="modelled")
+    assert f"commit went from {OLD} to {NEW}" in cli("changes", history).stdout
 
 
 def test_the_start_of_two_hashes_names_neither(compare, night):

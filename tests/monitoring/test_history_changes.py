@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import ridgebench
+from ridgebench.api.monitoring.defaults import EXPORT_FORMATS
+from ridgebench.reports.monitoring.exports import FORMATS
 
 
 def nights(write_night, factor, count=30, step=15, **after):
@@ -133,6 +135,10 @@ def test_exports(add, history, write_night, tmp_path):
         ridgebench.export(history=history, out=history)
     with pytest.raises(ridgebench.InputError, match="give --format"):
         ridgebench.export(history=history, out=tmp_path / "bencher.json")
+
+
+def test_help_lists_every_export_format():
+    assert tuple(FORMATS) == EXPORT_FORMATS
 
 
 def test_a_prediction_stays_one_through_google_benchmarks_format(add, history, tmp_path):

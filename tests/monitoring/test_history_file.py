@@ -10,8 +10,10 @@ from contextlib import closing
 import pytest
 
 import ridgebench
-from ridgebench.monitoring import database, night, schema
-from ridgebench.monitoring.store import open_history
+from ridgebench.monitoring.history import database
+from ridgebench.monitoring.history.store import open_history
+from ridgebench.monitoring.history.tables import MIGRATIONS
+from ridgebench.monitoring.nightly import confirmation
 
 
 def sql(path, statement):
@@ -21,7 +23,7 @@ def sql(path, statement):
 
 def test_the_stored_history_has_the_tables_of_format_1_and_fills_every_column(stored, tmp_path):
     fresh = tmp_path / "fresh.db"
-    for statement in schema.MIGRATIONS[0]:
+    for statement in MIGRATIONS[0]:
         sql(fresh, statement)
 
     def tables(path):
@@ -75,19 +77,19 @@ def test_a_further_night_continues_its_series(stored, tonight):
 
 def test_a_writer_migrates_a_file_and_a_reader_only_its_copy(stored, monkeypatch):
     before, step = stored.read_bytes(), ("UPDATE runs SET machine = 'migrated'",)
-    monkeypatch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, step])
     with open_history(stored) as store:
         assert store.machines() == ["migrated"]
     assert stored.read_bytes() == before
     with open_history(stored, write=True):
         pass
     assert sql(stored, "SELECT DISTINCT machine FROM runs") == [("migrated",)]
-    assert sql(stored, "PRAGMA user_version") == [(len(schema.MIGRATIONS) + 1,)]
+    assert sql(stored, "PRAGMA user_version") == [(len(MIGRATIONS) + 1,)]
 
 
 def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
     before, step = stored.read_bytes(), ("DROP TABLE points", "DROP TABLE absent")
-    monkeypatch.setattr(database, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, step])
     with pytest.raises(ridgebench.InputError, match="absent"), open_history(stored, write=True):
         pass
     assert stored.read_bytes() == before
@@ -108,6 +110,7 @@ def test_a_migration_that_fails_changes_nothing(stored, monkeypatch):
         ("UPDATE findings SET basis = 'x'", "damaged.*its findings"),
         ("UPDATE runs SET context = '{'", "damaged.*its runs"),
         ("UPDATE runs SET context = '{}'", "damaged.*its runs"),
+        ("UPDATE runs SET context = replace(context, 'crashed', 'x')", "damaged.*its runs"),
     ],
 )
 def test_a_bad_file_is_named_and_left_untouched(stored, tmp_path, harm, message):
@@ -117,13 +120,13 @@ def test_a_bad_file_is_named_and_left_untouched(stored, tmp_path, harm, message)
         sql(stored, harm)
     before = stored.read_bytes()
     (suite := tmp_path / "suite.toml").write_text('workloads = "mlp"\ndevice = "v100"')
-    for verb in (
+    for command in (
         lambda: ridgebench.nightly(suite, history=stored, out=tmp_path),
         lambda: ridgebench.dashboard(history=stored, out=tmp_path),
         lambda: ridgebench.history("merge", stored, history=tmp_path / "other.db"),
     ):
         with pytest.raises(ridgebench.InputError, match=f"history.db: .*{message}"):
-            verb()
+            command()
     assert stored.read_bytes() == before
     assert not (tmp_path / "other.db").exists()
 
@@ -156,9 +159,9 @@ def test_a_read_only_history_is_read_but_takes_no_night(stored, tonight, monkeyp
 def test_a_night_that_finds_the_history_locked_is_kept_beside_the_site(
     stored, tonight, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(database, "PATIENCE_S", 0.01)
+    monkeypatch.setattr(database, "LOCK_TIMEOUT_S", 0.01)
     with closing(sqlite3.connect(stored)) as other:
-        monkeypatch.setattr(night.Night, "confirm", lambda _: other.execute("BEGIN EXCLUSIVE"))
+        monkeypatch.setattr(confirmation, "_confirm", lambda *_: other.execute("BEGIN EXCLUSIVE"))
         with pytest.raises(ridgebench.InputError, match=r"locked.*Tonight's run is in"):
             tonight({"a": 1})
     (spare,) = (tmp_path / "site").glob("unstored-*.db")

@@ -16,8 +16,8 @@ LAYERS = {f"layer{i}": 1e-3 * (i + 1) for i in range(200)}
 # Adds copies of one run, and prints each id once it is stored.
 WRITER = """
 import sys
-from ridgebench.monitoring.importing import read_run
-from ridgebench.monitoring.store import open_history
+from ridgebench.monitoring.history.importing import read_run
+from ridgebench.monitoring.history.store import open_history
 history, results, name, count = sys.argv[1:]
 run = read_run(results)
 for number in range(int(count)):
@@ -88,7 +88,7 @@ def test_an_action_refuses_what_it_does_not_take(history, action, arguments, opt
 
 @pytest.mark.parametrize(
     "fields",
-    [{"time_s": 1e-300}, {"energy_j": 1e300}, {"samples_s": [1e-308]}, {"onednn": float("inf")}],
+    [{"time_s": 1e-300}, {"energy_j": 1e300}, {"samples_s": [1e-308]}, {"context": {"x": 1e999}}],
 )
 def test_an_impossible_number_never_enters_a_history(add, history, write_night, fields):
     with pytest.raises(ridgebench.InputError, match=r"\.json: .*(time|energy|samples|Infinity)"):
@@ -117,6 +117,13 @@ def test_a_merge_brings_findings_and_acknowledgements(stored, tmp_path):
     for added in (5, 0):
         assert ridgebench.history("merge", stored, history=history)["added"] == added
     assert ridgebench.changes(history) == ridgebench.changes(stored)
+
+
+def test_a_merge_keeps_the_keys_that_a_later_version_added(stored, tmp_path):
+    sql(stored, "UPDATE runs SET context = json_set(context, '$.branch', 'main')")
+    ridgebench.history("merge", stored, history=tmp_path / "backup.db")
+    contexts = "SELECT context FROM runs ORDER BY id"
+    assert sql(tmp_path / "backup.db", contexts) == sql(stored, contexts)
 
 
 def test_a_killed_writer_loses_no_finished_run(history, write_night):
@@ -188,3 +195,20 @@ def test_google_benchmark_rows_of_every_kind(add, history, tmp_path):
         ("d", "failed", None, None),
         ("e", "unsupported", None, None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ({"benchmarks": {}}, "benchmarks must be a list"),
+        ({"benchmarks": [{"real_time": 1}]}, r"benchmarks\[0\] has no 'name'"),
+        ({"benchmarks": [{"name": "a"}]}, r"benchmarks\[0\] has no 'real_time'"),
+        ({"benchmarks": [{"name": "a", "real_time": "1"}]}, "real_time must be a number"),
+        ({"benchmarks": [{"name": "a", "real_time": 1, "time_unit": "h"}]}, "time_unit.*'h'"),
+        ({"benchmarks": [], "context": {"date": "today"}}, "context.date must be a date"),
+    ],
+)
+def test_a_bad_google_benchmark_file_is_named_with_its_key(add, tmp_path, document, message):
+    (path := tmp_path / "theirs.json").write_text(json.dumps(document))
+    with pytest.raises(ridgebench.InputError, match=f"theirs.json: .*{message}"):
+        add(path)

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import shlex
 
@@ -5,9 +7,10 @@ import numpy as np
 import pytest
 
 import ridgebench
-from ridgebench.monitoring import night
-from ridgebench.monitoring.child import Outcome, run_part
-from ridgebench.monitoring.suite import read_suite
+from ridgebench.monitoring.nightly import runner
+from ridgebench.monitoring.nightly.plan import plan_night
+from ridgebench.monitoring.nightly.process import ChildOutcome, run_child
+from ridgebench.readers.results_file import read_results
 
 STEADY = {"a": 1e-3, "b": 1e-3, "c": 1e-3}
 SLOW = STEADY | {"a": 2e-3, "b": 2e-3}
@@ -118,10 +121,10 @@ def test_a_night_that_ran_nothing_does_not_look_steady(history, tmp_path):
 def test_a_refusal_stops_the_night_only_if_that_loses_nothing(
     monkeypatch, write_night, history, tmp_path
 ):
-    refusal = Outcome(None, False, "no such kernel", 0, refused=True)
-    results = ridgebench.load(write_night(0, STEADY)).to_dict()
-    outcomes = [refusal, Outcome(results, False, None, 0), refusal]
-    monkeypatch.setattr(night, "run_part", lambda *_: outcomes.pop(0))
+    refusal = ChildOutcome(crash="no such kernel", refused=True)
+    results = read_results(write_night(0, STEADY))
+    outcomes = [refusal, ChildOutcome(results), refusal]
+    monkeypatch.setattr(runner, "run_child", lambda *_: outcomes.pop(0))
     (suite := tmp_path / "suite.toml").write_text('workloads="mlp"\ndevice="cpu"\nrun=[{}, {}]')
     with pytest.raises(ridgebench.InputError, match="no such kernel"):
         ridgebench.nightly(suite, history=history, out=tmp_path)
@@ -137,15 +140,15 @@ def test_a_workload_in_the_place_of_a_suite_gets_a_hint(history, tmp_path):
 def test_a_filter_may_leave_out_a_whole_run(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('device = "v100"\nrun = [{workloads = "stencil"}, {workloads = "mlp"}]')
-    assert [part.workloads for part in read_suite(path, None, None, "gemm").parts] == [["mlp"]]
+    assert [run.workloads for run in plan_night(path, pattern="gemm").runs] == [["mlp"]]
     with pytest.raises(ridgebench.InputError, match="'conv' matches none"):
-        read_suite(path, None, None, "conv")
+        plan_night(path, pattern="conv")
 
 
 def test_a_required_device_is_not_missed_when_others_are_asked_for(tmp_path):
     (path := tmp_path / "suite.toml").write_text('workloads = "mlp"\nrequired = "cuda:63"')
-    assert not read_suite(path, None, "v100", None).absent
-    assert list(read_suite(path, None, "v100,cuda:63", None).absent) == ["cuda:63"]
+    assert not plan_night(path, device="v100").unavailable
+    assert list(plan_night(path, device="v100,cuda:63").unavailable) == ["cuda:63"]
 
 
 def test_watts_at_the_top_go_to_the_runs_that_have_the_device(history, tmp_path):
@@ -154,11 +157,24 @@ def test_watts_at_the_top_go_to_the_runs_that_have_the_device(history, tmp_path)
     assert ridgebench.nightly(path, history=history, out=tmp_path)["run"]["timed"] == 6
 
 
+def test_the_options_of_a_suite_reach_the_run(history, tmp_path):
+    (path := tmp_path / "suite.toml").write_text(
+        'workload = "gemm:m=8,n=8,k=8"\ndevices = "v100"\nbatch = 4\ndtype = "f32"\n'
+        '[[run]]\ndtype = "f16"\ncache = "warm"\ncheck = false\n[[run]]\npass = "training"'
+    )
+    ridgebench.nightly(path, history=history, out=tmp_path)
+    rows = csv.DictReader(io.StringIO(ridgebench.export(history)))
+    assert {(row["dtype"], row["cache"], row["pass"], row["ops"]) for row in rows} == {
+        ("f16", "warm", "forward", str(2 * 4 * 8**3)),
+        ("f32", "cold", "training", str(2 * 4 * 8**3)),
+    }
+
+
 def test_a_process_is_stopped_at_the_deadline(tmp_path):
     path = tmp_path / "suite.toml"
     path.write_text('workloads = ["resnet50"]\ndevice = "cpu"\nseconds = 1')
-    outcome = run_part(read_suite(path, None, None, None).parts[0], lambda: True, tmp_path)
-    assert outcome.late
+    outcome = run_child(plan_night(path).runs[0], lambda: True, tmp_path)
+    assert outcome.cut_short
     assert outcome.crash is None
 
 
@@ -167,17 +183,19 @@ def test_a_process_is_stopped_at_the_deadline(tmp_path):
     [
         ("workloads = [", "suite.toml.*not TOML"),
         ('name = "empty"', "no 'workloads'"),
-        ('workloads = "mlp"\nbudget = 5', "budget_s"),
-        ('workloads = "mlp"\nbudget_s = nan', "finite"),
-        ('workloads = "mlp"\nthreads = true', "'threads' must be a whole number"),
+        ('workloads = "mlp"\nbudget = 5', "Did you mean 'budget_s'"),
+        ("[[run]]\n[[run]]\nbatc = 5", r"suite.toml: \[\[run\]\] 2: .*Did you mean 'batch'"),
+        ('workloads = "mlp"\ncache = "hot"', "cache must be cold, warm or a count"),
+        ('workloads = "mlp"\nbudget_s = nan', "budget_s must be .*, not nan"),
+        ('workloads = "mlp"\nthreads = true', "threads must be a whole number"),
         ('[[run]]\nworkloads = "mlp"\n[[run]]\nworkloads = "mlq"', r"\[\[run\]\] 2: .*mlq"),
         ('workloads = "mlp"\nrequired = "tpu-v0"', "tpu-v0"),
-        ('workloads = "mlp"\ndevice = "v100"\nprecision = 7', "suite.toml: 'precision'"),
-        ('workloads = "mlp"\ndim = {n = 1.5}', "'dim.n' must be a whole number"),
-        ('workloads = "mlp"\ntdp = {cpu = ' + "9" * 400 + "}", "'tdp.cpu' must be a finite"),
+        ('workloads = "mlp"\ndevice = "v100"\nprecision = 7', "suite.toml: precision: .*32, 16, 8"),
+        ('workloads = "mlp"\ndim = {n = 1.5}', "dim.n must be a whole number"),
+        ('workloads = "mlp"\ntdp = {cpu = ' + "9" * 400 + "}", "suite.toml: tdp.cpu"),
         ('workloads = "mlp"\nimpl = "\\u0000"', "NUL"),
         ('workloads = "mlp"\nthreshold = 5', "0.05 for 5%"),
-        ('workloads = "mlp"\nthreshold = {power = 0.1}', "unknown metric 'power'"),
+        ('workloads = "mlp"\nthreshold = {power = 0.1}', "threshold: unknown key 'power'"),
         ('[[run]]\nworkloads = "mlp"\nbudget_s = 5', "top of the file"),
     ],
 )

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ridgebench
-from ridgebench.monitoring.steps import SHORTEST_LEVEL, find_steps
+from ridgebench.monitoring.detection.steps import SHORTEST_LEVEL, find_steps
 
 
 def places(values):

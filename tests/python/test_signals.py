@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import ridgebench
-from ridgebench.monitoring import night
+from ridgebench.monitoring.nightly import runner
 from ridgebench.reports import page
 
 # Sends itself a signal twice on one call of a method.
@@ -90,8 +90,8 @@ def test_a_night_stores_its_finished_parts(tmp_path, monkeypatch, ctrl_c):
     monkeypatch.chdir(tmp_path)
     parts = '[[run]]\nworkloads = "mlp0"\n[[run]]\nworkloads = "mlp1"'
     Path("suite.toml").write_text(f'device = "v100"\n{parts}')
-    real = night.run_part
-    monkeypatch.setattr(night, "run_part", lambda *given: (real(*given), ctrl_c())[0])
+    real = runner.run_child
+    monkeypatch.setattr(runner, "run_child", lambda *given: (real(*given), ctrl_c())[0])
     with pytest.raises(KeyboardInterrupt):
         ridgebench.nightly("suite.toml", out="site")
     document = json.loads(Path("site/alerts.json").read_text())

@@ -10,10 +10,9 @@ from typer import Argument, Option
 
 import ridgebench
 from ridgebench._core import InputError
+from ridgebench.api.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE, EXPORT_FORMATS
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, present, progress, warn
-from ridgebench.monitoring.defaults import DEFAULT_HISTORY, DEFAULT_SITE
-from ridgebench.reports.exports import FORMATS
 
 _History = Annotated[Path, Option("--history", metavar="FILE", help="The history, an SQLite file.")]
 _Site = Annotated[Path, opt.out("Write the site here.")]
@@ -56,7 +55,9 @@ def nightly(
     as_json: opt.AsJson = False,
 ) -> None:
     """Run a suite, add it to the history and rebuild the site. Exits 1 on an alert."""
-    from ridgebench.reports import alerts
+    from ridgebench.reports.monitoring import alerts
+    from ridgebench.schema.alerts import NightReport
+    from ridgebench.schema.codec import decode
 
     if suite and named:
         raise InputError(f"nightly takes one suite, not both {suite} and {named}")
@@ -72,12 +73,12 @@ def nightly(
             commit=commit,
             progress=tell,
         )
-    present(document, as_json, alerts.night)
-    warn(document["warnings"])
+    present(report := decode(document, NightReport), as_json, alerts.night)
+    warn(report.warnings)
     complain(f"site: {out / 'index.html'}")
-    if not document["run"]["timed"]:
+    if not report.run.timed:
         fail("nothing could be run")
-    if document["alerts"]:
+    if report.alerts:
         raise typer.Exit(1)
 
 
@@ -93,24 +94,31 @@ def changes(
     as_json: opt.AsJson = False,
 ) -> None:
     """Change points of a series, or all changes in a history."""
-    from ridgebench.reports import alerts, history_listings
+    from ridgebench.reports.monitoring import alerts, listings
+    from ridgebench.schema.changes import HistoryStatus, TableChanges
+    from ridgebench.schema.codec import decode
 
     document = ridgebench.changes(
         series, history=store, machine=machine, device=device, filter=pattern
     )
-    present(document, as_json, history_listings.steps if "points" in document else alerts.survey)
-    warn(document.get("warnings", []))
+    if "points" in document:
+        present(found := decode(document, TableChanges), as_json, listings.table_changes)
+        warn(found.warnings)
+    else:
+        present(decode(document, HistoryStatus), as_json, alerts.history_status)
 
 
 def dashboard(
     store: _History = DEFAULT_HISTORY, out: _Site = DEFAULT_SITE, as_json: opt.AsJson = False
 ) -> None:
     """Build a history's site. It works from a file or from GitHub Pages."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.site import BuiltSite
 
-    document = ridgebench.dashboard(history=store, out=out)
-    present(document, as_json, history_listings.machines)
-    complain(f"site: {document['site']}")
+    built = decode(ridgebench.dashboard(history=store, out=out), BuiltSite)
+    present(built, as_json, listings.machines)
+    complain(f"site: {built.site}")
 
 
 def compare(
@@ -127,18 +135,21 @@ def compare(
     markdown: Annotated[bool, Option("--markdown", help="Print it for a pull request.")] = False,
     as_json: opt.AsJson = False,
 ) -> None:
-    """Two runs or two devices, layer by layer. It tells which differences are real."""
-    from ridgebench.reports import comparisons
+    """Two runs or two devices, layer by layer. It says which differences are significant."""
+    from ridgebench.reports.monitoring import comparisons
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.comparison import Comparison
 
     if markdown and as_json:
         raise InputError("give --markdown or --json, not both")
     document = ridgebench.compare(
         a, b, history=store, results=results, machine=machine, device=device, filter=pattern
     )
+    comparison = decode(document, Comparison)
     if markdown:
-        print(comparisons.markdown(document), end="")
+        print(comparisons.markdown(comparison), end="")
     else:
-        present(document, as_json, comparisons.listing)
+        present(comparison, as_json, comparisons.listing)
 
 
 def export(
@@ -148,7 +159,7 @@ def export(
             metavar="RUN", help="A results file or a run. By default the latest, or for csv all."
         ),
     ] = None,
-    format_: Annotated[str, opt.choice("--format", tuple(FORMATS), "What to write.")] = "csv",
+    format_: Annotated[str, opt.choice("--format", EXPORT_FORMATS, "What to write.")] = "csv",
     store: _History = DEFAULT_HISTORY,
     machine: _Machine = None,
     out: Annotated[Path | None, opt.out("By default, standard output.", metavar="FILE")] = None,
@@ -179,12 +190,14 @@ def import_(
     as_json: opt.AsJson = False,
 ) -> None:
     """Add results as runs. One that is there already adds nothing."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import AddedRuns
 
     document = ridgebench.history(
         "import", files, history=store, machine=machine, impl=impl, commit=commit
     )
-    present(document, as_json, history_listings.added)
+    present(decode(document, AddedRuns), as_json, listings.added)
 
 
 @history.command(epilog=opt.examples("history merge laptop.db server.db --history all.db"))
@@ -194,9 +207,12 @@ def merge(
     as_json: opt.AsJson = False,
 ) -> None:
     """Add the runs and acknowledgements of other histories."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import AddedRuns
 
-    present(ridgebench.history("merge", others, history=store), as_json, history_listings.added)
+    document = ridgebench.history("merge", others, history=store)
+    present(decode(document, AddedRuns), as_json, listings.added)
 
 
 @history.command("list", epilog=opt.examples("history list --history all.db --machine lab"))
@@ -204,10 +220,12 @@ def list_(
     store: _History = DEFAULT_HISTORY, machine: _Machine = None, as_json: opt.AsJson = False
 ) -> None:
     """The runs, oldest first."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import ListedRuns
 
     document = ridgebench.history("list", history=store, machine=machine)
-    present(document, as_json, history_listings.runs)
+    present(decode(document, ListedRuns), as_json, listings.runs)
 
 
 @history.command(epilog=opt.examples("history drop latest", "history drop --before 2026-01-01"))
@@ -223,10 +241,12 @@ def drop(
     as_json: opt.AsJson = False,
 ) -> None:
     """Delete some runs, those before a date, or all of one machine."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import DroppedRuns
 
     document = ridgebench.history("drop", runs or [], history=store, machine=machine, before=before)
-    present(document, as_json, history_listings.dropped)
+    present(decode(document, DroppedRuns), as_json, listings.dropped)
 
 
 @history.command(
@@ -242,10 +262,12 @@ def rename(
     as_json: opt.AsJson = False,
 ) -> None:
     """Rename a machine, a workload or a layer. If the new name exists, their series join."""
-    from ridgebench.reports import history_listings
+    from ridgebench.reports.monitoring import listings
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import Renamed
 
     document = ridgebench.history("rename", old, new, history=store, of=of)
-    present(document, as_json, history_listings.renamed)
+    present(decode(document, Renamed), as_json, listings.renamed)
 
 
 @history.command(epilog=opt.examples("history ack 21924252 --note 'the price of the new padding'"))
@@ -258,9 +280,12 @@ def ack(
     as_json: opt.AsJson = False,
 ) -> None:
     """Acknowledge changes. They stay on the site, but are no longer open."""
-    from ridgebench.reports import alerts
+    from ridgebench.reports.monitoring import alerts
+    from ridgebench.schema.codec import decode
+    from ridgebench.schema.history import Acknowledged
 
-    present(ridgebench.history("ack", ids, history=store, note=note), as_json, alerts.acknowledged)
+    document = ridgebench.history("ack", ids, history=store, note=note)
+    present(decode(document, Acknowledged), as_json, alerts.acknowledged)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,1 +1,1 @@
-"""The nightly job, its history, and what is made of that. docs/history.md has the rules."""
+"""The nightly job, its history, and the changes found in it. docs/history.md has the rules."""

@@ -32,7 +32,7 @@ function chart(height, label, draw) {
   return box;
 }
 
-// Each spot is {x, y, lines()}; the pointer shows the nearest across the chart.
+// Each spot is {x, y, lines()}. The tooltip shows the one nearest to the pointer in x.
 function hover(canvas, spots) {
   const cursor = svg("circle", { class: "cursor", r: 4, visibility: "hidden" });
   const move = (event) => {
@@ -66,26 +66,26 @@ function range(points, levels) {
   const bands = usual.flatMap(({ value, margin }) => [-1, 1].map((sign) => value * (1 + sign * Math.min(margin ?? 0, 0.1))));
   const all = [...bands, last.value, ...levels.map((level) => level.value)];
   const [low, high] = [all.reduce((a, b) => Math.min(a, b)), all.reduce((a, b) => Math.max(a, b))];
-  // A fifth of the value at least, so that noise looks as small as it is.
+  // The axis spans at least a fifth of the value, so that noise is not magnified.
   const pad = Math.max((high - low) * 0.1, (0.2 * high - (high - low)) / 2);
   return [Math.max(low - pad, 0), high + pad];
 }
 
-// points: {place, value, margin, failed, notes}; marks: changes; levels: {from, to, value} by place.
+// points: {run, value, margin, failed, notes}; marks: changes; levels: {from, to, value}. A run is an index into the machine's dates.
 function timeChart({ height, label, machine, points, format, marks = [], levels = [] }) {
   if (!points.some((point) => point.value)) return html("p", { class: "soft" }, "Nothing in this period.");
   return chart(height, label, (canvas, width) => {
     const [left, right, top, bottom] = [62, width - 8, 10, height - 22];
-    const time = (place) => Date.parse(machine.dates[place]);
-    const [first, last] = [points[0].place, points.at(-1).place];
+    const time = (run) => Date.parse(machine.dates[run]);
+    const [first, last] = [points[0].run, points.at(-1).run];
     const across = scale(time(first), time(last), left, right);
-    const x = (place) => across(time(Math.min(Math.max(place, first), last)));
+    const x = (run) => across(time(Math.min(Math.max(run, first), last)));
     levels = levels.filter((level) => level.to >= first);
-    marks = marks.filter((mark) => mark.place >= first && mark.place <= last);
+    marks = marks.filter((mark) => mark.run >= first && mark.run <= last);
     const [low, high] = range(points, levels);
     const y = (value) => scale(low, high, bottom, top)(Math.min(Math.max(value, low), high));
     const timed = points.filter((point) => point.value);
-    const edge = (sign) => timed.map((point) => [x(point.place), y(point.value * (1 + sign * (point.margin ?? 0)))]);
+    const edge = (sign) => timed.map((point) => [x(point.run), y(point.value * (1 + sign * (point.margin ?? 0)))]);
 
     const span = time(last) - time(first);
     const count = span ? Math.max(2, Math.min(Math.floor(width / 130), points.length)) : 1;
@@ -104,21 +104,21 @@ function timeChart({ height, label, machine, points, format, marks = [], levels 
       svg("path", { class: "series", d: path(edge(0)) }),
       timed.length < width / 12 && edge(0).map(([cx, cy]) => svg("circle", { class: "dot", cx, cy, r: 2.2 })),
       levels.map(({ from, to, value }) => svg("path", { class: "level", d: path([[x(from), y(value)], [x(to), y(value)]]) })),
-      marks.map(({ place, kind }) => [
-        svg("line", { class: `mark ${kind}`, x1: x(place), x2: x(place), y1: top, y2: bottom }),
-        svg("path", { class: `mark ${kind}`, d: `M${x(place) - 4} ${top - 8}h8l-4 7z` }),
+      marks.map(({ run, kind }) => [
+        svg("line", { class: `mark ${kind}`, x1: x(run), x2: x(run), y1: top, y2: bottom }),
+        svg("path", { class: `mark ${kind}`, d: `M${x(run) - 4} ${top - 8}h8l-4 7z` }),
       ]),
-      points.filter((point) => point.failed).map(({ place }) => svg("circle", { class: "mark failed", cx: x(place), cy: bottom, r: 2.5 })),
+      points.filter((point) => point.failed).map(({ run }) => svg("circle", { class: "mark failed", cx: x(run), cy: bottom, r: 2.5 })),
     ]);
-    hover(canvas, points.map(({ place, value, margin, notes = [] }) => ({
-      x: x(place),
+    hover(canvas, points.map(({ run, value, margin, notes = [] }) => ({
+      x: x(run),
       y: value ? y(value) : bottom,
       lines: () => [
         value ? format(value) + (margin ? ` ±${percent(margin)}` : "") : "No value",
-        when(machine.dates[place]),
-        machine.commits[place] && `commit ${machine.commits[place]}`,
+        when(machine.dates[run]),
+        machine.commits[run] && `commit ${machine.commits[run]}`,
         ...notes,
-        ...marks.filter((mark) => mark.place === place).map((mark) => mark.headline),
+        ...marks.filter((mark) => mark.run === run).map((mark) => mark.headline),
       ],
     })));
   });
@@ -162,7 +162,7 @@ function roofline({ peak, bandwidths, intensity, rates }) {
 
 function sparkline(values) {
   const known = values.filter(Boolean);
-  // At least a tenth of the value, so that a quiet series looks quiet.
+  // The range is at least a tenth of the value, so that noise is not magnified.
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const pad = Math.max(0, (0.1 * low - (high - low)) / 2);
   const [x, y] = [scale(0, values.length - 1, 1, 109), scale(low - pad, high + pad, 22, 2)];
@@ -188,7 +188,7 @@ function table(headings, items, row, page = 50) {
   return html("div", { class: "card" }, html("table", {}, headings && html("thead", {}, html("tr", {}, headings)), body), more);
 }
 
-// `size` gives a layer's own part in a change.
+// `size`, if given, returns one layer's relative change.
 function changeTable(changes, size) {
   return table(null, changes, (change) => html("tr", { class: change.kind },
     cell("number soft", change.date.slice(0, 10)),

@@ -1,4 +1,4 @@
-// The first page is whole without this script, which adds the filters.
+// The first page works without this script, which adds filters and relative dates.
 "use strict";
 
 for (const time of document.querySelectorAll("time")) {

@@ -1,13 +1,13 @@
 "use strict";
 
 const view = document.getElementById("view");
-const stretchAt = (stretches, at) => stretches.findLast(([start]) => start <= at)[1];
+const textAt = (runLengths, at) => runLengths.findLast(([start]) => start <= at)[1];
 
-// edges: [place, before, after], oldest first.
-function levelsOf(edges, places) {
-  if (!edges?.length) return [];
-  const later = edges.map(([from, , value], i) => ({ from, to: edges[i + 1]?.[0] ?? places.at(-1), value }));
-  return [{ from: places[0], to: edges[0][0], value: edges[0][1] }, ...later];
+// steps: [run, before, after], oldest first.
+function levelsOf(steps, runs) {
+  if (!steps?.length) return [];
+  const later = steps.map(([from, , value], i) => ({ from, to: steps[i + 1]?.[0] ?? runs.at(-1), value }));
+  return [{ from: runs[0], to: steps[0][0], value: steps[0][1] }, ...later];
 }
 
 function card(title, note, content) {
@@ -27,7 +27,7 @@ function rooflineCard(series, data, machine) {
 
 function efficiencyCard(data, machine, marks) {
   if (!data.power_basis || !data.ops) return card("Perf/W", "No watts are known. A suite's key \"energy\" meters a device, and \"tdp\" gives an estimate.");
-  const points = data.places.map((place, i) => ({ place, value: data.energy_j[i] && data.ops / data.energy_j[i], notes: [si(data.energy_j[i], "J")] }));
+  const points = data.runs.map((run, i) => ({ run, value: data.energy_j[i] && data.ops / data.energy_j[i], notes: [si(data.energy_j[i], "J")] }));
   return card("Perf/W", `Ops per joule, on the basis "${data.power_basis}". Higher is better.`,
     timeChart({ height: 250, label: "Perf/W", machine, points, marks, format: (value) => si(value, "op/J") }));
 }
@@ -54,19 +54,19 @@ function page(catalogue, series, data) {
   const measured = series.provenance === "measured";
   const changes = catalogue.changes.filter((change) => change.members.has(series.number));
   const failed = new Set(data.failed);
-  const points = data.places.map((place, i) => ({
-    place, value: data.time_s[i], margin: measured ? data.uncertainty[i] : null, failed: failed.has(i),
-    notes: [stretchAt(data.impls, i), stretchAt(data.reasons, i)],
+  const points = data.runs.map((run, i) => ({
+    run, value: data.time_s[i], margin: measured ? data.uncertainty[i] : null, failed: failed.has(i),
+    notes: [textAt(data.impls, i), textAt(data.reasons, i)],
   }));
   const last = data.time_s.findLastIndex(Boolean);
   const error = data.uncertainty[last] == null ? (measured ? "" : ", unvalidated") : ` ±${percent(data.uncertainty[last])}`;
   const tile = (value, label) => html("div", { class: "card" }, html("b", {}, value), html("span", { class: "soft" }, label));
-  const trouble = stretchAt(data.reasons, points.length - 1);
+  const trouble = textAt(data.reasons, points.length - 1);
   const trends = `trends.html#${new URLSearchParams({ machine: series.machine, device: series.device })}`;
   return [
     html("h1", {}, layerName(series)),
     html("p", {}, html("a", { href: trends }, `${series.device} on ${series.machine}`), html("span", { class: "soft" }, ` · ${settings(series).join(" · ")}`)),
-    html("p", {}, html("code", {}, [series.layer, stretchAt(data.impls, points.length - 1)].filter(Boolean).join(" · "))),
+    html("p", {}, html("code", {}, [series.layer, textAt(data.impls, points.length - 1)].filter(Boolean).join(" · "))),
     trouble && html("p", { class: "notice" }, `The last run says ${trouble}`),
     html("div", { class: "tiles" },
       tile(si(data.time_s[last], "s"), `time${error}`),
@@ -74,7 +74,7 @@ function page(catalogue, series, data) {
       tile(percent(series.roof_fraction), "of its roof"),
       tile(si(data.energy_j[last] && data.ops / data.energy_j[last], "op/J"), data.power_basis ? `perf/W (${data.power_basis})` : "perf/W")),
     card("Time", `${measured ? "The band is each run's 95% interval. " : ""}Dashed lines mark changes. Lower is better.`, timeChart({
-      height: 280, label: "Time", machine, points, marks: changes, levels: levelsOf(data.edges.time, data.places),
+      height: 280, label: "Time", machine, points, marks: changes, levels: levelsOf(data.steps.time, data.runs),
       format: (value) => si(value, "s", measured ? 3 : 5),
     })),
     html("div", { class: "grid halves" }, rooflineCard(series, data, machine), efficiencyCard(data, machine, changes)),

@@ -14,7 +14,7 @@ function setFilter(name, value) {
 }
 
 // The first run of the period, which ends at the machine's last run.
-function firstPlace(machine, days) {
+function firstRun(machine, days) {
   const start = Date.parse(machine.dates.at(-1)) - (days === "all" ? Infinity : Number(days || 90)) * DAY;
   return machine.dates.findIndex((date) => Date.parse(date) >= start);
 }
@@ -26,20 +26,20 @@ function panel(title, note, options) {
 
 function familyPanel(catalogue, trend, changes, days) {
   const machine = catalogue.machines[trend.machine];
-  const start = firstPlace(machine, days);
-  const points = trend.places.map((place, i) => ({ place, value: trend.values[i], margin: trend.uncertainty[i] }));
+  const start = firstRun(machine, days);
+  const points = trend.runs.map((run, i) => ({ run, value: trend.values[i], margin: trend.uncertainty[i] }));
   const marks = changes.filter((change) => change.machine === trend.machine && change.device === trend.device
     && [...change.members.keys()].some((number) => catalogue.series[number].family === trend.family));
   const note = `${trend.layers} ${trend.layers === 1 ? "layer" : "layers"}`;
   const format = (value) => `${Number((100 * value).toPrecision(4))}%`;
-  return panel(trend.family, note, { machine, marks, format, points: points.filter(({ place }) => place >= start) });
+  return panel(trend.family, note, { machine, marks, format, points: points.filter(({ run }) => run >= start) });
 }
 
 function roofPanels(machine, device, days) {
-  const start = firstPlace(machine, days);
+  const start = firstRun(machine, days);
   return [["f32 peak", "op/s"], ["DRAM", "B/s"]].map(([title, unit], which) => {
-    const points = (machine.ceilings[device] ?? []).map((roofs, place) => ({ place, value: roofs[which] }))
-      .filter(({ place, value }) => value && place >= start);
+    const points = (machine.ceilings[device] ?? []).map((roofs, run) => ({ run, value: roofs[which] }))
+      .filter(({ run, value }) => value && run >= start);
     return points.length > 0 && panel(title, "the night's roof", { machine, points, format: (value) => si(value, unit) });
   });
 }
@@ -68,8 +68,8 @@ function show(catalogue, filters) {
     && `${layerName(series)} ${series.layer}`.toLowerCase().includes(text));
   const group = (item) => JSON.stringify([item.machine, item.device, item.family]);
   const [groups, numbers] = [new Set(layers.map(group)), new Set(layers.map((series) => series.number))];
-  const days = chosen && !filters.days && chosen.place < firstPlace(catalogue.machines[chosen.machine], "") ? "all" : filters.days;
-  const changes = catalogue.changes.filter((change) => fits(change) && change.place >= firstPlace(catalogue.machines[change.machine], days)
+  const days = chosen && !filters.days && chosen.run < firstRun(catalogue.machines[chosen.machine], "") ? "all" : filters.days;
+  const changes = catalogue.changes.filter((change) => fits(change) && change.run >= firstRun(catalogue.machines[change.machine], days)
     && (change.members.size ? [...change.members.keys()].some((number) => numbers.has(number)) : !chosen && !text));
 
   const devices = new Map();

@@ -1,0 +1,1 @@
+"""The public functions for the nightly job and its history, one module each."""

@@ -1,0 +1,68 @@
+"""Listing the changes in a history or a table, and acknowledging them."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from ridgebench._core import InputError
+from ridgebench.base.arguments import Source, Sources, matcher
+from ridgebench.monitoring.detection.scan import scan
+from ridgebench.monitoring.detection.steps import find_steps
+from ridgebench.monitoring.history.lookup import devices_among, runs_of
+from ridgebench.monitoring.history.store import open_history
+from ridgebench.readers.series_table import read_series_table
+from ridgebench.schema.changes import Acknowledgement, HistoryStatus, TableChange, TableChanges
+from ridgebench.schema.history import Acknowledged
+from ridgebench.schema.runs import utc_now
+
+
+def changes_in_table(path: Path) -> TableChanges:
+    points, warnings = read_series_table(path)
+    indices = sorted(points)
+    changes = []
+    for step in find_steps(np.array([points[index] for index in indices])):
+        relative = (step.after - step.before) / abs(step.before) if step.before else math.inf
+        known = relative if math.isfinite(relative) else None
+        changes.append(TableChange(indices[step.at], known, step.before, step.after))
+    return TableChanges(len(points), changes, warnings)
+
+
+def changes_in_history(
+    path: Path, machine: str | None, device: Sources | None, pattern: str | None
+) -> HistoryStatus:
+    matches = matcher(pattern)
+    with open_history(path) as store:
+        if machine is not None:
+            runs_of(store, machine)
+        status = scan(store, machine).status
+        known = store.devices() | {change.device for change in status.changes}
+    devices = devices_among(device, known)
+    status.changes = [
+        change
+        for change in status.changes
+        if change.device in devices
+        and (not pattern or any(matches(each.name, each.layer) for each in change.layers))
+    ]
+    return status
+
+
+def acknowledge(history: Source, *ids: str, note: str = "") -> Acknowledged:
+    if not ids:
+        raise InputError("ack takes the ids of changes, which `ridgebench changes` lists")
+    acknowledgement = Acknowledgement(utc_now(), note)
+    with open_history(history, write=True) as store:
+        known = scan(store).groups
+        for id_ in ids:
+            if id_ not in known:
+                raise InputError(f"{history}: no change has the id '{id_}'; `changes` lists them")
+        groups = [known[id_] for id_ in dict.fromkeys(ids)]
+        with store.writing():
+            for group in groups:
+                # Later nights may shift a detected step, so it is stored where the user saw it.
+                findings = [member.finding for member in group.members]
+                if not group.kind.startswith("machine"):
+                    store.add_findings(each for each in findings if each.basis == "detected")
+                for run in {group.key[0], *(each.run for each in findings)}:
+                    store.acknowledge((run, group.device, group.kind), acknowledgement)
+    return Acknowledged([group.change(acknowledgement) for group in groups])

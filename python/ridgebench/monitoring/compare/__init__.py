@@ -1,0 +1,1 @@
+"""Comparing two runs or two devices, layer by layer."""

@@ -1,0 +1,1 @@
+"""The history file: storing runs, finding them again, and editing them."""

@@ -1,0 +1,168 @@
+"""Results, and other tools' files, as runs of the history."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import asdict, astuple, replace
+
+from ridgebench._core import InputError
+from ridgebench.base.arguments import Source
+from ridgebench.monitoring.history.database import is_history
+from ridgebench.readers.documents import read_json
+from ridgebench.readers.google_benchmark import decode_google_benchmark, is_google_benchmark
+from ridgebench.readers.results_file import decode_results
+from ridgebench.readers.text import naming
+from ridgebench.schema.context import RunContext
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument
+from ridgebench.schema.runs import DeviceState, Fact, Run, StoredContext, checked_name, utc
+from ridgebench.schema.series import Entry, Point, Series, Work
+
+# These differ every night, or are part of a series already.
+_NOT_FACTS = ("date", "machine", "load_average", "impl")
+
+
+def _facts(values: Mapping[str, object]) -> dict[str, Fact]:
+    return {k: v for k, v in values.items() if k not in _NOT_FACTS and isinstance(v, Fact)}
+
+
+def facts_of(context: RunContext) -> dict[str, Fact]:
+    known = asdict(context) | {"ridgebench": context.ridgebench or None}
+    build = {f"build.{key}": value for key, value in (context.build or {}).items()}
+    return _facts(known | (context.extra or {}) | build)
+
+
+def devices_of(results: ResultsDocument) -> dict[str, DeviceState]:
+    return {
+        device.name: DeviceState(
+            _facts({"description": device.description} | device.context | device.values()),
+            device.roofs,
+        )
+        for device in results.devices
+        if device.available
+    }
+
+
+def _entry(record: Record) -> Entry:
+    failures = [note for note in record.notes if re.match(r"\S+ failed: ", note)]
+    ran, speed = record.status == "ok", record.details.get("machine_speed", 0)
+    point = Point(
+        status=record.status,
+        reason=("; ".join(failures) or None) if ran else record.reason,
+        time_s=record.time_s if ran else None,
+        uncertainty=record.uncertainty,
+        energy_j=record.energy_j if ran and (record.energy_j or 0) > 0 else None,
+        power_basis=record.power_basis,
+        roof_fraction=record.roof_fraction,
+        impl=record.impl,
+        speed=speed if speed > 0 else None,
+    )
+    traffic = record.traffic_bytes if record.traffic_bytes != record.bytes else None
+    work = Work(record.kind, float(record.ops), float(record.bytes), traffic)
+    return Entry(work, point, tuple(record.samples_s))
+
+
+def _stable_name(record: Record) -> str:
+    """Readers call an unnamed layer `line12`, which changes when its file is edited."""
+    return re.sub(r"^line\d+\b", lambda _: record.layer, record.name)
+
+
+def entries_of(results: ResultsDocument, machine: str, impl: str | None) -> dict[Series, Entry]:
+    """`impl` is the implementation that was asked for. Under `all`, each has its own series."""
+    available = {device.name for device in results.devices if device.available}
+    seen: Counter[Series] = Counter()
+    entries = {}
+    for record in results.records:
+        if record.device not in available:
+            continue
+        series = Series(
+            machine=machine,
+            device=record.device,
+            workload=record.workload,
+            name=_stable_name(record),
+            layer=record.layer,
+            occurrence=0,
+            dtype=record.dtype,
+            pass_=record.pass_,
+            cache=record.cache,
+            threads=record.threads or 0,
+            chips=record.chips,
+            requested_impl=(record.impl or "").partition(":")[0] if impl == "all" else impl or "",
+            provenance=record.provenance,
+        )
+        seen[series] += 1
+        entries[replace(series, occurrence=seen[series])] = _entry(record)
+    return entries
+
+
+def _run_of(results: ResultsDocument, machine: str | None, impl: str | None) -> Run:
+    context = results.context
+    if machine is None:
+        raise InputError("it names no single machine; give --machine NAME")
+    run = Run(
+        id="",
+        machine=checked_name("the machine's name", machine),
+        date=utc(context.date, "context.date"),
+        context=StoredContext(facts_of(context), devices_of(results), []),
+        entries=entries_of(results, machine, impl or context.impl or None),
+    )
+    if context.seconds and 0 < context.seconds < 1e9:
+        for series in run.entries:
+            run.set_seconds(series, context.seconds)
+    return run
+
+
+def _is_plausible(entry: Entry) -> bool:
+    """Beyond these bounds, the ratio of two points could overflow."""
+    point = entry.point
+    sizes = (point.time_s, point.energy_j, point.speed, *entry.samples_s)
+    return (
+        all(size is None or 1e-100 <= size <= 1e100 for size in sizes)
+        and 0 <= (point.uncertainty or 0) <= 1e100
+        and abs(point.roof_fraction or 0) <= 1e100
+    )
+
+
+def _check(run: Run) -> None:
+    if not run.entries:
+        raise InputError("it holds no result")
+    try:
+        run.context.to_json()
+    except ValueError:
+        raise InputError("its context or a device holds NaN or Infinity") from None
+    for series, entry in run.entries.items():
+        if not _is_plausible(entry):
+            raise InputError(f"'{series.name}' has an impossible time, energy or uncertainty")
+        try:
+            "".join(map(str, astuple(series) + astuple(entry.point))).encode()
+        except UnicodeEncodeError:
+            raise InputError("a name or a message in it is not valid Unicode") from None
+
+
+def read_run(
+    source: Source,
+    machine: str | None = None,
+    impl: str | None = None,
+    commit: str | None = None,
+    default_machine: str | None = None,
+) -> Run:
+    """Reads a results file, a folder that holds one, or Google Benchmark's JSON."""
+    path = Path(source)
+    if is_history(path):
+        raise InputError(f"{path}: a history, not results; `history merge` takes those")
+    if path.is_dir():
+        path /= "results.json"
+    parsed = read_json(path, allow_nan=True)
+    results = None if is_google_benchmark(parsed) else decode_results(parsed, path)
+    with naming(path):
+        if results is None:
+            run = decode_google_benchmark(parsed, machine, path.stat().st_mtime)
+        else:
+            run = _run_of(results, machine or results.context.machine or default_machine, impl)
+        _check(run)
+    if commit:
+        run.context.facts["commit"] = commit
+    run.assign_id()
+    return run

@@ -1,0 +1,1 @@
+"""Running a suite, and measuring its suspected slowdowns again."""

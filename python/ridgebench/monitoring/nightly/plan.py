@@ -1,0 +1,123 @@
+"""A suite with its workloads and devices resolved, so that any fault shows before the night."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ridgebench import _core
+from ridgebench._core import InputError
+from ridgebench.base.arguments import Sources, checked_watts, matcher
+from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
+from ridgebench.engine.job import Job
+from ridgebench.engine.workloads import resolve, selected
+from ridgebench.readers.suite import place_of_run, read_suite
+from ridgebench.readers.text import is_file, naming
+from ridgebench.schema.devices import Device
+from ridgebench.schema.suite import RunOptions, Suite, Thresholds, listed, merged
+
+DEFAULT_SUITE = Path(__file__).with_name("default_suite.toml")
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedRun:
+    """One `ridgebench run`."""
+
+    where: str
+    """Its place in the suite's file, for messages."""
+    workloads: list[str]
+    devices: dict[str, str]
+    """Each available device's name, and the argument that opens it."""
+    options: RunOptions
+    """The other options."""
+    timed_layers: int
+    """Layers times real devices."""
+
+
+@dataclass(frozen=True)
+class NightPlan:
+    name: str
+    budget_s: float
+    thresholds: Thresholds
+    runs: list[PlannedRun]
+    unavailable: dict[str, str]
+    """The reason for each device that is."""
+    required: list[str]
+
+
+def _beside(folder: Path, text: str) -> str:
+    """Cron may start in any folder, so a file is looked for beside the suite first."""
+    return str((folder / text).absolute()) if is_file(folder / text) else text
+
+
+def _count_layers(workloads: list[str], options: RunOptions) -> int:
+    job = Job("forward" if options.pass_ is None else options.pass_)
+    found = job.lowered(resolve(workloads, options.batch, options.dim, options.cell))
+    matches = matcher(options.filter)
+    return sum(matches(layer["name"], layer["layer"]) for _, _, layer in selected(found, None))
+
+
+def _plan_run(
+    where: str, options: RunOptions, folder: Path, unavailable: dict[str, str]
+) -> PlannedRun | None:
+    """Returns None if its filter leaves no layer. Adds to `unavailable`."""
+    if not (workloads := [_beside(folder, text) for text in listed(options.workloads)]):
+        raise InputError("it names no 'workloads'")
+    if not (layers := _count_layers(workloads, options)):
+        return None
+    devices, names, timed = {}, [], 0
+    for text in device_texts(DEFAULT_DEVICES if options.device is None else options.device):
+        device = Device.of(open_device(argument := _beside(folder, text)))
+        names.append(device.name)
+        if device.available:
+            devices[device.name] = argument
+            timed += layers * (device.provenance == "measured")
+        else:
+            unavailable[device.name] = str(device.reason)
+    # A `tdp` at the top of the file may name another run's device.
+    checked_watts(options.tdp, list(dict.fromkeys([*names, *_core.device_names()])))
+    return PlannedRun(
+        where, workloads, devices, replace(options, workloads=None, device=None), timed
+    )
+
+
+def _plan_runs(
+    path: Path, suite: Suite, overrides: RunOptions, unavailable: dict[str, str]
+) -> list[PlannedRun]:
+    planned = []
+    for number, own in enumerate([RunOptions()] if suite.run is None else suite.run, 1):
+        where = str(path) if suite.run is None else place_of_run(path, number)
+        with naming(where):
+            if run := _plan_run(where, merged(suite, own, overrides), path.parent, unavailable):
+                planned.append(run)
+            elif own.filter is not None and overrides.filter is None:
+                raise InputError(f"the filter '{own.filter}' matches no layer")
+    if not planned:
+        pattern = merged(suite, overrides).filter
+        why = "it names none" if pattern is None else f"the filter '{pattern}' matches none"
+        raise InputError(f"{path}: it has no layer to run: {why}")
+    return planned
+
+
+def plan_night(
+    path: Path,
+    budget_s: float | None = None,
+    device: Sources | None = None,
+    pattern: str | None = None,
+) -> NightPlan:
+    """The arguments replace the suite's own budget, devices and filter."""
+    suite = read_suite(path)
+    overrides = RunOptions(device=None if device is None else device_texts(device), filter=pattern)
+    unavailable: dict[str, str] = {}
+    runs = _plan_runs(path, suite, overrides, unavailable)
+    with naming(path):
+        if not 0 < (budget := suite.budget_s if budget_s is None else budget_s) < math.inf:
+            raise InputError(f"the budget must be a positive number of seconds, not {budget:g}")
+        required = [Device.of(open_device(_beside(path.parent, t))) for t in listed(suite.required)]
+    if device is None:  # Otherwise --device has left it out on purpose.
+        unavailable |= {each.name: str(each.reason) for each in required if not each.available}
+    # A narrowed suite gets its own name, or the layers that it leaves out would count as vanished.
+    name = " ".join([suite.name or path.stem, *listed(overrides.device)])
+    name += f" /{pattern}/" if pattern else ""
+    return NightPlan(name, budget, suite.thresholds, runs, unavailable, [d.name for d in required])

@@ -1,0 +1,60 @@
+"""A suite's TOML file."""
+
+import re
+from pathlib import Path
+from typing import TypeVar
+
+from ridgebench._core import InputError, unknown_name
+from ridgebench.base.arguments import DTYPES
+from ridgebench.readers.documents import read_toml
+from ridgebench.readers.text import naming
+from ridgebench.schema.codec import decode
+from ridgebench.schema.runs import checked_name
+from ridgebench.schema.suite import RunOptions, Suite
+
+_Options = TypeVar("_Options", bound=RunOptions)
+_SYNONYMS = {"workload": "workloads", "devices": "device"}
+
+
+def place_of_run(path: Path, number: int) -> str:
+    """How messages name a `[[run]]`, counted from 1."""
+    return f"{path}: [[run]] {number}"
+
+
+def _options(table: object, kind: type[_Options]) -> _Options:
+    if not isinstance(table, dict):
+        raise InputError("it must be a table")
+    for key, value in table.items():
+        if key in Suite.__struct_fields__ and key not in kind.__struct_fields__:
+            raise InputError(f"'{key}' belongs at the top of the file, above the first [[run]]")
+        texts = value if isinstance(value, list | dict) else [value]
+        if any(isinstance(text, str) and "\0" in text for text in texts):
+            raise InputError(f"'{key}' holds a NUL character")
+    options = decode({_SYNONYMS.get(key, key): value for key, value in table.items()}, kind)
+    if options.dtype is not None and options.dtype not in DTYPES:
+        raise InputError(unknown_name("dtype", options.dtype, DTYPES))
+    if isinstance(options.cache, str) and not re.fullmatch(r"cold|warm|[1-9]\d*", options.cache):
+        raise InputError(f"cache must be cold, warm or a count, not {options.cache!r}")
+    return options
+
+
+def read_suite(path: Path) -> Suite:
+    try:
+        table = read_toml(path)
+    except InputError as error:
+        if path.suffix == ".toml":
+            raise
+        hint = f"a suite is a TOML file, which may be the one line: workloads = ['{path}']"
+        raise InputError(f"{error}; {hint}") from None
+    if isinstance(runs := table.get("run"), dict | list):
+        table["run"] = []
+        for number, run in enumerate(runs if isinstance(runs, list) else [runs], 1):
+            with naming(place_of_run(path, number)):
+                table["run"].append(_options(run, RunOptions))
+    with naming(path):
+        suite = _options(table, Suite)
+        if suite.name is not None:
+            checked_name("name", suite.name)
+        if (share := max(suite.thresholds.time, suite.thresholds.energy)) > 1:
+            raise InputError(f"threshold is a share up to 1, such as 0.05 for 5%, not {share:g}")
+    return suite

@@ -1,0 +1,110 @@
+"""What has changed in a history or a table. docs/history.md describes the fields."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ridgebench.schema.runs import Difference
+from ridgebench.schema.series import Metric, Series
+
+ChangeBasis = Literal["exact", "confirmed", "detected"]
+"""How a change is known: it needs no statistics, was measured again, or shows in the series."""
+ChangeKind = Literal[
+    "slower",
+    "faster",
+    "more-energy",
+    "less-energy",
+    "machine-slower",
+    "machine-faster",
+    "method-changed",
+    "failed",
+    "device-gone",
+    "crashed",
+]
+ALERTING: tuple[ChangeKind, ...] = ("slower", "more-energy", "failed", "device-gone", "crashed")
+
+
+class Finding(Struct, frozen=True):
+    """A change in one series. A history stores those that were confirmed or acknowledged."""
+
+    series: Series
+    run: str
+    """The id of the first run that has it."""
+    metric: Metric | Literal["check"]
+    before: float | None
+    after: float | None
+    basis: ChangeBasis
+
+
+class Acknowledgement(Struct):
+    date: str
+    note: str
+
+
+class ChangedLayer(Series, frozen=True):
+    id: str
+    metric: Metric | Literal["check"]
+    before: float | None
+    after: float | None
+    relative: float | None
+    reason: str | None
+
+
+class Change(Struct):
+    """The layers of one device that moved together; or a crash, or a missing device."""
+
+    id: str
+    kind: ChangeKind
+    basis: ChangeBasis
+    state: Literal["open", "recovered", "noted", "acknowledged"]
+    acknowledgement: Acknowledgement | None
+    machine: str
+    device: str
+    run: str
+    date: str
+    commit: str | None
+    relative: float | None
+    reason: str | None
+    causes: list[Difference]
+    layers: list[ChangedLayer]
+    """The largest change first."""
+
+
+class MachineStatus(Struct):
+    name: str
+    runs: int
+    series: int
+    last_run: str
+    silent: bool
+    """Whether it has missed two runs at its usual interval."""
+    warnings: list[str]
+
+
+class VanishedLayer(Series, frozen=True):
+    """A layer that once ran, and is now missing or unsupported."""
+
+    id: str
+    last_seen: str
+    reason: str | None
+
+
+class HistoryStatus(Struct):
+    changes: list[Change]
+    """Newest first."""
+    machines: list[MachineStatus]
+    vanished: list[VanishedLayer]
+
+
+class TableChange(Struct):
+    index: int
+    relative: float | None
+    before: float
+    after: float
+
+
+class TableChanges(Struct):
+    """The change points of a user's table of values."""
+
+    points: int
+    changes: list[TableChange]
+    warnings: list[str]

@@ -1,0 +1,69 @@
+"""A suite: the TOML file that says what `nightly` runs. docs/history.md describes the keys."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+Amount = Annotated[float, Meta(ge=0, lt=1e9)]
+Count = Annotated[int, Meta(ge=1, lt=2**31)]
+Names = str | list[str]
+
+
+def listed(names: Names | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
+
+
+class Thresholds(Struct, forbid_unknown_fields=True):
+    """The smallest relative rise that can raise an alert on a real device."""
+
+    time: Amount = 0.03
+    energy: Amount = 0.03
+
+
+class RunOptions(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A `[[run]]` table. Each key but `workloads` is an option of `ridgebench run`."""
+
+    workloads: Names | None = None
+    device: Names | None = None
+    dtype: str | None = None
+    precision: Literal[32, 16, 8] | None = None
+    cache: str | Count | None = None
+    batch: int | None = None
+    dim: dict[str, int] | None = None
+    cell: str | None = None
+    impl: str | None = None
+    threads: Count | None = None
+    filter: str | None = None
+    check: bool | None = None
+    pass_: str | None = field(name="pass", default=None)
+    chips: Count | None = None
+    tdp: dict[str, Amount] | None = None
+    seconds: Amount | None = None
+    energy: Amount | None = None
+
+
+def merged(*tables: RunOptions) -> RunOptions:
+    """Each option from the last of the tables that sets it."""
+    return RunOptions(
+        **{
+            name: value
+            for table in tables
+            for name in RunOptions.__struct_fields__
+            if (value := getattr(table, name)) is not None
+        }
+    )
+
+
+class Suite(RunOptions):
+    """The top of the file. Its options apply to every `[[run]]`."""
+
+    name: str | None = None
+    budget_s: Amount = 900
+    threshold: Amount | Thresholds = field(default_factory=Thresholds)
+    required: Names | None = None
+    run: list[RunOptions] | None = None
+
+    @property
+    def thresholds(self) -> Thresholds:
+        given = self.threshold
+        return given if isinstance(given, Thresholds) else Thresholds(given, given)

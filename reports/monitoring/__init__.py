@@ -1,0 +1,1 @@
+"""Alerts, comparisons, exports and the dashboard."""

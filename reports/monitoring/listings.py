@@ -1,0 +1,59 @@
+"""What `history`, `dashboard`, and `changes` on a table print."""
+
+from ridgebench.reports.monitoring.phrases import counted, signed, when
+from ridgebench.reports.tables import Column, Table
+from ridgebench.reports.terminal import Fitted, Lines, line
+from ridgebench.schema.changes import HistoryStatus, MachineStatus, TableChange, TableChanges
+from ridgebench.schema.commits import abbreviated
+from ridgebench.schema.history import AddedRuns, DroppedRuns, ListedRun, ListedRuns, Renamed
+
+
+def runs(listed: ListedRuns) -> Lines:
+    columns: list[Column[ListedRun]] = [
+        Column("id", lambda run: run.id),
+        Column("date", lambda run: when(run.date)),
+        Column("machine", lambda run: run.machine),
+        Column("suite", lambda run: run.suite, essential=False),
+        Column(
+            "commit", lambda run: abbreviated(run.commit) if run.commit else None, essential=False
+        ),
+        Column("results", lambda run: run.results, numeric=True),
+        Column("failed", lambda run: run.failed, numeric=True),
+    ]
+    yield Fitted(Table.of(counted(len(listed.runs), "run"), columns, listed.runs))
+
+
+def added(done: AddedRuns) -> Lines:
+    known = f"; the history had {done.known:,} already" if done.known else ""
+    yield line(f"Added {counted(done.added, 'run')}{known}.")
+
+
+def dropped(done: DroppedRuns) -> Lines:
+    yield line(f"Dropped {counted(done.dropped, 'run')}.")
+
+
+def renamed(done: Renamed) -> Lines:
+    yield line(f"The {done.of} '{done.old}' is now '{done.new}': {counted(done.series, 'series')}.")
+
+
+def machines(status: HistoryStatus) -> Lines:
+    opened = [change.machine for change in status.changes if change.state == "open"]
+    columns: list[Column[MachineStatus]] = [
+        Column("machine", lambda each: each.name),
+        Column("runs", lambda each: each.runs, numeric=True),
+        Column("series", lambda each: each.series, numeric=True),
+        Column("last run", lambda each: when(each.last_run) + " (silent)" * each.silent),
+        Column("open changes", lambda each: opened.count(each.name), numeric=True),
+    ]
+    yield Fitted(Table.of("Machines", columns, status.machines))
+
+
+def table_changes(found: TableChanges) -> Lines:
+    title = f"{counted(len(found.changes), 'change')} in {counted(found.points, 'point')}"
+    columns: list[Column[TableChange]] = [
+        Column("index", lambda change: str(change.index), numeric=True),
+        Column("before", lambda change: f"{change.before:.6g}", numeric=True),
+        Column("after", lambda change: f"{change.after:.6g}", numeric=True),
+        Column("change", lambda change: signed(change.relative), numeric=True),
+    ]
+    yield Fitted(Table.of(title, columns, found.changes)) if found.changes else line(title)
