@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The emulators' speed on one core, each figure beside its target. A miss exits with 1."""
+"""The emulators' speed on one core, each result beside its target. A miss exits with 1."""
 
 import argparse
 import json
@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import ridgebench
 
 
-class Figure(NamedTuple):
+class Measurement(NamedTuple):
     name: str
     value: float
     target: float
@@ -53,12 +53,12 @@ def coverage(results: ridgebench.Results, field: str = "time_s") -> str:
     return f"{done} of {len(results.records)} layers: {reason}"
 
 
-def resnet(device: str) -> list[Figure]:
+def resnet(device: str) -> list[Measurement]:
     seconds, results = timed(["resnet50"], device)
-    return [Figure("ResNet-50, timed", 1e3 * seconds, 100, "ms", coverage(results))]
+    return [Measurement("ResNet-50, timed", 1e3 * seconds, 100, "ms", coverage(results))]
 
 
-def gemms(device: str) -> list[Figure]:
+def gemms(device: str) -> list[Measurement]:
     sizes = random.Random(0)
     layers: dict[str, None] = {}
     while len(layers) < 10_000:
@@ -66,11 +66,11 @@ def gemms(device: str) -> list[Figure]:
             None
         )
     seconds, results = timed(list(layers), device)
-    return [Figure("10,000 distinct GEMMs", seconds, 20, "s", coverage(results))]
+    return [Measurement("10,000 distinct GEMMs", seconds, 20, "s", coverage(results))]
 
 
-def huge(device: str) -> list[Figure]:
-    """Its bf16 operands take 24 GiB, so a built-in chip is given the memory for them."""
+def huge(device: str) -> list[Measurement]:
+    """The layer's bf16 operands take 24 GiB, so the chip is given enough memory for them."""
     with tempfile.TemporaryDirectory() as folder:
         if not Path(device).suffix:
             roomy = Path(folder, "roomy.toml")
@@ -80,31 +80,33 @@ def huge(device: str) -> list[Figure]:
     # getrusage would count the parent's memory too.
     (peak,) = re.findall(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
     return [
-        Figure("65536^3 GEMM", seconds, 1, "s", coverage(results)),
-        Figure("65536^3 GEMM, peak memory", int(peak) * 1024 / 1e6, 200, "MB"),
+        Measurement("65536^3 GEMM", seconds, 1, "s", coverage(results)),
+        Measurement("65536^3 GEMM, peak memory", int(peak) * 1024 / 1e6, 200, "MB"),
     ]
 
 
-def checked(device: str) -> list[Figure]:
+def checked(device: str) -> list[Measurement]:
     seconds, results = timed(["resnet50"], device, check=True)
-    return [Figure("ResNet-50 with --check", seconds, 20, "s", coverage(results, "checked"))]
+    return [Measurement("ResNet-50 with --check", seconds, 20, "s", coverage(results, "checked"))]
 
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (resnet, gemms, huge, checked)}
 
 
-def afresh(benchmark: Callable[[str], list[Figure]], device: str, repeats: int) -> list[Figure]:
+def afresh(
+    benchmark: Callable[[str], list[Measurement]], device: str, repeats: int
+) -> list[Measurement]:
     """Medians. Each run has a new process, so that none finds anything cached."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
         runs = list(pool.map(benchmark, [device] * repeats))
     return [
-        same[0]._replace(value=statistics.median(figure.value for figure in same))
+        same[0]._replace(value=statistics.median(measurement.value for measurement in same))
         for same in zip(*runs, strict=True)
     ]
 
 
-def against_scalesim(venv: Path, config: Path, topology: Path) -> Figure:
+def against_scalesim(venv: Path, config: Path, topology: Path) -> Measurement:
     """Both sides read the two files, and neither writes traces or counts its imports."""
     before = [timed([str(topology)], str(config)) for _ in range(10)]
     command = [venv / "bin/python", Path(__file__).with_name("scalesim_peer.py"), config, topology]
@@ -118,15 +120,17 @@ def against_scalesim(venv: Path, config: Path, topology: Path) -> Figure:
         f"{1e3 * ours:.2f} ms against {peer['cpu_s']:.3g} s of CPU time and "
         f"{peer['peak_bytes'] / 1e9:.1f} GB; both {cycles:,} cycles"
     )
-    return Figure("faster than SCALE-Sim", peer["cpu_s"] / ours, 10_000, "x", remark, at_least=True)
+    return Measurement(
+        "faster than SCALE-Sim", peer["cpu_s"] / ours, 10_000, "x", remark, at_least=True
+    )
 
 
-def show(device: str, figure: Figure) -> bool:
-    value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-    target = f"{'>=' if figure.at_least else '<='} {figure.target:,} {figure.unit}"
-    text = f"{device:14}{figure.name:27}{value:>8} {figure.unit:3} {target:12}"
-    print(text, "met   " if figure.met else "MISSED", figure.remark, flush=True)
-    return figure.met
+def show(device: str, measurement: Measurement) -> bool:
+    value = f"{measurement.value:,.0f}" if measurement.value >= 100 else f"{measurement.value:.3g}"
+    target = f"{'>=' if measurement.at_least else '<='} {measurement.target:,} {measurement.unit}"
+    text = f"{device:14}{measurement.name:27}{value:>8} {measurement.unit:3} {target:12}"
+    print(text, "met   " if measurement.met else "MISSED", measurement.remark, flush=True)
+    return measurement.met
 
 
 def main() -> int:
@@ -149,10 +153,10 @@ def main() -> int:
         known = ridgebench.devices(options.device)["devices"]
         emulated = [device["name"] for device in known if device["provenance"] == "emulated"]
         met = [
-            show(Path(device).name, figure)
+            show(Path(device).name, measurement)
             for device in (options.device.split(",") if options.device else emulated)
             for name in options.only
-            for figure in afresh(BENCHMARKS[name], device, options.repeats)
+            for measurement in afresh(BENCHMARKS[name], device, options.repeats)
         ]
         if options.scalesim:
             met.append(show(options.scalesim[1].name, against_scalesim(*options.scalesim)))

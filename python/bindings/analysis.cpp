@@ -22,12 +22,6 @@ py::dict analyse(const py::object& stored_records, const py::object& stored_devi
 void bind_analysis(py::module_& module) {
   module.attr("UNVALIDATED_MARGIN") = kUnvalidatedMargin;
   module.def("analyse", analyse);
-  module.def("complete_records", [](const py::object& stored) {
-    return to_python(from_python<std::vector<Record>>(stored, "records"));
-  });
-  module.def("complete_devices", [](const py::object& stored) {
-    return to_python(from_python<std::vector<Device>>(stored, "devices"));
-  });
   module.def("is_too_narrow", [](const py::object& stored) {
     return is_too_narrow(from_python<Record>(stored, "record"));
   });

@@ -1,6 +1,6 @@
 """Which hardware suits each layer, and why.
 
-The functions are the command line's verbs, with its options as keywords:
+The functions are the command line's commands, with their options as keywords:
 
     results = ridgebench.run("resnet50", device="cpu,tpu-v1", cache="warm")
     results.totals[0]["time_s"]

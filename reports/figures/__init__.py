@@ -1,4 +1,4 @@
-"""Matplotlib figures of the verbs' documents, sized for a paper's page."""
+"""Matplotlib figures of the commands' documents, sized for a paper's page."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping
@@ -7,13 +7,13 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench.base.ownership import CREATOR
 from ridgebench.reports.figures import painters
 from ridgebench.reports.figures.style import house_style
 from ridgebench.reports.formatting import Json
 
 __all__ = ["FORMATS", "draw", "draw_all", "files", "names", "rendered"]
 FORMATS = ("png", "svg", "pdf")
+_CREATOR = "Matplotlib, for ridgebench"  # By this, base.ownership knows the file as ours.
 _DPI = 200
 _SHOWN_DPI = 110
 
@@ -24,7 +24,7 @@ def names(document: Json) -> list[str]:
 
 
 class _Standalone(Figure):
-    """A figure in a user's hands. It keeps its style, and a notebook shows it without pyplot."""
+    """A figure returned to a user. It keeps its style, and a notebook shows it without pyplot."""
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with house_style():
@@ -61,9 +61,9 @@ def rendered(figure: Figure, file_format: str) -> bytes:
     if file_format not in FORMATS:
         raise InputError(unknown_name("figure format", file_format, FORMATS))
     metadata = {
-        "png": {"Software": CREATOR},
-        "svg": {"Creator": CREATOR, "Date": None},
-        "pdf": {"Creator": CREATOR, "CreationDate": None},
+        "png": {"Software": _CREATOR},
+        "svg": {"Creator": _CREATOR, "Date": None},
+        "pdf": {"Creator": _CREATOR, "CreationDate": None},
     }[file_format]
     drawn = io.BytesIO()
     with house_style():

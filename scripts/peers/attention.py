@@ -1,10 +1,9 @@
 """Fused attention against PyTorch's, against the FMA roof, and with and without a mask."""
 
-import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Row, Session, compared, note
+from peers.frame import Row, Session, compared, mean_row, note
 from peers.worker import Launch
 
 PREFILL = (
@@ -46,8 +45,7 @@ def against_pytorch(session: Session, what: str, shapes: tuple[str, ...]) -> Row
         )
         note(f"  {duel.ratio:.2f}  {1e3 * min(duel.ours):.3f} ms  {shape}")
         ratios.append(duel.ratio)
-    remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
-    return compared(what, "PyTorch", statistics.geometric_mean(ratios), 1.2, remark)
+    return mean_row(what, "PyTorch", ratios, 1.2)
 
 
 def rows(session: Session) -> Iterator[Row]:

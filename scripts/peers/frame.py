@@ -5,6 +5,7 @@ The peers' environment imports the groups too and has no ridgebench, so none imp
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from peers.worker import Launch
 
 Json = dict[str, Any]
 Timer = Callable[[], float]
-"""One turn of one side: the seconds of a launch, or of a unit of work."""
+"""Times one side for one round. Returns the seconds of a launch, or of a unit of work."""
 
 SETTLE_S = 0.06  # Longer than the threads of OpenMP and OpenBLAS spin after their last work.
 
@@ -31,7 +32,7 @@ class Row:
     """One line of a table in docs/cpu.md."""
 
     cells: dict[str, str]
-    """By their columns' headings."""
+    """The text of each cell, by its column's heading."""
     missed: bool = False
 
 
@@ -43,6 +44,12 @@ def compared(what: str, against: str, ratio: float, target: float | None, remark
     return Row(cells | {"ours and theirs": remark}, missed)
 
 
+def mean_row(what: str, against: str, ratios: list[float], target: float | None) -> Row:
+    """The geometric mean of the ratios of several shapes, with their range."""
+    remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
+    return compared(what, against, statistics.geometric_mean(ratios), target, remark)
+
+
 @dataclass(frozen=True)
 class Duel:
     """Each side's time in every round."""
@@ -52,7 +59,7 @@ class Duel:
 
     @property
     def ratio(self) -> float:
-        """Of each side's best round, as a neighbour on the machine only ever slows one down."""
+        """Our speed over theirs, from each side's best round: noise only ever adds time."""
         return min(self.theirs) / min(self.ours)
 
     def rates(self, work: float, unit: str) -> str:
@@ -112,13 +119,13 @@ class Session:
     threads: int
     rounds: int
     seconds: float
-    """Of one side's turn."""
+    """How long one side is timed in each round."""
     models: list[str]
     """For the group `network`: built-in names, or files."""
     workers: dict[str, Worker] = field(default_factory=dict)
 
     def record(self, layer: str, **options: Any) -> Json:
-        """One checked timing of ours, caches warm."""
+        """One checked timing of our kernel, with warm caches."""
         import ridgebench
 
         usual: Json = {"cache": "warm", "seconds": self.seconds, "threads": self.threads}
@@ -148,7 +155,7 @@ class Session:
         return lambda: float(worker.ask(request)["time_s"])
 
     def duel(self, ours: Timer, theirs: Timer) -> Duel:
-        """The sides take turns, so that both meet the same machine."""
+        """The sides take turns, so that a change in the machine's load affects both."""
         duel = Duel([], [])
         for _ in range(self.rounds):
             for timer, times in ((ours, duel.ours), (theirs, duel.theirs)):

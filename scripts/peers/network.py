@@ -17,7 +17,7 @@ from peers.worker import Launch
 
 FOLDER = Path(__file__).parents[2] / "build/peer-models"
 TARGETS = {"resnet-50": 1.1, "vit-b16": 1.1}
-"""The most that our total may take. Of the other models, ONNX Runtime fuses much more."""
+"""The most that our total may be of its time. Other models have none: it fuses far more there."""
 BETWEEN_TURNS_S = 1
 
 
@@ -38,9 +38,9 @@ def whole(runtime: Any, path: str, sizes: dict[str, int], threads: int) -> Launc
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # Ours runs next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Our threads run next.
     cpus = sorted(os.sched_getaffinity(0))
-    if 1 < threads <= len(cpus):  # As ours are pinned. It numbers the processors from 1.
+    if 1 < threads <= len(cpus):  # Pin them like ours. It numbers the processors from 1.
         others = ";".join(str(cpu + 1) for cpu in cpus[1:threads])
         options.add_session_config_entry("session.intra_op_thread_affinities", others)
     model = runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -78,7 +78,7 @@ def row(session: Session, path: Path) -> Row:
     peer = session.peer("onnxruntime", whole, path=str(path), sizes=sizes, threads=session.threads)
 
     def one_round() -> tuple[float, float, list[Json]]:
-        """The peer takes a turn every second, between our layers, so both meet one machine."""
+        """The peer runs every second, between our layers, so both see the same machine load."""
         turns = [peer()]
         last = time.monotonic()
 
@@ -118,7 +118,7 @@ def row(session: Session, path: Path) -> Row:
 
 
 def rows(session: Session) -> Iterator[Row]:
-    session.worker("onnxruntime")  # Without it, nothing need be fetched.
+    session.worker("onnxruntime")  # Fails before any model is fetched, if it is missing.
     known = (*models.EXPORTED, *models.FETCHED)
     for name in session.models or known:
         yield row(session, fetched(session, name) if name in known else Path(name))

@@ -1,10 +1,9 @@
 """The catalog's layers against PyTorch, channels-last and in inference mode."""
 
-import statistics
 from collections.abc import Iterator
 from typing import Any
 
-from peers.frame import Missing, Row, Session, compared, note
+from peers.frame import Missing, Row, Session, compared, mean_row, note
 from peers.worker import Launch
 
 
@@ -62,9 +61,9 @@ def against_pytorch(session: Session, what: str, workload: str, kind: str) -> Ro
         remark = duel.rates(ops, "op/s")
         note(f"  {duel.ratio:.2f}  {remark}  {layer}")
         ratios.append(duel.ratio)
-    if len(ratios) > 1:
-        remark = f"{len(ratios)} shapes, {min(ratios):.2f} to {max(ratios):.2f}"
-    return compared(what, "PyTorch", statistics.geometric_mean(ratios), None, remark)
+    if len(ratios) == 1:
+        return compared(what, "PyTorch", ratios[0], None, remark)
+    return mean_row(what, "PyTorch", ratios, None)
 
 
 def share_of_the_roof(session: Session) -> Row:

@@ -15,7 +15,7 @@ WAVE_STEPS = 4  # With many more, the float64 check has to simulate the whole gr
 
 
 def acoustic_equations(devito: Any, grid: Any) -> tuple[list[Any], list[Any], list[Any]]:
-    """The updates, their fields and their materials. Of u's two buffers the older is rewritten."""
+    """The updates, their fields and their materials. The older of u's two buffers is rewritten."""
     u = devito.TimeFunction(name="u", grid=grid, space_order=8, time_order=2, save=devito.Buffer(2))
     m = devito.Function(name="m", grid=grid, space_order=0)
     return [devito.Eq(u.forward, 2 * u - u.backward + m * u.laplace)], [u], [m]
@@ -56,7 +56,7 @@ def elastic_equations(devito: Any, grid: Any) -> tuple[list[Any], list[Any], lis
 
 EQUATIONS = {"acoustic": acoustic_equations, "elastic": elastic_equations}
 operators: dict[str, tuple[Any, dict[str, Any]]] = {}
-"""Each with its tuned arguments, so that later rounds neither compile nor tune."""
+"""Compiled operators with their tuned arguments, so that later rounds neither compile nor tune."""
 
 
 def tuned_operator(devito: Any, equation: str) -> tuple[Any, dict[str, Any]]:

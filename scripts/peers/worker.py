@@ -35,7 +35,7 @@ def median_time(launch: Launch, seconds: float) -> float:
 
 def serve(name: str) -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(2, 1)  # Peers print.
+    os.dup2(2, 1)  # What a peer prints must not mix with the replies.
 
     def reply(**fields: Any) -> None:
         print(json.dumps(fields), file=replies)

@@ -9,16 +9,22 @@ import sys
 from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints, is_typeddict
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec import inspect as types
 
 import ridgebench
 from ridgebench import _core
+from ridgebench.schema.codec import decode, to_dict
+from ridgebench.schema.devices import Device
+from ridgebench.schema.records import Record, Total
+from ridgebench.schema.verdicts import Verdict
 
 GEMM = "gemm:m=64,n=96,k=128"
 PUBLIC = {name: getattr(ridgebench, name) for name in ridgebench.__all__ if name != "__version__"}
-VERBS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)}
+FUNCTIONS = {name: each for name, each in PUBLIC.items() if inspect.isfunction(each)}
 MEMBERS = {name: each for name, each in vars(ridgebench.Results).items() if name[0] != "_"}
 
 
@@ -30,7 +36,7 @@ def results():
 def test_dir_and_help_show_the_public_names_and_no_others():
     assert {name for name in dir(ridgebench) if not name.startswith("__")} == PUBLIC.keys()
     page = pydoc.render_doc(ridgebench, renderer=pydoc.plaintext)
-    assert [name for name in VERBS if f"\n    {name}(" not in page] == []
+    assert [name for name in FUNCTIONS if f"\n    {name}(" not in page] == []
     assert not hasattr(ridgebench, "rnu")
 
 
@@ -75,24 +81,64 @@ def test_rows_are_what_their_types_say(results):
             assert _follows(getattr(each, table), get_type_hints(ridgebench.Results)[table])
 
 
-@pytest.mark.parametrize(
-    ("row", "read"),
-    [(ridgebench.Record, _core.complete_records), (ridgebench.Device, _core.complete_devices)],
-)
-def test_types_have_the_words_and_the_nulls_of_the_cpp_fields(row, read):
+def _shape(info):
+    """A type without its names and constraints. Fields that may be absent are left out."""
+    if isinstance(info, types.StructType | types.TypedDictType):
+        return {
+            field.encode_name: _shape(field.type)
+            for field in info.fields
+            if field.required
+            or field.default is not msgspec.NODEFAULT
+            or callable(field.default_factory)
+        }
+    if isinstance(info, types.UnionType):
+        return [_shape(each) for each in info.types]
+    if isinstance(info, types.ListType):
+        return "list", _shape(info.item_type)
+    if isinstance(info, types.DictType):
+        return "dict", _shape(info.key_type), _shape(info.value_type)
+    return getattr(info, "values", type(info))
+
+
+@pytest.mark.parametrize("struct", [Record, Total, Device, Verdict])
+def test_the_public_types_repeat_the_schema(struct):
+    public, own = (_shape(types.type_info(each)) for each in (PUBLIC[struct.__name__], struct))
+    if "pass" in own:  # C++ holds any text there, and writes only two words.
+        own["pass"] = ("forward", "training")
+    assert public == own
+
+
+@pytest.mark.parametrize(("struct", "place"), [(Record, 0), (Device, 1)])
+def test_the_schema_has_the_words_and_the_nulls_of_the_cpp_fields(struct, place):
     def refusal(key, value):
+        tables = [[], [], []]
+        tables[place] = [{key: value}]
         try:
-            read([{key: value}])
+            _core.analyse(*tables)
         except ridgebench.InputError as error:
             return str(error)
         return ""
 
-    for key in read([{}])[0]:
-        hint = get_type_hints(row)[key]
-        nullable = type(None) in get_args(hint)
-        assert bool(refusal(key, None)) != nullable, key
-        if words := refusal(key, "?").partition("Known: ")[2]:
-            assert words.split(", ") == list(get_args(get_args(hint)[0] if nullable else hint))
+    # A field that C++ knows refuses a value of no JSON type.
+    known = [f for f in msgspec.structs.fields(struct) if refusal(f.encode_name, object())]
+    assert len(known) > 10
+    for field in known:
+        key, members = field.encode_name, get_args(field.type)
+        assert bool(refusal(key, None)) != (type(None) in members), key
+        words = refusal(key, "?").partition("Known: ")[2]
+        if words and field.type is not str:
+            literal = field.type if get_origin(field.type) is Literal else members[0]
+            assert words.split(", ") == list(get_args(literal))
+
+
+def test_the_schema_has_every_cpp_field_with_its_default():
+    least = dict.fromkeys(("workload", "name", "layer", "kind", "device"), "x")
+    least |= {"dtype": "f32", "provenance": "modelled", "status": "ok", "ops": 0}
+    from_cpp = _core.with_tdp(least, 1.0, "chip")
+    power = {key: from_cpp[key] for key in from_cpp if re.search("power|tdp|joule|energy", key)}
+    assert from_cpp == to_dict(decode(least | power, Record))
+    device = _core.open_device("tpu-v4")
+    assert device.describe().items() <= to_dict(Device.of(device)).items()
 
 
 def _arguments(function):
@@ -144,14 +190,14 @@ def test_a_wrong_type_is_named(options, message):
         ridgebench.run(GEMM, **options)
 
 
-@pytest.mark.parametrize("name", VERBS)
-def test_every_verb_checks_its_types(name):
-    parameters = inspect.signature(VERBS[name]).parameters.values()
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_function_checks_its_types(name):
+    parameters = inspect.signature(FUNCTIONS[name]).parameters.values()
     needed = {p.name: "x" for p in parameters if p.default is p.empty and str(p)[0] != "*"}
     for parameter in parameters:
         if str(parameter)[0] != "*":
             with pytest.raises(TypeError, match=f"{parameter.name} must be"):
-                VERBS[name](**needed | {parameter.name: object()})
+                FUNCTIONS[name](**needed | {parameter.name: object()})
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,18 @@ def test_unlike_runs_are_never_summed(tmp_path):
         (lambda d: d["records"][0].update(ops=-1), r"records\[0\].ops"),
         (lambda d: d["records"][0].update(name="\ud800"), "half of a character"),
         (lambda d: d["context"].update(machine=[1]), "context.machine"),
+        (lambda d: d["records"][0].update(status="okay"), r"\[0\].status: .* Did you mean 'ok'"),
+        (lambda d: d["records"][0].update(dtype="f17"), r"records\[0\].dtype"),
+        (lambda d: d["records"][0].update(count=0), r"\[0\].count must be at least 1, not 0"),
+        (lambda d: d["records"][0].pop("layer"), r"results.json: records\[0\] has no 'layer'"),
+        (
+            lambda d: d["records"][0]["details"].update(x=None),
+            "details.x must be a number, not null",
+        ),
+        (
+            lambda d: d["workloads"][0]["graph"].update(edges=[[1]]),
+            r"graph.edges\[0\] must be a list of length at least 3",
+        ),
         (lambda d: d.update(format="1"), "whole number for 'format'"),
     ],
 )
@@ -122,6 +134,23 @@ def test_damaged_results_name_the_field(tmp_path, damage, message):
     (tmp_path / "results.json").write_text(json.dumps(document))
     with pytest.raises(ridgebench.InputError, match=message):
         ridgebench.load(tmp_path)
+
+
+def test_unknown_fields_survive_loading_joining_and_saving(tmp_path):
+    def parts(document):
+        context = document["context"].get("runs", [document["context"]])[0]
+        device = document["devices"][0]
+        return [context, device, device["roofs"], document["workloads"][0], document["records"][0]]
+
+    document = ridgebench.run(GEMM, device="v100").to_dict()
+    for number, part in enumerate(parts(document)):
+        part["later"] = {"number": number}
+    (tmp_path / "one.json").write_text(json.dumps(document))
+    assert ridgebench.load(tmp_path / "one.json").to_dict() == document
+    other = ridgebench.run(GEMM, device="t4")
+    ridgebench.report(tmp_path / "one.json", other, tdp={"v100": 9}, out=tmp_path)
+    saved = json.loads((tmp_path / "results.json").read_text())
+    assert [part["later"]["number"] for part in parts(saved)] == [0, 1, 2, 3, 4]
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ GEMM = "gemm:m=1,n=1,k=1"
 MANY = limits.LAYERS.most + 2
 
 
-def refused(verb, path, message):
+def refused(function, path, message):
     with pytest.raises(ridgebench.InputError, match=message) as caught:
-        verb(path)
+        function(path)
     assert path.name in str(caught.value)
 
 
@@ -29,7 +29,7 @@ def test_the_manual_states_every_limit(root):
 
 
 @pytest.mark.parametrize(
-    ("verb", "name", "limit"),
+    ("function", "name", "limit"),
     [
         (ridgebench.describe, "net.txt", limits.TEXT_BYTES),
         (ridgebench.describe, "net.onnx", limits.ONNX_BYTES),
@@ -38,10 +38,10 @@ def test_the_manual_states_every_limit(root):
         (ridgebench.load, "results.json", limits.JSON_BYTES),
     ],
 )
-def test_a_large_file_is_refused_unread(tmp_path, verb, name, limit):
+def test_a_large_file_is_refused_unread(tmp_path, function, name, limit):
     with (tmp_path / name).open("wb") as file:
         file.truncate(limit.most + 1)  # A hole, which takes no room.
-    refused(verb, tmp_path / name, limit.what)
+    refused(function, tmp_path / name, limit.what)
 
 
 TEXTS = {
@@ -64,8 +64,8 @@ TEXTS = {
 def test_a_text_beyond_a_limit(tmp_path, name):
     text, message = TEXTS[name]
     (path := tmp_path / name).write_text(text)
-    verbs = {".toml": ridgebench.devices, ".json": ridgebench.load}
-    refused(verbs.get(path.suffix, ridgebench.describe), path, message)
+    functions = {".toml": ridgebench.devices, ".json": ridgebench.load}
+    refused(functions.get(path.suffix, ridgebench.describe), path, message)
 
 
 @pytest.mark.parametrize(

@@ -33,18 +33,18 @@ def test_any_positive_time_may_be_asked_for():
 
 
 @pytest.mark.parametrize(
-    ("verb", "name", "text"),
+    ("function", "name", "text"),
     [
         (ridgebench.run, "results.csv", "Layer,M,N,K\na,8,8,8\n"),
         (ridgebench.sweep, "sweep.csv", "Layer,M,N,K\na,8,8,8\n"),
         (ridgebench.validate, "validation.csv", f'layer,dtype,time_us\n"{GEMM}",f32,5\n'),
     ],
 )
-def test_an_output_does_not_replace_the_input(tmp_path, verb, name, text):
+def test_an_output_does_not_replace_the_input(tmp_path, function, name, text):
     (tmp_path / name).write_text(text)
     (tmp_path / "link").symlink_to(tmp_path)
     with pytest.raises(ridgebench.InputError, match="it is an input"):
-        verb(tmp_path / name, device="v100", out=tmp_path / "link")
+        function(tmp_path / name, device="v100", out=tmp_path / "link")
     assert (tmp_path / name).read_text() == text
 
 

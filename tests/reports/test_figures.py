@@ -1,4 +1,4 @@
-"""`ridgebench.figure` and `ridgebench.figure_names`, for every verb that has figures."""
+"""`ridgebench.figure` and `ridgebench.figure_names`, for every function that has figures."""
 
 import io
 import json
@@ -17,7 +17,7 @@ def _validate(out):
 
 
 @pytest.mark.parametrize(
-    "verb",
+    "function",
     [
         lambda out: ridgebench.reproduce("jouppi2017", filter="speed", out=out, figures="png"),
         lambda out: ridgebench.claims(filter="cnns-speed", group="2017", out=out, figures="png"),
@@ -26,8 +26,8 @@ def _validate(out):
     ],
     ids=["reproduce", "claims", "sweep", "validate"],
 )
-def test_a_stored_document_gives_the_figures_that_out_wrote(verb, tmp_path):
-    names = ridgebench.figure_names(verb(tmp_path))
+def test_a_stored_document_gives_the_figures_that_out_wrote(function, tmp_path):
+    names = ridgebench.figure_names(function(tmp_path))
     assert sorted(names) == sorted(path.stem for path in tmp_path.glob("*.png"))
     (stored,) = tmp_path.glob("*.json")
     png = io.BytesIO()

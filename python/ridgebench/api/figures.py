@@ -1,4 +1,4 @@
-"""The figures of any verb's document, for scripts and notebooks."""
+"""The figures of any function's document, for scripts and notebooks."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -50,7 +50,7 @@ def figure_names(document: Document) -> list[str]:
         document: As for `figure`.
 
     Raises:
-        InputError: The document is damaged, or of a verb that has no figures.
+        InputError: The document is damaged, or of a function that has no figures.
 
     Example:
         figure_names(sweep("mlp", batch="1..64:x2"))

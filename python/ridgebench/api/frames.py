@@ -18,7 +18,7 @@ _FIELDS = get_type_hints(Device) | get_type_hints(Total) | get_type_hints(Record
 
 
 def _declared(column: str) -> set[type]:
-    """The types of a field of results, which serve where no row has a value to show them."""
+    """The declared type of a results field, for a column whose values are all None."""
     hint = _FIELDS.get(column, float)
     hint = next(part for part in get_args(hint) if part is not NoneType) if get_args(hint) else hint
     return {str if isinstance(hint, str) or get_origin(hint) is Literal else hint}
@@ -36,7 +36,7 @@ def _dtype(column: str, values: list[Any]) -> str:
 
 @checked
 def to_dataframe(rows: Iterable[Mapping[str, Any]]) -> DataFrame:
-    """Any verb's rows as a pandas DataFrame, with a column for each field.
+    """Any function's rows as a pandas DataFrame, with a column for each field.
 
     Unlike `pandas.DataFrame(rows)`, it keeps whole numbers exact where some are None, and gives a
     column with no value a numeric or text dtype. None becomes a missing value.

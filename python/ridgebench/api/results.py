@@ -30,7 +30,7 @@ class Results:
 
     Attributes:
         context: The date, the machine, the versions and the run's `warnings`.
-        devices: Each device, with its figures and its roofs.
+        devices: Each device, with its parameters (`figures`) and its roofs.
         workloads: Each workload's `name`, its count of `layers`, and whether it is `complete`.
         records: One for each layer and device, in the workloads' order.
         totals: One for each workload and device.

@@ -1,14 +1,14 @@
-"""The types of a results document's rows, which are plain dicts. They mirror roofline/fields.hpp.
+"""The public types of the dicts in `Results`, for users' type checkers.
 
-docs/results.md says what each field means. A later version may add fields.
+Each repeats the fields of the Struct of its name in `schema`, since a type checker cannot derive
+a TypedDict. tests/python/test_api.py keeps the two alike.
 """
 
 from typing import Literal, NotRequired, TypedDict
 
-DType = Literal["f64", "f32", "f16", "bf16", "int8"]
-Provenance = Literal["measured", "emulated", "modelled", "published"]
-PowerBasis = Literal["metered", "activity", "tdp"]
-PowerScope = Literal["chip", "board", "host"]
+from ridgebench.schema.devices import Basis, Chip, Interconnect
+from ridgebench.schema.records import Bound, Phase, PowerBasis, PowerScope, Provenance, Status
+from ridgebench.schema.verdicts import Family, Metric, Outcome
 
 # `pass` and `class` are keywords, which only this form of TypedDict can declare.
 _Pass = TypedDict("_Pass", {"pass": Literal["forward", "training"]})
@@ -24,18 +24,18 @@ class Record(_Pass):
     layer: str
     kind: str
     count: int
-    phase: Literal["forward", "data-gradient", "weight-gradient"]
+    phase: Phase
     gradient_of: str | None
     chip_layer: str | None
     device: str
-    dtype: DType
+    dtype: str
     asked_bits: int | None
     cache: str
     threads: int | None
     chips: int
     impl: str | None
     provenance: Provenance
-    status: Literal["ok", "unsupported", "failed"]
+    status: Status
     reason: str | None
     time_s: float | None
     uncertainty: float | None
@@ -55,7 +55,7 @@ class Record(_Pass):
     roof_fraction: float | None
     roof_level: str | None
     ridge: float | None
-    bound: Literal["compute", "memory", "latency"] | None
+    bound: Bound | None
     above_roof: bool
     energy_j: float | None
     power_w: float | None
@@ -111,16 +111,16 @@ class Total(_Pass):
     break_even: BreakEven | None
 
 
-class Figure(TypedDict):
+class Parameter(TypedDict):
     key: str
     value: float
-    basis: Literal["published", "derived", "assumed", "fitted", "reported", "user"]
+    basis: Basis
     source: str
     range: list[float]
 
 
 class ValidatedError(TypedDict):
-    dtype: DType
+    dtype: str
     kind: str
     error: float
     rows: int
@@ -128,24 +128,33 @@ class ValidatedError(TypedDict):
 
 
 class Roofs(TypedDict):
-    compute: dict[DType, float]
+    compute: dict[str, float]
     bandwidth: dict[str, float]
     capacity: dict[str, float]
     launch_s: float
 
 
+class MatrixUnit(TypedDict):
+    rows: int
+    columns: int
+    name: str
+
+
 class Device(_Class):
-    """One device of a run, as a dict: its figures with their sources, and its roofs."""
+    """One device of a run, as a dict. `figures` holds its parameters with their sources."""
 
     name: str
     description: str
     provenance: Provenance
-    chip: Literal["cpu", "gpu", "tpu", "npu"]
+    chip: Chip
+    family: str | None
+    interconnect: NotRequired[Interconnect]
+    matrix_unit: MatrixUnit | None
     year: int | None
-    native_dtype: DType
-    grid_dtype: DType
+    native_dtype: str
+    grid_dtype: str
     power_scope: PowerScope
-    figures: list[Figure]
+    figures: list[Parameter]
     errors: list[ValidatedError]
     available: bool
     reason: str | None
@@ -169,18 +178,18 @@ class Standing(TypedDict):
 
 
 class Ranking(TypedDict):
-    metric: Literal["speed", "peak_fraction", "perf_per_watt"]
+    metric: Metric
     standings: list[Standing]
     winners: list[str]
     provisional: bool
     power_basis: PowerBasis | None
-    outcome: Literal["holds", "fails", "tie", "untested"] | None
+    outcome: Outcome | None
 
 
 class Verdict(TypedDict):
     """How the devices rank on one family of layers, as a dict."""
 
-    family: Literal["cnn", "fc", "rnn", "stencil"]
+    family: Family
     layers: int
     claim: str | None
     rankings: list[Ranking]

@@ -1,4 +1,4 @@
-"""The forms that the verbs' arguments may take, and their checks."""
+"""The types of the public functions' arguments, and the checks that several of them share."""
 
 import math
 import os
@@ -12,12 +12,13 @@ from ridgebench.base.limits import PATTERN_REPEATS
 
 DTYPES = ("f64", "f32", "f16", "bf16", "int8")
 Json = dict[str, Any]
+"""A document as plain dicts, where it enters or leaves the package. Inside, use `schema`."""
 Source = str | os.PathLike[str]
 Sources = Source | Iterable[Source]
 Progress = Callable[[int, int, str], None]
 """Called with the steps done, all steps, and what comes next."""
 _FILTER_S = 2.0
-_FILTER_S_PER_TEXT = 1e-4  # Far more than a sound pattern takes, however many layers there are.
+_FILTER_S_PER_TEXT = 1e-4  # Far more than a sane pattern needs, so no large network hits the limit.
 
 
 def texts_of(*sources: Sources) -> list[str]:
@@ -40,12 +41,12 @@ def positive(name: str, value: int | None, most: int = 2**31 - 1) -> int | None:
 
 
 def matcher(pattern: str | None) -> Callable[..., bool]:
-    """Whether a filter's regular expression is found in any of some texts."""
+    """Compiles a --filter. The result tells whether it matches any of the texts passed to it."""
     if not pattern:
         return lambda *texts: True
     import regex  # Python's syntax, with a time limit.
 
-    # The library writes counted repeats out as it compiles, and has no limit on that.
+    # The library expands counted repeats such as a{1000} as it compiles, without a limit.
     counts = re.findall(r"(?<!\\)\{0*([1-9][0-9]{0,9})", pattern.replace("\\\\", ""))
     PATTERN_REPEATS.check(math.prod(map(int, counts)), f"the filter '{pattern}'")
     try:

@@ -1,4 +1,7 @@
-"""Holds a verb's arguments to its annotations, so that a wrong type never reaches C++."""
+"""Checks a public function's arguments against its annotations, before any reaches C++.
+
+msgspec cannot do it: it takes no union of a str with a path or an iterable, and no NumPy scalar.
+"""
 
 import functools
 import inspect
@@ -29,30 +32,30 @@ class _MismatchError(Exception):
     pass
 
 
-def checked(verb: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+def checked(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Raises TypeError for an argument of another type than its annotation's.
 
     NumPy's scalars arrive as Python's, and iterables other than ranges as lists.
     """
-    signature = inspect.signature(verb)
-    annotations = functools.cache(lambda: get_type_hints(verb))
+    signature = inspect.signature(function)
+    annotations = functools.cache(lambda: get_type_hints(function))
 
-    @functools.wraps(verb)
+    @functools.wraps(function)
     def call(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
         try:
             bound = signature.bind(*arguments, **keywords)
         except TypeError as error:
-            raise TypeError(f"{verb.__name__}() {error}") from None
+            raise TypeError(f"{function.__name__}() {error}") from None
         hints = annotations()
         for name, value in bound.arguments.items():
             kind, hint = signature.parameters[name].kind, hints.get(name, Any)
-            where = f"{verb.__name__}(): {name}"
+            where = f"{function.__name__}(): {name}"
             if kind is inspect.Parameter.VAR_POSITIONAL:
                 value = tuple(_argument(where, each, hint) for each in value)
             elif kind is not inspect.Parameter.VAR_KEYWORD:
                 value = _argument(where, value, hint)
             bound.arguments[name] = value
-        return verb(*bound.args, **bound.kwargs)
+        return function(*bound.args, **bound.kwargs)
 
     return call
 
@@ -76,7 +79,7 @@ def _plain(value: Any, hint: Any) -> object:
                 return _plain(value, part)
             except _MismatchError:
                 continue
-    elif kind is Literal:  # The verb checks the word itself, and can suggest the nearest.
+    elif kind is Literal:  # The function checks the value, and can suggest the nearest.
         return _plain(value, type(parts[0]))
     elif kind in (bool, int, float):
         return _number(value, kind)
@@ -114,7 +117,7 @@ def _text(value: object) -> str:
 def _collection(value: object, hint: Any) -> object:
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise _MismatchError
-    if isinstance(value, range):  # It may be too long to list, which is for the verb to say.
+    if isinstance(value, range):  # It may be too long to expand; the function checks that.
         _plain(value.start, hint)
         return value
     return [_plain(each, hint) for each in value]

@@ -1,12 +1,12 @@
-"""The command that repeats a call of a verb, for whoever cites its result."""
+"""The command line that repeats a call of a public function, for citing its result."""
 
 import shlex
 from collections.abc import Iterable, Mapping
 
 
-def command_line(verb: str, arguments: Iterable[str], options: Mapping[str, object]) -> str:
+def command_line(command: str, arguments: Iterable[str], options: Mapping[str, object]) -> str:
     """An option that is None, False or empty is left out, and a mapping repeats its flag."""
-    words = ["ridgebench", verb, *arguments]
+    words = ["ridgebench", command, *arguments]
     for name, value in options.items():
         if value is True:
             words.append(f"--{name}")

@@ -1,4 +1,4 @@
-"""Writing so that nothing earlier is lost."""
+"""Atomic writing of output files, which never replaces a user's own file."""
 
 import fcntl
 import json
@@ -21,9 +21,9 @@ Contents = bytes | str | Iterable[str]
 def prepare_folder(
     folder: Source, *names: str, inputs: Iterable[Source] = (), kind: str | None = None
 ) -> Path:
-    """Makes the folder and tries it, and the names of the files to come, so that a fault shows
-    before a long run and not after it. None of them may be one of the `inputs`, or a file that
-    ridgebench did not write as that `kind`."""
+    """Creates the folder and checks that the files `names` can be written, so that a long run fails
+    at its start and not at its end. None may be one of the `inputs`, or an existing file that
+    ridgebench did not write as that `kind` (see `ownership`)."""
     path = Path(folder)
     read = {os.path.realpath(each) for each in inputs}
     try:
@@ -53,24 +53,24 @@ def _refuse_unless_ours(path: Path, kind: str | None = None) -> None:
 
 
 def _is_special(path: Path) -> bool:
-    """A device or a pipe, which a rename would replace."""
+    """A device or a pipe. It is written in place, since a rename would replace it."""
     return path.exists() and not path.is_file()
 
 
 def _target(path: Path) -> Path:
-    """A link stays, and the file that it names is replaced."""
+    """The file to replace: a symbolic link is kept, and its target is written."""
     return Path(os.path.realpath(path))
 
 
 class Drafts:
-    """Files that are written under other names, and take their places only once all are whole."""
+    """Files written under temporary names, and renamed together once all are complete."""
 
     def __init__(self) -> None:
         self._drafts: dict[Path, Path] = {}
         self._modes: dict[Path, int] = {}
 
     def add(self, path: Path, contents: Contents, *, sync: bool = True) -> Path:
-        """Returns where it lies until `commit`. Text is written as UTF-8."""
+        """Returns the temporary file's path. Text is written as UTF-8."""
         pieces = [contents] if isinstance(contents, bytes | str) else contents
         data = (
             each if isinstance(each, bytes) else each.encode(errors="replace") for each in pieces
@@ -96,7 +96,7 @@ class Drafts:
         return draft
 
     def remove(self, path: Path) -> None:
-        """At once, if it is ours. A file that is added in its place gets its permissions."""
+        """Deletes the file now, if ridgebench wrote it. Its replacement keeps its permissions."""
         if path.is_file() and is_replaceable(path):
             self._modes[target := _target(path)] = path.stat().st_mode
             target.unlink()
@@ -113,7 +113,7 @@ class Drafts:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Writers of one folder take turns."""
+    """An exclusive lock on the folder, so that its writers take turns."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with suppress(OSError):  # Some network file systems cannot lock a folder.
@@ -136,17 +136,17 @@ def save_together(
     stale: Iterable[str] = (),
     views: Iterable[tuple[str, Contents]] = (),
 ) -> None:
-    """Replaces a set of files, so that at no moment do two of them come from different runs.
+    """Replaces a set of files, so that the folder never mixes those of different runs.
 
     Args:
         data: The document, and then its tables. If one cannot be written, nothing changes.
         stale: Glob patterns for the pages and figures of the earlier document, which are removed.
-        views: Those of this one, by name. Draw them lazily: the data are saved first, and are
-            safe whatever goes wrong in drawing.
+        views: The new pages and figures, by name. Pass a generator: the data are then saved
+            first, and are safe whatever goes wrong in drawing.
     """
     with locked(folder), closing(Drafts()) as drafts:
         _, *tables = [(folder / name, drafts.add(folder / name, data[name])) for name in data]
-        # Figures in another format stay right for as long as the numbers are the same.
+        # If the numbers are unchanged, earlier figures in another format are still right.
         same = tables and all(old.is_file() and cmp(old, new, False) for old, new in tables)
         for path in [each for pattern in stale for each in folder.glob(pattern)]:
             if not same or path.suffix == ".html":

@@ -11,7 +11,7 @@ class Limit:
     what: str
 
     def passed(self, where: object = None) -> InputError:
-        """`where` leads the message: a file, say."""
+        """The error for an input beyond this limit. `where`, such as a file, leads the message."""
         place = "" if where is None else f"{where}: "
         return InputError(f"{place}beyond the limit of {self.most:,} {self.what}")
 

@@ -1,4 +1,4 @@
-"""Whether ridgebench wrote a file, judged by what it holds, so that a copy is ours too.
+"""Whether ridgebench wrote a file, judged by its contents, so that a copy counts too.
 
 The patterns cover what every released version wrote. Add to them, and take none away.
 """
@@ -7,9 +7,7 @@ import hashlib
 import re
 from pathlib import Path
 
-CREATOR = "Matplotlib, for ridgebench"
-"""In a figure's metadata."""
-_END_BYTES = 1 << 16  # Of each end of a file: a PDF names its creator at the back.
+_END_BYTES = 1 << 16  # Read from each end of a file: a PDF names its creator at the end.
 
 
 def _columns(*names: str) -> str:
@@ -20,7 +18,7 @@ _CONTEXT = (
     r'\A\{\s*(?:"format": 1,\s*"context": \{|"context": \{\s*"ridgebench": "[^{}]*"build": \{)'
 )
 _SERIES = r'"[^"\n]+/[^\n]+"'
-# By kind, since an export must not take the place of a run's results either.
+# By kind of file, since an export must not replace a run's results either.
 _PATTERNS = {
     "document": [
         _CONTEXT,
@@ -48,7 +46,7 @@ _PATTERNS = {
         rf'\A\{{\n {_SERIES}: (?:\[\n  \{{\n   "measures": )?\{{\n +"latency": \{{\n +"value": ',
     ],
     "figure": [
-        rf"\A(?:.PNG|<\?xml|%PDF).*{CREATOR}",
+        r"\A(?:.PNG|<\?xml|%PDF).*Matplotlib, for ridgebench",
         # Version 0.1.0 signed no figure, but unlike Matplotlib's own its figures have no date.
         r'\A<\?xml.{0,999}StillImage"/>\s*<dc:format>.{0,99}<dc:title>Matplotlib',
         r"\A%PDF.*<< /Creator \(Matplotlib[^>]*/Producer \(Matplotlib pdf backend[^)]*\) >>",
@@ -67,12 +65,12 @@ def _digest(text: str) -> str:
 
 
 def signed(asset: str) -> str:
-    """A script or a style sheet with its checksum: once edited, it is the user's."""
+    """Puts a checksum before a script or a style sheet, so that a user's edit is detected."""
     return f"/* ridgebench {_digest(asset)} */\n{asset}"
 
 
 def _is_unsigned_png(path: Path, data: bytes) -> bool:
-    """Of version 0.1.0: Matplotlib's, at 200 dpi, and beside the document that it shows."""
+    """Version 0.1.0 signed no PNG. Take one for ours if it has 200 dpi and our JSON beside it."""
     return bool(_UNSIGNED_PNG.match(data)) and any(
         each.is_file() and _kind(each) == "document" for each in path.parent.glob("*.json")
     )

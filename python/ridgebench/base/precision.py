@@ -2,4 +2,4 @@
 
 PRECISION = 16
 STENCIL_PRECISION = 32
-"""In fewer bits, a long simulation drifts from the true one."""
+"""With fewer bits, rounding errors build up over a long simulation."""

@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a closed terminal stop the work, but never the saving of what is finished."""
+"""Ctrl-C, SIGTERM and SIGHUP stop the work, but not the saving of what has finished."""
 
 import math
 import signal
@@ -17,7 +17,7 @@ _thread = threading.local()
 
 
 class Signals:
-    """At first each signal raises KeyboardInterrupt. After `hold` or `run` it is only noted."""
+    """A signal raises KeyboardInterrupt at first. After `hold` or `run` it only sets `received`."""
 
     def __init__(self) -> None:
         self.received: int | None = None
@@ -27,7 +27,8 @@ class Signals:
         self._raises_left = 0
 
     def run(self, work: Callable[[], object]) -> None:
-        """Does `work` until a signal comes. Only the first raises, as a second could escape."""
+        """Runs `work`, unless or until a signal arrives. Only the first signal raises: a second
+        could interrupt the handling of the first."""
         try:
             try:
                 self._raises_left = 1
@@ -38,11 +39,11 @@ class Signals:
         except KeyboardInterrupt:
             self.received = self.received or signal.SIGINT
         except Exception:
-            if not self.received:  # A library that is being imported raises an error of its own.
+            if not self.received:  # Ctrl-C during an import may surface as another error.
                 raise
 
     def install(self) -> list[signal.Signals]:
-        """For the rest of the thread's life. Returns the signals that it handles: not those that
+        """Installs the handlers, and returns the signals that it took. It leaves alone those that
         the program ignores or handles itself."""
         _thread.signals = self
         if threading.current_thread() is not threading.main_thread():
@@ -61,7 +62,7 @@ class Signals:
 
 @contextmanager
 def watching() -> Iterator[Signals]:
-    """When the outermost of these ends, a signal that came has its usual effect."""
+    """Defers signals. One that arrived takes its usual effect when the outermost block ends."""
     if outer := getattr(_thread, "signals", None):
         yield outer
         return

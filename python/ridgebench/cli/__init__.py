@@ -2,7 +2,7 @@
 
 
 def main() -> None:
-    try:  # Even the first imports, during which Ctrl-C would otherwise show a traceback.
+    try:  # The import is inside, or Ctrl-C during it would show a traceback.
         from ridgebench.cli.program import run
 
         run()

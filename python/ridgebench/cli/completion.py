@@ -1,6 +1,6 @@
-"""What the shell offers for a word that has been begun.
+"""Shell completion: the candidates for a partly typed word.
 
-Typer keeps the offers that match it. If none does, the shell completes a path by itself.
+Typer keeps those that match it. If none does, the shell completes a path by itself.
 """
 
 import os
@@ -24,7 +24,7 @@ def drop_equals_sign() -> None:
 
 
 def _files(*patterns: str) -> list[str]:
-    """Of the current folder. A name that would need quotes is left to the shell."""
+    """Matching files in the current folder. A name that would need quotes is left to the shell."""
     found = [path.name for pattern in patterns for path in Path().glob(pattern) if path.is_file()]
     return sorted(name for name in found if shlex.quote(name) == name)
 
@@ -34,7 +34,7 @@ def one_of(*words: str) -> Completer:
 
 
 def some_of(*words: str) -> Completer:
-    """For a list with commas."""
+    """Completes the last item of a comma-separated list."""
 
     def offers(incomplete: str) -> list[str]:
         before, comma, _ = incomplete.rpartition(",")

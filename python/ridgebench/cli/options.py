@@ -17,13 +17,13 @@ def examples(*commands: str) -> str:
 
 
 def choice(flag: str, words: tuple[str, ...], text: str) -> Any:
-    """The verb checks the word, so that Python and the shell get the same message."""
+    """The public function checks the value, so that Python and the shell get the same message."""
     return Option(
         flag, metavar="|".join(words), help=text, autocompletion=completion.one_of(*words)
     )
 
 
-# These are for a command that has more to say than the usual help.
+# For a command that gives a shared option its own help text.
 def workloads(text: str) -> Any:
     return Argument(
         metavar="WORKLOAD", help=text, show_default=False, autocompletion=completion.workloads

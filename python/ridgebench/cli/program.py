@@ -1,4 +1,4 @@
-"""Around every command: whatever happens becomes a message and a status."""
+"""The program's entry point. It turns errors and signals into a message and an exit status."""
 
 import io
 import os
@@ -12,7 +12,7 @@ from ridgebench.base.signals import Signals
 
 
 def _prepare_streams() -> None:
-    # A closed stream's number would go to the next file that is opened, and its text with it.
+    # A closed stream's descriptor would be reused by the next open file, which would get its text.
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, Path(os.devnull).open("r+"))  # noqa: SIM115
@@ -29,7 +29,7 @@ def _flush(stream: TextIO) -> None:
         raise
 
 
-def _carry_out(arguments: list[str]) -> None:
+def _execute(arguments: list[str]) -> None:
     from ridgebench import InputError
     from ridgebench.cli.app import dispatch
 
@@ -42,9 +42,9 @@ def _carry_out(arguments: list[str]) -> None:
         _flush(sys.stdout)
 
 
-def _verdict(error: Exception, interrupted: bool) -> tuple[int, str]:
+def _exit_for(error: Exception, interrupted: bool) -> tuple[int, str]:
     """The exit status and the message. Any other error is a bug, and keeps its traceback."""
-    # A library that is being imported may turn Ctrl-C into another error. A failure to save counts.
+    # Ctrl-C during an import may surface as another error. Still report a failure to save.
     if interrupted and not isinstance(error, OSError | ValueError):
         return 1, ""
     from ridgebench import InputError
@@ -76,7 +76,7 @@ def run() -> NoReturn:
     try:
         try:
             signals.install()
-            _carry_out(sys.argv[1:])
+            _execute(sys.argv[1:])
         finally:
             signals.hold()
     except SystemExit as end:
@@ -84,7 +84,7 @@ def run() -> NoReturn:
     except KeyboardInterrupt:
         status = 128 + signal.SIGINT
     except Exception as error:
-        status, message = _verdict(error, bool(signals.received))
+        status, message = _exit_for(error, bool(signals.received))
     if signals.received:
         status = 128 + signals.received
     for number in (signal.SIGINT, signal.SIGTERM):  # Python resets its handlers as it exits.

@@ -13,8 +13,8 @@ from ridgebench.base.limits import CELLS, LINE_LENGTH
 from ridgebench.readers.text import plain, read_text
 
 _SEPARATORS = ",;\t| "
-_SAMPLE = 500  # Rows, which are enough to tell the separator.
-_EITHER = re.compile(r"\+?[1-9]\d{0,2}[.,]\d{3}")
+_SAMPLE = 500  # So many rows are enough to detect the separator.
+_AMBIGUOUS = re.compile(r"\+?[1-9]\d{0,2}[.,]\d{3}")
 
 
 class Row(NamedTuple):
@@ -46,7 +46,7 @@ def _split(text: str, separator: str) -> Iterator[Row]:
 
 
 def rows_of(text: str, path: Path, score: Callable[[list[Row]], int]) -> list[Row]:
-    """The rows that are not empty, split by the separator under which the first score highest."""
+    """The rows that are not empty, split by the separator that gives the best `score`."""
     CELLS.check(max(map(text.count, _SEPARATORS.strip())), path)
     # A comment may hold a quote that is never closed.
     text = re.sub(r"(?m)^[ \t]*#[^\n]*", lambda m: "" if '"' in m[0] else m[0], text)
@@ -63,16 +63,17 @@ def read_rows(path: Path, score: Callable[[list[Row]], int]) -> list[Row]:
 
 
 def decimal_mark(cells: Iterable[str], separator: str = ",") -> str | None:
-    """The decimal mark that a column shows; None if each of its marks could be one of thousands.
+    """A column's decimal mark, or None if it could equally be a thousands separator.
 
-    Points are then decimal only between commas, or where every number has one and the separator
-    is not the semicolon of the countries that write 1.500 for 1500.
+    If every mark is ambiguous, as in 1.500, a point is taken as decimal in two cases: the table is
+    comma-separated; or every number has a point, and the table is not semicolon-separated as it is
+    in the countries that write 1.500 for 1500.
     """
     marked: set[str] = set()
     bare = False
     for cell in cells:
         marks = re.findall("[.,]", cell)
-        if len(set(marks)) > 1 or (len(marks) == 1 and not _EITHER.fullmatch(cell)):
+        if len(set(marks)) > 1 or (len(marks) == 1 and not _AMBIGUOUS.fullmatch(cell)):
             return str(marks[-1])
         if len(marks) > 1:
             return "," if marks[0] == "." else "."
@@ -83,8 +84,8 @@ def decimal_mark(cells: Iterable[str], separator: str = ",") -> str | None:
 
 
 def refuse_if_ambiguous(cell: str) -> None:
-    """For a cell whose column has no clear decimal mark."""
-    if _EITHER.fullmatch(cell):
+    """Call it for the cells of a column whose `decimal_mark` is None."""
+    if _AMBIGUOUS.fullmatch(cell):
         raise InputError(
             f"the {'comma' if ',' in cell else 'point'} in '{cell}' may mark decimals or "
             "thousands; save the numbers without marks of thousands, and not with three decimals"

@@ -1,4 +1,4 @@
-"""Files as editors and spreadsheets save them."""
+"""Reads text files as editors and spreadsheets save them, within the limits."""
 
 import math
 import os
@@ -12,8 +12,8 @@ from ridgebench._core import InputError
 from ridgebench.base.limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
 
 _CHUNK = 1 << 20
-# A table has too few words to tell by: left alone, the library takes some UTF-8 for cp1252, and
-# some of either for UTF-16.
+# A table has too few words for the library to guess well: given every encoding, it takes some
+# UTF-8 for cp1252, and some of either for UTF-16.
 _NARROW = ["utf_8", "cp1252"]
 _WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 # Unicode's NFKC would also change names, and read 10³ as 103.
@@ -38,7 +38,7 @@ def naming(place: object) -> Iterator[None]:
 
 
 def is_file(path: Path) -> bool:
-    """False, too, for text that could be no file's name."""
+    """Unlike `Path.is_file`, it is False for a name that is too long for a file."""
     try:
         return path.is_file()
     except OSError:
@@ -46,12 +46,12 @@ def is_file(path: Path) -> bool:
 
 
 def real_path(path: Path) -> Path:
-    """Unlike `Path.resolve`, it leaves a loop of links to whoever opens the file."""
+    """Unlike `Path.resolve`, it does not raise on a loop of links; opening the file will."""
     return Path(os.path.realpath(str(path).replace("\0", "")))
 
 
 def plain(text: str) -> str:
-    """Without no-break spaces, full-width forms and invisible marks."""
+    """Replaces no-break spaces and full-width forms by ASCII, and drops invisible marks."""
     return text.translate(_PLAIN)
 
 
@@ -74,7 +74,7 @@ def read_bytes(path: Path, limit: Limit) -> bytes:
 
 
 def decoded(data: bytes, path: Path) -> str:
-    """Lines end in a line feed."""
+    """The text in whichever encoding it has, with every line ending as a line feed."""
     for start, what in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError(f"{path}: not a text file: it is {what}")
@@ -85,7 +85,7 @@ def decoded(data: bytes, path: Path) -> str:
     text = str(best)
     if "\0" in text:
         raise InputError(f"{path}: not a text file")
-    # `copy a+b` leaves a Ctrl-Z at the end.
+    # Windows' `copy a+b` leaves a Ctrl-Z at the end.
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
 
 

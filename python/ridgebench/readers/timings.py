@@ -30,7 +30,7 @@ _SYNONYMS |= dict.fromkeys(("gpu", "chip", "hardware"), "device")
 _KEY_OF = dict.fromkeys(("batchsize", "minibatch", "bs", "mb"), "batch")
 _KEY_OF |= dict.fromkeys(("gpus", "numgpus", "devices", "tensorparallel", "tp"), "chips")
 _KEY_OF |= {"padding": "pad", "strides": "stride", "timesteps": "steps"}
-# Columns that would change a layer, with what a layer that lacks the key means.
+# Columns that would change a layer, each with its value in a layer that omits the key.
 _DEFAULTS = dict.fromkeys(("batch", "chips", "stride", "dilation", "groups", "steps"), "1")
 _DEFAULTS |= dict.fromkeys(("pad", "causal", "bias", "window", "sparsity"), "0")
 _DEFAULTS |= {"directions": "1", "act": "none", "seqlen": "", "sequencelength": ""}
@@ -38,7 +38,7 @@ _DEFAULTS |= {"directions": "1", "act": "none", "seqlen": "", "sequencelength": 
 
 @dataclass(frozen=True)
 class Timing:
-    """What a source leaves out is empty."""
+    """One measured time. A column that the table lacks is an empty string."""
 
     place: str
     layer: str
@@ -72,7 +72,7 @@ def _columns(header: Row) -> tuple[dict[str, int], str | None]:
 
 
 def _rejoined(row: Row, column: int) -> Row:
-    """A layer that was not quoted has been split at its own commas."""
+    """Joins the cells of an unquoted layer, which the CSV reader split at its commas."""
     end = column + 1
     while re.fullmatch(r"\w+ *= *\w+", row.cell(end)):
         end += 1
@@ -98,7 +98,7 @@ def _seconds(cell: str, unit: str | None, mark: str | None) -> float:
 
 
 def _is_timing(row: Row, columns: dict[str, int], header: Row) -> bool:
-    """Not a comment or a repeated header, nor a record of results.csv that was not measured."""
+    """False for a comment, a repeated header, and a row of results.csv that was not measured."""
     return (
         not row.cells[0].startswith("#")
         and row.cells != header.cells
@@ -108,7 +108,8 @@ def _is_timing(row: Row, columns: dict[str, int], header: Row) -> bool:
 
 
 def _other_columns(row: Row, header: Row, columns: dict[str, int], layer: str) -> list[str]:
-    """The headings of numbers that are not read. A cell that contradicts the layer is refused."""
+    """The headings of the numeric columns that are ignored. Refuses a cell that contradicts the
+    layer, such as a batch of 8 beside a layer of batch 1."""
     keys = _DEFAULTS | {heading(k): v for k, v in re.findall(r"(\w+)=(\w+)", layer)}
     unread = []
     for at, title in enumerate(header.cells):
@@ -127,7 +128,7 @@ def _other_columns(row: Row, header: Row, columns: dict[str, int], layer: str) -
 
 
 def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
-    """With warnings."""
+    """Returns the timings and the warnings."""
     rows = read_rows(path, lambda rows: _header_at(rows) is not None)
     if (start := _header_at(rows)) is None:
         raise InputError(f"{path}: no header names a layer and a time, as in layer,dtype,time_us")
@@ -167,7 +168,7 @@ def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
             )
     except InputError as error:
         raise InputError(f"{path}:{row.line}: {error}") from None
-    # A results.csv has many, all known.
+    # A results.csv has many such columns, and they are no cause for a warning.
     titles = [f"'{title}'" for title in unread if title and "provenance" not in columns]
     warning = f"{path}: these columns of numbers are ignored: {', '.join(titles)}"
     return timings, [warning] * bool(titles)

@@ -116,10 +116,11 @@ def _explain(error: str, document: object, kind: object) -> str:
     choices = [str(c) for m in _alternatives(hint) if get_origin(m) is Literal for c in get_args(m)]
     if fault.startswith("Invalid enum value") and choices:
         return prefix + unknown_name("value", str(value), choices)
-    if found := re.fullmatch(r"Expected `([^`]*)`(?:, got .*| ([<>]=?) (\S+))", fault):
+    if found := re.fullmatch(r"Expected `([^`]*)`(?:, got .*|( of length)? ([<>]=?) (\S+))", fault):
         types = [each for each in found[1].split(" | ") if each != "null"]
         wanted = " or ".join(_TYPE_WORDS.get(each, each) for each in types)
-        if found[2]:
-            wanted = f"{_BOUND_WORDS[found[2]]} {found[3].removesuffix('.0')}"
+        if found[3]:
+            bound = f"{_BOUND_WORDS[found[3]]} {found[4].removesuffix('.0')}"
+            wanted = f"{wanted} of length {bound}" if found[2] else bound
         return f"{subject} must be {wanted}, not {'null' if value is None else reprlib.repr(value)}"
     return prefix + fault
