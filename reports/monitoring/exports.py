@@ -36,7 +36,7 @@ def _label(series: Series) -> str:
 
 
 def _timed(run: Run) -> Iterator[tuple[str, Series, Entry, float]]:
-    """Each entry that has a time, between a unique name and that time."""
+    """For each entry that has a time: a unique name, the series, the entry and the time."""
     taken: set[str] = set()
     for series, entry in run.entries.items():
         if (name := _name(series)) in taken:

@@ -22,7 +22,7 @@ from ridgebench.monitoring.history.store import History, open_history
 from ridgebench.schema.runs import Run
 from ridgebench.schema.series import Point, Series
 
-_NIGHTS = 10  # A commit's last so many runs are searched for a calm one.
+_NIGHTS = 10  # How many of a commit's latest runs are searched for a calm one.
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,8 @@ def _select_device(
             for run in reversed(runs_of(store, named or machine)):
                 if device not in run.context.devices:
                     continue
-                if (
-                    own := Selection.of(store.with_entries(run)).only(lambda s: s.device == device)
-                ).times:
+                own = Selection.of(store.with_entries(run)).only(lambda s: s.device == device)
+                if own.times:
                     return own
     raise InputError(
         f"'{text}' is no file, and no run or device in {history}; "
@@ -125,9 +124,7 @@ def _resolve(
         with open_history(history) as store:
             machines: list[str | None] = [machine]
             if other and machine is None and is_relative(text):
-                machines = [
-                    name for name in store.machines() if name in other.by_machine
-                ] or machines
+                machines = [m for m in store.machines() if m in other.by_machine] or machines
             runs = [run for name in machines for run in matching_runs(store, text, name)]
             if found := {
                 name: _calmest(store, [run for run in runs if run.machine == name])

@@ -135,7 +135,7 @@ def _p_ratio(left: Values, right: Values) -> float:
 
 
 def _best_split(values: Values, start: int, at: int, end: int) -> int:
-    """Moves the step `at` to where it best separates the levels between its two neighbfirst."""
+    """Moves the step `at` to where it best separates the levels between its two neighbours."""
     start, end = max(start, at - _REACH), min(end, at + _REACH)
     low, high = median(values[start:at]), median(values[at:end])
     deviations = np.concatenate([values[start:at] - low, values[at:end] - high])

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ridgebench import _core
-from ridgebench._core import InputError
+from ridgebench._core import InputError, device_names
 from ridgebench.base.arguments import Sources, checked_watts, matcher
 from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench.engine.job import Job
@@ -42,7 +41,7 @@ class NightPlan:
     thresholds: Thresholds
     runs: list[PlannedRun]
     unavailable: dict[str, str]
-    """The reason for each device that is."""
+    """Why each unavailable device is so, by its name."""
     required: list[str]
 
 
@@ -76,7 +75,7 @@ def _plan_run(
         else:
             unavailable[device.name] = str(device.reason)
     # A `tdp` at the top of the file may name another run's device.
-    checked_watts(options.tdp, list(dict.fromkeys([*names, *_core.device_names()])))
+    checked_watts(options.tdp, list(dict.fromkeys([*names, *device_names()])))
     return PlannedRun(
         where, workloads, devices, replace(options, workloads=None, device=None), timed
     )

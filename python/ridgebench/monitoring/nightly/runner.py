@@ -59,7 +59,7 @@ class SuiteRunner:
         self._start = time.monotonic()
         self._sources: dict[Series, PlannedRun] = {}
         self.measurements: dict[Series, Measurement] = {}
-        """Each series' first."""
+        """Each series' first measurement tonight."""
         self.warnings: list[str] = []
         facts: dict[str, Fact] = {
             key: value for key, value in os.environ.items() if key.startswith(_RECORDED_VARIABLES)

@@ -17,7 +17,7 @@ from ridgebench.schema.series import Entry, Metric, Point, Series
 
 _REPEATS = 3  # This many further measurements must agree with the first.
 _SIGMAS = 4
-_ASSUMED_NOISE = 0.1  # That of a shared machine.
+_ASSUMED_NOISE = 0.1  # Typical of a shared machine.
 _MIN_MARGIN, _MAX_MARGIN = math.log(1.1), math.log(1.5)
 _RECENT_POINTS = 30  # A detected step can still raise an alert for this long.
 _SETTLED_POINTS = 10  # A level with fewer points may be luck, so a small step from it is ignored.
