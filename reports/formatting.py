@@ -56,12 +56,6 @@ def percent(share: float | None) -> str:
     return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"
 
 
-def efficiency(row: Json) -> str:
-    if row["ops_per_joule"] is None:
-        return UNKNOWN
-    return f"{si(row['ops_per_joule'], 'op/J')} ({row['power_basis']})"
-
-
 def largest(shares: dict[str, float], most: int) -> str:
     """The first `most` of `shares`, which must be sorted with the largest first."""
     parts = [f"{name} {percent(share)}" for name, share in shares.items() if share >= 0.005]

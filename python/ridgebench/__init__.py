@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ridgebench.api.monitoring.export import export
     from ridgebench.api.monitoring.history import history
     from ridgebench.api.monitoring.nightly import nightly
+    from ridgebench.api.report import report
     from ridgebench.api.results import Results
     from ridgebench.api.rows import Device, Record, Total, Verdict
     from ridgebench.api.run import Interrupted, NotSaved, demo, run
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from ridgebench.api.sweeps import sweep
     from ridgebench.api.verify import verify
     from ridgebench.engine.devices import device_toml, devices
-    from ridgebench.engine.merge import report
     from ridgebench.engine.workloads import describe
     from ridgebench.readers.results_file import load
 
@@ -85,7 +85,7 @@ _HOMES = {
     "engine.devices": ("device_toml", "devices"),
     "api.figures": ("figure", "figure_names"),
     "api.frames": ("to_dataframe",),
-    "engine.merge": ("report",),
+    "api.report": ("report",),
     "api.results": ("Results",),
     "api.rows": ("Device", "Record", "Total", "Verdict"),
     "api.run": ("Interrupted", "NotSaved", "demo", "run"),

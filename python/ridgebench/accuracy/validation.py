@@ -10,13 +10,13 @@ from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.accuracy.cases import Case, predict, read_cases
 from ridgebench.accuracy.harness import fit_harness, harnessed
+from ridgebench.api.outputs import prepare_outputs
 from ridgebench.base.arguments import Json, Source, Sources
 from ridgebench.base.checked import checked
 from ridgebench.base.command_line import command_line
 from ridgebench.base.files import save_together, to_json
 from ridgebench.engine.context import current_context
 from ridgebench.engine.devices import device_texts, file_warnings, open_device
-from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
 
 _WORST = 10

@@ -12,7 +12,7 @@ from ridgebench.api.results import Results
 from ridgebench.base.arguments import Json, Source
 from ridgebench.base.checked import checked
 from ridgebench.readers.documents import read_json
-from ridgebench.readers.results_file import results_of
+from ridgebench.readers.results_file import decode_results
 from ridgebench.reports import figures
 
 Document = Results | Mapping[str, Any] | Source
@@ -32,7 +32,7 @@ def _opened(document: Document) -> Iterator[Json]:
     if not isinstance(found, dict):
         raise InputError(f"{place}: not a JSON object")
     if "records" in found:
-        found = results_of(found, place).to_dict()
+        found = decode_results(found, place).to_dict()
     try:
         yield found
     except InputError:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from ridgebench.api.outputs import prepare_outputs
 from ridgebench.base.arguments import Json, Progress, Source, Sources, texts_of
 from ridgebench.base.checked import checked
 from ridgebench.base.command_line import command_line
 from ridgebench.base.files import save_together, to_json
 from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import device_texts
-from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.schema.claims import ClaimsStudy
 from ridgebench.schema.codec import to_dict
 from ridgebench.schema.context import Context

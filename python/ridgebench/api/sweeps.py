@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ridgebench._core import InputError
+from ridgebench.api.outputs import prepare_outputs
 from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
 from ridgebench.base.checked import checked
 from ridgebench.base.command_line import command_line
@@ -14,7 +15,6 @@ from ridgebench.base.files import save_together
 from ridgebench.base.signals import watching
 from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import device_texts, file_warnings
-from ridgebench.reports.outputs import prepare_outputs
 from ridgebench.reports.spreadsheet import to_csv
 from ridgebench.reports.sweeps import FIGURE_NAMES
 from ridgebench.schema.sweeps import SweepContext, SweepDocument, SweepOptions

@@ -1,18 +1,13 @@
 """Joins the results of several runs into one document."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import msgspec
 from msgspec.structs import replace
 
 from ridgebench import _core
-from ridgebench._core import InputError
-from ridgebench.api.results import Results
-from ridgebench.base.arguments import Source, checked_watts, unique
-from ridgebench.base.checked import checked
-from ridgebench.readers.results_file import read_results
+from ridgebench.base.arguments import checked_watts, unique
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record
@@ -133,39 +128,3 @@ def with_tdp(document: ResultsDocument, tdp: Mapping[str, float] | None) -> Resu
 
     records = list(map(powered, document.records))
     return analysed(document.context, document.devices, document.workloads, records)
-
-
-@checked
-def report(
-    *results: Source | Results | Iterable[Source | Results],
-    out: Source | None = None,
-    tdp: Mapping[str, float] | None = None,
-) -> Results:
-    """Join the results of several runs into one, with fresh totals and verdicts.
-
-    Across machines, a real device is named `cpu@MACHINE`.
-
-    Args:
-        results: Results files, folders that hold one, or `Results`, singly or in lists.
-        out: A folder for results.json, results.csv and report.html.
-        tdp: Watts by device, for the records that were not metered.
-
-    Returns:
-        Every record, each kept apart from those that are unlike it.
-
-    Raises:
-        InputError: A file is not results, or `out` cannot be written.
-
-    Example:
-        report("laptop/results.json", "server/results.json", out="both")
-    """
-    given: list[Source | Results] = []
-    for part in results:
-        given += [part] if isinstance(part, str | os.PathLike | Results) else part
-    runs = [each._typed() if isinstance(each, Results) else read_results(each) for each in given]
-    if not runs:
-        raise InputError("no results file is named")
-    merged = Results._of(with_tdp(merge(runs), tdp))
-    if out is not None:
-        merged.save(out)
-    return merged

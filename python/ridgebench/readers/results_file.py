@@ -80,10 +80,6 @@ def read_results(source: Source) -> ResultsDocument:
     return decode_results(read_json(path), path)
 
 
-def results_of(document: object, path: Path) -> Results:
-    return Results._of(decode_results(document, path))
-
-
 @checked
 def load(source: Source) -> Results:
     """Read stored results, of this version or an earlier one.

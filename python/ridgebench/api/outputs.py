@@ -1,4 +1,4 @@
-"""The folder of a verb that takes `--out DIR` and `--figures FORMAT`."""
+"""The folder of a command that takes `--out DIR` and `--figures FORMAT`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +11,7 @@ from ridgebench.base.files import prepare_folder
 def prepare_outputs(
     out: Source | None, figures: str | None, *names: str, inputs: Iterable[Source] = ()
 ) -> Path | None:
-    """Call it before the work, so that a fault costs none. `names` are the files to come."""
+    """Checks both options, and that the files `names` can be written. Call it before the work."""
     if figures is not None:
         from ridgebench.reports.figures import FORMATS
 

@@ -1,0 +1,47 @@
+"""Stored results: `load`, and the `report` command."""
+
+import os
+from collections.abc import Iterable, Mapping
+
+from ridgebench._core import InputError
+from ridgebench.api.results import Results, save_results
+from ridgebench.base.arguments import Source
+from ridgebench.base.checked import checked
+from ridgebench.engine.merge import merge, with_tdp
+from ridgebench.readers.results_file import read_results
+
+
+@checked
+def report(
+    *results: Source | Results | Iterable[Source | Results],
+    out: Source | None = None,
+    tdp: Mapping[str, float] | None = None,
+) -> Results:
+    """Join the results of several runs into one, with fresh totals and verdicts.
+
+    Across machines, a real device is named `cpu@MACHINE`.
+
+    Args:
+        results: Results files, folders that hold one, or `Results`, singly or in lists.
+        out: A folder for results.json, results.csv and report.html.
+        tdp: Watts by device, for the records that were not metered.
+
+    Returns:
+        Every record, each kept apart from those that are unlike it.
+
+    Raises:
+        InputError: A file is not results, or `out` cannot be written.
+
+    Example:
+        report("laptop/results.json", "server/results.json", out="both")
+    """
+    given: list[Source | Results] = []
+    for part in results:
+        given += [part] if isinstance(part, str | os.PathLike | Results) else part
+    runs = [each._typed() if isinstance(each, Results) else read_results(each) for each in given]
+    if not runs:
+        raise InputError("no results file is named")
+    merged = with_tdp(merge(runs), tdp)
+    if out is not None:
+        save_results(merged, out)
+    return Results._of(merged)
