@@ -8,7 +8,7 @@
 
 namespace ridgebench::studies {
 
-void each_field(Is<Estimate> auto& value, auto visit) {
+void each_field(Is<UncertainValue> auto& value, auto visit) {
   RIDGEBENCH_FIELD(value);
   RIDGEBENCH_FIELD(margin);
   RIDGEBENCH_FIELD(validated);
@@ -38,8 +38,8 @@ namespace {
 
 using namespace py::literals;
 
-studies::Estimate estimate_of(const py::object& stored) {
-  return from_python<studies::Estimate>(stored, "estimate");
+studies::UncertainValue estimate_of(const py::object& stored) {
+  return from_python<studies::UncertainValue>(stored, "estimate");
 }
 
 std::variant<double, std::string> error_or_reason(const Backend& backend, const std::string& layer,

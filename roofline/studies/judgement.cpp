@@ -14,27 +14,29 @@ std::optional<double> if_finite(double factor) {
   return std::isfinite(factor) ? std::optional(factor) : std::nullopt;
 }
 
-double apart(double value, std::optional<double> threshold) {
+/// How many times larger or smaller than the threshold the value is; at least 1.
+double factor_from(double value, std::optional<double> threshold) {
   if (!threshold || value == 0) return kNever;
   return std::max(value / *threshold, *threshold / value);
 }
 
 }  // namespace
 
-Estimate quotient(const Estimate& above, const Estimate& below) {
+UncertainValue quotient(const UncertainValue& above, const UncertainValue& below) {
   return {above.value / below.value, (1 + above.margin) * (1 + below.margin) - 1,
           above.validated && below.validated};
 }
 
-Judgement judge(const Estimate& estimate, std::optional<double> least, std::optional<double> most) {
+Judgement judge(const UncertainValue& estimate, std::optional<double> least,
+                std::optional<double> most) {
   const auto [value, margin, validated] = estimate;
   if (!std::isfinite(value) || value < 0 || !(margin >= 0))
-    throw InputError(concat("cannot judge a figure of ", value, " with a margin of ", margin));
+    throw InputError(concat("cannot judge a value of ", value, " with a margin of ", margin));
   if ((!least && !most) || least.value_or(1) <= 0 || most.value_or(kNever) <= least.value_or(0))
     throw InputError("a claim needs a positive threshold, or two in rising order");
 
   const bool met = value >= least.value_or(0) && value <= most.value_or(kNever);
-  const double distance = std::min(apart(value, least), apart(value, most));
+  const double distance = std::min(factor_from(value, least), factor_from(value, most));
   const Outcome side = met ? Outcome::holds : Outcome::fails;
   return {.value = value,
           .margin = margin,

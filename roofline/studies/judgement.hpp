@@ -5,18 +5,18 @@
 
 #include "roofline/verdicts.hpp"
 
-// Holding figures against a claim's thresholds.
+// Holding values against a claim's thresholds.
 namespace ridgebench::studies {
 
-/// A figure that is not negative, and may be off by a factor of 1 + `margin` either way.
-struct Estimate {
+/// A non-negative value that may be off by a factor of 1 + `margin` either way.
+struct UncertainValue {
   double value = 0;
   double margin = 0;
   bool validated = true;  ///< False if it rests on a model that was not compared with silicon.
 };
 
-/// The errors of both sides may point apart, so their factors multiply.
-[[nodiscard]] Estimate quotient(const Estimate& above, const Estimate& below);
+/// The two errors may go in opposite directions, so their factors multiply.
+[[nodiscard]] UncertainValue quotient(const UncertainValue& above, const UncertainValue& below);
 
 struct Judgement {
   double value = 0;
@@ -24,14 +24,14 @@ struct Judgement {
   std::optional<double> least = std::nullopt;
   std::optional<double> most = std::nullopt;
   bool met = false;                ///< The value itself is within the thresholds.
-  Outcome outcome = Outcome::tie;  ///< A tie if the margin reaches across one.
-  bool provisional = false;
+  Outcome outcome = Outcome::tie;  ///< A tie if the margin spans a threshold.
+  bool provisional = false;        ///< The value is not validated.
   /// If provisional: the factor by which the value must be wrong to cross a threshold.
   std::optional<double> flip_factor = std::nullopt;
 };
 
 /// Throws InputError for a value that is negative or not finite, or thresholds that nothing meets.
-[[nodiscard]] Judgement judge(const Estimate& estimate, std::optional<double> least,
+[[nodiscard]] Judgement judge(const UncertainValue& estimate, std::optional<double> least,
                               std::optional<double> most);
 
 enum class Answer : std::uint8_t { holds, fails, depends, needs_hardware };
@@ -42,8 +42,8 @@ constexpr auto names(Answer /*tag*/) {
 struct Ruling {
   Answer verdict = Answer::needs_hardware;
   bool provisional = false;
-  /// The least error of the models that breaks the agreement of the evidence, or brings one about.
-  /// Absent if none can, as the verdict also rests on figures that are not in doubt.
+  /// The smallest factor by which the unvalidated values must be wrong to make agreeing evidence
+  /// disagree, or the reverse. Absent if validated values rule that out.
   std::optional<double> flip_factor = std::nullopt;
 };
 

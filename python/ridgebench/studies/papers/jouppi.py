@@ -33,7 +33,7 @@ _ELEMENT_BYTES = {"f64": 8, "f32": 4, "f16": 2, "bf16": 2, "int8": 1}
 
 
 def _served(chips: DeviceSet, role: str) -> ServedApps:
-    """At the batch that the latency limit allows, unless the user assumes another."""
+    """The six networks, on the K80 and Haswell at no more than the latency limit's batch."""
     return serve_all(chips[role], None if role == "tpu-v1" else SETTING.limited_batch)
 
 
@@ -199,7 +199,7 @@ def latency(chips: DeviceSet, section: ComparisonSection) -> None:
     }
 
     def largest(name: str, seconds: float) -> int:
-        """A request may just miss one batch, and so wait for two."""
+        """The largest batch within a limit. A request may just miss a batch, and wait for two."""
         return max((batch for batch, time in times[name].items() if 2 * time <= seconds), default=0)
 
     rates = {f"{name} at {b}": b / time for name in times for b, time in times[name].items()}
@@ -237,6 +237,7 @@ _KNOBS: dict[str, Callable[[float], dict[str, float]]] = {
     "array side": lambda by: {"array_side": by},
     "side and accumulators": lambda by: {"array_side": by, "accumulators_mib": by**2},
 }
+"""The curves of Figure 11: the factor on each parameter when a design is scaled by `by`."""
 
 
 def _mean_gain(gains: dict[str, float], apps: Iterable[str]) -> UncertainValue:

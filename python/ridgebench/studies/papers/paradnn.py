@@ -46,7 +46,7 @@ _SETTING = _PUBLISHED.setting
 _CHIP_COUNTS = _SETTING.chips
 _FC = _SETTING.fc
 _REAL_MODELS = {"resnet50": 256, "mobilenet-v2": 256, "bert-base": 64}
-"""With the batch of each."""
+"""The networks that stand in for the study's real models, and the batch of each."""
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def utilisation(chips: DeviceSet, section: ComparisonSection) -> None:
         role: fmean(share for grid in _RNNS for share in _shares(chips, role, grid).values())
         for role in _CHIP_COUNTS
     }
-    best = max(_CHIP_COUNTS, key=lambda role: means[role] * (role != "skylake"))
+    best = max((role for role in means if role != "skylake"), key=means.__getitem__)
     section.compare(
         "rnn_share", 100 * max(max(_shares(chips, "skylake", f).values()) for f in _RNNS)
     )
@@ -228,14 +228,14 @@ def generations(chips: DeviceSet, section: ComparisonSection) -> None:
 
 
 def capacity(chips: DeviceSet, section: ComparisonSection) -> None:
-    most = {}
+    max_weights = {}
     for role in _CHIP_COUNTS:
         chip = chips[role]
         copies = chip.parameter("cores") if chip.device.chip == "tpu" else 1
         gib = chip.parameter("memory_gib") / copies
         if role == chip.spec.base == "v100" and "memory_gib" not in chip.spec.changes:
-            gib = _SETTING.v100_gib
-        most[role] = gib * 2**30 / _SETTING.bytes_per_weight
+            gib = _SETTING.v100_gib  # The study had the smaller of the two V100s.
+        max_weights[role] = gib * 2**30 / _SETTING.bytes_per_weight
     # At batch 1, an FC model does one MAC for each weight.
     sizes = {layers: counts_of(FcModel(layers, 8192, 1)).macs for layers in _FC.layers}
     section.add_table(
@@ -243,10 +243,10 @@ def capacity(chips: DeviceSet, section: ComparisonSection) -> None:
         {"platform": "", "weights": "si", "layers of 8192 nodes": "count"},
         (
             [chips[role].name, room, max((n for n in sizes if sizes[n] <= room), default=0)]
-            for role, room in most.items()
+            for role, room in max_weights.items()
         ),
     )
-    lead = most.pop("skylake") / max(most.values())
+    lead = max_weights.pop("skylake") / max(max_weights.values())
     section.add_finding(
         "capacity", judge("its room over the best accelerator's", unvalidated(lead), least=1)
     )
@@ -273,16 +273,18 @@ def dense(chips: DeviceSet, section: ComparisonSection) -> None:
         side_by_side(f"By {key}", section.compare(key, medians))
         for key, medians in (("nodes", by_nodes), ("batches", by_batch))
     ]
-    plane = _ratios(chips, "tpu-v2", "v100", _DENSE)
+    one_depth = _ratios(chips, "tpu-v2", "v100", _DENSE)
     section.add_chart(
         f"{chips['tpu-v2'].name} board over {chips['v100'].name}: medians, and one depth in full.",
         *panels,
-        _heat_map(_DENSE.name, _DENSE, plane, "x"),
+        _heat_map(_DENSE.name, _DENSE, one_depth, "x"),
     )
     section.add_finding(
         "fc_corners",
-        judge("512 nodes at batch 16384: TPU over GPU", unvalidated(plane[512, 16384]), least=1),
-        judge("8192 nodes at batch 64", unvalidated(plane[8192, 64]), most=1),
+        judge(
+            "512 nodes at batch 16384: TPU over GPU", unvalidated(one_depth[512, 16384]), least=1
+        ),
+        judge("8192 nodes at batch 64", unvalidated(one_depth[8192, 64]), most=1),
     )
     section.add_finding(
         "fc_wins", judge("models that the TPU wins", unvalidated(wins), "%", least=50)

@@ -43,7 +43,7 @@ class _Seismograms(Struct, frozen=True):
     traces: list[list[list[float]]]
     """Velocities by receiver, time step and axis."""
     peak: float
-    """The largest value that any field took."""
+    """The largest magnitude that a field reached near the source."""
 
 
 _PUBLISHED = read_paper("sewas", PaperFile[_SewasSetting])
