@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterator
+from contextlib import suppress
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -98,16 +99,16 @@ def _follow(path: str, value: Any, hint: object) -> tuple[str, object, object]:
         if index.isdigit():
             name, value = f"{name}[{index}]", value[int(index)]
         else:
-            key = key or next(each for each in value if not _fits(value[each], hint))
+            key = key or [each for each in value if not _fits(value[each], hint)].pop(0)
             name, value = f"{name}.{key}", value[key]
     return name.removeprefix("."), value, hint
 
 
 def _explain(error: str, document: object, kind: object) -> str:
-    fault, _, path = error.rpartition(" - at ") if error.endswith("`") else ("", "", "")
-    if not fault or not path.startswith(("`$", "`key` in `$")):
-        fault, path = error, ""
-    name, value, hint = _follow(path.partition("$")[2][:-1], document, kind)
+    fault, name, value, hint = error, "", document, kind
+    if found := re.fullmatch(r"(.*) - at (?:`key` in )?`\$(.*)`", error, re.DOTALL):
+        with suppress(LookupError, TypeError):  # A user's key may only look like a path.
+            fault, (name, value, hint) = found[1], _follow(found[2], document, kind)
     subject, prefix = name or "the file", f"{name}: " if name else ""
     if found := re.fullmatch("Object missing required field `(.*)`", fault):
         return f"{subject} has no '{found[1]}'"
