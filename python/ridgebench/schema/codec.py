@@ -99,7 +99,7 @@ def _follow(path: str, value: Any, hint: object) -> tuple[str, object, object]:
         if index.isdigit():
             name, value = f"{name}[{index}]", value[int(index)]
         else:
-            key = key or [each for each in value if not _fits(value[each], hint)].pop(0)
+            key = key or next(each for each in value if not _fits(value[each], hint))
             name, value = f"{name}.{key}", value[key]
     return name.removeprefix("."), value, hint
 
@@ -107,7 +107,7 @@ def _follow(path: str, value: Any, hint: object) -> tuple[str, object, object]:
 def _explain(error: str, document: object, kind: object) -> str:
     fault, name, value, hint = error, "", document, kind
     if found := re.fullmatch(r"(.*) - at (?:`key` in )?`\$(.*)`", error, re.DOTALL):
-        with suppress(LookupError, TypeError):  # A user's key may only look like a path.
+        with suppress(LookupError, StopIteration, TypeError):  # A key may only look like a path.
             fault, (name, value, hint) = found[1], _follow(found[2], document, kind)
     subject, prefix = name or "the file", f"{name}: " if name else ""
     if found := re.fullmatch("Object missing required field `(.*)`", fault):
