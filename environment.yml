@@ -11,3 +11,4 @@ dependencies:
   - make
   - onednn>=3.11=omp*
   - python>=3.11,<3.14
+  - tomlplusplus>=3.3

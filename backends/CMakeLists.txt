@@ -1,14 +1,16 @@
-ridgebench_room(backend SOURCES backend.hpp cache_entry.cpp control_groups.cpp memory_limits.cpp
+ridgebench_room(backend SOURCES cache_entry.cpp control_groups.cpp family.cpp memory_limits.cpp
   LINKS roofline)
 set_source_files_properties(cache_entry.cpp PROPERTIES COMPILE_DEFINITIONS
   RIDGEBENCH_VERSION="${PROJECT_VERSION}")
 
 # A back end is a folder whose CMakeLists.txt calls this, and whose sources define
-# ridgebench::<folder>::devices(). It may link shared code, but no other back end.
+# ridgebench::<folder>::families(), or with REAL_HARDWARE ridgebench::<folder>::devices(). It may link
+# shared code, but no other back end.
 function(ridgebench_backend folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "REAL_HARDWARE" "" "SOURCES;LINKS")
   ridgebench_room(${folder} SOURCES ${arg_SOURCES} LINKS backend ${arg_LINKS})
   set_property(GLOBAL APPEND PROPERTY RIDGEBENCH_BACKENDS ${folder})
+  set_property(TARGET ridgebench_${folder} PROPERTY REAL_HARDWARE ${arg_REAL_HARDWARE})
 endfunction()
 
 file(GLOB folder_lists CONFIGURE_DEPENDS */CMakeLists.txt)
@@ -19,10 +21,17 @@ endforeach()
 
 get_property(backends GLOBAL PROPERTY RIDGEBENCH_BACKENDS)
 foreach(folder IN LISTS backends)
-  string(APPEND BACKEND_DECLARATIONS "namespace ${folder} { std::vector<DeviceEntry> devices(); }\n")
-  string(APPEND BACKEND_FUNCTIONS "&${folder}::devices, ")
+  get_target_property(real ridgebench_${folder} REAL_HARDWARE)
+  if(real)
+    string(APPEND BACKEND_DECLARATIONS "namespace ${folder} { std::vector<DeviceEntry> devices(); }\n")
+    string(APPEND REAL_DEVICE_LISTS "&${folder}::devices, ")
+  else()
+    string(APPEND BACKEND_DECLARATIONS "namespace ${folder} { std::vector<ChipFamily> families(); }\n")
+    string(APPEND FAMILY_LISTS "&${folder}::families, ")
+  endif()
 endforeach()
 configure_file(backend_folders.hpp.in generated/backend_folders.hpp @ONLY)
 
-ridgebench_room(registry SOURCES registry.cpp LINKS ${backends})
-target_include_directories(ridgebench_registry SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+ridgebench_room(registry SOURCES chip_files.cpp device_spec.cpp registry.cpp LINKS ${backends})
+ridgebench_embed(ridgebench_registry chip_texts.hpp kChipTexts chips/*.toml)
+target_link_libraries(ridgebench_registry PRIVATE ridgebench_toml)

@@ -192,12 +192,4 @@ class Backend {
   Device device_;
 };
 
-/// A device, and how to make its back end. Each folder of `backends/` lists its own in
-/// `ridgebench::<folder>::devices()`.
-struct DeviceEntry {
-  Device device;
-  std::function<std::unique_ptr<Backend>(Device)> open;
-  bool numbered = false;  ///< "name:1" is a second one, and `open` reads the number from the name.
-};
-
 }  // namespace ridgebench

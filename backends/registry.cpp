@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "backend_folders.hpp"
+#include "backends/chip_files.hpp"
 
 namespace ridgebench {
 namespace {
@@ -16,49 +17,56 @@ bool is_numbered_form(std::string_view name, const DeviceEntry& entry) {
          name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-std::vector<DeviceEntry> collect(bool abstract) {
-  std::vector<DeviceEntry> all;
-  for (const auto list : kBackendFolders) std::ranges::move(list(), std::back_inserter(all));
-  std::erase_if(all, [&](const DeviceEntry& entry) {
-    return (entry.device.device_class == "abstract") != abstract;
-  });
-  std::ranges::stable_sort(all, {}, [](const DeviceEntry& entry) {
-    return std::tuple(entry.device.provenance, entry.device.chip);
-  });
-  return all;
+DeviceEntry built_in_entry(const DeviceSpec& chip) {
+  try {
+    return resolve(chip).entry;
+  } catch (const InputError& error) {
+    throw InputError(concat("backends/chips/", chip.name, ".toml: ", error.what()));
+  }
+}
+
+DeviceEntry find_entry(const std::string& name) {
+  for (const DeviceSpec& chip : built_in_chips()) {
+    if (name == chip.name) return built_in_entry(chip);
+  }
+  std::vector<std::string> known;
+  for (const DeviceEntry& entry : device_entries()) {
+    if (name == entry.device.name || is_numbered_form(name, entry)) return entry;
+    known.push_back(entry.device.name);
+  }
+  throw unknown_name("device", name, known);
 }
 
 }  // namespace
 
 const std::vector<DeviceEntry>& device_entries() {
-  static const auto entries = collect(false);
+  static const auto entries = [] {
+    std::vector<DeviceEntry> all;
+    for (const auto list : kRealDeviceLists) std::ranges::move(list(), std::back_inserter(all));
+    for (const DeviceSpec& chip : built_in_chips()) {
+      DeviceEntry entry = built_in_entry(chip);
+      if (entry.device.device_class != "abstract") all.push_back(std::move(entry));
+    }
+    std::ranges::stable_sort(all, {}, [](const DeviceEntry& entry) {
+      return std::tuple(entry.device.provenance, entry.device.chip);
+    });
+    return all;
+  }();
   return entries;
 }
 
-const DeviceEntry& find_entry(const std::string& name) {
-  std::vector<std::string> known;
-  for (const auto& entry : device_entries()) {
-    if (name == entry.device.name || is_numbered_form(name, entry)) return entry;
-    known.push_back(entry.device.name);
-  }
-  static const auto abstract = collect(true);
-  for (const auto& entry : abstract) {
-    if (name == entry.device.name) return entry;
-  }
-  throw unknown_name("device", name, known);
-}
-
 std::unique_ptr<Backend> open_device(const std::string& name) {
-  const DeviceEntry& entry = find_entry(name);
-  Device device = entry.device;
-  device.name = name;
-  return entry.open(std::move(device));
+  DeviceEntry entry = find_entry(name);
+  entry.device.name = name;
+  return entry.open(std::move(entry.device));
 }
 
 std::unique_ptr<Backend> open_device(const std::string& base, const std::string& name,
                                      const std::map<std::string, double>& changes) {
-  const DeviceEntry& entry = find_entry(base);
-  return entry.open(derive(entry.device, name, changes));
+  DeviceSpec spec{.name = name, .base = base};
+  for (const auto& [key, value] : changes) spec.parameters.push_back({key, value});
+  DeviceEntry entry = resolve(spec).entry;
+  return entry.open(std::move(entry.device));
 }
 
 }  // namespace ridgebench

@@ -1,6 +1,5 @@
 #pragma once
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +18,7 @@ constexpr auto names(Provenance /*tag*/) {
 enum class Chip : std::uint8_t { cpu, gpu, tpu, npu };
 constexpr auto names(Chip /*tag*/) { return std::array{"cpu", "gpu", "tpu", "npu"}; }
 
-/// How far a device's figure can be trusted. `reported` is what this machine says of itself.
+/// Where a parameter's value came from. `reported` is what this machine says about itself.
 enum class Basis : std::uint8_t { published, derived, assumed, fitted, reported, user };
 constexpr auto names(Basis /*tag*/) {
   return std::array{"published", "derived", "assumed", "fitted", "reported", "user"};
@@ -28,36 +27,52 @@ constexpr auto names(Basis /*tag*/) {
 enum class PowerScope : std::uint8_t { chip, board, host };
 constexpr auto names(PowerScope /*tag*/) { return std::array{"chip", "board", "host"}; }
 
-struct Figure {
+/// How several chips are connected: over the host's PCIe, or by their own links through a switch,
+/// directly to every other chip, or to their neighbours in a torus.
+enum class Interconnect : std::uint8_t { host, switched, mesh, torus };
+constexpr auto names(Interconnect /*tag*/) { return std::array{"host", "switch", "mesh", "torus"}; }
+
+/// One number that describes a device, with its source.
+struct Parameter {
   std::string key;  ///< Ends in its unit: "memory_bandwidth_gb_s".
   double value = 0;
   Basis basis = Basis::assumed;
   std::string source;
-  /// The least and the most that are plausible, for a figure that calibration may fit; else empty.
+  /// The bounds within which calibration fits it; empty if it is not fitted by default.
   std::vector<double> range{};
 };
 
-/// How far a device's predictions were from silicon, on layers that it was not fitted to.
+/// How far a device's predictions were from silicon, on held-out layers.
 struct ValidatedError {
   DType dtype = DType::f32;
   std::string kind;  ///< "gemm"
-  double error = 0;  ///< Mean absolute, relative.
+  double error = 0;  ///< MAPE, as a fraction.
   Count rows = 0;
   std::string source;
 };
 
-/// One chip, as data. Its back end gives the figures their meaning.
+/// A fixed-size multiplier array, to whose sides a matrix product is padded.
+struct MatrixUnit {
+  Count rows = 1;
+  Count columns = 1;
+  std::string name;  ///< "array", "cube"
+};
+
+/// One chip as results and analyses see it. A predicted chip's model reads its family's own struct.
 struct Device {
   std::string name;
   std::string description;
   Provenance provenance = Provenance::measured;
   Chip chip = Chip::cpu;
+  std::optional<std::string> family = std::nullopt;  ///< Absent for real hardware.
   std::optional<int> year = std::nullopt;
   std::string device_class = "unknown";  ///< "datacenter", "edge", ...
   DType native_dtype = DType::f32;       ///< The default for neural layers.
   DType grid_dtype = DType::f32;         ///< The default for stencils.
   PowerScope power_scope = PowerScope::chip;
-  std::vector<Figure> figures{};
+  Interconnect interconnect = Interconnect::host;
+  std::optional<MatrixUnit> matrix_unit = std::nullopt;
+  std::vector<Parameter> parameters{};
   std::vector<ValidatedError> errors{};
 
   [[nodiscard]] DType default_dtype(const Layer& layer) const {
@@ -66,21 +81,8 @@ struct Device {
   /// Absent where the device is unvalidated.
   [[nodiscard]] std::optional<double> error_for(DType dtype, std::string_view kind) const;
   [[nodiscard]] std::optional<double> find(std::string_view key) const;
-  /// Throws std::logic_error if the device has no such figure.
+  /// Throws std::logic_error if the device has no such parameter.
   [[nodiscard]] double operator[](std::string_view key) const;
-  /// A figure that counts something. Throws InputError unless it is a whole number.
-  [[nodiscard]] Count whole(std::string_view key) const;
-  /// A figure that is a share of something. Throws InputError if it is above 1.
-  [[nodiscard]] double share(std::string_view key) const;
 };
-
-/// False for the figures of power and of the host, which a validation of times does not rest on.
-[[nodiscard]] bool describes_speed(std::string_view key);
-
-/// A copy of `base` with another name and some other figures; it keeps its errors only if its speed
-/// is the same. Throws InputError, with the key, for a value that is not positive, or for a figure
-/// that `base` lacks, unless it is one of the three in watts.
-[[nodiscard]] Device derive(Device base, std::string name,
-                            const std::map<std::string, double>& changes);
 
 }  // namespace ridgebench

@@ -65,7 +65,7 @@ EnergyModel::EnergyModel(const Device& device, Roofs roofs, const Load& busy)
       dram_pj_per_byte_(device["dram_pj_per_byte"]),
       most_w_(device[device.find("tdp_w") ? "tdp_w" : "busy_w"]),
       assumes_watts_(!device.find("idle_w") || !device.find("busy_w")) {
-  // A device file may lower one of the three figures and leave the others.
+  // A device file may lower one of the three parameters and leave the others.
   const double busy_share = device.chip == Chip::tpu ? kBusyShareOfTpuTdp : 1;
   const double busy_w = std::min(device.find("busy_w").value_or(busy_share * most_w_), most_w_);
   idle_w_ = std::min(device.find("idle_w").value_or(kIdleShareOfTdp * most_w_), busy_w);
@@ -129,7 +129,7 @@ void EnergyModel::charge(Record& record, const Activity& activity) const {
                          {"joules_dram", joules.dram},
                          {"joules_host_link", joules.host_link},
                          {"joules_control", joules.control}});
-  // The anchor and the cap may each lower the prices that the device's figures state.
+  // The anchor and the cap may each lower the prices that the device's parameters state.
   const double scale = (joules.above_idle() - joules.control) / counted(load).above_idle();
   if (scale < 1 - 1e-9) record.details["price_scale"] = scale;
   if (assumes_watts_) {

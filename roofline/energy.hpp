@@ -31,7 +31,7 @@ struct Joules {
 /// Prices a prediction's activity. docs/energy.md gives the constants and the assumptions.
 class EnergyModel {
  public:
-  /// Whether the device has the figures: its watts, its process, and the price of its DRAM.
+  /// Whether the device has the parameters: its watts, its process, and the price of its DRAM.
   [[nodiscard]] static bool covers(const Device& device);
 
   /// The model in which `busy` draws the device's busy watts. The device must be covered.

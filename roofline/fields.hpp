@@ -67,7 +67,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(details);
 }
 
-void each_field(Is<Figure> auto& value, auto visit) {
+void each_field(Is<Parameter> auto& value, auto visit) {
   RIDGEBENCH_FIELD(key);
   RIDGEBENCH_FIELD(value);
   RIDGEBENCH_FIELD(basis);
@@ -83,17 +83,26 @@ void each_field(Is<ValidatedError> auto& value, auto visit) {
   RIDGEBENCH_FIELD(source);
 }
 
+void each_field(Is<MatrixUnit> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(rows);
+  RIDGEBENCH_FIELD(columns);
+  RIDGEBENCH_FIELD(name);
+}
+
 void each_field(Is<Device> auto& value, auto visit) {
   RIDGEBENCH_FIELD(name);
   RIDGEBENCH_FIELD(description);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(chip);
+  RIDGEBENCH_FIELD(family);
   RIDGEBENCH_FIELD(year);
   visit("class", value.device_class);
   RIDGEBENCH_FIELD(native_dtype);
   RIDGEBENCH_FIELD(grid_dtype);
   RIDGEBENCH_FIELD(power_scope);
-  RIDGEBENCH_FIELD(figures);
+  RIDGEBENCH_FIELD(interconnect);
+  RIDGEBENCH_FIELD(matrix_unit);
+  visit("figures", value.parameters);
   RIDGEBENCH_FIELD(errors);
 }
 

@@ -80,11 +80,11 @@ Cluster::Cluster(const Device& device, Count chips) : chips_(chips) {
     throw refusal(
         "it is real hardware, and only one is measured; name other devices with --device");
   }
-  const auto whole = [&](std::string_view key, Count otherwise) {
-    return device.find(key) ? device.whole(key) : otherwise;
+  const auto whole = [&](std::string_view key, double otherwise) {
+    return static_cast<Count>(device.find(key).value_or(otherwise));
   };
-  const auto link = device.find("link_bandwidth_gb_s");
-  const auto gb_s = link ? link : device.find("host_bandwidth_gb_s");
+  const bool link = device.interconnect != Interconnect::host;
+  const auto gb_s = device.find(link ? "link_bandwidth_gb_s" : "host_bandwidth_gb_s");
   if (!gb_s) throw refusal("no link between such chips is modelled");
   if (const Count most = whole("pod_chips", kChipsOfOneHost); chips > most) {
     throw refusal(device.find("pod_chips") ? concat("its largest pod has ", most, " (pod_chips)")
@@ -93,18 +93,18 @@ Cluster::Cluster(const Device& device, Count chips) : chips_(chips) {
 
   Count links = link ? whole("links", 1) : 1;
   Count hops = chips - 1;
-  if (link && device.find("torus_axes")) {
+  if (device.interconnect == Interconnect::torus) {
     Count neighbours = 0;
     hops = 0;
     std::vector<std::string> sides;
-    for (const Count side : torus_sides(chips, device.whole("torus_axes"))) {
+    for (const Count side : torus_sides(chips, whole("torus_axes", 1))) {
       neighbours += std::min<Count>(side - 1, 2);
       hops += side - 1;
       sides.push_back(concat(side));
     }
     links = std::min(links, neighbours);
     topology_ = sides.size() > 1 ? concat("a ", join(sides, "x"), " torus") : "a ring of its links";
-  } else if (link && device.find("links")) {
+  } else if (device.interconnect == Interconnect::mesh) {
     links = std::min(links, chips - 1);
     topology_ = "rings on its direct links";
   } else {

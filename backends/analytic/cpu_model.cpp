@@ -11,51 +11,46 @@ constexpr std::size_t kL3 = 1;
 constexpr std::size_t kDram = 2;
 
 /// The multiples to which one instruction pads a product.
-struct Step {
+struct InstructionShape {
   double rows, columns, depth;
 };
 
-Roofs roofs_of(const Device& cpu, CpuDesign design) {
-  const double cores = real(cpu.whole("cores"));
-  const double cycles = cores * cpu["clock_mhz"] * 1e6;
-  const double l2 = cores * cpu["l2_kib"] * kKiB;
-  const double l3 = cpu["l3_mib"] * kMiB;
-  return {.compute = peaks(cpu, "_macs_per_core_cycle", cycles),
-          .levels = {{"l2", {cycles * cpu["l2_bytes_per_core_cycle"]}, l2},
+Roofs roofs_of(const CpuChip& cpu) {
+  const double cores = real(cpu.cores);
+  const double cycles = cores * cpu.clock_mhz * 1e6;
+  const double l2 = cores * cpu.l2_kib * kKiB;
+  const double l3 = cpu.l3_mib * kMiB;
+  return {.compute = peaks(cpu.macs_per_core_cycle, cycles),
+          .levels = {{"l2", {cycles * cpu.l2_bytes_per_core_cycle}, l2},
                      {"l3",
-                      {cycles * cpu["l3_bytes_per_core_cycle"]},
-                      design.inclusive_l3 ? std::max(l2, l3) : l2 + l3},
-                     {"dram", {cpu["memory_bandwidth_gb_s"] * 1e9}}},
-          .launch = {cpu["fork_join_us"] * 1e-6}};
+                      {cycles * cpu.l3_bytes_per_core_cycle},
+                      cpu.inclusive_l3 ? std::max(l2, l3) : l2 + l3},
+                     {"dram", {cpu.memory_bandwidth_gb_s * 1e9}}},
+          .launch = {cpu.fork_join_us * 1e-6}};
 }
 
 }  // namespace
 
-CpuModel::CpuModel(const Device& cpu, CpuDesign design)
-    : Model(cpu, roofs_of(cpu, design)),
-      design_(design),
-      cores_(cpu["cores"]),
-      vector_bytes_(real(cpu.whole("vector_bytes"))),
-      compute_efficiency_(cpu.share("compute_efficiency")),
-      amx_efficiency_(design.amx ? cpu.share("amx_efficiency") : 1),
-      bandwidth_efficiency_(cpu.share("bandwidth_efficiency")) {
-  if (cpu.whole("vector_bytes") % width_of(DType::f64) != 0) {
-    throw InputError(concat("'vector_bytes' must be a multiple of 8, not ", vector_bytes_));
+CpuModel::CpuModel(Device device, const CpuChip& chip)
+    : Model(std::move(device), roofs_of(chip)), chip_(chip), cores_(real(chip.cores)) {
+  if (chip.vector_bytes % 8 != 0) {
+    throw InputError(concat("'vector_bytes' must be a multiple of 8, not ", chip.vector_bytes));
   }
 }
 
 // The cores share the outputs as a grid of blocks, of whichever shape is fastest. k is not split.
 Cost CpuModel::product(const Product& product, DType dtype) const {
   const double width = real(width_of(dtype));
-  const bool amx = design_.amx && (dtype == DType::bf16 || dtype == DType::int8);
+  const bool amx = chip_.amx && (dtype == DType::bf16 || dtype == DType::int8);
   // An AMX tile is 16 rows of 64 bytes. A vector holds sums of 4 bytes or more, and int8 fills each
   // with four products.
-  const Step step =
-      amx ? Step{16, 16, 64 / width}
-          : Step{1, vector_bytes_ / std::max(width, 4.0), dtype == DType::int8 ? 4.0 : 1.0};
+  const InstructionShape step =
+      amx ? InstructionShape{16, 16, 64 / width}
+          : InstructionShape{1, real(chip_.vector_bytes) / std::max(width, 4.0),
+                             dtype == DType::int8 ? 4.0 : 1.0};
   const double depth = product.taps * padded(product.k, step.depth);
   const double core_macs_per_s =
-      peak_macs_per_s(dtype) / cores_ * (amx ? amx_efficiency_ : compute_efficiency_);
+      peak_macs_per_s(dtype) / cores_ * (amx ? chip_.amx_efficiency : chip_.compute_efficiency);
   const double issued =
       product.batch * padded(product.m, step.rows) * padded(product.n, step.columns) * depth;
   // A core works on squares of the three matrices that fit its L2 together.
@@ -128,7 +123,7 @@ Cost CpuModel::loop(double compute_s, const Traffic& traffic, double busy_share)
   };
   return {
       .seconds = launch_s() + std::max({compute_s, time(kL2, busy_share), time(kL3, busy_share),
-                                        time(kDram, bandwidth_efficiency_)}),
+                                        time(kDram, chip_.bandwidth_efficiency)}),
       .kernels = 1,
       .activity = {
           .buffer_bytes = traffic[kL2], .cache_bytes = traffic[kL3], .dram_bytes = traffic[kDram]}};
@@ -137,7 +132,7 @@ Cost CpuModel::loop(double compute_s, const Traffic& traffic, double busy_share)
 // Outside products, narrow dtypes are widened to f32.
 double CpuModel::vector_s(double instructions, DType dtype) const {
   const DType lanes = dtype == DType::f64 ? dtype : DType::f32;
-  return instructions / (peak_macs_per_s(lanes) * compute_efficiency_);
+  return instructions / (peak_macs_per_s(lanes) * chip_.compute_efficiency);
 }
 
 }  // namespace ridgebench::analytic

@@ -11,14 +11,13 @@ constexpr double kSumsPerSm = 256 * 128;   // In f32, half of an SM's registers.
 constexpr double kMostResidentBlocks = 4;  // Of 256 threads with 64 registers each.
 constexpr double kWarpTileSide = 64;
 
-Roofs roofs_of(const Device& gpu) {
-  Roofs roofs{
-      .compute = peaks(gpu, "_macs_per_sm_cycle", real(gpu.whole("sms")) * gpu["clock_mhz"] * 1e6),
-      .levels = {{"l2", {gpu["l2_bandwidth_gb_s"] * 1e9}, gpu["l2_mib"] * kMiB},
-                 {"dram", {gpu["memory_bandwidth_gb_s"] * 1e9}}},
-      .launch = {gpu["launch_us"] * 1e-6}};
-  for (const DType dtype : {DType::f64, DType::f32}) {
-    roofs.compute.at(dtype).value *= gpu.find("f32_f64_clock_ratio").value_or(1);
+Roofs roofs_of(const GpuChip& gpu) {
+  Roofs roofs{.compute = peaks(gpu.macs_per_sm_cycle, real(gpu.sms) * gpu.clock_mhz * 1e6),
+              .levels = {{"l2", {gpu.l2_bandwidth_gb_s * 1e9}, gpu.l2_mib * kMiB},
+                         {"dram", {gpu.memory_bandwidth_gb_s * 1e9}}},
+              .launch = {gpu.launch_us * 1e-6}};
+  for (auto& [dtype, peak] : roofs.compute) {
+    if (dtype == DType::f64 || dtype == DType::f32) peak.value *= gpu.f32_f64_clock_ratio;
   }
   return roofs;
 }
@@ -27,18 +26,18 @@ Roofs roofs_of(const Device& gpu) {
 
 /// Tries every tile and split of k on one product. Small tiles waste less on edges and fill more
 /// SMs, but read more for each MAC.
-class GpuModel::Search {
+class GpuModel::TileSearch {
  public:
-  Search(const GpuModel& gpu, const Product& product, DType dtype)
+  TileSearch(const GpuModel& gpu, const Product& product, DType dtype)
       : gpu_(gpu),
         product_(product),
         width_(real(width_of(dtype))),
         start_s_(gpu.start_s(product.operands) + gpu.vector_s(product.fused_ops, dtype)),
         once_from_dram_(gpu.dram_bytes(product.operands)) {
-    const bool tensor = std::ranges::count(gpu.design_.tensor_dtypes, dtype) > 0;
-    set_ = kernel_set(gpu.design_.generation, product.role, dtype, tensor);
+    const bool tensor = std::ranges::count(gpu.chip_.tensor_dtypes, dtype) > 0;
+    set_ = kernel_set(gpu.chip_.generation, product.role, dtype, tensor);
     sm_macs_per_s_ = gpu.peak_macs_per_s(dtype) / gpu.sms_ *
-                     (tensor ? gpu.tensor_efficiency_ : gpu.fma_efficiency_);
+                     (tensor ? gpu.chip_.compute_efficiency : gpu.chip_.fma_efficiency);
     depth_ = product.taps * padded(product.k, set_.channel_step);
 
     const Tensor& a = product.operands.input;
@@ -69,7 +68,7 @@ class GpuModel::Search {
   /// Fetches that one SM must wait for in turn. Through registers, each resident block has one
   /// slice on its way; asynchronous copies fill all of shared memory but the slice in use.
   [[nodiscard]] double serial_fetches(const Tile& tile, double waves, double slices) const {
-    if (gpu_.design_.generation < Generation::ampere) {
+    if (gpu_.chip_.generation < Generation::ampere) {
       const double fit = std::floor(kSumsPerSm / (tile.rows * tile.columns));
       return pieces(waves, std::min(fit, kMostResidentBlocks)) * slices;
     }
@@ -143,37 +142,33 @@ class GpuModel::Search {
   Cost best_{.seconds = std::numeric_limits<double>::infinity()};
 };
 
-GpuModel::GpuModel(const Device& gpu, GpuDesign design)
-    : Model(gpu, roofs_of(gpu), design.arithmetic),
-      design_(std::move(design)),
-      habits_{.line_bytes = kSectorBytes,
-              .winograd = true,
-              .recurrent_setup_s = gpu["recurrent_setup_us"] * 1e-6,
-              .recurrent_step_s = gpu["recurrent_step_us"] * 1e-6},
-      sms_(gpu["sms"]),
-      shared_bytes_(gpu.find("shared_memory_kib").value_or(0) * kKiB),
-      sm_read_bytes_per_s_(gpu["sm_read_bytes_per_cycle"] * gpu["clock_mhz"] * 1e6),
-      sm_write_bytes_per_s_(gpu["sm_write_bytes_per_cycle"] * gpu["clock_mhz"] * 1e6),
-      usable_l2_bytes_(gpu["l2_mib"] * kMiB * gpu.share("l2_usable_share")),
-      l2_latency_s_(gpu["l2_latency_us"] * 1e-6),
-      dram_latency_s_(gpu["dram_latency_us"] * 1e-6),
-      tensor_efficiency_(design_.tensor_dtypes.empty() ? 1 : gpu.share("compute_efficiency")),
-      fma_efficiency_(gpu.share("fma_efficiency")),
-      bandwidth_efficiency_(gpu.share("bandwidth_efficiency")),
-      overlap_(gpu["overlap_exponent"]) {
-  if (overlap_ < 1) {
-    throw InputError(concat("'overlap_exponent' must be at least 1, not ", overlap_));
+GpuModel::GpuModel(Device device, const GpuChip& gpu)
+    : Model(std::move(device), roofs_of(gpu), gpu.tensor_core_arithmetic),
+      chip_(gpu),
+      library_{.line_bytes = kSectorBytes,
+               .winograd = true,
+               .recurrent_setup_s = gpu.recurrent_setup_us * 1e-6,
+               .recurrent_step_s = gpu.recurrent_step_us * 1e-6},
+      sms_(real(gpu.sms)),
+      shared_bytes_(gpu.shared_memory_kib * kKiB),
+      sm_read_bytes_per_s_(gpu.sm_read_bytes_per_cycle * gpu.clock_mhz * 1e6),
+      sm_write_bytes_per_s_(gpu.sm_write_bytes_per_cycle * gpu.clock_mhz * 1e6),
+      usable_l2_bytes_(gpu.l2_mib * kMiB * gpu.l2_usable_share),
+      l2_latency_s_(gpu.l2_latency_us * 1e-6),
+      dram_latency_s_(gpu.dram_latency_us * 1e-6) {
+  if (chip_.overlap_exponent < 1) {
+    throw InputError(concat("'overlap_exponent' must be at least 1, not ", chip_.overlap_exponent));
   }
   // Two slices of the largest tile: 256 + 128 rows of 128 bytes.
   constexpr double kLeastSharedKib = 96;
-  if (design_.generation >= Generation::ampere && shared_bytes_ < kLeastSharedKib * kKiB) {
+  if (chip_.generation >= Generation::ampere && shared_bytes_ < kLeastSharedKib * kKiB) {
     throw InputError(concat("'shared_memory_kib' must be at least ", kLeastSharedKib,
                             " to hold two slices of a tile, not ", shared_bytes_ / kKiB));
   }
 }
 
 Cost GpuModel::product(const Product& product, DType dtype) const {
-  return Search(*this, product, dtype).best();
+  return TileSearch(*this, product, dtype).best();
 }
 
 Cost GpuModel::sweep(const Sweep& sweep, DType dtype) const {
@@ -209,21 +204,22 @@ double GpuModel::start_s(const Operands& operands) const {
 // What comes from DRAM passes through L2 as it arrives, so the slower of the two sets the pace.
 double GpuModel::memory_s(double l2_bytes, double dram_bytes) const {
   return std::max(l2_bytes / levels().front().bandwidth.value,
-                  dram_bytes / (levels().back().bandwidth.value * bandwidth_efficiency_));
+                  dram_bytes / (levels().back().bandwidth.value * chip_.bandwidth_efficiency));
 }
 
 // Outside products, narrow dtypes are widened to f32, and f64 has no tensor cores, which would
 // double its rate.
 double GpuModel::vector_s(double instructions, DType dtype) const {
   const DType lanes = dtype == DType::f64 ? dtype : DType::f32;
-  const double tensor_gain = std::ranges::count(design_.tensor_dtypes, lanes) > 0 ? 2 : 1;
-  return instructions * tensor_gain / (peak_macs_per_s(lanes) * fma_efficiency_);
+  const double tensor_gain = std::ranges::count(chip_.tensor_dtypes, lanes) > 0 ? 2 : 1;
+  return instructions * tensor_gain / (peak_macs_per_s(lanes) * chip_.fma_efficiency);
 }
 
 double GpuModel::overlapped(double one, double other) const {
   const double longer = std::max(one, other);
   if (longer == 0) return 0;
-  return longer * std::pow(1 + std::pow(std::min(one, other) / longer, overlap_), 1 / overlap_);
+  return longer * std::pow(1 + std::pow(std::min(one, other) / longer, chip_.overlap_exponent),
+                           1 / chip_.overlap_exponent);
 }
 
 }  // namespace ridgebench::analytic

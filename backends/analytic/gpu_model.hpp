@@ -1,27 +1,20 @@
 #pragma once
-#include "backends/analytic/gpu_libraries.hpp"
+#include "backends/analytic/chips.hpp"
 #include "backends/analytic/model.hpp"
 
 namespace ridgebench::analytic {
 
-/// What a device file cannot change about a GPU.
-struct GpuDesign {
-  Generation generation = Generation::pascal;
-  std::vector<DType> tensor_dtypes{};
-  std::optional<TensorCore> arithmetic = std::nullopt;  ///< Where it is known.
-};
-
 /// Kernels of whole tiles in whole waves, fed from L2 or DRAM, each with a launch cost.
 class GpuModel final : public Model {
  public:
-  GpuModel(const Device& gpu, GpuDesign design);
+  GpuModel(Device device, const GpuChip& gpu);
 
   [[nodiscard]] Cost product(const Product& product, DType dtype) const override;
   [[nodiscard]] Cost sweep(const Sweep& sweep, DType dtype) const override;
-  [[nodiscard]] Habits habits() const override { return habits_; }
+  [[nodiscard]] LibraryTraits library_traits() const override { return library_; }
 
  private:
-  class Search;
+  class TileSearch;
 
   /// The share of a tensor that L2 does not hold.
   [[nodiscard]] double missing(const Tensor& tensor) const;
@@ -32,8 +25,8 @@ class GpuModel final : public Model {
   /// The time of two things that run at once, and get in each other's way when both are busy.
   [[nodiscard]] double overlapped(double one, double other) const;
 
-  GpuDesign design_;
-  Habits habits_;
+  GpuChip chip_;
+  LibraryTraits library_;
   double sms_;
   double shared_bytes_;
   double sm_read_bytes_per_s_;
@@ -41,10 +34,6 @@ class GpuModel final : public Model {
   double usable_l2_bytes_;
   double l2_latency_s_;
   double dram_latency_s_;
-  double tensor_efficiency_;
-  double fma_efficiency_;
-  double bandwidth_efficiency_;
-  double overlap_;
 };
 
 }  // namespace ridgebench::analytic

@@ -70,7 +70,7 @@ struct Cost {
 };
 
 /// How a chip's libraries run layers.
-struct Habits {
+struct LibraryTraits {
   double line_bytes = 64;  ///< The least that a gather reads.
   bool winograd = false;   ///< For 3x3 and 5x5 convolutions in f32.
   double recurrent_setup_s = 0;
@@ -86,7 +86,7 @@ class Machine {
 
   [[nodiscard]] virtual Cost product(const Product& product, DType dtype) const = 0;
   [[nodiscard]] virtual Cost sweep(const Sweep& sweep, DType dtype) const = 0;
-  [[nodiscard]] virtual Habits habits() const = 0;
+  [[nodiscard]] virtual LibraryTraits library_traits() const = 0;
 };
 
 [[nodiscard]] inline double pieces(double value, double piece) { return std::ceil(value / piece); }

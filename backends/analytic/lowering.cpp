@@ -31,7 +31,7 @@ class Lowering {
  public:
   Lowering(const Counts& counts, DType dtype, Cache cache, const Machine& machine)
       : machine_(machine),
-        habits_(machine.habits()),
+        library_(machine.library_traits()),
         dtype_(dtype),
         width_(real(width_of(dtype))),
         counts_(counts) {
@@ -75,7 +75,7 @@ class Lowering {
 
     Cost cost = run(product);
     if (conv.groups > 1) return faster(cost, run(Sweep{real(counts_.macs), product.operands}));
-    const Count side = habits_.winograd && dtype_ == DType::f32 ? winograd_side(conv) : 0;
+    const Count side = library_.winograd && dtype_ == DType::f32 ? winograd_side(conv) : 0;
     if (side == 3) cost = faster(cost, fused_winograd(conv));
     return side > 0 ? faster(cost, staged_winograd(conv, side)) : cost;
   }
@@ -114,9 +114,9 @@ class Lowering {
     const Tensor output{batch * real(rnn.hidden) * width_, own_.output.footprint};
     direction.add(run(Sweep{kGateOps * batch * columns, {{gates, gates}, projected, output}}),
                   steps);
-    direction.seconds += steps * habits_.recurrent_step_s;
+    direction.seconds += steps * library_.recurrent_step_s;
 
-    Cost cost{.seconds = habits_.recurrent_setup_s};
+    Cost cost{.seconds = library_.recurrent_setup_s};
     cost.add(direction, real(rnn.directions));
     return cost;
   }
@@ -136,7 +136,7 @@ class Lowering {
   }
 
   Cost operator()(const Embedding& embedding) const {
-    const double row = padded(real(embedding.dim) * width_, habits_.line_bytes);
+    const double row = padded(real(embedding.dim) * width_, library_.line_bytes);
     Operands operands = own_;
     operands.weights.bytes = real(embedding.lookups) * real(embedding.bag) * row;
     return run(Sweep{real(counts_.ops), operands});
@@ -219,7 +219,7 @@ class Lowering {
   }
 
   const Machine& machine_;
-  Habits habits_;
+  LibraryTraits library_;
   DType dtype_;
   double width_;
   Counts counts_;

@@ -71,14 +71,10 @@ Answer Model::prepare(const Request& request) const {
   return prediction;
 }
 
-std::map<DType, OpsPerSecond> peaks(const Device& device, std::string_view suffix,
+std::map<DType, OpsPerSecond> peaks(const std::map<DType, double>& macs_per_cycle,
                                     double cycles_per_s) {
   std::map<DType, OpsPerSecond> result;
-  for (const DType dtype : {DType::f64, DType::f32, DType::f16, DType::bf16, DType::int8}) {
-    if (const auto macs = device.find(concat(dtype, suffix))) {
-      result[dtype] = {2 * *macs * cycles_per_s};
-    }
-  }
+  for (const auto& [dtype, macs] : macs_per_cycle) result[dtype] = {2 * macs * cycles_per_s};
   return result;
 }
 

@@ -27,8 +27,8 @@ class Model : public Backend, public Machine {
   std::optional<TensorCore> arithmetic_;
 };
 
-/// The peak of each dtype that has a figure "<dtype><suffix>" of MACs a cycle.
-[[nodiscard]] std::map<DType, OpsPerSecond> peaks(const Device& device, std::string_view suffix,
+/// Each dtype's peak, from the MACs of one unit in a cycle and the cycles of all units in a second.
+[[nodiscard]] std::map<DType, OpsPerSecond> peaks(const std::map<DType, double>& macs_per_cycle,
                                                   double cycles_per_s);
 
 }  // namespace ridgebench::analytic

@@ -1,1 +1,1 @@
-ridgebench_backend(ascend SOURCES davinci.cpp devices.cpp LINKS emulation)
+ridgebench_backend(ascend SOURCES davinci.cpp families.cpp LINKS emulation)

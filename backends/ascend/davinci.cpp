@@ -39,81 +39,79 @@ struct RowScales {
 
 class Core {
  public:
-  explicit Core(const Device& device)
-      : device_(device),
-        clock_hz_(device["clock_mhz"] * 1e6),
-        split_(device.find("vector_cores").has_value()) {}
-
-  /// Whether cube and vector units are separate cores, which meet only in memory.
-  [[nodiscard]] bool split() const { return split_; }
+  explicit Core(const DaVinciChip& chip)
+      : chip_(chip), clock_hz_(chip.clock_mhz * 1e6), split_(chip.split_cores.has_value()) {}
 
   [[nodiscard]] Target target(DType dtype) const {
     const Count block = kBlockBytes / width_of(dtype);
     // The 910B's library keeps only int8 weights as fractals, and cuts the others as it loads them.
-    const bool row_major = split_ && dtype != DType::int8;
+    const double dram_efficiency = chip_.split_cores && dtype != DType::int8
+                                       ? chip_.split_cores->row_major_efficiency
+                                       : chip_.bandwidth_efficiency;
     Target target;
-    target.machine = {.units = {"mte2", "mte1", "cube", "vector", "mte3"},
-                      .buffers = {buffer_of(device_, "L1", "l1_kib", kKiB),
-                                  buffer_of(device_, "L0A", "l0a_kib", kKiB),
-                                  buffer_of(device_, "L0B", "l0b_kib", kKiB),
-                                  buffer_of(device_, "L0C", "l0c_kib", kKiB),
-                                  buffer_of(device_, "Unified Buffer", "unified_buffer_kib", kKiB)},
-                      .dispatch = device_.whole("scalar_cycles_per_instruction"),
-                      .flag_ids = split_ ? 8 : 4};
+    target.machine = {
+        .units = {"mte2", "mte1", "cube", "vector", "mte3"},
+        .buffers = {{"L1", static_cast<Count>(chip_.l1_kib * kKiB), "l1_kib"},
+                    {"L0A", static_cast<Count>(chip_.l0a_kib * kKiB), "l0a_kib"},
+                    {"L0B", static_cast<Count>(chip_.l0b_kib * kKiB), "l0b_kib"},
+                    {"L0C", static_cast<Count>(chip_.l0c_kib * kKiB), "l0c_kib"},
+                    {"Unified Buffer", static_cast<Count>(chip_.unified_buffer_kib * kKiB),
+                     "unified_buffer_kib"}},
+        .dispatch = chip_.scalar_cycles_per_instruction,
+        .flag_ids = split_ ? 8 : 4};
     if (split_) target.machine.units.insert(target.machine.units.end(), {"fix", "vector_mte2"});
     target.numerics = {
         .storage = format_of(dtype), .array_depth = block, .drains_any_function = !split_};
     target.memory = {
-        .port_in = device_["core_read_bytes_per_cycle"],
-        .port_out = device_["core_write_bytes_per_cycle"],
-        .cache_rate = device_.find("l2_bandwidth_gb_s").value_or(kUnlimited) * 1e9 / clock_hz_,
-        .cache_bytes = device_.find("l2_mib").value_or(0) * kMiB,
-        .dram_rate = device_["memory_bandwidth_gb_s"] * 1e9 / clock_hz_ *
-                     device_.share(row_major ? "row_major_efficiency" : "bandwidth_efficiency"),
+        .port_in = chip_.core_read_bytes_per_cycle,
+        .port_out = chip_.core_write_bytes_per_cycle,
+        .cache_rate = (chip_.l2 ? chip_.l2->bandwidth_gb_s : kUnlimited) * 1e9 / clock_hz_,
+        .cache_bytes = chip_.l2 ? chip_.l2->mib * kMiB : 0,
+        .dram_rate = chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * dram_efficiency,
         .start = start()};
     if (dtype != DType::f32) target.matrix = cube(block);
-    target.vector = {.cores = device_.whole(split_ ? "vector_cores" : "cores"),
+    target.vector = {.cores = chip_.split_cores ? chip_.split_cores->vector_cores : chip_.cores,
                      .fetch = {split_ ? kVectorMte2 : kMte2, kUnified, 2, latency()},
                      .compute = {kVector, kUnified},
                      .scratch = kUnified,
                      .store = kMte3,
                      .padding = {block},
-                     .bytes_per_tick = device_.whole("vector_bytes_per_cycle"),
+                     .bytes_per_tick = chip_.vector_bytes_per_cycle,
                      .narrowest = 2,
                      .start = start(),
                      .passes = kComposedFunctions,
                      .multiplies = true};
-    target.launch = ticks(device_["launch_us"] * 1e-6);
+    target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }
 
-  [[nodiscard]] RowScales row_scales() const {
-    return {device_.whole("vector_cores"), ticks(device_["vector_core_start_ns"] * 1e-9),
-            ticks(device_["row_scale_ns"] * 1e-9)};
+  [[nodiscard]] RowScales row_scales(const DaVinciChip::SplitCores& split) const {
+    return {split.vector_cores, ticks(split.vector_core_start_ns * 1e-9),
+            ticks(split.row_scale_ns * 1e-9)};
   }
 
  private:
   [[nodiscard]] Ticks ticks(double seconds) const { return std::llround(seconds * clock_hz_); }
-  [[nodiscard]] Ticks start() const { return ticks(device_["instruction_start_ns"] * 1e-9); }
-  [[nodiscard]] Ticks latency() const { return ticks(device_["memory_latency_ns"] * 1e-9); }
+  [[nodiscard]] Ticks start() const { return ticks(chip_.instruction_start_ns * 1e-9); }
+  [[nodiscard]] Ticks latency() const { return ticks(chip_.memory_latency_ns * 1e-9); }
 
   [[nodiscard]] MatrixPath cube(Count block) const {
-    const Count side = device_.whole("cube_side");
-    const Count rows = device_.whole("cube_rows");
+    const Count side = chip_.cube_side;
+    const Count rows = chip_.cube_rows;
     MatrixPath path;
-    path.cores = device_.whole("cores");
+    path.cores = chip_.cores;
     path.fetch_a = path.fetch_b = {kMte2, kL1, 2, latency()};
     path.padding_a = path.padding_b = {block};
-    path.feed_a = Feed{{kMte1, kL0A}, device_["l0a_bytes_per_cycle"]};
-    path.feed_b = Feed{{kMte1, kL0B}, device_["l0b_bytes_per_cycle"]};
+    path.feed_a = Feed{{kMte1, kL0A}, chip_.l0a_bytes_per_cycle};
+    path.feed_b = Feed{{kMte1, kL0B}, chip_.l0b_bytes_per_cycle};
     path.multiply = {kCube, kL0C};
     path.drain = split_ ? Hop{kFix, kL1} : Hop{kVector, kUnified};
     if (!split_) path.store = kMte3;
-    path.drain_lanes = device_["l0c_bytes_per_cycle"] / 4;
+    path.drain_lanes = chip_.l0c_bytes_per_cycle / 4;
     path.start = start();
     path.fractals = true;
     path.granule = {rows, block, side};
-    path.macs_per_tick = path.granule.macs() * device_.share("cube_efficiency");
+    path.macs_per_tick = path.granule.macs() * chip_.cube_efficiency;
     path.row_tiles = {rows, 4 * rows, 8 * rows, 16 * rows, 32 * rows};
     path.column_tiles = {side, 4 * side, 8 * side, 16 * side};
     path.depth_blocks = {4 * block, 16 * block, 64 * block};
@@ -122,7 +120,7 @@ class Core {
     return path;
   }
 
-  const Device& device_;
+  const DaVinciChip& chip_;
   double clock_hz_;
   bool split_;
 };
@@ -152,22 +150,21 @@ Placement behind_l2(const Plan& plan, const Request& request, double usable) {
 
 }  // namespace
 
-ChipModel davinci(const Device& device) {
+ChipModel davinci(const DaVinciChip& chip) {
   ChipModel model;
   model.impl = "davinci";
-  model.clock_hz = device["clock_mhz"] * 1e6;
-  const Core core(device);
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
-    if (dtype == DType::bf16 && !core.split()) continue;
+  model.clock_hz = chip.clock_mhz * 1e6;
+  const Core core(chip);
+  for (const DType dtype : chip.dtypes) {
     const Target& target = model.targets[dtype] = core.target(dtype);
     const double macs = target.matrix
                             ? target.matrix->granule.macs() * real(target.matrix->cores)
                             : real(target.vector.bytes_per_tick * target.vector.cores) / 4;
     model.roofs.compute[dtype] = {2 * macs * model.clock_hz};
   }
-  if (core.split()) {
+  if (chip.split_cores && model.targets.contains(DType::int8)) {
     model.int8_modes["static"] = model.targets[DType::int8];
-    model.targets[DType::int8].prologue = core.row_scales();
+    model.targets[DType::int8].prologue = core.row_scales(*chip.split_cores);
     model.notes = [](const Compiled&, const Request& request) -> std::vector<std::string> {
       const Problem& problem = request.problem;
       if (problem.dtype() != DType::int8 || !std::holds_alternative<Gemm>(problem.layer()) ||
@@ -176,11 +173,11 @@ ChipModel davinci(const Device& device) {
       return {"includes a quantisation scale for each row; --impl davinci-static has one for all"};
     };
   }
-  const double l2_bytes = device.find("l2_mib").value_or(0) * kMiB;
-  if (l2_bytes > 0) model.roofs.levels = {{"l2", {device["l2_bandwidth_gb_s"] * 1e9}, l2_bytes}};
-  model.roofs.levels.push_back({"dram", {device["memory_bandwidth_gb_s"] * 1e9}});
-  model.roofs.launch = {device["launch_us"] * 1e-6};
-  const double usable = l2_bytes > 0 ? l2_bytes * device.share("l2_usable_share") : 0;
+  const auto& l2 = chip.l2;
+  if (l2) model.roofs.levels = {{"l2", {l2->bandwidth_gb_s * 1e9}, l2->mib * kMiB}};
+  model.roofs.levels.push_back({"dram", {chip.memory_bandwidth_gb_s * 1e9}});
+  model.roofs.launch = {chip.launch_us * 1e-6};
+  const double usable = l2 ? l2->mib * kMiB * l2->usable_share : 0;
   model.place = [usable](const Plan& plan, const Request& request) {
     return std::vector{behind_l2(plan, request, usable)};
   };

@@ -2,7 +2,7 @@ find_package(OpenMP QUIET COMPONENTS CXX)
 if(NOT OpenMP_FOUND)
   ridgebench_missing("OpenMP, which g++ comes with" "g++ && export CXX=g++")
 endif()
-ridgebench_backend(cpu SOURCES
+ridgebench_backend(cpu REAL_HARDWARE SOURCES
   backend.cpp buffer.cpp elastic.cpp embedding.cpp powercap.cpp probes.cpp stencil.cpp team.cpp
   conversions.cpp narrow_probes.cpp topology.cpp
   attention/blocks.cpp attention/launcher.cpp attention/query_block.cpp)

@@ -4,6 +4,7 @@
 #include "backends/cpu/probes.hpp"
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/topology.hpp"
+#include "backends/device_entry.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -72,7 +73,7 @@ std::unique_ptr<Backend> open_cpu(Device device) {
   auto meter = std::make_shared<Powercap>(powercap_root());
   device.power_scope = meter->scope();
   if (const auto watts = meter->tdp_w()) {
-    device.figures.push_back(
+    device.parameters.push_back(
         {"tdp_w", *watts, Basis::reported, "RAPL's thermal specification, of all packages"});
   }
   return std::make_unique<CpuBackend>(std::move(device), std::move(meter));
@@ -86,11 +87,11 @@ std::vector<DeviceEntry> devices() {
   Device device{.name = "cpu",
                 .description = machine.model,
                 .device_class = "host",
-                .figures = {{"cores", real(machine.default_threads), Basis::reported, kSystem}}};
+                .parameters = {{"cores", real(machine.default_threads), Basis::reported, kSystem}}};
   for (const auto& cache : machine.caches) {
-    device.figures.push_back({concat('l', cache.level, "_kib"),
-                              cache.capacity(machine.default_threads) / kKiB, Basis::reported,
-                              kSystem});
+    device.parameters.push_back({concat('l', cache.level, "_kib"),
+                                 cache.capacity(machine.default_threads) / kKiB, Basis::reported,
+                                 kSystem});
   }
   return {{device, open_cpu}};
 }

@@ -25,6 +25,6 @@ elseif(NOT RIDGEBENCH_SANITIZE)
   include(plugins.cmake)
 endif()
 
-ridgebench_backend(cuda SOURCES devices.cpp plugins.cpp)
+ridgebench_backend(cuda REAL_HARDWARE SOURCES devices.cpp plugins.cpp)
 target_link_libraries(ridgebench_cuda PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(devices.cpp PROPERTIES COMPILE_DEFINITIONS RIDGEBENCH_CUDA_LACK="${lack}")

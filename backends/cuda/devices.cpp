@@ -1,6 +1,7 @@
 // The part of the back end that every build has. All that needs CUDA is in the plug-in.
 #include "backends/cuda/implementations.hpp"
 #include "backends/cuda/plugins.hpp"
+#include "backends/device_entry.hpp"
 
 namespace ridgebench::cuda {
 namespace {

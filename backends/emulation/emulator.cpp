@@ -154,17 +154,6 @@ std::variant<Refusal, Compiled> compile(const ChipModel& model, const Request& r
       [&](const Plan& plan) { return model.place(plan, request); }, with_operations);
 }
 
-DeviceEntry emulated(Device device, ChipModel (*model)(const Device&)) {
-  device.provenance = Provenance::emulated;
-  return {std::move(device),
-          [model](const Device& chip) { return std::make_unique<Emulator>(chip, model(chip)); }};
-}
-
-BufferSpec buffer_of(const Device& device, std::string name, std::string key, double unit) {
-  const auto bytes = static_cast<Count>(device[key] * unit);
-  return {std::move(name), bytes, std::move(key)};
-}
-
 Format format_of(DType dtype) {
   return {std::map<DType, Element>{{DType::f32, Element::f32},
                                    {DType::f16, Element::f16},

@@ -6,7 +6,7 @@
 
 namespace ridgebench::emulation {
 
-/// What a family makes of one device's figures.
+/// What a family makes of one device's parameters.
 struct ChipModel {
   std::string impl;  ///< "systolic"
   double clock_hz = 0;
@@ -15,7 +15,7 @@ struct ChipModel {
   /// Other ways to run int8 layers, by what follows `impl` in their names: "uint8".
   std::map<std::string, Target> int8_modes{};
   std::function<std::vector<Placement>(const Plan&, const Request&)> place;
-  /// What the figures cannot say: caveats on a layer, for its record.
+  /// What the parameters cannot say: caveats on a layer, for its record.
   std::function<std::vector<std::string>(const Compiled&, const Request&)> notes{};
 
   /// Null if the chip lacks the request's dtype, or its mode is for another.
@@ -48,13 +48,6 @@ class Emulator final : public Backend {
 /// The request's program on that chip. The dtype must be one of its targets.
 [[nodiscard]] std::variant<Refusal, Compiled> compile(const ChipModel& model,
                                                       const Request& request, bool with_operations);
-
-/// A registry entry for a device of the family that `model` describes.
-[[nodiscard]] DeviceEntry emulated(Device device, ChipModel (*model)(const Device&));
-
-/// The buffer that the figure `key` sizes, in units of `unit` bytes.
-[[nodiscard]] BufferSpec buffer_of(const Device& device, std::string name, std::string key,
-                                   double unit);
 
 [[nodiscard]] Format format_of(DType dtype);
 

@@ -8,9 +8,7 @@
 namespace ridgebench::scalesim {
 namespace {
 
-constexpr std::array kDTypes{DType::f32, DType::f16, DType::bf16, DType::int8};
-
-/// Of a whole layer. Traffic is in words.
+/// A whole layer's cycles, and its traffic in words.
 struct Tally {
   Count cycles = 0;
   double products = 0;
@@ -22,16 +20,15 @@ struct Tally {
   double dram = 0;
 };
 
-Tally tally_of(const Array& array, const Device& device, const std::vector<Product>& products,
-               DType dtype) {
+Tally tally_of(const ArrayChip& chip, const std::vector<Product>& products, DType dtype) {
   // A tensor crosses from DRAM once if it fits its SRAM, and otherwise on every pass over it.
-  const auto from_dram = [&](Count elements, Count passes, const char* sram) {
-    const bool fits = real(elements) * real(width_of(dtype)) <= device[sram] * kKiB;
+  const auto from_dram = [&](Count elements, Count passes, double sram_kib) {
+    const bool fits = real(elements) * real(width_of(dtype)) <= sram_kib * kKiB;
     return real(elements) * real(fits ? 1 : passes);
   };
   Tally tally;
   for (const Product& each : products) {
-    const Folding folding(array, each.shape);
+    const Folding folding(chip.array, each.shape);
     const auto [m, n, k] = each.shape;
     const Shape& passes = folding.passes;
     const double runs = real(each.runs);
@@ -42,9 +39,9 @@ Tally tally_of(const Array& array, const Device& device, const std::vector<Produ
     tally.input_reads += runs * real(m * k * passes.n);
     tally.weight_reads += runs * real(k * n * passes.m);
     tally.output_writes += runs * real(m * n * passes.k);
-    tally.dram += runs * (from_dram(each.inputs, passes.n, "input_sram_kib") +
-                          from_dram(k * n, passes.m, "weight_sram_kib") +
-                          from_dram(each.outputs, passes.k, "output_sram_kib"));
+    tally.dram += runs * (from_dram(each.inputs, passes.n, chip.input_sram_kib) +
+                          from_dram(k * n, passes.m, chip.weight_sram_kib) +
+                          from_dram(each.outputs, passes.k, chip.output_sram_kib));
   }
   return tally;
 }
@@ -116,10 +113,8 @@ std::vector<std::string> notes_on(const Layer& layer, double clock_hz) {
 
 }  // namespace
 
-ArrayBackend::ArrayBackend(Device device, Dataflow dataflow)
-    : Backend(std::move(device)),
-      array_{this->device().whole("array_rows"), this->device().whole("array_columns"), dataflow},
-      clock_hz_(this->device()["clock_mhz"] * 1e6) {}
+ArrayBackend::ArrayBackend(Device device, ArrayChip chip)
+    : Backend(std::move(device)), chip_(std::move(chip)), clock_hz_(chip_.clock_mhz * 1e6) {}
 
 std::vector<std::string> ArrayBackend::implementations(const Layer& /*layer*/) const {
   return {"systolic"};
@@ -127,20 +122,19 @@ std::vector<std::string> ArrayBackend::implementations(const Layer& /*layer*/) c
 
 std::optional<Roofs> ArrayBackend::roofs() const {
   Roofs roofs;
-  for (const DType dtype : kDTypes)
-    roofs.compute[dtype] = {2 * real(array_.rows * array_.columns) * clock_hz_};
+  for (const DType dtype : chip_.dtypes)
+    roofs.compute[dtype] = {2 * real(chip_.array.rows * chip_.array.columns) * clock_hz_};
   // A word of the widest dtype a cycle for each row and each column that feeds or drains.
-  const Count edges = (array_.rows + 2 * array_.columns) * width_of(kDTypes.front());
-  const double kib =
-      device()["input_sram_kib"] + device()["weight_sram_kib"] + device()["output_sram_kib"];
+  const Count edges = (chip_.array.rows + 2 * chip_.array.columns) * width_of(DType::f32);
+  const double kib = chip_.input_sram_kib + chip_.weight_sram_kib + chip_.output_sram_kib;
   roofs.levels = {{"sram", {real(edges) * clock_hz_}, kib * kKiB},
-                  {"dram", {device()["dram_bytes_per_cycle"] * clock_hz_}}};
+                  {"dram", {chip_.dram_bytes_per_cycle * clock_hz_}}};
   return roofs;
 }
 
 Answer ArrayBackend::prepare(const Request& request) const {
   const Problem& problem = request.problem;
-  if (std::ranges::find(kDTypes, problem.dtype()) == kDTypes.end()) {
+  if (std::ranges::find(chip_.dtypes, problem.dtype()) == chip_.dtypes.end()) {
     return Refusal{
         concat(device().name, " has no ", problem.dtype(), "; its sums are 32 bits wide")};
   }
@@ -151,25 +145,25 @@ Answer ArrayBackend::prepare(const Request& request) const {
   }
   Tally tally;
   try {
-    tally = tally_of(array_, device(), products, problem.dtype());
+    tally = tally_of(chip_, products, problem.dtype());
   } catch (const InputError& limit) {
     return Refusal{limit.what()};
   }
   const double width = real(width_of(problem.dtype()));
   const Activity activity{
-      .macs = tally.stream * real(array_.rows * array_.columns),
+      .macs = tally.stream * real(chip_.array.rows * chip_.array.columns),
       .buffer_bytes = (tally.input_reads + tally.weight_reads) * width + 4 * tally.output_writes,
       .dram_bytes = tally.dram * width};
   return Prediction{
-      .account = {concat("systolic:", name_of(array_.dataflow)),
+      .account = {concat("systolic:", name_of(chip_.array.dataflow)),
                   notes_on(problem.layer(), clock_hz_),
-                  details_of(array_, tally, activity, real(counts_of(problem.layer()).macs))},
+                  details_of(chip_.array, tally, activity, real(counts_of(problem.layer()).macs))},
       .time = {std::max(real(tally.cycles), tally.stream) / clock_hz_},
       .residence = {},
       .cycles = tally.cycles,
       .activity = activity,
       .compute =
-          [array = array_, problem, cycles = tally.cycles](std::span<const Count> indices) {
+          [array = chip_.array, problem, cycles = tally.cycles](std::span<const Count> indices) {
             const Computed computed = compute(array, problem);
             if (computed.cycles != cycles) {
               throw std::logic_error(
@@ -179,7 +173,7 @@ Answer ArrayBackend::prepare(const Request& request) const {
             for (const Count index : indices) values.push_back(computed.output[index]);
             return values;
           },
-      .trace = [array = array_, products, clock_hz = clock_hz_](
+      .trace = [array = chip_.array, products, clock_hz = clock_hz_](
                    Count most) { return timeline_of(array, products, clock_hz, most); }};
 }
 

@@ -4,17 +4,28 @@
 
 namespace ridgebench::scalesim {
 
+/// A file of the family "systolic". A member is named after its key, and families.cpp says what
+/// each means.
+struct ArrayChip {
+  std::vector<DType> dtypes;
+  Array array;
+  double input_sram_kib = 0;
+  double weight_sram_kib = 0;
+  double output_sram_kib = 0;
+  double dram_bytes_per_cycle = 0;
+  double clock_mhz = 0;
+};
+
 class ArrayBackend final : public Backend {
  public:
-  /// Throws InputError, naming the key, if a side is no whole number.
-  ArrayBackend(Device device, Dataflow dataflow);
+  ArrayBackend(Device device, ArrayChip chip);
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override;
   [[nodiscard]] Answer prepare(const Request& request) const override;
   [[nodiscard]] std::optional<Roofs> roofs() const override;
 
  private:
-  Array array_;
+  ArrayChip chip_;
   double clock_hz_;
 };
 

@@ -1,12 +1,61 @@
 #pragma once
 #include "backends/emulation/emulator.hpp"
 
+// The files of the families "tpu-v1" and "tpu", as the emulator sees them. A member is named after
+// its key, and families.cpp says what each means.
 namespace ridgebench::tpu {
 
+struct FirstGenerationChip {
+  double clock_mhz = 0;
+  Count array_side = 0;
+  double unified_buffer_mib = 0;
+  double accumulators_mib = 0;
+  double memory_gib = 0;
+  double memory_bandwidth_gb_s = 0;
+  Count dispatch_cycles = 0;
+  Count activate_latency_cycles = 0;
+  double host_bandwidth_gb_s = 0;
+  double host_latency_us = 0;
+};
+
+struct TensorCoreChip {
+  /// A memory between HBM and the cores' VMEMs.
+  struct Cmem {
+    double mib = 0;
+    double bandwidth_gb_s = 0;
+  };
+
+  std::vector<DType> dtypes;
+  double clock_mhz = 0;
+  Count cores = 0;
+  Count mxus = 0;
+  Count array_side = 0;
+  double rows_per_cycle = 0;
+  double int8_speedup = 1;
+  Count vector_alus = 0;
+  Count loop_start_cycles = 0;
+  double vmem_mib = 0;
+  std::optional<Cmem> cmem;
+  double prefetch_limit_mib = 0;
+  double memory_bandwidth_gb_s = 0;
+
+  double launch_us = 0;
+  double dma_latency_ns = 0;
+  double window_side = 0;
+  double bandwidth_efficiency = 1;
+  double mxu_efficiency = 1;
+  double weight_load_cycles = 0;
+  double f16_widen_cycles = 0;
+  double f16_narrow_cycles = 0;
+  double f16_mxu_rate = 1;
+  double f16_code_fetch = 0;
+  double f16_code_kept_cycles = 0;
+};
+
 /// TPU v1: weights stream from DRAM into a systolic array; activations stay in the Unified Buffer.
-[[nodiscard]] emulation::ChipModel first_generation(const Device& device);
+[[nodiscard]] emulation::ChipModel first_generation(const FirstGenerationChip& chip);
 
 /// TPU v2 and later: TensorCores, in each of which DMAs fill VMEM for the MXUs and the vector unit.
-[[nodiscard]] emulation::ChipModel tensor_cores(const Device& device);
+[[nodiscard]] emulation::ChipModel tensor_cores(const TensorCoreChip& chip);
 
 }  // namespace ridgebench::tpu

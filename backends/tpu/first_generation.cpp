@@ -15,29 +15,31 @@ enum Level : std::uint8_t { kUnifiedLevel, kDramLevel, kHostLevel };
 constexpr int kFifoTiles = 4;
 
 /// A 16-bit input takes two cycles to enter, and a 16-bit weight two of the array's columns.
-Target target_of(const Device& device, double clock_hz, Element activations = Element::int8,
-                 Element weights = Element::int8) {
-  const Count side = device.whole("array_side");
+Target target_of(const FirstGenerationChip& chip, double clock_hz,
+                 Element activations = Element::int8, Element weights = Element::int8) {
+  const Count side = chip.array_side;
   const Count tile = side * side;
   const Count columns = ceil_div(side, Format{weights}.bytes());
-  const auto pcie_latency = static_cast<Ticks>(device["host_latency_us"] * 1e-6 * clock_hz);
-  const auto activate_latency = device.whole("activate_latency_cycles");
+  const auto pcie_latency = static_cast<Ticks>(chip.host_latency_us * 1e-6 * clock_hz);
+  const auto activate_latency = chip.activate_latency_cycles;
 
   Target target;
   target.machine = {
       .units = {"read_host", "read_weights", "weight_shift", "matrix", "activate", "write_host"},
-      .buffers = {buffer_of(device, "Unified Buffer", "unified_buffer_mib", kMiB),
+      .buffers = {{"Unified Buffer", static_cast<Count>(chip.unified_buffer_mib * kMiB),
+                   "unified_buffer_mib"},
                   {"weight FIFO", kFifoTiles * tile, "array_side"},
                   {"array", 2 * tile, "array_side"},  // The active tile and the next.
-                  buffer_of(device, "accumulators", "accumulators_mib", kMiB)},
-      .dispatch = device.whole("dispatch_cycles")};
+                  {"accumulators", static_cast<Count>(chip.accumulators_mib * kMiB),
+                   "accumulators_mib"}},
+      .dispatch = chip.dispatch_cycles};
   target.numerics = {.storage = {Element::int8},
                      .fixed_point = true,
                      .array_depth = side,
                      .activations = activations,
                      .weights = weights};
-  target.memory = {.dram_rate = device["memory_bandwidth_gb_s"] * 1e9 / clock_hz,
-                   .host_rate = device["host_bandwidth_gb_s"] * 1e9 / clock_hz};
+  target.memory = {.dram_rate = chip.memory_bandwidth_gb_s * 1e9 / clock_hz,
+                   .host_rate = chip.host_bandwidth_gb_s * 1e9 / clock_hz};
 
   MatrixPath& matrix = target.matrix.emplace();
   matrix.fetch_a = {kReadHost, kUnified, 2, pcie_latency};
@@ -125,25 +127,24 @@ std::vector<std::string> notes_on(const Compiled& compiled, const Request& reque
 
 }  // namespace
 
-ChipModel first_generation(const Device& device) {
-  const double clock_hz = device["clock_mhz"] * 1e6;
-  const Target target = target_of(device, clock_hz);
-  const double side = device["array_side"];
+ChipModel first_generation(const FirstGenerationChip& chip) {
+  const double clock_hz = chip.clock_mhz * 1e6;
+  const Target target = target_of(chip, clock_hz);
+  const double side = real(chip.array_side);
   const Count unified_bytes = target.machine.buffers[kUnified].bytes;
   return {
       .impl = "systolic",
       .clock_hz = clock_hz,
       .roofs = {.compute = {{DType::int8, {2 * side * side * clock_hz}}},
                 // The activation pipeline reads two rows and writes one in a cycle.
-                .levels =
-                    {{"unified-buffer", {3 * side * clock_hz}, real(unified_bytes)},
-                     {"dram", {device["memory_bandwidth_gb_s"] * 1e9}, device["memory_gib"] * kGiB},
-                     {"host", {2 * device["host_bandwidth_gb_s"] * 1e9}}},  // Both ways at once.
-                .launch = {real(target.launch + 3 * device.whole("array_side")) / clock_hz}},
+                .levels = {{"unified-buffer", {3 * side * clock_hz}, real(unified_bytes)},
+                           {"dram", {chip.memory_bandwidth_gb_s * 1e9}, chip.memory_gib * kGiB},
+                           {"host", {2 * chip.host_bandwidth_gb_s * 1e9}}},  // Both ways at once.
+                .launch = {real(target.launch + 3 * chip.array_side) / clock_hz}},
       .targets = {{DType::int8, target}},
-      .int8_modes = {{"uint8", target_of(device, clock_hz, Element::uint8)},
-                     {"w8a16", target_of(device, clock_hz, Element::int16)},
-                     {"w16a16", target_of(device, clock_hz, Element::int16, Element::int16)}},
+      .int8_modes = {{"uint8", target_of(chip, clock_hz, Element::uint8)},
+                     {"w8a16", target_of(chip, clock_hz, Element::int16)},
+                     {"w16a16", target_of(chip, clock_hz, Element::int16, Element::int16)}},
       .place = [unified_bytes](const Plan& plan,
                                const Request&) { return std::vector{place(plan, unified_bytes)}; },
       .notes = notes_on};

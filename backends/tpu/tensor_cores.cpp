@@ -21,7 +21,7 @@ struct Mxus {
   Count count;
   Count side;
   double rows_per_tick;
-  double load_ticks;  ///< Of the next tile, behind the current one.
+  double load_ticks;  ///< To load the next weight tile, which overlaps the current one.
   double efficiency;
 
   [[nodiscard]] double peak_macs() const { return real(count * side * side) * rows_per_tick; }
@@ -38,7 +38,7 @@ struct Mxus {
   }
 };
 
-/// From `least` up, by doubling.
+/// `least`, twice that, and so on until `most` is reached.
 std::vector<Count> doublings(Count least, Count most) {
   std::vector<Count> sizes{least};
   while (sizes.back() < most) sizes.push_back(2 * sizes.back());
@@ -47,42 +47,39 @@ std::vector<Count> doublings(Count least, Count most) {
 
 class Core {
  public:
-  explicit Core(const Device& device) : device_(device), clock_hz_(device["clock_mhz"] * 1e6) {}
+  explicit Core(const TensorCoreChip& chip) : chip_(chip), clock_hz_(chip.clock_mhz * 1e6) {}
 
   [[nodiscard]] Mxus mxus(DType dtype) const {
-    const double speed = dtype == DType::int8  ? device_["int8_speedup"]
+    const double speed = dtype == DType::int8  ? chip_.int8_speedup
                          : dtype == DType::f32 ? 1 / kF32Passes
-                         : dtype == DType::f16 ? device_.share("f16_mxu_rate")
+                         : dtype == DType::f16 ? chip_.f16_mxu_rate
                                                : 1;
-    return {device_.whole("mxus"), device_.whole("array_side"), device_["rows_per_cycle"] * speed,
-            device_["weight_load_cycles"] / speed, device_.share("mxu_efficiency")};
+    return {chip_.mxus, chip_.array_side, chip_.rows_per_cycle * speed,
+            chip_.weight_load_cycles / speed, chip_.mxu_efficiency};
   }
 
   /// A multiply and an add take an ALU each.
-  [[nodiscard]] Count vector_lanes() const {
-    return kRegisterElements * device_.whole("vector_alus") / 2;
-  }
+  [[nodiscard]] Count vector_lanes() const { return kRegisterElements * chip_.vector_alus / 2; }
 
   /// Both operands and the sums of a cubic window of bf16.
   [[nodiscard]] Count window_bytes() const {
-    return static_cast<Count>(8 * std::pow(device_["window_side"], 2));
+    return static_cast<Count>(8 * std::pow(chip_.window_side, 2));
   }
 
   [[nodiscard]] Target target(DType dtype) const {
     const Padding padding{kLanes, dtype == DType::int8 ? 4 * kSublanes : kSublanes, true};
     Target target;
     target.machine = {.units = {"dma_in", "matrix", "vector", "dma_out"},
-                      .buffers = {buffer_of(device_, "VMEM", "vmem_mib", kMiB)}};
+                      .buffers = {{"VMEM", static_cast<Count>(chip_.vmem_mib * kMiB), "vmem_mib"}}};
     target.numerics = {.storage = format_of(dtype),
-                       .array_depth = device_.whole("array_side"),
+                       .array_depth = chip_.array_side,
                        .holds_either_operand = true,
                        .joins_taps = true};
     target.memory = {
-        .cache_rate = device_.find("cmem_bandwidth_gb_s").value_or(kUnlimited) * 1e9 / clock_hz_,
-        .dram_rate = device_["memory_bandwidth_gb_s"] * 1e9 / clock_hz_ *
-                     device_.share("bandwidth_efficiency")};
+        .cache_rate = (chip_.cmem ? chip_.cmem->bandwidth_gb_s : kUnlimited) * 1e9 / clock_hz_,
+        .dram_rate = chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * chip_.bandwidth_efficiency};
     target.matrix = matrix(dtype, padding);
-    target.vector = {.cores = device_.whole("cores"),
+    target.vector = {.cores = chip_.cores,
                      .fetch = fetch(),
                      .compute = {kVector, kVmem},
                      .scratch = kVmem,
@@ -90,38 +87,36 @@ class Core {
                      .padding = padding,
                      .bytes_per_tick = 4 * vector_lanes(),
                      .narrowest = 4,
-                     .start = device_.whole("loop_start_cycles"),
+                     .start = chip_.loop_start_cycles,
                      .passes = kComposedFunctions,
                      .multiplies = true};
-    target.vector.passes.f16 = std::llround(
-        std::ceil(device_["f16_widen_cycles"] * real(vector_lanes()) / kRegisterElements));
-    target.launch = ticks(device_["launch_us"] * 1e-6);
+    target.vector.passes.f16 =
+        std::llround(std::ceil(chip_.f16_widen_cycles * real(vector_lanes()) / kRegisterElements));
+    target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }
 
  private:
   [[nodiscard]] Ticks ticks(double seconds) const { return std::llround(seconds * clock_hz_); }
-  [[nodiscard]] Hop fetch() const {
-    return {kDmaIn, kVmem, 2, ticks(device_["dma_latency_ns"] * 1e-9)};
-  }
+  [[nodiscard]] Hop fetch() const { return {kDmaIn, kVmem, 2, ticks(chip_.dma_latency_ns * 1e-9)}; }
 
   [[nodiscard]] MatrixPath matrix(DType dtype, Padding padding) const {
     const Mxus units = mxus(dtype);
     const bool f16 = dtype == DType::f16;
     MatrixPath path;
-    path.cores = device_.whole("cores");
+    path.cores = chip_.cores;
     path.fetch_a = path.fetch_b = fetch();
     path.padding_a = path.padding_b = padding;
     path.multiply = {.unit = kMatrix, .buffer = kVmem, .latency = 2 * units.side - 2};
     path.drain = {kVector, kVmem};
     path.store = kDmaOut;
     // One register is stored each cycle.
-    path.drain_lanes = kRegisterElements / (f16 ? device_["f16_narrow_cycles"] : 1);
+    path.drain_lanes = kRegisterElements / (f16 ? chip_.f16_narrow_cycles : 1);
     if (f16) {
-      path.conversion = {device_["f16_widen_cycles"] / kRegisterElements, device_["f16_code_fetch"],
-                         std::llround(device_["f16_code_kept_cycles"])};
+      path.conversion = {chip_.f16_widen_cycles / kRegisterElements, chip_.f16_code_fetch,
+                         std::llround(chip_.f16_code_kept_cycles)};
     }
-    path.start = device_.whole("loop_start_cycles");
+    path.start = chip_.loop_start_cycles;
     path.granule = {kSublanes, units.side, units.side};
     path.macs_per_tick = units.peak_macs() * units.efficiency;
     path.multiply_ticks = units;
@@ -132,18 +127,18 @@ class Core {
     return path;
   }
 
-  const Device& device_;
+  const TensorCoreChip& chip_;
   double clock_hz_;
 };
 
 /// Windows are double-buffered, and the prefetched operand needs its room beside them.
-OnChipStore store_of(const Device& device, Count window_bytes) {
-  const auto cmem = device.find("cmem_mib");
+OnChipStore store_of(const TensorCoreChip& chip, Count window_bytes) {
+  const auto& cmem = chip.cmem;
   const OnChipStore store{cmem ? Home::cache : Home::resident,
-                          cmem.value_or(device["vmem_mib"]) * kMiB,
-                          device.find("prefetch_limit_mib").value_or(0) * kMiB};
+                          (cmem ? cmem->mib : chip.vmem_mib) * kMiB,
+                          chip.prefetch_limit_mib * kMiB};
   const double windows = 2 * real(window_bytes);
-  if (device["vmem_mib"] * kMiB < windows) {
+  if (chip.vmem_mib * kMiB < windows) {
     throw InputError(concat("'vmem_mib' must hold two windows, ", bytes_text(windows),
                             "; raise it, or lower 'window_side'"));
   }
@@ -165,17 +160,16 @@ std::vector<std::string> notes_on(const Compiled& compiled, const Request& reque
 
 }  // namespace
 
-ChipModel tensor_cores(const Device& device) {
-  const Core core(device);
-  const OnChipStore store = store_of(device, core.window_bytes());
+ChipModel tensor_cores(const TensorCoreChip& chip) {
+  const Core core(chip);
+  const OnChipStore store = store_of(chip, core.window_bytes());
   ChipModel model;
   model.impl = "systolic";
-  model.clock_hz = device["clock_mhz"] * 1e6;
-  const double core_cycles = device["cores"] * model.clock_hz;
+  model.clock_hz = chip.clock_mhz * 1e6;
+  const double core_cycles = real(chip.cores) * model.clock_hz;
   const double lanes = real(core.vector_lanes());
   double on_chip_rate = 0;
-  for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
-    if (dtype == DType::int8 && !device.find("int8_speedup")) continue;
+  for (const DType dtype : chip.dtypes) {
     model.targets[dtype] = core.target(dtype);
     const Mxus mxus = core.mxus(dtype);
     model.roofs.compute[dtype] = {2 * std::max(mxus.peak_macs(), lanes) * core_cycles};
@@ -188,11 +182,11 @@ ChipModel tensor_cores(const Device& device) {
   if (model.targets.contains(DType::int8)) {
     (model.int8_modes["uint8"] = model.targets[DType::int8]).numerics.activations = Element::uint8;
   }
-  const auto cmem_rate = device.find("cmem_bandwidth_gb_s");
-  model.roofs.levels = {
-      {cmem_rate ? "cmem" : "vmem", {cmem_rate ? *cmem_rate * 1e9 : on_chip_rate}, store.bytes},
-      {"dram", {device["memory_bandwidth_gb_s"] * 1e9}}};
-  model.roofs.launch = {device["launch_us"] * 1e-6};
+  model.roofs.levels = {{chip.cmem ? "cmem" : "vmem",
+                         {chip.cmem ? chip.cmem->bandwidth_gb_s * 1e9 : on_chip_rate},
+                         store.bytes},
+                        {"dram", {chip.memory_bandwidth_gb_s * 1e9}}};
+  model.roofs.launch = {chip.launch_us * 1e-6};
   model.place = [store](const Plan& plan, const Request& request) {
     return placements(plan, request, store);
   };

@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 
+#include "backends/device_entry.hpp"
 #include "benches/gpu_worker/json.hpp"
 #include "benches/runner.hpp"
 #include "models/catalog.hpp"

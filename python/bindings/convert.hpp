@@ -11,6 +11,7 @@ namespace py = pybind11;
 
 void bind_workloads(py::module_& module);
 void bind_devices(py::module_& module);
+void bind_device_files(py::module_& module);
 void bind_trials(py::module_& module);
 void bind_advice(py::module_& module);
 void bind_studies(py::module_& module);

@@ -134,24 +134,6 @@ py::object trace(const Backend& backend, const Workload& workload, std::size_t i
   return py::make_tuple(slices, timeline->complete);
 }
 
-/// `origins` replace the basis and source of those figures, and `errors` the device's own.
-Handle derive_device(const std::string& base, const std::string& name,
-                     const std::map<std::string, double>& changes,
-                     const std::map<std::string, std::pair<std::string, std::string>>& origins,
-                     const py::object& errors) {
-  const DeviceEntry& entry = find_entry(base);
-  Device device = derive(entry.device, name, changes);
-  for (Figure& figure : device.figures) {
-    if (const auto origin = origins.find(figure.key); origin != origins.end()) {
-      figure.basis = parse_name<Basis>("basis", origin->second.first);
-      figure.source = origin->second.second;
-    }
-  }
-  if (!errors.is_none())
-    device.errors = from_python<std::vector<ValidatedError>>(errors, "calibration.errors");
-  return entry.open(std::move(device));
-}
-
 WorkloadRunner make_runner(const Handle& backend, const std::optional<std::string>& dtype,
                            std::optional<int> precision, std::string_view cache, std::string impl,
                            int threads, bool check, std::optional<double> tdp_w, double budget_s,
@@ -212,10 +194,7 @@ void bind_devices(py::module_& module) {
   module.def("open_device", [](const std::string& name) {
     return unlocked([&] { return Handle(open_device(name)); });  // A GPU's driver starts slowly.
   });
-  module.def("derive_device", derive_device, "base"_a, "name"_a, "changes"_a, "origins"_a,
-             "errors"_a);
   module.def("cache_name", [](std::string_view text) { return to_text(parse_cache(text)); });
-  module.def("describes_speed", describes_speed);
   module.def("awkward_layers", [] {
     py::list texts;
     for (const Layer& layer : awkward_layers()) texts.append(to_text(layer));

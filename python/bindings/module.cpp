@@ -19,6 +19,7 @@ PYBIND11_MODULE(_core, module) {
   });
   bindings::bind_workloads(module);
   bindings::bind_devices(module);
+  bindings::bind_device_files(module);
   bindings::bind_analysis(module);
   bindings::bind_trials(module);
   bindings::bind_advice(module);

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ridgebench.accuracy import calibrate, validate
     from ridgebench.advice import recommend
     from ridgebench.api.ceilings import ceilings
+    from ridgebench.api.devices import device_toml, devices
     from ridgebench.api.figures import figure, figure_names
     from ridgebench.api.frames import to_dataframe
     from ridgebench.api.monitoring.changes import changes
@@ -37,7 +38,6 @@ if TYPE_CHECKING:
     from ridgebench.api.studies import claims, reproduce
     from ridgebench.api.sweeps import sweep
     from ridgebench.api.verify import verify
-    from ridgebench.engine.devices import device_toml, devices
     from ridgebench.engine.workloads import describe
     from ridgebench.readers.results_file import load
 
@@ -82,7 +82,7 @@ __all__ = [
 _HOMES = {
     "api.ceilings": ("ceilings",),
     "_core": ("InputError", "__version__"),
-    "engine.devices": ("device_toml", "devices"),
+    "api.devices": ("device_toml", "devices"),
     "api.figures": ("figure", "figure_names"),
     "api.frames": ("to_dataframe",),
     "api.report": ("report",),

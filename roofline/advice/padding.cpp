@@ -8,18 +8,13 @@ namespace {
 /// The narrowest tile that GPU libraries use on tensor cores.
 constexpr Count kGpuTile = 64;
 
-Array array(double rows, double columns, const std::string& noun) {
-  const auto side = [](double value) { return static_cast<Count>(std::clamp(value, 1.0, 1e6)); };
-  return {side(columns), noun, concat(side(rows), 'x', side(columns), ' ', noun)};
-}
-
 }  // namespace
 
 std::optional<Array> array_of(const Device& device) {
-  if (const auto side = device.find("array_side")) return array(*side, *side, "array");
-  if (const auto side = device.find("cube_side")) return array(*side, *side, "cube");
-  if (const auto columns = device.find("array_columns"))
-    return array(device.find("array_rows").value_or(*columns), *columns, "array");
+  if (const auto& unit = device.matrix_unit) {
+    return Array{std::max<Count>(unit->columns, 1), unit->name,
+                 concat(unit->rows, 'x', unit->columns, ' ', unit->name)};
+  }
   if (device.chip == Chip::gpu) return Array{kGpuTile, "tile", "tiles"};
   return std::nullopt;
 }

@@ -70,6 +70,7 @@ def build(folder: Path, carried: Path | None, options: list[str], deadline: floa
     if shutil.which("cmake") is None:
         raise CheckError("cmake is not on the PATH")
     settings = {
+        "RIDGEBENCH_GPU_WORKER_ONLY": "ON",
         "RIDGEBENCH_ONEDNN": "OFF",
         "CMAKE_PREFIX_PATH": ";".join(map(str, _pip_libraries())),
     }

@@ -11,20 +11,21 @@ namespace {
 
 /// Runs gemms at half of its peak, in f16 alone.
 struct Accelerator final : Backend {
-  explicit Accelerator(std::map<std::string, double> figures) : Backend(with(std::move(figures))) {}
+  explicit Accelerator(std::map<std::string, double> parameters)
+      : Backend(with(std::move(parameters))) {}
 
-  static Device with(std::map<std::string, double> figures) {
+  static Device with(std::map<std::string, double> parameters) {
     Device device{.name = "chip",
                   .description = {},
                   .provenance = Provenance::emulated,
                   .native_dtype = DType::f16,
                   .errors = {{DType::f16, "gemm", 0.07, 100, {}}}};
-    figures.insert({{"process_nm", 7},
-                    {"dram_pj_per_byte", 40},
-                    {"host_gflop_s", 1},
-                    {"host_memory_gb_s", 1}});
-    for (const auto& [key, value] : figures)
-      device.figures.push_back({key, value, Basis::user, {}});
+    parameters.insert({{"process_nm", 7},
+                       {"dram_pj_per_byte", 40},
+                       {"host_gflop_s", 1},
+                       {"host_memory_gb_s", 1}});
+    for (const auto& [key, value] : parameters)
+      device.parameters.push_back({key, value, Basis::user, {}});
     return device;
   }
 
@@ -47,9 +48,9 @@ struct Accelerator final : Backend {
 
 constexpr auto kGemm = "gemm:m=100,n=100,k=100";
 
-Record predicted(const char* layer, const std::map<std::string, double>& figures,
+Record predicted(const char* layer, const std::map<std::string, double>& parameters,
                  const RunOptions& options = {}) {
-  return Runner(std::make_shared<Accelerator>(figures), options)
+  return Runner(std::make_shared<Accelerator>(parameters), options)
       .run(single_layer(parse_layer(layer)), 0)
       .at(0);
 }

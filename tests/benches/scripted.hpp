@@ -18,8 +18,9 @@ inline Probe steady_probe(Probe::Kind kind, const char* roof, double work, doubl
 /// A real device with a gauge, whose launchers give right answers on a clock of their own.
 class Scripted final : public Backend {
  public:
-  explicit Scripted(std::vector<Figure> figures = {})
-      : Backend({.name = "scripted", .description = "a test's", .figures = std::move(figures)}) {
+  explicit Scripted(std::vector<Parameter> parameters = {})
+      : Backend(
+            {.name = "scripted", .description = "a test's", .parameters = std::move(parameters)}) {
     roof_probes[1].gauge = true;
   }
 

@@ -17,15 +17,16 @@ const Roofs kRatedRoofs{
 /// A second at half of the peak: 36 W of MACs at 7 nm, and 4 W of DRAM.
 const Load kBusy{{.macs = 50e12, .dram_bytes = 1e11}, DType::f16, {1}};
 
-Device device_of(const std::map<std::string, double>& figures, Chip chip = Chip::gpu) {
+Device device_of(const std::map<std::string, double>& parameters, Chip chip = Chip::gpu) {
   Device device{.name = "chip", .description = {}, .chip = chip};
-  for (const auto& [key, value] : figures) device.figures.push_back({key, value, Basis::user, {}});
+  for (const auto& [key, value] : parameters)
+    device.parameters.push_back({key, value, Basis::user, {}});
   return device;
 }
 
-EnergyModel model_of(std::map<std::string, double> figures, Chip chip = Chip::gpu) {
-  figures.insert({{"process_nm", 7}, {"dram_pj_per_byte", 40}});
-  return {device_of(figures, chip), kRatedRoofs, kBusy};
+EnergyModel model_of(std::map<std::string, double> parameters, Chip chip = Chip::gpu) {
+  parameters.insert({{"process_nm", 7}, {"dram_pj_per_byte", 40}});
+  return {device_of(parameters, chip), kRatedRoofs, kBusy};
 }
 
 TEST(Energy, PricesEachPartAtThePublishedConstants) {
@@ -113,12 +114,12 @@ TEST(Energy, AGivenTdpReplacesTheModel) {
   EXPECT_TRUE(record.notes.empty() && record.details.empty() && !record.idle_w);
 }
 
-std::optional<double> host_time(const char* text, std::map<std::string, double> figures) {
-  figures.insert({{"host_gflop_s", 100}, {"host_memory_gb_s", 10}});
+std::optional<double> host_time(const char* text, std::map<std::string, double> parameters) {
+  parameters.insert({{"host_gflop_s", 100}, {"host_memory_gb_s", 10}});
   const Layer layer = parse_layer(text);
   Record record;
   describe_layer(record, layer);
-  price_on_host(record, layer, device_of(figures));
+  price_on_host(record, layer, device_of(parameters));
   return record.host_time_s;
 }
 

@@ -24,7 +24,7 @@ Device described(Device device, const Gpu& gpu, const PowerMeter& meter) {
   device.year = year_of(gpu.capability);
   // The chips x.0 up to 10.0 are sold for nothing else; the others go into any kind of machine.
   if (gpu.capability % 10 == 0 && gpu.capability <= 100) device.device_class = "datacenter";
-  device.figures = {
+  device.parameters = {
       {"clock_mhz", gpu.clock_hz / 1e6, Basis::reported, kSource},
       {"sms", real(gpu.sms), Basis::reported, kSource},
       {"l2_mib", real(gpu.l2_bytes) / kMiB, Basis::reported, kSource},
@@ -33,7 +33,7 @@ Device described(Device device, const Gpu& gpu, const PowerMeter& meter) {
        "2 x the memory clock x the bus width"},
   };
   if (const auto watts = meter.limit_watts()) {
-    device.figures.push_back({"tdp_w", *watts, Basis::reported, "NVML's enforced power limit"});
+    device.parameters.push_back({"tdp_w", *watts, Basis::reported, "NVML's enforced power limit"});
   }
   return device;
 }

@@ -22,7 +22,7 @@ class ProgramError : public std::runtime_error {
 struct BufferSpec {
   std::string name;
   Count bytes = 0;
-  std::string key;  ///< The device figure that sizes it, for messages.
+  std::string key;  ///< The device parameter that sizes it, for messages.
 };
 
 /// One core. A dispatcher walks the program and deals instructions to the units, each of which

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from ridgebench import _core
 from ridgebench._core import InputError, unknown_name
@@ -17,8 +17,9 @@ from ridgebench.accuracy.validation import chosen_device, compare, header
 from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder, write_atomically
-from ridgebench.engine.devices import recipe_of
-from ridgebench.schema.device_spec import Calibration, Recipe
+from ridgebench.engine.devices import spec_of
+from ridgebench.reports.device_file import device_file
+from ridgebench.schema.device_spec import CalibratedError, Calibration, DeviceSpec
 
 _MOST_FIGURES = 10
 
@@ -41,7 +42,7 @@ def _limits(figure: Json, text: str) -> tuple[float, float]:
     return least, most
 
 
-def _is_whole(recipe: Recipe, figure: Json) -> bool:
+def _is_whole(recipe: DeviceSpec, figure: Json) -> bool:
     """Only its back end knows that a figure counts something, and says so by refusing a part."""
     try:
         recipe.changed({figure["key"]: figure["value"] + 0.5}).open()
@@ -50,7 +51,9 @@ def _is_whole(recipe: Recipe, figure: Json) -> bool:
     return False
 
 
-def _parameters(recipe: Recipe, device: Json, fit: str | Iterable[str] | None) -> list[Parameter]:
+def _parameters(
+    recipe: DeviceSpec, device: Json, fit: str | Iterable[str] | None
+) -> list[Parameter]:
     figures = {figure["key"]: figure for figure in device["figures"]}
     wanted = {key: "" for key, figure in figures.items() if figure["range"]}
     if fit is not None:
@@ -73,7 +76,7 @@ def _parameters(recipe: Recipe, device: Json, fit: str | Iterable[str] | None) -
     return parameters
 
 
-def _errors(recipe: Recipe, cases: list[Case], harness: bool | str) -> Vector | None:
+def _errors(recipe: DeviceSpec, cases: list[Case], harness: bool | str) -> Vector | None:
     try:
         answers = predict(recipe.open(), cases)
     except InputError:
@@ -104,7 +107,7 @@ def _calibration(validation: Json, fitted: dict[str, float]) -> Calibration:
     ]
     if terms := validation["harness"]:
         source += f", with a harness for {' and '.join(each['dtype'] for each in terms)}"
-    return Calibration(source, fitted, errors)
+    return Calibration(source, fitted, [CalibratedError(**each) for each in errors])
 
 
 @checked
@@ -145,7 +148,7 @@ def calibrate(
     """
     path = Path(timings)
     text, backend = chosen_device(path, device)
-    base, described = recipe_of(text), backend.describe()
+    base, described = spec_of(text), backend.describe()
     parameters = _parameters(base, described, fit)
     positive("the number of evaluations", evaluations)
     choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
@@ -196,7 +199,7 @@ def calibrate(
     document = compare(recipe.open(), cases, path, harness=harness)
     earlier = base.calibration.fitted if base.calibration else {}
     recipe = recipe.calibrated(_calibration(document, earlier | fitted))
-    toml = recipe.to_toml(every_figure=False, named=target is None or name != target.stem)
+    toml = device_file(recipe, every_parameter=False, named=target is None or name != target.stem)
     if target:
         write_atomically(target, toml)
     return (

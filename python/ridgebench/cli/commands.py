@@ -152,6 +152,9 @@ def describe(
 def devices(
     device: Annotated[str | None, _ONE_DEVICE] = None,
     toml: Annotated[bool, typer.Option("--toml", help="Print it as a file to edit.")] = False,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="With --toml: as a whole chip, with no base.")
+    ] = False,
     as_json: opt.AsJson = False,
 ) -> None:
     """What is available here, and why the rest is not."""
@@ -159,14 +162,14 @@ def devices(
     from ridgebench.schema.codec import decode
     from ridgebench.schema.devices import DeviceList
 
-    if not toml:
+    if not toml and not whole:
         document = decode(ridgebench.devices(device), DeviceList)
         present(document, as_json, listings.device_details if device else listings.devices)
         warn(document.warnings)
     elif device is None or as_json:
         raise ridgebench.InputError("--toml takes one device's name, and no --json")
     else:
-        print(ridgebench.device_toml(device), end="")
+        print(ridgebench.device_toml(device, whole=whole), end="")
 
 
 def ceilings(

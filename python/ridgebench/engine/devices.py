@@ -1,15 +1,14 @@
-"""From what a user names to back ends, and the `devices` verb."""
+"""Opens the devices that a user names: built-in ones and files."""
 
-import os
 from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
-from ridgebench.base.arguments import Json, Source, Sources, texts_of
-from ridgebench.base.checked import checked
+from ridgebench.base.arguments import Sources, texts_of
 from ridgebench.readers import read_device
 from ridgebench.readers.text import is_file, naming
-from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.device_spec import DeviceSpec
+from ridgebench.schema.devices import Device
 
 DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 """One of every kind. A real one that is unavailable is left out, with a warning."""
@@ -20,8 +19,8 @@ def _is_file(text: str) -> bool:
     return "/" in text or Path(text).suffix[1:].isalpha()
 
 
-def recipe_of(text: str) -> Recipe:
-    return read_device(Path(text)) if _is_file(text) else Recipe(text, text)
+def spec_of(text: str) -> DeviceSpec:
+    return read_device(Path(text)) if _is_file(text) else DeviceSpec(name=text, base=text)
 
 
 def open_device(text: str) -> Backend:
@@ -30,13 +29,13 @@ def open_device(text: str) -> Backend:
             return _core.open_device(text)
         except InputError as error:
             raise InputError(f"{error}. {_OWN_DEVICE}") from None
-    recipe = recipe_of(text)
+    spec = spec_of(text)
     with naming(text):
-        if recipe.name in _core.device_names():
+        if spec.name in _core.device_names():
             raise InputError(
-                f"'{recipe.name}' is a built-in device's name; give this one its own `name`"
+                f"'{spec.name}' is a built-in device's name; give this one its own `name`"
             )
-        return recipe.open()
+        return spec.open()
 
 
 def device_texts(device: Sources) -> list[str]:
@@ -62,10 +61,11 @@ def file_warnings(device: Sources) -> list[str]:
     """What device files ask for and do not get."""
     warnings = []
     for text in filter(_is_file, device_texts(device)):
-        recipe = recipe_of(text)
-        warnings += [f"{text}: {warning}" for warning in recipe.warnings]
-        if recipe.outdated:
-            warnings.append(f"{text}: it has changed since calibration, so its errors have lapsed")
+        spec = spec_of(text)
+        warnings += [f"{text}: {warning}" for warning in spec.warnings]
+        with naming(text):
+            if spec.outdated:
+                warnings.append(f"{text}: edited since calibration; run `calibrate` again")
     return warnings
 
 
@@ -73,47 +73,8 @@ def default_devices() -> tuple[list[Backend], list[str]]:
     """Those that are available, and a warning for each that is not."""
     backends, warnings = [], []
     for backend in open_devices(DEFAULT_DEVICES):
-        if reason := backend.describe()["reason"]:
+        if reason := Device.of(backend).reason:
             warnings.append(f"{backend.name} is left out: {reason}")
         else:
             backends.append(backend)
     return backends, warnings
-
-
-@checked
-def devices(device: Sources | None = None) -> Json:
-    """Devices with their figures and sources, and whether each is available here.
-
-    Args:
-        device: Names or device files, as for `run`. By default, every built-in device.
-
-    Returns:
-        `devices`, each a `Device`, and the `warnings` of device files.
-
-    Raises:
-        InputError: A name is unknown, or a file is bad.
-
-    Example:
-        [each["name"] for each in devices()["devices"] if each["available"]]
-    """
-    names = _core.device_names() if device is None else device
-    described = [backend.describe() for backend in open_devices(names)]
-    return {"devices": described, "warnings": file_warnings(names)}
-
-
-@checked
-def device_toml(device: Source) -> str:
-    """The text of a device file to edit, with every figure and its source.
-
-    Args:
-        device: One name or device file.
-
-    Raises:
-        InputError: The name is unknown, the file is bad, or the device is a real one.
-
-    Example:
-        Path("mine.toml").write_text(device_toml("tpu-v1"))
-    """
-    text = os.fspath(device)
-    open_device(text)
-    return recipe_of(text).to_toml(every_figure=True)

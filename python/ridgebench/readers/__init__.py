@@ -10,7 +10,7 @@ from ridgebench.readers.layer_list import has_layers, read_layer_list
 from ridgebench.readers.scalesim_config import read_scalesim_config
 from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topology
 from ridgebench.readers.text import naming, plain, read_text, real_path
-from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.device_spec import DeviceSpec
 
 __all__ = ["Choices", "read_device", "read_workload"]
 
@@ -56,7 +56,7 @@ def read_workload(path: Path, choices: Choices) -> Workload:
     return workload
 
 
-def read_device(path: Path) -> Recipe:
+def read_device(path: Path) -> DeviceSpec:
     if path.suffix.lower() == ".cfg":
         return read_scalesim_config(path)
     if path.suffix.lower() != ".toml":

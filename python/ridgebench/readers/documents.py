@@ -68,7 +68,10 @@ def _not_toml(path: Path, text: str, error: ValueError) -> InputError:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path, SETTINGS_BYTES)
+    return parse_toml(read_text(path, SETTINGS_BYTES), path)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     if _DEEP_KEY.search(text):
         raise NESTING.passed(path)
     try:

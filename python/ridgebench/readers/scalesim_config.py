@@ -7,10 +7,10 @@ from pathlib import Path
 from ridgebench._core import InputError, device_names
 from ridgebench.base.limits import SETTINGS_BYTES
 from ridgebench.readers.text import naming, plain, read_text
-from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.device_spec import DeviceSpec, ParameterSpec
 
 _SECTION = "architecture_presets"
-_FIGURES = {
+_PARAMETERS = {
     "ArrayHeight": "array_rows",
     "ArrayWidth": "array_columns",
     "IfmapSramSzkB": "input_sram_kib",
@@ -22,7 +22,7 @@ _UNUSED = (
     *("IfmapOffset", "FilterOffset", "OfmapOffset", "ReadRequestBuffer", "WriteRequestBuffer"),
     *("MemoryBanks", "OnChipMemoryBanks", "OnChipMemoryBankPorts"),
 )
-_KNOWN = (*_FIGURES, "Dataflow", *_UNUSED)
+_KNOWN = (*_PARAMETERS, "Dataflow", *_UNUSED)
 _MOST = 10**6
 
 
@@ -62,7 +62,7 @@ def _size(key: str, value: str) -> float:
     return size
 
 
-def _recipe(path: Path, sections: dict[str, dict[str, str]]) -> Recipe:
+def _spec(path: Path, sections: dict[str, dict[str, str]]) -> DeviceSpec:
     if _SECTION not in sections:
         raise InputError(f"it has no [{_SECTION}], which gives ArrayHeight and ArrayWidth")
     # The first version left the unit out of the SRAMs' keys.
@@ -71,12 +71,12 @@ def _recipe(path: Path, sections: dict[str, dict[str, str]]) -> Recipe:
     user = _choice("InterfaceBandwidth", mode, ("calc", "user")) == "user"
     spelling = {key.lower(): key for key in _KNOWN}
     strange = [key for key in given if key not in spelling]
-    for key in (*_FIGURES, "Dataflow"):
+    for key in (*_PARAMETERS, "Dataflow"):
         if key.lower() not in given and (key != "Bandwidth" or user):
             hint = f"; it has '{strange[0]}', which is unknown" if strange else ""
             raise InputError(f"'{key}' is missing from [{_SECTION}]{hint}")
     dataflow = _choice("Dataflow", given["dataflow"], ("ws", "os", "is"))
-    keys = [key for key in _FIGURES if key.lower() in given]
+    keys = [key for key in _PARAMETERS if key.lower() in given]
 
     warnings = [f"'{key}' is unknown, and is ignored" for key in strange]
     if user:
@@ -84,16 +84,20 @@ def _recipe(path: Path, sections: dict[str, dict[str, str]]) -> Recipe:
     sparse = sections.get("sparsity", {}).get("sparsitysupport", "false")
     if _choice("SparsitySupport", sparse, ("true", "false")) == "true":
         warnings.append("SparsitySupport is ignored: layers are counted as dense")
-    return Recipe(
+    return DeviceSpec(
         base=f"systolic-{dataflow}",
         name=path.name if path.stem in device_names() else path.stem,
-        changes={_FIGURES[key]: _size(key, given[key.lower()]) for key in keys},
-        sources={_FIGURES[key]: f"{key} in {path.name}" for key in keys},
-        warnings=tuple(warnings),
+        parameters=[
+            ParameterSpec(
+                _PARAMETERS[key], _size(key, given[key.lower()]), source=f"{key} in {path.name}"
+            )
+            for key in keys
+        ],
+        warnings=warnings,
     )
 
 
-def read_scalesim_config(path: Path) -> Recipe:
+def read_scalesim_config(path: Path) -> DeviceSpec:
     sections = _sections(path)
     with naming(path):
-        return _recipe(path, sections)
+        return _spec(path, sections)

@@ -1,103 +1,113 @@
-"""A device as a file gives it: a built-in base, other figures, and what calibration found."""
+"""What a device file says. The types mirror backends/device_spec.hpp, whose reader fills them."""
 
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ridgebench import _core
-from ridgebench.base.arguments import Json
+from ridgebench.schema.devices import Basis, Parameter
+
+Setting = bool | int | str | list[str]
 
 
-@dataclass(frozen=True)
-class Calibration:
+class ParameterSpec(Struct, frozen=True):
+    """A parameter as a file gives it. Its family, or its base, supplies what is left out."""
+
+    key: str
+    value: float
+    basis: Basis = "user"
+    source: str | None = None
+    range: list[float] | None = None
+
+
+class CalibratedError(Struct, frozen=True, omit_defaults=True):
+    dtype: str
+    kind: str
+    error: float
+    rows: int
+    source: str = ""
+    """Left out where it is the calibration's."""
+
+
+class Calibration(Struct, frozen=True):
     source: str
     fitted: dict[str, float]
-    errors: list[Json]
+    errors: list[CalibratedError]
     checksum: str = ""
-    """Of the errors and of the figures that earned them."""
+    """Covers the errors, and all that describes the chip's speed."""
 
 
-@dataclass(frozen=True)
-class Recipe:
-    base: str
+class ParameterRule(Struct):
+    """What a family declares about one of its parameters."""
+
+    key: str
+    meaning: str
+    kind: Literal["positive", "count", "share"]
+    range: list[float]
+
+
+class ResolvedChip(Struct):
+    """A spec that is completed from its base and its family's defaults."""
+
+    family: str
+    settings: dict[str, Setting]
+    parameters: list[Parameter]
+    rules: list[ParameterRule]
+
+
+class DeviceSpec(Struct, frozen=True, kw_only=True):
+    """A whole chip of a `family`, or changes to the built-in device `base`."""
+
     name: str
-    changes: dict[str, float] = field(default_factory=dict)
-    sources: dict[str, str] = field(default_factory=dict)
+    base: str | None = None
+    family: str | None = None
+    settings: dict[str, Setting] = {}
+    parameters: list[ParameterSpec] = []
     calibration: Calibration | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: list[str] = []
+    """What the file asks for and does not get."""
 
-    def changed(self, figures: Mapping[str, float]) -> Self:
-        sources = {key: text for key, text in self.sources.items() if key not in figures}
-        return replace(self, changes=self.changes | dict(figures), sources=sources)
+    @property
+    def changes(self) -> dict[str, float]:
+        """The values that it gives itself."""
+        return {parameter.key: parameter.value for parameter in self.parameters}
+
+    def changed(self, values: Mapping[str, float]) -> Self:
+        own = {parameter.key: parameter for parameter in self.parameters}
+        for key, value in values.items():
+            bounds = own[key].range if key in own else None
+            own[key] = ParameterSpec(key, float(value), range=bounds)
+        return replace(self, parameters=list(own.values()))
 
     def calibrated(self, calibration: Calibration) -> Self:
-        sealed = replace(calibration, checksum=self._checksum(calibration.errors))
+        sealed = replace(calibration, checksum=self.checksum(calibration.errors))
         return replace(self, calibration=sealed)
 
-    def _checksum(self, errors: list[Json]) -> str:
-        figures = _core.open_device(self.base).describe()["figures"]
-        values = {figure["key"]: figure["value"] for figure in figures} | self.changes
-        speed = {key: float(value) for key, value in values.items() if _core.describes_speed(key)}
-        text = json.dumps([self.base, speed, errors], sort_keys=True, default=str)
-        return f"{zlib.crc32(text.encode()):08x}"
+    def checksum(self, errors: list[CalibratedError]) -> str:
+        chip = self.resolve()
+        facts = {} if self.base else chip.settings
+        values = facts | {parameter.key: parameter.value for parameter in chip.parameters}
+        speed = {key: value for key, value in values.items() if _core.describes_speed(key)}
+        # Stored files hold the checksum of exactly this text.
+        covered = [self.base or self.family, speed, msgspec.to_builtins(errors)]
+        return f"{zlib.crc32(json.dumps(covered, sort_keys=True).encode()):08x}"
 
     @property
     def outdated(self) -> bool:
-        """Whether the figures are no longer those that were calibrated."""
+        """Whether it was edited after calibration, so that its errors no longer hold."""
         known = self.calibration
-        return known is not None and known.checksum != self._checksum(known.errors)
+        return known is not None and known.checksum != self.checksum(known.errors)
+
+    def resolve(self) -> ResolvedChip:
+        return msgspec.convert(_core.resolve_device_spec(msgspec.to_builtins(self)), ResolvedChip)
 
     def open(self) -> _core.Backend:
-        origins = {key: ("user", source) for key, source in self.sources.items()}
-        errors = None
-        if known := self.calibration:
-            origins |= {
-                key: ("fitted", known.source)
-                for key, value in known.fitted.items()
-                if self.changes.get(key) == value
-            }
-            if not self.outdated:
-                errors = [error | {"source": known.source} for error in known.errors]
-        return _core.derive_device(self.base, self.name, self.changes, origins, errors)
-
-    def to_toml(self, *, every_figure: bool, named: bool = False) -> str:
-        device = self.open().describe()
-        name = (
-            f"name = {_value(self.name)}" if named else '# name = "..."  (by default, the file\'s)'
-        )
-        lines = [f"base = {_value(self.base)}", name, ""]
-        lines += [
-            f"{figure['key']} = {_value(figure['value']).removesuffix('.0')}  # {_remark(figure)}"
-            for figure in device["figures"]
-            if every_figure or figure["key"] in self.changes
-        ]
-        if known := self.calibration:
-            lines += [
-                "",
-                "# The errors on the rows set aside. They lapse if a figure of speed is changed.",
-                "[calibration]",
-                f"source = {_value(known.source)}",
-                f"fitted = {_value(known.fitted)}",
-                "errors = [",
-                *(f"  {_value(error)}," for error in known.errors),
-                "]",
-                f"checksum = {_value(known.checksum)}",
-            ]
-        return "\n".join(lines) + "\n"
-
-
-def _value(value: object) -> str:
-    """As TOML; a number reads back exactly."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_value(each)}" for key, each in value.items()) + " }"
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-    return repr(value)
-
-
-def _remark(figure: Json) -> str:
-    limits = " ({:g} to {:g})".format(*figure["range"]) if figure["range"] else ""
-    source = "".join(c if c.isprintable() else " " for c in figure["source"])
-    return f"{figure['basis']}{limits}: {source}"
+        spec = self
+        if self.calibration and self.outdated:
+            spec = replace(self, calibration=replace(self.calibration, errors=[]))
+        return _core.open_device_spec(msgspec.to_builtins(spec))

@@ -42,6 +42,13 @@ class MatrixUnit(Struct):
     name: str
 
 
+_STORED_MATRIX_UNITS = (
+    ("array_side", "array_side", "array"),
+    ("cube_side", "cube_side", "cube"),
+    ("array_rows", "array_columns", "array"),
+)
+
+
 class Device(Extensible, kw_only=True):
     name: str
     description: str = ""
@@ -69,6 +76,14 @@ class Device(Extensible, kw_only=True):
     readings: list[Reading] | UnsetType = UNSET
     links: list[Link] | UnsetType = UNSET
     curves: list[Curve] | UnsetType = UNSET
+
+    def __post_init__(self) -> None:
+        """Results that were stored before `family` was declared name no matrix unit either."""
+        if self.family is None and self.matrix_unit is None:
+            values = self.values()
+            for rows, columns, name in _STORED_MATRIX_UNITS:
+                if 1 <= values.get(rows, 0) <= 1e6 and 1 <= values.get(columns, 0) <= 1e6:
+                    self.matrix_unit = MatrixUnit(int(values[rows]), int(values[columns]), name)
 
     @staticmethod
     def of(backend: Backend) -> "Device":

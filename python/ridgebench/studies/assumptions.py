@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ridgebench._core import InputError, unknown_name
 from ridgebench.base.arguments import checked_watts, positive
-from ridgebench.engine.devices import recipe_of
+from ridgebench.engine.devices import spec_of
 
 BATCH = "batch"
 """The one key of --assume that is no parameter of a chip."""
@@ -90,7 +90,7 @@ def assumptions_of(
 
     `others` names the user's devices that have no role.
     """
-    names = {role: recipe_of(swaps.get(role, role)).name for role in roles}
+    names = {role: spec_of(swaps.get(role, role)).name for role in roles}
     names |= {
         name: name for name in (*names.values(), *others) if name not in swaps or name in others
     }

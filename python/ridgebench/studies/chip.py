@@ -9,7 +9,7 @@ import msgspec
 
 from ridgebench._core import Backend, InputError
 from ridgebench.schema.ceilings import Curve, Roofs
-from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.devices import Device
 from ridgebench.studies.runner import DeviceRunner, NamedWorkload, RunSettings, StudyWorkload
 from ridgebench.studies.workload_run import CannotRunError, WorkloadRun
@@ -17,7 +17,7 @@ from ridgebench.studies.workload_run import CannotRunError, WorkloadRun
 
 @dataclass(eq=False)
 class StudyChip:
-    spec: Recipe
+    spec: DeviceSpec
     backend: Backend
     tdp_w: float | None = None
     """From --tdp."""

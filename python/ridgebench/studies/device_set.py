@@ -6,7 +6,7 @@ from dataclasses import replace
 from ridgebench import _core
 from ridgebench._core import InputError
 from ridgebench.base.arguments import Progress
-from ridgebench.engine.devices import file_warnings, open_device, recipe_of
+from ridgebench.engine.devices import file_warnings, open_device, spec_of
 from ridgebench.readers.text import naming
 from ridgebench.schema.devices import Device
 from ridgebench.schema.study import MEASURING, Assumption
@@ -15,7 +15,7 @@ from ridgebench.studies.chip import StudyChip
 
 
 def _unchanged(text: str) -> StudyChip:
-    return StudyChip(recipe_of(text), open_device(text))
+    return StudyChip(spec_of(text), open_device(text))
 
 
 class DeviceSet:
@@ -54,7 +54,7 @@ class DeviceSet:
                     f"{text}: another device is named '{backend.name}'; set its `name`"
                 )
             watts = self.assumed.watts.get(backend.name)
-            chip = StudyChip(recipe_of(text), backend, watts, self.assumed.batch, self._announce)
+            chip = StudyChip(spec_of(text), backend, watts, self.assumed.batch, self._announce)
             self._opened[text] = self._as_assumed(chip)
             self.warnings += file_warnings(text)
         return self._opened[text]

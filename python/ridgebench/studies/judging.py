@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ridgebench._core import InputError, unknown_name
 from ridgebench.base.arguments import Progress, matcher
 from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
-from ridgebench.engine.devices import recipe_of
+from ridgebench.engine.devices import spec_of
 from ridgebench.engine.merge import with_tdp
 from ridgebench.schema.claims import ClaimsStudy
 from ridgebench.schema.context import Context
@@ -44,7 +44,7 @@ def _swaps_and_own(devices: list[str], *, stored: bool) -> tuple[dict[str, str],
     """
     swaps, own = split_swaps(devices, _ROLES)
     for text in own:
-        if (base := recipe_of(text).base) in _ROLES and base not in own:
+        if (base := spec_of(text).base) in _ROLES and base not in own:
             swaps.setdefault(base, text)
     alone = len(own) == 1 and not stored and own[0] in swaps.values()
     return {role: text for role, text in swaps.items() if role != text}, [] if alone else own
@@ -86,7 +86,7 @@ class ClaimsRequest:
         results = self._stored.results
         self._stored_names = [device.name for device in results.devices] if results else []
         swaps, self._own = _swaps_and_own(options.device, stored=results is not None)
-        others = [*self._stored_names, *(recipe_of(text).name for text in self._own)]
+        others = [*self._stored_names, *(spec_of(text).name for text in self._own)]
         assumed = assumptions_of(options, _ROLES, swaps, others)
         if fixed := [name for name in self._stored_names if name in assumed.parameters]:
             raise InputError(

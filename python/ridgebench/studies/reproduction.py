@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ridgebench._core import InputError, unknown_name
 from ridgebench.base.arguments import Progress, matcher
-from ridgebench.engine.devices import recipe_of
+from ridgebench.engine.devices import spec_of
 from ridgebench.schema.context import Context
 from ridgebench.schema.papers import PaperChip, PapersStudy, PaperSummary
 from ridgebench.studies.assumptions import StudyOptions, assumptions_of, split_swaps
@@ -38,7 +38,7 @@ def _swaps(devices: list[str], roles: list[str]) -> dict[str, str]:
     """A device file without CHIP= takes the role of its base."""
     swaps, rest = split_swaps(devices, roles)
     for text in rest:
-        base = recipe_of(text).base
+        base = spec_of(text).base
         if base not in roles or base in swaps:
             raise InputError(
                 f"--device {text}: say which chip it replaces, as in {roles[0]}={text}; "

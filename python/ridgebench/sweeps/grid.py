@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ridgebench import _core
 from ridgebench.engine.context import machine_name
-from ridgebench.schema.device_spec import Recipe
+from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 
 LAYER_BATCH = "layer_batch"
@@ -66,7 +66,7 @@ class SweepGrid(Struct, frozen=True, kw_only=True):
     """The axes that vary a device parameter."""
     template: LayerTemplate | None
     """Without one, `workload` is an axis."""
-    specs: dict[str, Recipe]
+    specs: dict[str, DeviceSpec]
     measured: list[str]
     """The devices that are real hardware."""
     files: dict[str, WorkloadFile]
@@ -102,7 +102,7 @@ class SweepGrid(Struct, frozen=True, kw_only=True):
             dtype=str(at["dtype"]) if "dtype" in at else None,
         )
 
-    def spec_with(self, device: str, values: tuple[AxisValue, ...]) -> Recipe:
+    def spec_with(self, device: str, values: tuple[AxisValue, ...]) -> DeviceSpec:
         """The device at these values of the `parameter_axes`."""
         pairs = zip(self.parameter_axes, values, strict=True)
         changes = {key: float(value) for axis, value in pairs for key in keys_for(device, axis)}

@@ -11,7 +11,7 @@ from ridgebench import _core
 from ridgebench._core import InputError, unknown_name
 from ridgebench.base.arguments import DTYPES, Sources, checked_watts
 from ridgebench.base.limits import SWEEP_POINTS
-from ridgebench.engine.devices import device_texts, open_devices, recipe_of
+from ridgebench.engine.devices import device_texts, open_devices, spec_of
 from ridgebench.engine.workloads import names_file
 from ridgebench.readers.text import is_file
 from ridgebench.schema.devices import Device
@@ -145,7 +145,7 @@ def build_grid(
         axes=axes if template else axes | {"workload": workloads},
         parameter_axes=list(parameters),
         template=LayerTemplate(kind, sizes) if template else None,
-        specs=dict(zip(names, map(recipe_of, device_texts(device)), strict=True)),
+        specs=dict(zip(names, map(spec_of, device_texts(device)), strict=True)),
         measured=[each.name for each in devices if each.provenance == "measured"],
         files=files,
         options=replace(

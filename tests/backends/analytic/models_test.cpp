@@ -154,18 +154,18 @@ TEST(Models, HaveAtMostTenFiguresToFitAndEachWithinItsRange) {
   for (const char* name : models()) {
     const Device device = open_device(name)->device();
     int open = 0;
-    for (const Figure& figure : device.figures) {
-      SCOPED_TRACE(concat(name, ' ', figure.key));
-      EXPECT_FALSE(figure.source.empty());
-      if (figure.range.empty()) {
-        EXPECT_NE(figure.basis, Basis::fitted);
+    for (const Parameter& parameter : device.parameters) {
+      SCOPED_TRACE(concat(name, ' ', parameter.key));
+      EXPECT_FALSE(parameter.source.empty());
+      if (parameter.range.empty()) {
+        EXPECT_NE(parameter.basis, Basis::fitted);
         continue;
       }
       ++open;
-      EXPECT_GE(figure.value, figure.range.at(0));
-      EXPECT_LE(figure.value, figure.range.at(1));
-      for (const double end : figure.range) {
-        EXPECT_NO_THROW((void)open_device(name, "end", {{figure.key, end}}));
+      EXPECT_GE(parameter.value, parameter.range.at(0));
+      EXPECT_LE(parameter.value, parameter.range.at(1));
+      for (const double end : parameter.range) {
+        EXPECT_NO_THROW((void)open_device(name, "end", {{parameter.key, end}}));
       }
     }
     EXPECT_LE(open, 10) << name;
@@ -215,16 +215,16 @@ TEST(Models, RefuseNonsenseByItsKey) {
 TEST(Models, GiveAFiniteTimeOrNameTheKeyAtTheEndsOfEveryFigure) {
   for (const char* name : {"v100", "h100", "sapphire-rapids"}) {
     const Device device = open_device(name)->device();
-    for (const Figure& figure : device.figures) {
+    for (const Parameter& parameter : device.parameters) {
       for (const double value : {1e-6, 1.0, 1e6}) {
         try {
           for (const char* layer : {"gemm:m=3,n=500,k=70", "eltwise:size=9"}) {
-            const Record record = run(name, layer, {}, {{figure.key, value}});
-            EXPECT_NE(record.status, Status::failed) << figure.key;
-            EXPECT_TRUE(std::isfinite(record.time_s.value_or(0))) << figure.key;
+            const Record record = run(name, layer, {}, {{parameter.key, value}});
+            EXPECT_NE(record.status, Status::failed) << parameter.key;
+            EXPECT_TRUE(std::isfinite(record.time_s.value_or(0))) << parameter.key;
           }
         } catch (const InputError& error) {
-          EXPECT_NE(std::string(error.what()).find(figure.key), std::string::npos);
+          EXPECT_NE(std::string(error.what()).find(parameter.key), std::string::npos);
         }
       }
     }

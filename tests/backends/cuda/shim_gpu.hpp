@@ -1,7 +1,7 @@
 #pragma once
 #include <gtest/gtest.h>
 
-#include "backends/backend.hpp"
+#include "backends/device_entry.hpp"
 #include "benches/verify.hpp"
 #include "controls.hpp"
 

@@ -106,12 +106,12 @@ TEST(Emulators, MoreBandwidthOrALargerBufferNeverSlowsALayer) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
     const auto usual = sample(open_device(name), 20, 10);
-    for (const Figure& figure : device.figures) {
-      const std::string& key = figure.key;
+    for (const Parameter& parameter : device.parameters) {
+      const std::string& key = parameter.key;
       const bool resource = key.ends_with("bandwidth_gb_s") || key.ends_with("_kib") ||
                             (key.ends_with("_mib") && key != "prefetch_limit_mib");
       if (!resource) continue;
-      const auto better = sample(open_device(name, "better", {{key, 3 * figure.value}}), 20, 10);
+      const auto better = sample(open_device(name, "better", {{key, 3 * parameter.value}}), 20, 10);
       for (std::size_t i = 0; i < usual.size(); ++i) {
         if (!usual[i].time_s) continue;
         EXPECT_LE(better[i].time_s.value_or(1e9), usual[i].time_s)
@@ -175,11 +175,12 @@ TEST(Emulators, HaveAtMostTenFiguresToFitEachWithinItsRange) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
     int tunable = 0;
-    for (const Figure& figure : device.figures) {
-      EXPECT_TRUE(figure.basis != Basis::fitted || !figure.range.empty()) << figure.key;
-      if (figure.range.empty()) continue;
+    for (const Parameter& parameter : device.parameters) {
+      EXPECT_TRUE(parameter.basis != Basis::fitted || !parameter.range.empty()) << parameter.key;
+      if (parameter.range.empty()) continue;
       ++tunable;
-      EXPECT_TRUE(figure.range[0] <= figure.value && figure.value <= figure.range[1]) << figure.key;
+      EXPECT_TRUE(parameter.range[0] <= parameter.value && parameter.value <= parameter.range[1])
+          << parameter.key;
     }
     EXPECT_LE(tunable, 10) << name;
   }
@@ -188,8 +189,8 @@ TEST(Emulators, HaveAtMostTenFiguresToFitEachWithinItsRange) {
 TEST(Emulators, ABufferTooSmallForOneTileIsRefusedByItsKey) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
-    for (const Figure& figure : device.figures) {
-      const std::string& key = figure.key;
+    for (const Parameter& parameter : device.parameters) {
+      const std::string& key = parameter.key;
       const bool cache = key == "l2_mib" || key == "prefetch_limit_mib";
       if (cache || !(key.ends_with("_kib") || key.ends_with("_mib"))) continue;
       try {

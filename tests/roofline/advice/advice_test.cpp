@@ -50,7 +50,7 @@ class Bench {
   Question question;
 };
 
-Figure figure(const char* key, double value) { return {key, value, Basis::assumed, {}}; }
+Parameter parameter(const char* key, double value) { return {key, value, Basis::assumed, {}}; }
 
 Estimate drawing(double watts, double idle_w, PowerBasis basis = PowerBasis::metered) {
   return {.dtype = DType::f16,
@@ -98,8 +98,8 @@ TEST(Plan, WhatDoesNotFitGoesToTheHostOrOverThePeerLink) {
   Bench bench(4);
   bench.add("cpu", Chip::cpu, {50, 60, 70, 40});
   // Room for three layers' weights beside an input and an output.
-  bench.add("gpu", Chip::gpu, {1, 1, 1, 1}).device.figures = {figure("memory_gib", 10.5e6 / kGiB),
-                                                              figure("link_bandwidth_gb_s", 10)};
+  bench.add("gpu", Chip::gpu, {1, 1, 1, 1}).device.parameters = {
+      parameter("memory_gib", 10.5e6 / kGiB), parameter("link_bandwidth_gb_s", 10)};
   EXPECT_EQ(bench.ranked().winners, Names{"cpu"});
   EXPECT_EQ(bench.places(), (Names{"gpu", "gpu", "gpu", "cpu"}));
   bench.question.goal.accelerators = 2;
@@ -217,7 +217,8 @@ TEST(Reasons, ComeFromTheRecord) {
   record.cycles = 100;
   record.details = {{"padding_waste", 0.88}, {"stall_cycles_weights", 63}};
   EXPECT_EQ(
-      explain(record, {.name = "tpu", .description = {}, .figures = {figure("array_side", 256)}}),
+      explain(record,
+              {.name = "tpu", .description = {}, .parameters = {parameter("array_side", 256)}}),
       "memory-bound: 2 ops/byte against a ridge of 2706; fills 12% of the 256x256 array; "
       "waits for weights for 63% of its cycles");
 }

@@ -1,0 +1,136 @@
+#include "backends/chip_files.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "backend_folders.hpp"
+#include "chip_texts.hpp"
+
+namespace ridgebench {
+namespace {
+
+const ChipFamily& find_family(const std::string& name) {
+  static const auto families = [] {
+    std::vector<ChipFamily> all;
+    for (const auto list : kFamilyLists) std::ranges::move(list(), std::back_inserter(all));
+    return all;
+  }();
+  std::vector<std::string> known;
+  for (const ChipFamily& family : families) {
+    if (family.name == name) return family;
+    known.push_back(family.name);
+  }
+  throw unknown_name("family", name, known);
+}
+
+const DeviceSpec& find_chip(const std::string& name) {
+  const auto& chips = built_in_chips();
+  const auto found = std::ranges::find(chips, name, &DeviceSpec::name);
+  if (found != chips.end()) return *found;
+  for (const auto list : kRealDeviceLists) {
+    for (const DeviceEntry& real : list()) {
+      if (name.substr(0, name.find(':')) == real.device.name)
+        throw InputError(concat("'", name, "' is real hardware: no device can be derived from it"));
+    }
+  }
+  std::vector<std::string> known(chips.size());
+  std::ranges::transform(chips, known.begin(), &DeviceSpec::name);
+  throw unknown_name("device", name, known);
+}
+
+ResolvedChip resolve_whole(const DeviceSpec& spec) {
+  const ChipFamily& family = find_family(spec.family.value_or(""));
+  ChipReader reader(spec,
+                    {.name = spec.name,
+                     .description = {},
+                     .provenance = family.provenance,
+                     .chip = family.chip,
+                     .family = family.name,
+                     .power_scope = family.power_scope},
+                    find_chip);
+  BackendFactory open = family.read(reader);
+  return {{reader.finish(), std::move(open)}, spec.settings, reader.rules()};
+}
+
+/// Writes the base out as a whole chip, with the spec's changes, and resolves that.
+ResolvedChip resolve_derived(const DeviceSpec& spec, const DeviceSpec& base_spec) {
+  const Device base = resolve(base_spec).entry.device;
+  DeviceSpec whole{.name = spec.name, .family = base.family, .settings = base_spec.settings};
+  whole.settings["description"] = concat("Derived from ", base.name, ": ", base.description);
+  for (const Parameter& old : base.parameters)
+    whole.parameters.push_back({old.key, old.value, old.basis, old.source, old.range});
+
+  bool same_speed = true;
+  for (ParameterSpec change : spec.parameters) {
+    const auto old = std::ranges::find(whole.parameters, change.key, &ParameterSpec::key);
+    const bool added = old == whole.parameters.end();
+    const bool same = !added && change.value == old->value;
+    same_speed = same_speed && (same || !describes_speed(change.key));
+    if (!change.source && same) {
+      change.basis = old->basis;
+      change.source = old->source;
+    } else if (!change.source) {
+      change.source = concat(base.name, " has ", added ? "none" : concat(old->value));
+    }
+    if (!added && !change.range) change.range = old->range;
+    (added ? whole.parameters.emplace_back() : *old) = std::move(change);
+  }
+
+  // Reading a setting first gives the better message for a misspelt key, or for a quoted number.
+  for (const auto& [key, value] : spec.settings) whole.settings[key] = value;
+  ResolvedChip chip = resolve_whole(whole);
+  if (!spec.settings.empty()) {
+    throw InputError(concat("'", spec.settings.begin()->first,
+                            "' cannot be changed in a file with a 'base'; start from `ridgebench "
+                            "devices ",
+                            base.name, " --toml --whole`"));
+  }
+  if (same_speed) chip.entry.device.errors = base.errors;
+  return chip;
+}
+
+void apply_calibration(const Calibration& calibration, Device& device) {
+  for (Parameter& parameter : device.parameters) {
+    const auto fitted = calibration.fitted.find(parameter.key);
+    if (fitted != calibration.fitted.end() && fitted->second == parameter.value) {
+      parameter.basis = Basis::fitted;
+      parameter.source = calibration.source;
+    }
+  }
+  if (calibration.errors.empty()) return;
+  device.errors = calibration.errors;
+  for (ValidatedError& error : device.errors) {
+    if (error.source.empty()) error.source = calibration.source;
+  }
+}
+
+}  // namespace
+
+const std::vector<DeviceSpec>& built_in_chips() {
+  static const auto chips = [] {
+    std::vector<DeviceSpec> all;
+    for (const auto& [name, text] : kChipTexts) {
+      try {
+        all.push_back(parse_device_file(text, std::string(name)));
+      } catch (const InputError& error) {
+        throw InputError(concat("backends/chips/", name, ".toml: ", error.what()));
+      }
+    }
+    std::ranges::stable_sort(all, {}, [](const DeviceSpec& chip) {
+      const auto order = chip.settings.find("list_order");
+      return order == chip.settings.end() ? std::numeric_limits<int>::max()
+                                          : std::get<int>(order->second);
+    });
+    return all;
+  }();
+  return chips;
+}
+
+ResolvedChip resolve(const DeviceSpec& spec) {
+  ResolvedChip chip =
+      spec.base ? resolve_derived(spec, find_chip(*spec.base)) : resolve_whole(spec);
+  if (spec.calibration) apply_calibration(*spec.calibration, chip.entry.device);
+  return chip;
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,38 @@
+#include "backends/family.hpp"
+#include "backends/scalesim/backend.hpp"
+
+namespace ridgebench::scalesim {
+namespace {
+
+Default example(double value) {
+  return {value, Basis::assumed, "SCALE-Sim's example configuration"};
+}
+
+BackendFactory read_array(ChipReader& file) {
+  ArrayChip chip;
+  chip.dtypes = file.dtypes({DType::f32, DType::f16, DType::bf16, DType::int8});
+  chip.array = {file.count({"array_rows", "the height of the array", example(32)}),
+                file.count({"array_columns", "the width of the array", example(32)}),
+                file.choice<Dataflow>("dataflow")};
+  chip.input_sram_kib = file.positive({"input_sram_kib", "the SRAM for inputs", example(64)});
+  chip.weight_sram_kib = file.positive({"weight_sram_kib", "the SRAM for weights", example(64)});
+  chip.output_sram_kib = file.positive({"output_sram_kib", "the SRAM for outputs", example(64)});
+  chip.dram_bytes_per_cycle =
+      file.positive({"dram_bytes_per_cycle", "the DRAM roof, which causes no stalls", example(10)});
+  chip.clock_mhz = file.positive({"clock_mhz", "the clock of the array",
+                                  Default{1000, Basis::assumed, "SCALE-Sim has no clock"}});
+  file.positive({"process_nm", "the process, which scales the energy constants",
+                 Default{7, Basis::assumed, "SCALE-Sim has no process"}});
+  file.positive({"dram_pj_per_byte", "the energy to move a byte to or from DRAM",
+                 Default{162.5, Basis::assumed, "DDR4; Jouppi et al., ISCA 2021"}});
+  file.declare({chip.array.rows, chip.array.columns, "array"});
+  return [chip](Device device) { return std::make_unique<ArrayBackend>(std::move(device), chip); };
+}
+
+}  // namespace
+
+std::vector<ChipFamily> families() {
+  return {{"systolic", Provenance::emulated, Chip::npu, read_array}};
+}
+
+}  // namespace ridgebench::scalesim

@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include "backends/family.hpp"
+#include "backends/tpu/chips.hpp"
+
+namespace ridgebench::tpu {
+namespace {
+
+struct HostLink {
+  double bandwidth_gb_s;
+  double latency_us;
+};
+
+HostLink read_host(ChipReader& file) {
+  constexpr auto kHaswell = "one Haswell socket, the host of TPU v1";
+  const HostLink link{file.positive({"host_bandwidth_gb_s", "the link to the host, one way",
+                                     Default{15.75, Basis::derived, "PCIe 3.0 x16, one way"}}),
+                      file.positive({"host_latency_us", "a PCIe read's round trip", Default{1}})};
+  file.positive({"host_gflop_s", "the host's speed, for layers that the chip refuses",
+                 Default{1300, Basis::assumed, kHaswell}});
+  file.positive({"host_memory_gb_s",
+                 "the host's memory bandwidth, for layers that the chip refuses",
+                 Default{51, Basis::assumed, kHaswell}});
+  return link;
+}
+
+BackendFactory read_first_generation(ChipReader& file) {
+  file.dtypes({DType::int8});
+  FirstGenerationChip chip;
+  chip.clock_mhz = file.positive({"clock_mhz", "the clock of all units"});
+  chip.array_side = file.count({"array_side", "the rows, and the columns, of the systolic array"});
+  chip.unified_buffer_mib =
+      file.positive({"unified_buffer_mib", "the on-chip memory for activations"});
+  chip.accumulators_mib = file.positive({"accumulators_mib", "the on-chip memory for 32-bit sums"});
+  chip.memory_gib = file.positive({"memory_gib", "the capacity of DRAM, which holds the weights"});
+  chip.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
+  chip.dispatch_cycles = file.count({"dispatch_cycles", "to issue one instruction"});
+  chip.activate_latency_cycles = file.count(
+      {"activate_latency_cycles", "the activation pipeline's depth, and a sync", {}, {10, 1000}});
+  const HostLink link = read_host(file);
+  chip.host_bandwidth_gb_s = link.bandwidth_gb_s;
+  chip.host_latency_us = link.latency_us;
+  file.declare({chip.array_side, chip.array_side, "array"});
+  return [chip](Device device) {
+    return std::make_unique<emulation::Emulator>(std::move(device), first_generation(chip));
+  };
+}
+
+void read_tuning(ChipReader& file, TensorCoreChip& chip) {
+  const TunedLike v4{"tpu-v4"};
+  const TunedLike v5e{"tpu-v5e"};
+  chip.launch_us = file.positive({"launch_us", "a kernel's start and end", v4, {0.05, 5}});
+  chip.dma_latency_ns = file.positive(
+      {"dma_latency_ns", "from a DMA's last byte until it can be used", v4, {50, 2000}});
+  chip.window_side = file.positive(
+      {"window_side", "the compiler's largest window, as a cube of bf16", v4, {256, 1024}});
+  chip.bandwidth_efficiency = file.share(
+      {"bandwidth_efficiency", "the share of HBM's rate that DMAs sustain", v5e, {0.5, 1}});
+  chip.mxu_efficiency = file.share({"mxu_efficiency",
+                                    "the share of cycles in which a busy MXU gets its rows",
+                                    v5e,
+                                    {0.5, 0.98}});
+  chip.weight_load_cycles = file.positive(
+      {"weight_load_cycles", "to load one tile of weights into an MXU", v5e, {8, 512}});
+
+  // Only v4 has timings in f16, so only its file opens these to calibration.
+  chip.f16_widen_cycles =
+      file.positive({"f16_widen_cycles", "to convert a register of f16 for the MXU", v4});
+  chip.f16_narrow_cycles =
+      file.positive({"f16_narrow_cycles", "to round a register of sums to f16 and store it", v4});
+  chip.f16_mxu_rate =
+      file.share({"f16_mxu_rate", "an MXU's rate on widened f16, as a share of that on bf16", v4});
+  chip.f16_code_fetch = file.positive(
+      {"f16_code_fetch", "to fetch a converting window's code, as a share of its time in the MXUs",
+       v4});
+  chip.f16_code_kept_cycles = file.positive(
+      {"f16_code_kept_cycles", "of that time, the part whose code needs no fetch", v4});
+}
+
+BackendFactory read_tensor_cores(ChipReader& file) {
+  using enum Basis;
+  TensorCoreChip chip;
+  chip.dtypes = file.dtypes({DType::f32, DType::f16, DType::bf16, DType::int8});
+  chip.clock_mhz = file.positive({"clock_mhz", "the clock of all units"});
+  chip.cores = file.count({"cores", "TensorCores"});
+  chip.mxus = file.count({"mxus", "the matrix units of one core"});
+  chip.array_side = file.count({"array_side", "the rows, and the columns, of an MXU",
+                                Default{128, published, "Google Cloud TPU documentation"}});
+  chip.rows_per_cycle = file.positive({"rows_per_cycle", "the rows of bf16 that enter an MXU",
+                                       Default{1, published, "Jouppi et al., CACM 2020"}});
+  if (std::ranges::count(chip.dtypes, DType::int8) > 0)
+    chip.int8_speedup = file.positive({"int8_speedup", "an MXU's rate on int8, over that on bf16"});
+  chip.vector_alus =
+      file.count({"vector_alus", "the ALUs of each vector lane",
+                  Default{4, published, "Google DeepMind, How to Scale Your Model"}});
+  chip.loop_start_cycles =
+      file.count({"loop_start_cycles", "the prologue of a loop over a tile", Default{8}});
+  chip.vmem_mib = file.positive({"vmem_mib", "the vector memory of one core"});
+  if (file.flag("cmem")) {
+    chip.cmem = {file.positive({"cmem_mib", "the on-chip memory that the cores share"}),
+                 file.positive({"cmem_bandwidth_gb_s", "what all cores together get from CMEM"})};
+  }
+  chip.prefetch_limit_mib =
+      file.optional(
+              {"prefetch_limit_mib", "the largest operand that the compiler copies on to the chip"})
+          .value_or(0);
+  chip.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of HBM"});
+  file.positive({"process_nm", "the process, which scales the energy constants",
+                 Default{7, assumed, "the newest with published energies"}});
+  file.positive({"dram_pj_per_byte", "the energy to move a byte to or from HBM",
+                 Default{44, derived, "HBM2 in Jouppi et al., ISCA 2021"}});
+  read_tuning(file, chip);
+  read_host(file);
+  file.declare({chip.array_side, chip.array_side, "array"});
+  return [chip](Device device) {
+    return std::make_unique<emulation::Emulator>(std::move(device), tensor_cores(chip));
+  };
+}
+
+}  // namespace
+
+std::vector<ChipFamily> families() {
+  return {{"tpu-v1", Provenance::emulated, Chip::tpu, read_first_generation},
+          {"tpu", Provenance::emulated, Chip::tpu, read_tensor_cores}};
+}
+
+}  // namespace ridgebench::tpu

@@ -1,0 +1,83 @@
+"""The text of a device file."""
+
+import tomlkit
+from tomlkit.items import InlineTable, Item, Table
+
+from ridgebench.schema.device_spec import Calibration, DeviceSpec, ResolvedChip
+from ridgebench.schema.devices import Parameter
+
+
+def _number(value: float) -> float:
+    return int(value) if value.is_integer() else value
+
+
+def _inline(**members: object) -> InlineTable:
+    table = tomlkit.inline_table()
+    table.update(members)
+    return table
+
+
+def _commented(value: object, comment: str) -> Item:
+    item: Item = tomlkit.item(value)
+    item.trivia.comment_ws = "  "
+    item.trivia.comment = "# " + "".join(c if c.isprintable() else " " for c in comment)
+    return item
+
+
+def _bare(parameter: Parameter) -> Item:
+    """The value alone, so that an edited one does not keep the base's source."""
+    limits = " ({:g} to {:g})".format(*parameter.range) if parameter.range else ""
+    return _commented(_number(parameter.value), f"{parameter.basis}{limits}: {parameter.source}")
+
+
+def _in_full(parameter: Parameter, chip: ResolvedChip) -> Item:
+    rule = next(rule for rule in chip.rules if rule.key == parameter.key)
+    entry = _inline(value=_number(parameter.value), basis=parameter.basis)
+    if parameter.source != rule.meaning:
+        entry["source"] = parameter.source
+    if parameter.range != rule.range:
+        entry["range"] = [_number(bound) for bound in parameter.range]
+    return _commented(entry, rule.meaning)
+
+
+def _calibration(calibration: Calibration) -> Table:
+    errors = tomlkit.array().multiline(True)
+    for each in calibration.errors:
+        source = {"source": each.source} if each.source else {}
+        errors.append(
+            _inline(dtype=each.dtype, kind=each.kind, error=each.error, rows=each.rows, **source)
+        )
+    table = tomlkit.table()
+    table.add(tomlkit.comment("The errors on held-out rows. They lapse if the speed is changed."))
+    table["source"] = calibration.source
+    table["fitted"] = _inline(**calibration.fitted)
+    table["errors"] = errors
+    table["checksum"] = calibration.checksum
+    return table
+
+
+def device_file(
+    spec: DeviceSpec, *, every_parameter: bool, whole: bool = False, named: bool = False
+) -> str:
+    """`whole` writes a derived device out as a whole chip, which then has no calibration."""
+    chip = spec.resolve()
+    derived = spec.base is not None and not whole
+    file = tomlkit.document()
+    file["base" if derived else "family"] = spec.base if derived else chip.family
+    if named:
+        file["name"] = spec.name
+    else:
+        file.add(tomlkit.comment('name = "..."  (by default, the file\'s)'))
+    if not derived:
+        file.update({key: value for key, value in chip.settings.items() if key != "list_order"})
+    file.add(tomlkit.nl())
+
+    own = {parameter.key: parameter for parameter in spec.parameters}
+    for parameter in chip.parameters:
+        given = own.get(parameter.key)
+        if every_parameter or given:
+            bare = derived and (given is None or given.range is None)
+            file[parameter.key] = _bare(parameter) if bare else _in_full(parameter, chip)
+    if spec.calibration and (derived or spec.base is None):
+        file["calibration"] = _calibration(spec.calibration)
+    return file.as_string()
