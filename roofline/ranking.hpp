@@ -1,12 +1,15 @@
 #pragma once
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
+
+#include "roofline/totals.hpp"
 
 // The one rule for ties, in verdicts and in advice.
 namespace ridgebench {
 
-/// An estimate of which less is better.
+/// An estimate and its error. Less is better.
 struct Score {
   double value = 0;
   double margin = 0;  ///< A factor of 1 + margin either way, so that even 100% has a lower end.
@@ -14,6 +17,13 @@ struct Score {
 
   [[nodiscard]] bool clearly_beats(const Score& other) const {
     return value * (1 + margin) < other.value / (1 + other.margin);
+  }
+
+  /// The score of an energy on that basis. Modelled watts were never checked against a meter, so
+  /// they count as unvalidated however good the time is.
+  [[nodiscard]] Score with_watts_on(std::optional<PowerBasis> basis) const {
+    if (basis != PowerBasis::activity) return *this;
+    return {value, std::max(margin, kUnvalidatedMargin), false};
   }
 };
 

@@ -49,17 +49,6 @@ void add_errors(Total& total, const std::vector<const Record*>& ran) {
   if (unvalidated == 0) total.uncertainty = total.margin;
 }
 
-/// A stored record may have its TDP only as its first basis.
-std::optional<double> tdp_of(const Record& record) {
-  return record.power_basis == PowerBasis::tdp ? record.power_w : record.tdp_w;
-}
-
-/// A metered record's energy is that of its sustained run, which may be slower than `time_s`.
-std::optional<double> charged_watts(const Record& record) {
-  return record.power_w && record.energy_j && record.time_s > 0 ? *record.energy_j / *record.time_s
-                                                                : record.power_w;
-}
-
 void add_energy(Total& total, const std::vector<const Record*>& ran, double ops_ran) {
   const Record& first = *ran.front();
   const double waiting = total.host_time_s.value_or(0);
@@ -92,6 +81,15 @@ void add_break_evens(std::span<Total* const> rivals) {
 }
 
 }  // namespace
+
+std::optional<double> tdp_of(const Record& record) {
+  return record.power_basis == PowerBasis::tdp ? record.power_w : record.tdp_w;
+}
+
+std::optional<double> charged_watts(const Record& record) {
+  return record.power_w && record.energy_j && record.time_s > 0 ? *record.energy_j / *record.time_s
+                                                                : record.power_w;
+}
 
 bool is_too_narrow(const Record& record) {
   return (record.sweep_bytes || record.pass == "training") && record.dtype == DType::int8 &&

@@ -70,6 +70,13 @@ struct Total {
 /// every other device's default is wider. Its results would be of no use, so it is not ranked.
 [[nodiscard]] bool is_too_narrow(const Record& record);
 
+/// A stored record may have its TDP only as its `power_w`.
+[[nodiscard]] std::optional<double> tdp_of(const Record& record);
+
+/// The watts that give a record's energy over its `time_s`. They differ from `power_w` if it was
+/// metered, since the sustained run that is metered may be slower than the timed one.
+[[nodiscard]] std::optional<double> charged_watts(const Record& record);
+
 enum class HostLayers : std::uint8_t { left_out, priced };
 
 /// Sums one device's records over `layers` layers. Where several implementations ran a layer, the

@@ -11,22 +11,22 @@
 namespace ridgebench {
 namespace {
 
-struct Claim {
+struct FamilyClaim {
   Family family;
   Chip chip;
   const char* statement;
 };
 
-constexpr std::array kClaims{Claim{Family::cnn, Chip::tpu, "TPUs suit CNNs"},
-                             Claim{Family::fc, Chip::gpu, "GPUs suit FC layers"},
-                             Claim{Family::rnn, Chip::cpu, "CPUs suit RNNs"}};
+constexpr std::array kClaims{FamilyClaim{Family::cnn, Chip::tpu, "TPUs suit CNNs"},
+                             FamilyClaim{Family::fc, Chip::gpu, "GPUs suit FC layers"},
+                             FamilyClaim{Family::rnn, Chip::cpu, "CPUs suit RNNs"}};
 
 struct Entrant {
   const Device* device;
   Total total;
 };
 
-/// Adds what only a standing by perf/W has.
+/// Sets the families that only a ranking by perf/W has.
 void add_watts(Standing& standing, const Total& total, std::optional<PowerBasis> basis) {
   for (const auto each : {PowerBasis::metered, PowerBasis::activity, PowerBasis::tdp}) {
     if (const auto value = ops_per_joule_on(total, each))
@@ -54,13 +54,11 @@ Standing standing_of(const Total& total, const Ranking& ranking) {
     if (!standing.value) standing.unranked = "no known peak";
   }
   if (!standing.value) return standing;
-  standing.validated = total.uncertainty.has_value();
-  standing.margin = total.margin;
-  // No model's watts were compared with a meter.
-  if (ranking.power_basis == PowerBasis::activity) {
-    standing.validated = false;
-    standing.margin = std::max(*standing.margin, kUnvalidatedMargin);
-  }
+  const Score score =
+      Score{.margin = *total.margin, .validated = total.uncertainty.has_value()}.with_watts_on(
+          ranking.power_basis);
+  standing.margin = score.margin;
+  standing.validated = score.validated;
   return standing;
 }
 
@@ -88,7 +86,8 @@ Ranking rank(const std::vector<Entrant>& entrants, Metric metric) {
   return ranking;
 }
 
-/// Sets the outcome of a claim for one kind of chip, which also rests on the best of each side.
+/// Sets the outcome of the claim that one kind of chip wins. It is provisional unless the best chip
+/// of that kind and the best of the others are both validated.
 void judge(Ranking& ranking, const std::vector<Entrant>& entrants, Chip chip) {
   const auto claimed = [&](const std::string& name) {
     return std::ranges::any_of(entrants, [&](const Entrant& entrant) {
@@ -151,7 +150,7 @@ Verdict verdict_on(Family family, const std::vector<Entrant>& entrants) {
 
   std::array metrics{Metric::speed, Metric::peak_fraction, Metric::perf_per_watt};
   if (unlike) std::swap(metrics[0], metrics[1]);
-  const auto* claim = std::ranges::find(kClaims, family, &Claim::family);
+  const auto* claim = std::ranges::find(kClaims, family, &FamilyClaim::family);
   for (const Metric metric : metrics) {
     Ranking ranking = rank(entrants, metric);
     if (claim != kClaims.end()) {
@@ -175,24 +174,24 @@ std::optional<Family> family_of(std::string_view kind) {
 
 std::vector<Verdict> family_verdicts(std::span<const Record> records,
                                      std::span<const Device> devices) {
-  struct Field {
+  struct FamilyRecords {
     std::set<std::pair<std::string_view, Count>> layers;
     std::map<std::string_view, std::vector<const Record*>> by_device;
   };
-  std::map<Family, Field> fields;
+  std::map<Family, FamilyRecords> families;
   for (const Record& record : records) {
     if (const auto family = family_of(record.gradient_of.value_or(record.kind))) {
-      fields[*family].layers.emplace(record.workload, record.index);
-      fields[*family].by_device[record.device].push_back(&record);
+      families[*family].layers.emplace(record.workload, record.index);
+      families[*family].by_device[record.device].push_back(&record);
     }
   }
   std::vector<Verdict> verdicts;
-  for (const auto& [family, field] : fields) {
+  for (const auto& [family, found] : families) {
     std::vector<Entrant> entrants;
     for (const Device& device : devices) {
-      if (const auto own = field.by_device.find(device.name); own != field.by_device.end()) {
+      if (const auto own = found.by_device.find(device.name); own != found.by_device.end()) {
         entrants.push_back(
-            {&device, add_up(own->second, std::ssize(field.layers), HostLayers::left_out)});
+            {&device, add_up(own->second, std::ssize(found.layers), HostLayers::left_out)});
       }
     }
     if (!entrants.empty()) verdicts.push_back(verdict_on(family, entrants));

@@ -33,7 +33,7 @@ struct Standing {
   Provenance provenance = Provenance::measured;
   std::optional<double> value = std::nullopt;  ///< Ops/s, a share, or ops/J; absent if unranked.
   std::optional<double> margin = std::nullopt;
-  bool validated = false;  ///< False if kUnvalidatedMargin has a part in the margin.
+  bool validated = false;  ///< False if any part of the margin is the default one.
   std::optional<std::string> unranked = std::nullopt;  ///< Why it has no value.
   /// For perf/W: its ops per joule on each basis that it has.
   std::map<std::string, double> by_basis{};
@@ -47,7 +47,7 @@ struct Ranking {
   std::vector<std::string> winners{};  ///< The first standings. Empty unless two are ranked.
   bool provisional = false;            ///< It rests on an unvalidated prediction.
   std::optional<PowerBasis> power_basis = std::nullopt;
-  std::optional<Outcome> outcome = std::nullopt;  ///< Of the family's claim, by this metric.
+  std::optional<Outcome> outcome = std::nullopt;  ///< Whether the family's claim holds.
 };
 
 struct Verdict {
@@ -59,7 +59,7 @@ struct Verdict {
 };
 
 /// For each family with records: which device wins by speed, by share of its own peak and by
-/// perf/W. A device's figure is the family's summed work over its summed time, so every layer must
+/// perf/W. A device's value is the family's summed work over its summed time, so every layer must
 /// have run on the device itself.
 [[nodiscard]] std::vector<Verdict> family_verdicts(std::span<const Record> records,
                                                    std::span<const Device> devices);

@@ -20,7 +20,7 @@ TYPE_CHECKING = False  # As in `typing`, which takes as long to import as Python
 if TYPE_CHECKING:
     from ridgebench._core import InputError, __version__
     from ridgebench.accuracy import calibrate, validate
-    from ridgebench.advice import recommend
+    from ridgebench.api.advice import recommend
     from ridgebench.api.ceilings import ceilings
     from ridgebench.api.devices import device_toml, devices
     from ridgebench.api.figures import figure, figure_names
@@ -92,7 +92,7 @@ _HOMES = {
     "api.verify": ("verify",),
     "engine.workloads": ("describe",),
     "accuracy": ("calibrate", "validate"),
-    "advice": ("recommend",),
+    "api.advice": ("recommend",),
     "api.monitoring.changes": ("changes",),
     "api.monitoring.compare": ("compare",),
     "api.monitoring.dashboard": ("dashboard",),

@@ -12,13 +12,22 @@ from rich.text import Text
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import tables, words
-from ridgebench.reports.formatting import Json
 from ridgebench.reports.terminal import Fitted
+from ridgebench.schema.advice import (
+    Advice,
+    Goal,
+    LayerAdvice,
+    LayerOnDevice,
+    NetworkAdvice,
+    Objective,
+    Profile,
+    Recommendation,
+)
 
 _WIDTH = 100
 _SHAPES = 5
 _FEW_LAYERS = 10
-"""So many are all listed."""
+"""A network with up to this many layers has all of them listed."""
 
 
 def _width() -> int:
@@ -48,7 +57,7 @@ def _section(title: str, *texts: str | None) -> Iterator[Text]:
 
 
 def _tail(text: str, most: int) -> str:
-    """The end of an exported layer's name tells it from its neighbours."""
+    """Cuts the start off, since exported layers' names differ at the end."""
     text = " ".join(fmt.printable(text).split())
     return text if len(text) <= most else "…" + text[1 - most :]
 
@@ -70,35 +79,37 @@ def _annotated(titles: list[str], rows: list[tuple[list[str], str]]) -> Iterator
     yield Text()
 
 
-def _profile(profile: Json) -> Iterator[Text]:
+def _profile(profile: Profile) -> Iterator[Text]:
     yield _title(words.profile_title(profile))
     yield _paragraph(words.shares(profile))
     rows = [
-        ([tables.alike(x), fmt.si(x["time_s"], "s"), fmt.percent(x["share"])], x["why"])
-        for place, x in enumerate(profile["costliest"][:_SHAPES])
-        if place == 0 or x["share"] >= 0.01
+        ([tables.shape_name(x), fmt.si(x.time_s, "s"), fmt.percent(x.share)], x.why)
+        for place, x in enumerate(profile.costliest[:_SHAPES])
+        if place == 0 or x.share >= 0.01
     ]
     yield from _annotated(["costliest layers", "time", "share"], rows)
 
 
-def _costliest(layers: list[Json]) -> list[Json]:
-    """The first layer of each of the costliest shapes. One that no device runs leads."""
-    shapes: dict[str, list[Json]] = {}
+def _costliest(layers: list[LayerAdvice]) -> list[LayerAdvice]:
+    """The first layer of each of the costliest shapes. Those that no device runs come first."""
+    shapes: dict[str, list[LayerAdvice]] = {}
     for layer in layers:
-        shapes.setdefault(layer["layer"], []).append(layer)
+        shapes.setdefault(layer.layer, []).append(layer)
     ranked = sorted(
-        shapes.values(), key=lambda own: -sum((x["value"] or math.inf) * x["count"] for x in own)
+        shapes.values(), key=lambda own: -sum((x.value or math.inf) * x.count for x in own)
     )
     return [own[0] for own in ranked[:_SHAPES]]
 
 
-def _side(row: Json | None) -> str:
-    if not row or not row["device"]:
+def _device(where: LayerAdvice | LayerOnDevice | None) -> str:
+    if not where or not where.device:
         return fmt.UNKNOWN
-    return f"{_tail(row['device'], 15)} {row['dtype']} {row['provenance']}"
+    return f"{_tail(where.device, 15)} {where.dtype} {where.provenance}"
 
 
-def _layers(network: Json, layers: list[Json], objective: str, every: bool) -> Iterator[Text]:
+def _layers(
+    network: NetworkAdvice, layers: list[LayerAdvice], objective: Objective, every: bool
+) -> Iterator[Text]:
     title = words.layers_title(network)
     shown = layers
     if not every and len(layers) > _FEW_LAYERS:
@@ -107,62 +118,70 @@ def _layers(network: Json, layers: list[Json], objective: str, every: bool) -> I
     yield _title(title)
     if len(layers) > 1:
         yield _paragraph(words.wins(layers))
-    split = network["plan"] and len(network["plan"]["parts"]) > 1
+    split = network.plan and len(network.plan.parts) > 1
     rows = [
         (
             [
-                tables.name(x),
-                _side(x),
+                tables.layer_name(x),
+                _device(x),
                 tables.value(x, objective),
-                _side(x["runner_up"]),
-                tables.advantage(x),
+                _device(x.runner_up),
+                tables.runner_up_ratio(x),
             ],
-            x["why"] + (f"; placed on {x['placed']['device']}" if split else ""),
+            x.why + (f"; placed on {x.placed.device}" if split and x.placed else ""),
         )
         for x in shown
     ]
     yield from _annotated(
-        ["layer", "best", tables.value_title(objective), "runner-up", "it needs"], rows
+        [
+            "layer",
+            "best",
+            tables.value_title(objective),
+            "runner-up",
+            tables.ratio_title(objective),
+        ],
+        rows,
     )
 
 
-def _network(network: Json, goal: Json, every: bool) -> Iterator[RenderableType]:
-    first, *rest = words.answer(network, goal)
+def _network(advice: Advice, goal: Goal, every: bool) -> Iterator[RenderableType]:
+    network = advice.network
+    first, *rest = words.answer(advice, goal)
     yield _paragraph(words.heading(network, goal), first="")
     yield _title(first)
     if rest:
         yield _paragraph(" ".join(rest), first="", indent="")
     yield Text()
 
-    shown, hidden = tables.split_entries(network)
-    if every:
-        shown, hidden = [e for e in network["shortlist"]["entries"] if e["performance"]], []
+    shown, hidden = tables.shown_and_hidden(network, every=every)
     if shown:
         yield Fitted(tables.shortlist(network, goal, shown))
-    behind = [entry["device"] for entry in hidden if not entry["unranked"]]
+    behind = [entry.device for entry in hidden if not entry.unranked]
     yield from _section("Further behind (--all lists them)", ", ".join(behind))
     yield from _section("Not ranked", *words.unranked(network))
-    yield from _section("If you quantise", words.quantised(network, goal))
-    if network["profile"] and network["layers"] > 1:
-        yield from _profile(network["profile"])
-    hints = words.hints(network, shown)
+    yield from _section("If you quantise", words.quantised(advice, goal))
+    if network.profile and network.layers > 1:
+        yield from _profile(network.profile)
+    hints = words.hints(advice, shown)
     yield from _section("What would change the answer", words.flips(network), *hints)
-    if network["layers"] > 1 and network["plan"] and network["plan"]["machines"]:
-        yield from _section(words.placement_title(network), words.placement(network, goal))
+    if network.layers > 1 and network.plan and network.plan.machines:
+        yield from _section(words.placement_title(network), words.placement(advice, goal))
 
 
-def advice(document: Json, *, every_device: bool, every_layer: bool) -> Iterator[RenderableType]:
-    goal = document["goal"]
+def render(
+    found: Recommendation, *, every_device: bool, every_layer: bool
+) -> Iterator[RenderableType]:
+    goal = found.goal
     parts: list[RenderableType] = []
-    for network in document["networks"]:
-        parts += _network(network, goal, every_device)
-        layers = [row for row in document["layers"] if row["workload"] == network["name"]]
+    for advice in found.workloads:
+        parts += _network(advice, goal, every_device)
+        network, layers = advice.network, found.listed_layers(advice)
         # Without a rival for any layer, this table would only repeat the profile.
-        wanted = every_layer or len(layers) <= _FEW_LAYERS or not network["profile"]
-        if layers and (wanted or any(row["runner_up"] for row in layers)):
-            parts += _layers(network, layers, goal["objective"], every_layer)
-    notes = [*{text: None for network in document["networks"] for text in network["caveats"]}]
-    if all(device["provenance"] != "measured" for device in document["devices"]):
+        wanted = every_layer or len(layers) <= _FEW_LAYERS or not network.profile
+        if layers and (wanted or any(row.runner_up for row in layers)):
+            parts += _layers(network, layers, goal.objective, every_layer)
+    notes = [*{text: None for each in found.workloads for text in each.network.caveats}]
+    if all(device.provenance != "measured" for device in found.devices):
         notes.append("Nothing ran on real hardware; --device all,cpu measures this machine too.")
     parts.append(_title("Notes"))
     parts += [_paragraph(note, "dim", "  - ", "    ") for note in [*notes, *words.KEY]]

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
-from ridgebench.reports.formatting import Json
+from ridgebench.schema.advice import Goal, Objective, Performance, ShortlistEntry
 
 _LABELS = {
     "energy": "Energy for each sample (lower is better)",
@@ -17,23 +17,27 @@ _LABELS = {
 }
 
 
-def _height(run: Json, objective: str) -> float | None:
+def _height(run: Performance | None, objective: Objective) -> float | None:
+    if run is None:
+        return None
     if objective not in _LABELS:
-        return float(run["throughput"])
-    return run["value"] and float(run["value"]) * (1e6 if objective == "cost" else 1)
+        return run.throughput
+    return run.value and run.value * (1e6 if objective == "cost" else 1)
 
 
-def drawable(entries: list[Json], objective: str) -> list[Json]:
-    """Those with a figure for the objective, if one of them has several batches."""
-    valued = [entry for entry in entries if _height(entry["performance"], objective)]
-    several = any(len(entry["by_batch"]) > 1 for entry in valued)
+def drawable(entries: list[ShortlistEntry], objective: Objective) -> list[ShortlistEntry]:
+    """Those with a value for the objective, if one of them has several batches."""
+    valued = [entry for entry in entries if _height(entry.performance, objective)]
+    several = any(len(entry.by_batch) > 1 for entry in valued)
     return valued[: len(style.PALETTE)] if several else []
 
 
-def _curve(axes: Axes, entry: Json, objective: str, colour: str, *, numbered: bool) -> None:
+def _curve(
+    axes: Axes, entry: ShortlistEntry, objective: Objective, colour: str, *, numbered: bool
+) -> None:
     points = {
-        run["batch"]: (run["time_s"], height)
-        for run in entry["by_batch"]
+        run.batch: (run.time_s, height)
+        for run in entry.by_batch
         if (height := _height(run, objective))
     }
     axes.plot(
@@ -42,11 +46,11 @@ def _curve(axes: Axes, entry: Json, objective: str, colour: str, *, numbered: bo
         color=colour,
         markersize=2.5,
         linewidth=1.6 if numbered else 0.9,
-        label=style.legend_label(entry["device"], entry["provenance"], entry["dtype"]),
+        label=style.legend_label(entry.device, entry.provenance, entry.dtype),
         zorder=3 if numbered else 2,
     )
-    if not entry["unranked"]:
-        chosen = points[entry["performance"]["batch"]]
+    if entry.performance and not entry.unranked:
+        chosen = points[entry.performance.batch]
         axes.plot(*chosen, "o", color=colour, markersize=7, fillstyle="none", zorder=4)
     for batch, point in points.items() if numbered else ():
         axes.annotate(
@@ -64,9 +68,9 @@ def _curve(axes: Axes, entry: Json, objective: str, colour: str, *, numbered: bo
 
 
 @style.house_style()
-def trade_off(entries: list[Json], goal: Json) -> Figure:
-    """`entries` are `drawable`, the best first."""
-    objective = goal["objective"]
+def trade_off(entries: list[ShortlistEntry], goal: Goal) -> Figure:
+    """`entries` come from `drawable`, the best first."""
+    objective = goal.objective
     figure = Figure(figsize=(5.6, 3.5 + 0.15 * math.ceil(len(entries) / 2)))
     axes = figure.add_subplot(xscale="log", yscale="log", xlabel="Latency of one batch")
     axes.set_ylabel(_LABELS.get(objective, "Samples a second"))
@@ -74,7 +78,7 @@ def trade_off(entries: list[Json], goal: Json) -> Figure:
         _curve(axes, entry, objective, colour, numbered=entry is entries[0])
     axes.margins(0.06, 0.08)
     left, right = axes.get_xlim()
-    if (limit := goal["max_latency_s"]) and limit < right:
+    if (limit := goal.max_latency_s) and limit < right:
         axes.axvspan(max(limit, left), right, color="#f0f0f0", zorder=0, label="over the limit")
         axes.set_xlim(left, right)
     style.close_log_ticks(axes.xaxis, FuncFormatter(lambda value, _: fmt.si(value, "s")))

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.figures import style
-from ridgebench.reports.formatting import Json
+from ridgebench.schema.advice import LayerAdvice, Placement, PlacementPart
 
 _MOST_WINNERS = 8
 _TRANSFERS = "transfers"
@@ -21,21 +21,24 @@ def _lanes(axes: Axes, labels: list[str]) -> None:
     axes.set_yticks(range(len(labels)), [style.short(label, 34) for label in labels])
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
+    axes.spines.left.set_visible(False)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, handlelength=1)
 
 
-def _winners(axes: Axes, layers: list[Json], lanes: list[str]) -> None:
+def _winners(axes: Axes, layers: list[LayerAdvice], lanes: list[str]) -> None:
     rows = {name: row for row, name in enumerate(lanes)}
-    bands = [style.box(x["index"] + 0.5, rows[x["placed"]["device"]] - 0.4, 1, 0.8) for x in layers]
+    bands = [
+        style.box(x.index + 0.5, rows[x.placed.device] - 0.4, 1, 0.8) for x in layers if x.placed
+    ]
     axes.add_collection(
         PolyCollection(bands, facecolors="#cfe3f2", antialiased=False, label="placed here")
     )
     for tie, label in ((False, "best"), (True, "best, in a tie")):
-        if own := [x for x in layers if x["tie"] == tie and x["device"] in rows]:
+        if own := [
+            (x.index + 1, rows[x.device]) for x in layers if x.tie == tie and x.device in rows
+        ]:
             axes.plot(
-                [x["index"] + 1 for x in own],
-                [rows[x["device"]] for x in own],
+                *zip(*own, strict=True),
                 "o",
                 markersize=3.5 if len(layers) < 150 else 2,
                 markeredgewidth=0.6,
@@ -50,16 +53,17 @@ def _winners(axes: Axes, layers: list[Json], lanes: list[str]) -> None:
     _lanes(axes, lanes)
 
 
-def _timeline(axes: Axes, layers: list[Json], parts: list[Json]) -> None:
-    rows = {part["device"]: row for row, part in enumerate(parts)}
+def _timeline(axes: Axes, layers: list[LayerAdvice], parts: list[PlacementPart]) -> None:
+    rows = {part.device: row for row, part in enumerate(parts)}
     boxes: dict[str, Boxes] = {group: [] for group in [*_COLOURS, _TRANSFERS]}
     now = 0.0
     for layer in layers:
-        stop = layer["placed"]
+        if not (placed := layer.placed):
+            continue
         for group, row, seconds in (
-            (_TRANSFERS, len(parts), stop["before_s"]),
-            (fmt.group_of(layer["kind"]), rows[stop["device"]], stop["time_s"]),
-            (_TRANSFERS, len(parts), stop["after_s"]),
+            (_TRANSFERS, len(parts), placed.before_s),
+            (fmt.group_of(layer.kind), rows[placed.device], placed.time_s),
+            (_TRANSFERS, len(parts), placed.after_s),
         ):
             if seconds > 0:
                 boxes[group].append(style.box(now, row - 0.4, seconds, 0.8))
@@ -78,15 +82,15 @@ def _timeline(axes: Axes, layers: list[Json], parts: list[Json]) -> None:
     axes.set_xlim(0, now)
     axes.set_title("One batch, from the host and back")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: fmt.si(value, "s")))
-    _lanes(axes, [*(f"{part['device']}, {part['dtype']}" for part in parts), _TRANSFERS])
+    _lanes(axes, [*(f"{part.device}, {part.dtype}" for part in parts), _TRANSFERS])
 
 
-def placement(network: Json, layers: list[Json]) -> Figure:
-    """`layers` are all of a network that has a plan."""
-    parts = network["plan"]["parts"]
-    wins = Counter(layer["device"] for layer in layers if layer["device"])
+def placement(plan: Placement, layers: list[LayerAdvice]) -> Figure:
+    """`layers` are all the layers of the placed network."""
+    parts = plan.parts
+    wins = Counter(layer.device for layer in layers if layer.device)
     winners = [name for name, _ in wins.most_common(_MOST_WINNERS)]
-    lanes = list(dict.fromkeys([*(part["device"] for part in parts), *winners]))
+    lanes = list(dict.fromkeys([*(part.device for part in parts), *winners]))
     heights = [max(2.5, len(lanes)), max(2.5, len(parts) + 1)]
     with style.house_style():
         figure = Figure(figsize=(8.4, 1.25 + 0.22 * sum(heights)))

@@ -1,23 +1,38 @@
 #pragma once
+#include <functional>
+#include <memory>
+
 #include "roofline/advice/network.hpp"
 #include "roofline/device.hpp"
 
 namespace ridgebench::advice {
 
-/// A device on offer.
+class StoredRecords;
+
+/// A device in the comparison.
 struct Candidate {
   Device device;
-  std::optional<double> price_per_hour{};
+  bool has_int8 = false;
   std::optional<double> memory_bytes_per_s{};
   double launch_s = 0;
   /// Its link to the host, if that was measured.
   std::optional<double> link_bytes_per_s{};
   std::optional<double> link_latency_s{};
 
+  /// Set if its times come from stored results. It then needs no trials.
+  std::shared_ptr<const StoredRecords> stored{};
+  /// The time of one layer on its own, given in its text form. Empty for stored results.
+  std::function<std::optional<double>(const std::string&, DType)> predict_s{};
+
   [[nodiscard]] bool is_host() const { return device.chip == Chip::cpu; }
+  /// Infinite if it is unknown.
+  [[nodiscard]] double capacity_bytes() const;
 };
 
-/// The seconds that a dtype's bytes take to and from the host; kNever if they overfill the device.
+[[nodiscard]] double element_bytes(DType dtype);
+
+/// What a dtype costs beyond the layers' times: the seconds that the network's input and output
+/// take on the host link. Infinite if the network does not fit in the device's memory in it.
 [[nodiscard]] double dtype_surcharge_s(const Network& network, const Candidate& candidate,
                                        DType dtype);
 

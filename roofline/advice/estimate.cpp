@@ -18,9 +18,7 @@ Estimate estimate_of(const Record& record, const Device& device) {
             .failed = record.status == Status::failed,
             .why = record.reason.value_or("it has no time")};
   }
-  // A metered record's energy is that of its sustained run, which may be slower than `time_s`.
-  const bool metered = record.power_basis == PowerBasis::metered && record.energy_j;
-  const double watts = metered ? *record.energy_j / *record.time_s : record.power_w.value_or(0);
+  const double watts = charged_watts(record).value_or(0);
   return {.dtype = record.dtype,
           .time_s = record.time_s,
           .uncertainty = record.uncertainty,
@@ -28,7 +26,7 @@ Estimate estimate_of(const Record& record, const Device& device) {
           .power_basis = watts > 0 ? record.power_basis : std::nullopt,
           .power_w = watts,
           .idle_w = record.idle_w.value_or(watts),
-          .tdp_w = record.power_basis == PowerBasis::tdp ? record.power_w : record.tdp_w,
+          .tdp_w = tdp_of(record),
           .why = explain(record, device)};
 }
 

@@ -8,20 +8,23 @@
 
 namespace ridgebench::advice {
 
-/// What advice keeps of a record: a large graph on every device has too many to keep them whole.
+/// The part of a record that advice needs. Whole records of a large graph on every device would
+/// take too much memory.
 struct Estimate {
   DType dtype = DType::f32;
   std::optional<double> time_s{};
   std::optional<double> uncertainty{};
   std::optional<double> peak_fraction{};
   std::optional<PowerBasis> power_basis{};
-  double power_w = 0;  ///< On that basis.
+  double power_w = 0;  ///< On `power_basis`.
   double idle_w = 0;
   std::optional<double> tdp_w{};
   bool failed = false;
   std::string why{};  ///< What sets its time in plain words, or why it has none.
 
+  /// The relative error of its time, which is a default if it is unvalidated.
   [[nodiscard]] double margin() const;
+  /// Absent if it has no watts on that basis.
   [[nodiscard]] std::optional<double> watts(std::optional<PowerBasis> basis) const;
 };
 

@@ -2,86 +2,89 @@
 
 #include <algorithm>
 
-#include "roofline/advice/machine.hpp"
-#include "roofline/totals.hpp"
+#include "roofline/advice/device_group.hpp"
 
 namespace ridgebench::advice {
 namespace {
 
-struct Bid {
-  const Candidate* candidate;
+struct ScoredDevice {
+  const Device* device;
   const Estimate* estimate;
   Score score;
-
-  [[nodiscard]] Side side() const {
-    const Device& device = candidate->device;
-    return {device.name, estimate->dtype, device.provenance, *estimate->time_s,
-            score.value, score.margin,    score.validated,   estimate->why};
-  }
 };
 
-std::optional<Bid> bid_of(const Candidate& candidate, const Estimate& estimate, Objective objective,
-                          std::optional<PowerBasis> basis) {
-  std::optional<double> rate = 1;
-  if (objective == Objective::energy) rate = estimate.watts(basis);
-  if (objective == Objective::cost) rate = candidate.price_per_hour;
-  if (!estimate.time_s || !rate) return std::nullopt;
-  Bid bid{&candidate,
-          &estimate,
-          {*rate * *estimate.time_s, estimate.margin(), estimate.uncertainty.has_value()}};
-  if (objective == Objective::cost) bid.score.value /= kSecondsPerHour;
-  if (objective == Objective::energy && basis == PowerBasis::activity) {
-    bid.score.margin = std::max(bid.score.margin, kUnvalidatedMargin);
-    bid.score.validated = false;
-  }
-  return bid;
+/// Absent if the layer has no time, or the objective needs watts or a price that are unknown.
+std::optional<Score> layer_score(const Comparison& comparison, const Device& device,
+                                 const Estimate& estimate) {
+  const Goal& goal = comparison.goal();
+  std::optional<double> per_second = 1;
+  if (goal.objective == Objective::energy) per_second = estimate.watts(comparison.basis());
+  if (goal.objective == Objective::cost) per_second = goal.price_per_second(device.name);
+  if (!estimate.time_s || !per_second) return std::nullopt;
+  const Score score{*per_second * *estimate.time_s, estimate.margin(),
+                    estimate.uncertainty.has_value()};
+  return goal.objective == Objective::energy ? score.with_watts_on(comparison.basis()) : score;
 }
 
-Contest decide(std::vector<Bid> bids) {
-  std::ranges::stable_sort(bids, {}, [](const Bid& bid) { return bid.score.value; });
-  std::vector<Score> scores(bids.size());
-  std::ranges::transform(bids, scores.begin(), &Bid::score);
+void pick_best(LayerAdvice& advice, std::vector<ScoredDevice> devices) {
+  std::ranges::stable_sort(devices, {}, [](const ScoredDevice& each) { return each.score.value; });
+  std::vector<Score> scores(devices.size());
+  std::ranges::transform(devices, scores.begin(), &ScoredDevice::score);
   const Leaders leaders = leaders_of(scores);
-  Contest contest{.best = bids[0].side(),
-                  .ties = static_cast<Count>(leaders.count) - 1,
-                  .provisional = leaders.provisional,
-                  .why = bids[0].estimate->why};
-  if (bids.size() == 1) return contest;
-  contest.runner_up = bids[1].side();
-  contest.advantage = bids[1].score.value / bids[0].score.value - 1;
-  return contest;
+  const ScoredDevice& best = devices[0];
+  advice.device = best.device->name;
+  advice.dtype = best.estimate->dtype;
+  advice.provenance = best.device->provenance;
+  advice.time_s = best.estimate->time_s;
+  advice.value = best.score.value;
+  advice.why = best.estimate->why;
+  advice.ties = static_cast<Count>(leaders.count) - 1;
+  advice.tie = advice.ties > 0;
+  advice.provisional = leaders.provisional;
+  if (devices.size() == 1) return;
+  const auto& [device, estimate, score] = devices[1];
+  advice.runner_up = {device->name, estimate->dtype, device->provenance, *estimate->time_s,
+                      score.value,  score.margin,    score.validated,    estimate->why};
+  advice.advantage = score.value / best.score.value - 1;
 }
 
 }  // namespace
 
-std::vector<Contest> contests(const Question& question, std::optional<PowerBasis> basis) {
-  const Trial& trial = question.trials.front();
-  const auto limit = question.goal.max_power_w;
-  std::vector<std::size_t> field;
-  for (std::size_t candidate = 0; candidate < question.candidates.size(); ++candidate) {
-    if (trial.estimates[candidate] &&
-        (!limit ||
-         Machine(question, trial, {candidate}, basis).rated_w(0).value_or(kNever) <= *limit))
-      field.push_back(candidate);
-  }
+std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
+                                       const std::optional<Placement>& placement) {
+  const BatchResults& results = comparison.asked();
+  const Network& network = *results.network;
+  std::vector<std::size_t> allowed = comparison.entrants();
+  std::erase_if(allowed, [&](std::size_t index) {
+    return !DeviceGroup(comparison, results, {index}).within_power_limit(0);
+  });
 
-  std::vector<Contest> found;
-  for (std::size_t i = 0; i < trial.network->layers.size(); ++i) {
-    std::vector<Bid> bids;
-    std::string why_none = "no device is within the power limit";
-    for (const std::size_t index : field) {
-      const Candidate& candidate = question.candidates[index];
-      const Estimate& estimate = *(*trial.estimates[index])[i];
-      if (const auto bid = bid_of(candidate, estimate, question.goal.objective, basis)) {
-        bids.push_back(*bid);
+  std::vector<LayerAdvice> found;
+  for (Count i = 0; i < std::ssize(network.layers); ++i) {
+    const NetworkLayer& layer = network.layers[i];
+    LayerAdvice advice{.workload = network.name,
+                       .name = layer.name,
+                       .layer = layer.text,
+                       .kind = std::string(kind_of(layer.layer)),
+                       .count = layer.count,
+                       .index = i,
+                       .why = "no device is within the power limit"};
+    std::vector<ScoredDevice> devices;
+    for (const std::size_t index : allowed) {
+      const Device& device = comparison.candidate(index).device;
+      const Estimate& estimate = *(*results.estimates[index])[i];
+      if (const auto score = layer_score(comparison, device, estimate)) {
+        devices.push_back({&device, &estimate, *score});
       } else if (estimate.time_s) {
-        why_none =
-            "no device that runs it has a known " + std::string(name_of(question.goal.objective));
-      } else if (index == field.front()) {
-        why_none = "no device runs it; " + candidate.device.name + ": " + estimate.why;
+        advice.why = "no device that runs it has a known " +
+                     std::string(name_of(comparison.goal().objective));
+      } else if (index == allowed.front()) {
+        advice.why = "no device runs it; " + device.name + ": " + estimate.why;
       }
     }
-    found.push_back(bids.empty() ? Contest{.why = why_none} : decide(std::move(bids)));
+    if (!devices.empty()) pick_best(advice, std::move(devices));
+    if (placement) advice.placed = placement->layers[i];
+    found.push_back(std::move(advice));
   }
   return found;
 }

@@ -1,10 +1,10 @@
 #pragma once
-#include "roofline/advice/question.hpp"
+#include "roofline/advice/placement.hpp"
 
 namespace ridgebench::advice {
 
 /// One execution of a layer on a device, before transfers.
-struct Side {
+struct LayerOnDevice {
   std::string device;
   DType dtype = DType::f32;
   Provenance provenance = Provenance::measured;
@@ -15,17 +15,31 @@ struct Side {
   std::string why{};
 };
 
-struct Contest {
-  std::optional<Side> best{};
-  std::optional<Side> runner_up{};
+/// The best device for one layer. The members from `device` to `value` are absent if it has none.
+struct LayerAdvice {
+  std::string workload;
+  std::string name;
+  std::string layer;
+  std::string kind;
+  Count count = 1;
+  Count index = 0;
+  std::optional<std::string> device{};
+  std::optional<DType> dtype{};
+  std::optional<Provenance> provenance{};
+  std::optional<double> time_s{};
+  std::optional<double> value{};
+  std::string why{};  ///< What sets its time on that device, or why it has none.
+  std::optional<LayerOnDevice> runner_up{};
   std::optional<double> advantage{};  ///< The runner-up's value over the best's, less 1.
   Count ties = 0;                     ///< How many of the next devices tie with the best.
   bool provisional = false;
-  std::string why{};
+  bool tie = false;
+  std::optional<PlacedLayer> placed{};
 };
 
-/// For each layer of the first trial, among the devices within the power limit.
-[[nodiscard]] std::vector<Contest> contests(const Question& question,
-                                            std::optional<PowerBasis> basis);
+/// For each layer at the batch that was asked for, among the devices within the power limit.
+/// `placement` is at that batch.
+[[nodiscard]] std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
+                                                     const std::optional<Placement>& placement);
 
 }  // namespace ridgebench::advice

@@ -10,17 +10,17 @@ constexpr Count kGpuTile = 64;
 
 }  // namespace
 
-std::optional<Array> array_of(const Device& device) {
+std::optional<PaddingUnit> padding_unit(const Device& device) {
   if (const auto& unit = device.matrix_unit) {
-    return Array{std::max<Count>(unit->columns, 1), unit->name,
-                 concat(unit->rows, 'x', unit->columns, ' ', unit->name)};
+    return PaddingUnit{std::max<Count>(unit->columns, 1), unit->name,
+                       concat(unit->rows, 'x', unit->columns, ' ', unit->name)};
   }
-  if (device.chip == Chip::gpu) return Array{kGpuTile, "tile", "tiles"};
+  if (device.chip == Chip::gpu) return PaddingUnit{kGpuTile, "tile", "tiles"};
   return std::nullopt;
 }
 
-std::vector<Overhang> overhangs(const Layer& layer, Count width) {
-  std::vector<Overhang> found;
+std::vector<TileQuantisation> tile_quantisation(const Layer& layer, Count width) {
+  std::vector<TileQuantisation> found;
   const auto trim = [&]<class Kind>(Kind kind, Count Kind::* member, const char* key) {
     const Count size = kind.*member;
     const Count over = size % width;

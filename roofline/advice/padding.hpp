@@ -7,25 +7,25 @@
 
 namespace ridgebench::advice {
 
-/// The unit to whose width a device pads a matrix product.
-struct Array {
+/// The systolic array, cube or GPU tile to whose width a device pads a matrix product.
+struct PaddingUnit {
   Count width = 1;
   std::string noun;   ///< "array"
   std::string shape;  ///< "256x256 array"
 };
 
-[[nodiscard]] std::optional<Array> array_of(const Device& device);
+[[nodiscard]] std::optional<PaddingUnit> padding_unit(const Device& device);
 
-/// A size that is just over a multiple of the array's width.
-struct Overhang {
-  std::string key;  ///< Of the layer's text form.
+/// A size that is just over a multiple of that width, so that its last tile is nearly empty.
+struct TileQuantisation {
+  std::string key;  ///< The size's key in the layer's text form.
   Count size = 0;
   Count trimmed = 0;
   Count padded = 0;
-  Layer layer;  ///< With that size trimmed.
+  Layer layer;  ///< The layer with that size trimmed.
 };
 
-/// Those that a designer could trim: by at most an eighth of the size, and a quarter of the width.
-[[nodiscard]] std::vector<Overhang> overhangs(const Layer& layer, Count width);
+/// The sizes that a designer could trim: by at most an eighth, and a quarter of the width.
+[[nodiscard]] std::vector<TileQuantisation> tile_quantisation(const Layer& layer, Count width);
 
 }  // namespace ridgebench::advice

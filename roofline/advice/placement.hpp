@@ -1,60 +1,50 @@
 #pragma once
-#include <limits>
-#include <optional>
-#include <span>
-#include <vector>
+#include "roofline/advice/comparison.hpp"
 
-#include "roofline/advice/network.hpp"
-
-// Which step runs where, for costs in any one unit.
 namespace ridgebench::advice {
 
-inline constexpr double kNever = std::numeric_limits<double>::infinity();
-inline constexpr std::size_t kMostSites = 27;
-
-struct Site {
-  std::vector<double> costs;  ///< Of all executions of each step; kNever where it cannot run it.
-  double element_bytes = 1;
-  double capacity_bytes = kNever;
+/// One chip's share of a placement.
+struct PlacementPart {
+  std::string device;  ///< A second chip of one kind is "a100#2".
+  std::string chip;    ///< The name without that number.
+  DType dtype = DType::f32;
+  Provenance provenance = Provenance::measured;
+  Count layers = 0;
+  double time_s = 0;
+  double memory_bytes = 0;
 };
 
-/// What it costs to move a tensor from one site to another.
-struct Route {
-  double fixed = 0;
-  double per_element = 0;
-
-  [[nodiscard]] double of(double elements) const { return fixed + per_element * elements; }
+/// Where a layer runs. Times cover all its executions.
+struct PlacedLayer {
+  std::string device;
+  double time_s = 0;
+  double before_s = 0;  ///< The transfer of the network's input, if the layer takes it.
+  double after_s = 0;   ///< The transfers of its output.
 };
 
-struct Choices {
-  std::vector<Site> sites;
-  std::vector<std::vector<Route>> routes;  ///< [from][to]
-};
+enum class Split : std::uint8_t { does_not_pay, within_errors, pays, needed };
+constexpr auto names(Split /*tag*/) {
+  return std::array{"does-not-pay", "within-errors", "pays", "needed"};
+}
 
-/// A site for each step.
-using Assignment = std::vector<std::size_t>;
-
-/// A step's output goes once to each other site that reads it, every time the step runs.
-struct Crossing {
-  std::size_t step = 0;
-  std::size_t to = 0;
-  auto operator<=>(const Crossing&) const = default;
-};
-[[nodiscard]] std::vector<Crossing> crossings(const Network& network, const Assignment& sites);
-
-/// The elements that a site must hold: what its steps keep, and the most that are live in one.
-[[nodiscard]] double held_elements(const Network& network, const Assignment& sites,
-                                   std::size_t site);
-
+/// A device for each layer. The JSON calls it `plan`.
 struct Placement {
-  std::optional<Assignment> sites;  ///< Absent if none was found.
-  bool exact = true;                ///< The search dropped nothing that could have been better.
+  Performance performance;
+  std::vector<PlacementPart> parts{};
+  std::vector<PlacedLayer> layers{};
+  Estimates estimates{};  ///< Each layer's estimate on its device.
+  Count crossings = 0;
+  Split split = Split::does_not_pay;
+  std::optional<std::string> best_single{};
+  std::optional<double> saving{};  ///< The share of that device's value that a split saves.
+  bool advised = false;            ///< It is a split, and a better answer than any single device.
+  bool optimal = true;             ///< Proven, among the groups that were tried.
+  Count machines = 0;              ///< How many groups of several devices were tried.
 };
 
-/// The cheapest assignment that fits every memory and costs less than `to_beat`. The search is
-/// exact on a chain, unless a long one overfills a memory, and on any graph with few tensors live
-/// at once. Otherwise its result is a local optimum, and no worse than any single site.
-[[nodiscard]] Placement place(const Network& network, const Choices& choices,
-                              double to_beat = kNever);
+/// The best placement at any of these batches, on any group of devices that the goal allows. If
+/// none meets the limits, the nearest. Absent if none runs the whole network, or has a value.
+[[nodiscard]] std::optional<Placement> best_placement(const Comparison& comparison,
+                                                      std::span<const BatchResults> batches);
 
 }  // namespace ridgebench::advice

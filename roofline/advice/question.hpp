@@ -1,52 +1,49 @@
 #pragma once
-#include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "roofline/advice/candidate.hpp"
-#include "roofline/advice/estimate.hpp"
-#include "roofline/advice/network.hpp"
-#include "roofline/ranking.hpp"
+#include "roofline/advice/goal.hpp"
 
-// What advice starts from.
 namespace ridgebench::advice {
 
-enum class Objective : std::uint8_t { latency, throughput, energy, cost };
-constexpr auto names(Objective /*tag*/) {
-  return std::array{"latency", "throughput", "energy", "cost"};
-}
-
-inline constexpr double kSecondsPerHour = 3600;
-
-struct Goal {
-  Objective objective = Objective::latency;
-  std::optional<double> max_latency_s{};
-  std::optional<double> max_power_w{};
-  Count accelerators = 1;  ///< The most chips of one kind in a machine.
-  bool mixed = false;      ///< A machine may also hold one of every accelerator.
-};
-
-/// The network at one batch, and its layers on each candidate: null for one that was not tried.
-struct Trial {
+struct NetworkAtBatch {
   Count batch = 1;
   std::shared_ptr<const Network> network;
-  std::vector<std::shared_ptr<const Estimates>> estimates{};
 };
 
+/// Which of these devices should run this network?
 struct Question {
   Goal goal;
   std::vector<Candidate> candidates{};
-  std::vector<Trial> trials{};  ///< The first is at the batch that was asked for.
-  bool free_batch = false;      ///< Whether a ranking may take any of the others.
-  bool complete = true;         ///< False if the network has work that is in no layer.
+  std::vector<NetworkAtBatch> networks{};  ///< The first is at the batch that was asked for.
+  bool free_batch = false;                 ///< Whether the advice may name any of the others.
+  std::vector<std::string> notes{};        ///< Caveats from opening the workload.
 
-  /// Those among which the best is sought. Latency is that of the batch that was asked for.
-  [[nodiscard]] std::span<const Trial> ranked_trials() const {
-    const std::span<const Trial> all = trials;
-    return free_batch && goal.objective != Objective::latency ? all : all.first(1);
+  [[nodiscard]] const Network& network() const { return *networks.front().network; }
+  /// How many of its layers are stencils.
+  [[nodiscard]] Count stencils() const;
+  /// How many of `networks` are ranked. Latency is ranked only at the batch that was asked for.
+  [[nodiscard]] std::size_t ranked_batches() const {
+    return free_batch && goal.objective != Objective::latency ? networks.size() : 1;
   }
 };
+
+/// One run of the network on a candidate. Its result is an estimate for each layer.
+struct Trial {
+  std::size_t candidate = 0;
+  Count batch = 1;
+  bool int8 = false;  ///< Otherwise it runs in the goal's dtype or precision.
+
+  auto operator<=>(const Trial&) const = default;
+};
+
+/// Whether the devices are compared a second time, in int8.
+enum class Int8Comparison : std::uint8_t { made, does_not_apply, too_large };
+[[nodiscard]] Int8Comparison int8_comparison(const Question& question);
+
+/// What must be run before `advise` can answer the question.
+[[nodiscard]] std::vector<Trial> trials_needed(const Question& question);
 
 }  // namespace ridgebench::advice

@@ -8,9 +8,10 @@
 namespace ridgebench::advice {
 namespace {
 
-/// From this share of a layer's MACs or cycles on, a loss is worth naming.
-constexpr double kNotable = 0.3;
+/// Padding or a stall is named if it takes this share of a layer's MACs or cycles.
+constexpr double kNotableLoss = 0.3;
 
+/// Two significant digits below 10, and a whole number above.
 std::string number(double value) {
   if (value >= 10) return std::to_string(std::llround(value));
   if (value <= 0) return "0";
@@ -31,8 +32,8 @@ std::string roof_words(const Record& record) {
   if (!record.bound || !record.ridge) return "no roof is known for it";
   if (record.bound == Bound::latency) {
     const bool stepped = record.kind == "lstm" || record.kind == "gru" || record.kind == "rnn";
-    return stepped ? "latency-bound: each step is less work than starting a kernel"
-                   : "latency-bound: less work than starting a kernel";
+    return stepped ? "latency-bound: each step is shorter than a kernel launch"
+                   : "latency-bound: its work is shorter than a kernel launch";
   }
   const double intensity =
       record.traffic_bytes > 0 ? real(record.ops) / real(*record.traffic_bytes) : record.intensity;
@@ -46,15 +47,15 @@ std::string roof_words(const Record& record) {
                                     : "compute-bound, as on-chip memory holds its activations";
 }
 
-std::optional<std::string> filling_words(const Record& record, const Device& device) {
+std::optional<std::string> padding_words(const Record& record, const Device& device) {
   const auto waste = detail(record, "padding_waste");
-  if (!waste || *waste < kNotable || record.macs == 0) return std::nullopt;
+  if (!waste || *waste < kNotableLoss || record.macs == 0) return std::nullopt;
   std::string unit = "its vectors and tiles";
   const auto rows = detail(record, "tile_rows");
   const auto columns = detail(record, "tile_columns");
   if (device.chip == Chip::gpu && rows && columns) {
     unit = "its " + number(*rows) + 'x' + number(*columns) + " tiles";
-  } else if (const auto array = array_of(device)) {
+  } else if (const auto array = padding_unit(device)) {
     unit = "the " + array->shape;
   }
   return "fills " + percent(1 - *waste) + " of " + unit;
@@ -62,23 +63,23 @@ std::optional<std::string> filling_words(const Record& record, const Device& dev
 
 std::optional<std::string> stall_words(const Record& record) {
   constexpr std::array<std::pair<const char*, const char*>, 8> kCauses{{
-      {"stall_cycles_weights", "waits for weights"},
-      {"stall_cycles_inputs", "waits for inputs"},
-      {"stall_cycles_outputs", "writes outputs"},
-      {"stall_cycles_vector", "uses the vector unit"},
-      {"stall_cycles_feed", "feeds the matrix unit"},
-      {"stall_cycles_shared_bandwidth", "waits for the memory that its cores share"},
-      {"stall_cycles_latency", "waits out latencies"},
-      {"stall_cycles_launch", "starts kernels"},
+      {"stall_cycles_weights", "waiting for weights"},
+      {"stall_cycles_inputs", "waiting for inputs"},
+      {"stall_cycles_outputs", "writing outputs"},
+      {"stall_cycles_vector", "work on the vector unit"},
+      {"stall_cycles_feed", "feeding the matrix unit"},
+      {"stall_cycles_shared_bandwidth", "waiting for bandwidth that the cores share"},
+      {"stall_cycles_latency", "latency"},
+      {"stall_cycles_launch", "kernel launch"},
   }};
   if (record.cycles.value_or(0) <= 0) return std::nullopt;
   std::optional<std::string> words;
-  double largest = kNotable;
-  for (const auto& [key, verb] : kCauses) {
+  double largest = kNotableLoss;
+  for (const auto& [key, cause] : kCauses) {
     if (const double share = detail(record, key).value_or(0) / real(*record.cycles);
         share >= largest) {
       largest = share;
-      words = verb + (" for " + percent(share) + " of its cycles");
+      words = cause + (" is " + percent(share) + " of the time");
     }
   }
   return words;
@@ -88,7 +89,7 @@ std::optional<std::string> stall_words(const Record& record) {
 
 std::string explain(const Record& record, const Device& device) {
   std::vector parts{roof_words(record)};
-  for (const auto& part : {filling_words(record, device), stall_words(record)}) {
+  for (const auto& part : {padding_words(record, device), stall_words(record)}) {
     if (part) parts.push_back(*part);
   }
   if (parts.size() == 1 && record.roof_fraction && record.bound != Bound::latency)

@@ -65,6 +65,26 @@ def test_times_are_those_of_a_run_plus_the_transfers(cli):
         assert layer["why"].startswith(best["bound"] + "-bound")
 
 
+@pytest.mark.parametrize(
+    ("workload", "options"),
+    [
+        ("resnet50", {"precision": 16, "batch": 4}),
+        ("bert-base", {"dtype": "int8", "batch": 1}),
+        ("mlp", {"precision": 16, "batch": 64, "cache": "warm"}),
+        ("lstm:input=256,hidden=256,steps=20", {"precision": 16, "batch": 2}),
+        ("heat-7pt", {"precision": 32}),
+    ],
+)
+def test_a_networks_time_less_its_transfers_is_the_total_of_a_run(workload, options):
+    compared = 0
+    for entry in entries(network(workload, device="skylake,t4,h100,tpu-v5e", **options)).values():
+        if run := entry["performance"]:
+            (total,) = ridgebench.run(workload, device=entry["device"], **options).totals
+            assert run["time_s"] - run["transfer_s"] == pytest.approx(total["time_s"], rel=1e-12)
+            compared += 1
+    assert compared >= 3
+
+
 def test_a_long_network_is_emulated_in_parts_with_the_same_times(tmp_path):
     sizes = [*range(1, 601), 7, 8]
     (tmp_path / "net.txt").write_text("".join(f"eltwise:size={999 * n}\n" for n in sizes))

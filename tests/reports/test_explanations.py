@@ -70,7 +70,7 @@ def test_the_host_the_errors_and_the_break_even_are_labelled(tmp_path):
     ]
     always = ["1/2 + 1 on host (25% of time)", "host: 1 s", "2.5 W, with host"]
     if_wide = ["±7%", "±10%, 25% unvalidated", "100 op/J (activity)", "25 op/J"]
-    for text in (printed(document), page.render(document, advice_in(document.to_dict()))):
+    for text in (printed(document), page.render(document, advice_in(document))):
         assert [label for label in always + if_wide if label not in text] == []
     assert [label for label in always if label not in printed(document, width=90)] == []
 
@@ -86,4 +86,4 @@ def test_many_devices_share_no_colour_within_a_panel(tmp_path):
 def test_a_file_from_before_the_energy_model_still_reports(root):
     document = read_results(root / "tests/python/results-format-1.json")
     assert "op/J (tdp)" in printed(document)
-    assert "Why it takes that long" in page.render(document, advice_in(document.to_dict()))
+    assert "Why it takes that long" in page.render(document, advice_in(document))

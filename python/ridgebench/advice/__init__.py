@@ -1,5 +1,1 @@
-"""Which device to run a network on, at what batch, and where to put each layer."""
-
-from ridgebench.advice.recommendation import recommend
-
-__all__ = ["recommend"]
+"""Opens workloads and devices, and runs the trials from which roofline/advice/ decides."""

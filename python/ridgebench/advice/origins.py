@@ -8,7 +8,6 @@ from pathlib import Path
 from ridgebench import _core
 from ridgebench._core import InputError, Workload, WorkloadAtBatch
 from ridgebench.advice.batches import Batches, Origin, batch_of, batches_of
-from ridgebench.advice.stored import is_grid
 from ridgebench.base.arguments import Json
 from ridgebench.engine.workloads import names_file, resolve
 from ridgebench.readers import Choices
@@ -93,7 +92,7 @@ def stored_origin(summary: Json, records: list[Json]) -> tuple[int, Origin]:
         ):
             return batch, Origin(from_catalog, batch)
 
-    batched = not all(is_grid(record["layer"]) for record in records)
+    batched = not all(record["kind"] in ("stencil", "elastic") for record in records)
     own = (summary.get("batch") if batched else None) or 1
     if type(own) is not int or not 0 < own < 2**31:
         raise InputError(f"the batch of {name} must be a positive whole number, not {own!r}")

@@ -132,7 +132,7 @@ def save_results(document: ResultsDocument, folder: Source) -> Path:
         from ridgebench.advice.reported import advice_in
         from ridgebench.reports import page
 
-        yield report, page.render(document, advice_in(plain))
+        yield report, page.render(document, advice_in(document))
 
     data = {results: to_json(plain), table: to_csv(plain["records"])}
     save_together(path, data, [report], views())

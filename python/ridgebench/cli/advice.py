@@ -1,13 +1,11 @@
-"""`recommend`."""
+"""The `recommend` command."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-import ridgebench
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, present, progress, warn
 
@@ -45,7 +43,7 @@ _MaxPower = Annotated[
 ]
 _Accelerators = Annotated[
     int,
-    Option("--accelerators", metavar="N", help="A placement may use so many chips of one kind."),
+    Option("--accelerators", metavar="N", help="A placement may use up to N chips of one kind."),
 ]
 _Mixed = Annotated[bool, Option("--mixed", help="A placement may use all accelerators at once.")]
 _Filter = Annotated[str | None, opt.pattern("List only these layers. The totals cover all.")]
@@ -81,39 +79,43 @@ def recommend(
     By default it compares every emulated and modelled chip at 16 bits or more, and a stencil at 32.
     `--device all,cpu` measures this machine too.
     """
-    from ridgebench.advice.recommendation import page_path
+    from ridgebench.api.advice import page_path, recommend_and_save
     from ridgebench.reports.advice import terminal, words
+    from ridgebench.schema.advice import AdviceOptions
 
+    options = AdviceOptions(
+        workloads=workloads or [],
+        device=device,
+        results=[str(path) for path in results or []],
+        objective=objective,
+        price=opt.pairs("--price", price, float),
+        max_latency=max_latency,
+        max_power=max_power,
+        accelerators=accelerators,
+        mixed=mixed,
+        dtype=dtype,
+        precision=precision,
+        cache=cache,
+        batch=batch,
+        dim=opt.pairs("--dim", dim, int),
+        cell=cell,
+        threads=threads,
+        filter=pattern,
+        tdp=opt.pairs("--tdp", tdp, float),
+    )
     with progress() as tell:
-        document = ridgebench.recommend(
-            workloads or [],
-            device=device,
-            results=results or [],
-            objective=objective,
-            price=opt.pairs("--price", price, float),
-            max_latency=max_latency,
-            max_power=max_power,
-            accelerators=accelerators,
-            mixed=mixed,
-            dtype=dtype,
-            precision=precision,
-            cache=cache,
-            batch=batch,
-            dim=opt.pairs("--dim", dim, int),
-            cell=cell,
-            threads=threads,
-            filter=pattern,
-            tdp=opt.pairs("--tdp", tdp, float),
-            out=out,
-            progress=tell,
-        )
-    view = partial(terminal.advice, every_device=every, every_layer=every or bool(pattern))
-    present(document, as_json, view)
-    warn(document["warnings"])
+        found, document = recommend_and_save(options, out, tell)
+    every_layer = every or bool(pattern)
+    present(
+        document,
+        as_json,
+        lambda _: terminal.render(found, every_device=every, every_layer=every_layer),
+    )
+    warn(found.warnings)
     if out is not None:
         complain(f"report: {page_path(out)}")
-    if troubles := [text for each in document["networks"] if (text := words.trouble(each))]:
-        fail("; ".join(troubles))
+    if failed := [each for each in found.workloads if not each.conclusion.succeeded]:
+        fail("; ".join(map(words.why_failed, failed)))
 
 
 def register(app: typer.Typer) -> None:

@@ -10,7 +10,7 @@ from ridgebench import _core
 from ridgebench.base.arguments import checked_watts, unique
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
-from ridgebench.schema.records import Record
+from ridgebench.schema.records import PowerScope, Record
 from ridgebench.schema.results import ResultsDocument, WorkloadSummary, analysed
 
 
@@ -113,18 +113,24 @@ def merge(runs: list[ResultsDocument]) -> ResultsDocument:
     return merger.finish(context)
 
 
+def record_with_tdp(record: Record, watts: float, scope: PowerScope) -> Record:
+    """A metered record keeps its own watts."""
+    if record.power_basis == "metered":
+        return record
+    plain = msgspec.to_builtins(record)
+    return msgspec.convert(plain | _core.with_tdp(plain, watts, scope), Record)
+
+
 def with_tdp(document: ResultsDocument, tdp: Mapping[str, float] | None) -> ResultsDocument:
     """Gives the records that were not metered these watts, by device."""
     scopes = {device.name: device.power_scope for device in document.devices}
     if not (watts := checked_watts(tdp, list(scopes))):
         return document
 
-    def powered(record: Record) -> Record:
-        if record.device not in watts or record.power_basis == "metered":
-            return record
-        plain = msgspec.to_builtins(record)
-        changed = _core.with_tdp(plain, watts[record.device], scopes[record.device])
-        return msgspec.convert(plain | changed, Record)
-
-    records = list(map(powered, document.records))
+    records = [
+        record_with_tdp(record, watts[record.device], scopes[record.device])
+        if record.device in watts
+        else record
+        for record in document.records
+    ]
     return analysed(document.context, document.devices, document.workloads, records)

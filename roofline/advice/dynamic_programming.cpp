@@ -1,4 +1,4 @@
-#include "roofline/advice/sweep.hpp"
+#include "roofline/advice/dynamic_programming.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 namespace ridgebench::advice {
 namespace {
 
-/// Of a live tensor: a bit for each site that holds it, and above them the site that made it.
+/// Where a live tensor is: a bit for each site with a copy, and above those the site that made it.
 using Holders = std::uint32_t;
 
 constexpr Holders bit(std::size_t site) { return Holders{1} << site; }
@@ -16,9 +16,9 @@ constexpr Holders bit(std::size_t site) { return Holders{1} << site; }
 /// A partial assignment.
 struct Label {
   double cost = 0;
-  std::uint64_t hash = 0;  ///< Of `slots`.
-  std::vector<Holders> slots{};
-  std::vector<double> memory{};  ///< For each site that may fill: elements kept, and most live.
+  std::uint64_t hash = 0;        ///< A hash of `slots`, which identifies the state.
+  std::vector<Holders> slots{};  ///< One for each live tensor.
+  std::vector<double> memory{};  ///< For each site that may fill: resident and peak live elements.
   std::uint32_t parent = 0;
   std::uint32_t site = 0;
 
@@ -36,34 +36,33 @@ struct Label {
   }
 };
 
-struct Lifetime {
+struct TensorLifetime {
   std::size_t first = 0;
   std::size_t last = 0;
-  std::size_t slot = 0;  ///< Only a tensor that outlives its first step has one.
+  std::size_t slot = 0;  ///< Only a tensor that a later layer reads has one.
 
   [[nodiscard]] bool lasts() const { return last > first; }
 };
 
-class Sweep {
+class LabelSearch {
  public:
-  Sweep(const Network& network, const Choices& choices)
-      : network_(network), choices_(choices), least_left_(network.layers.size() + 1) {
-    const Assignment all(network.layers.size());
-    const double everything = held_elements(network, all, 0);
-    for (const Site& site : choices.sites) {
+  LabelSearch(const Network& network, const CostTable& costs)
+      : network_(network), costs_(costs), least_left_(network.layers.size() + 1) {
+    const double everything = held_elements(network);
+    for (const SiteCosts& site : costs.sites) {
       const bool may_fill = everything * site.element_bytes > site.capacity_bytes;
-      gauges_.push_back(may_fill ? std::optional(2 * filling_++) : std::nullopt);
+      memory_offsets_.push_back(may_fill ? std::optional(2 * filling_++) : std::nullopt);
     }
-    for (std::size_t i = all.size(); i-- > 0;) {
+    for (std::size_t i = network.layers.size(); i-- > 0;) {
       double least = kNever;
-      for (const Site& site : choices.sites) least = std::min(least, site.costs[i]);
+      for (const SiteCosts& site : costs.sites) least = std::min(least, site.layers[i]);
       least_left_[i] = least_left_[i + 1] + least;
     }
     find_lifetimes();
   }
 
-  [[nodiscard]] Placement run(double to_beat) const {
-    Placement found;
+  [[nodiscard]] SearchResult run(double to_beat) const {
+    SearchResult found;
     const std::size_t size = network_.layers.size();
     const std::size_t most = most_labels();
     std::vector<Label> labels{
@@ -88,15 +87,15 @@ class Sweep {
   void find_lifetimes() {
     const std::size_t size = network_.layers.size();
     outputs_.resize(size);
-    kept_.assign(network_.resident.size(), {.first = size});
+    resident_.assign(network_.resident.size(), {.first = size});
     for (std::size_t i = 0; i < size; ++i) {
       outputs_[i] = {i, i};
       for (const std::size_t source : network_.layers[i].sources) outputs_[source].last = i;
       for (const std::size_t id : network_.layers[i].resident)
-        kept_[id] = {std::min(kept_[id].first, i), i};
+        resident_[id] = {std::min(resident_[id].first, i), i};
     }
     std::vector<std::size_t> spare;
-    const auto visit = [&](Lifetime& tensor, std::size_t i) {
+    const auto visit = [&](TensorLifetime& tensor, std::size_t i) {
       if (!tensor.lasts()) return;
       if (tensor.last == i) spare.push_back(tensor.slot);
       if (tensor.first != i) return;
@@ -107,16 +106,16 @@ class Sweep {
     for (std::size_t i = 0; i < size; ++i) {
       for (const std::size_t source : network_.layers[i].sources) visit(outputs_[source], i);
       for (const std::size_t id : network_.layers[i].resident) {
-        if (filling_ > 0) visit(kept_[id], i);
+        if (filling_ > 0) visit(resident_[id], i);
       }
       visit(outputs_[i], i);
     }
   }
 
-  /// A step compares labels in pairs and copies their slots. Both get a budget for the whole sweep.
+  /// Each layer compares labels in pairs and copies their slots. One budget bounds both.
   [[nodiscard]] std::size_t most_labels() const {
     constexpr double kBudget = 4e7;
-    const auto sites = static_cast<double>(choices_.sites.size());
+    const auto sites = static_cast<double>(costs_.sites.size());
     const double each = kBudget / static_cast<double>(network_.layers.size()) / sites;
     const double most = std::min(std::sqrt(each), each / static_cast<double>(slots_ + 100));
     return static_cast<std::size_t>(std::max(most, sites));
@@ -124,16 +123,16 @@ class Sweep {
 
   [[nodiscard]] std::vector<Label> extended(const std::vector<Label>& labels, std::size_t i,
                                             double to_beat) const {
-    const NetworkLayer& step = network_.layers[i];
+    const NetworkLayer& layer = network_.layers[i];
     std::vector<Label> next;
     for (std::uint32_t parent = 0; parent < labels.size(); ++parent) {
-      for (std::uint32_t site = 0; site < choices_.sites.size(); ++site) {
-        double cost = labels[parent].cost + choices_.sites[site].costs[i];
-        for (const std::size_t source : step.sources) {
+      for (std::uint32_t site = 0; site < costs_.sites.size(); ++site) {
+        double cost = labels[parent].cost + costs_.sites[site].layers[i];
+        for (const std::size_t source : layer.sources) {
           const Holders holders = labels[parent].slots[outputs_[source].slot];
-          const NetworkLayer& maker = network_.layers[source];
           if ((holders & bit(site)) == 0)
-            cost += maker.count * choices_.routes[holders >> kMostSites][site].of(maker.sent);
+            cost +=
+                costs_.transfers[holders >> kMostSites][site].of_output(network_.layers[source]);
         }
         if (cost + least_left_[i + 1] >= to_beat) continue;
         Label label = labels[parent];
@@ -146,50 +145,52 @@ class Sweep {
     return next;
   }
 
-  /// Runs step `i` on the label's site, and says whether it fits.
+  /// Runs layer `i` on the label's site, and says whether it fits.
   [[nodiscard]] bool advance(Label& label, std::size_t i) const {
-    const NetworkLayer& step = network_.layers[i];
-    const auto read = [&](const Lifetime& tensor, Holders by) {
+    const NetworkLayer& layer = network_.layers[i];
+    const auto read = [&](const TensorLifetime& tensor, Holders by) {
       label.set(tensor.slot, tensor.last == i ? 0 : label.slots[tensor.slot] | by);
     };
-    for (const std::size_t source : step.sources) read(outputs_[source], bit(label.site));
+    for (const std::size_t source : layer.sources) read(outputs_[source], bit(label.site));
 
-    const auto gauge = gauges_[label.site];
+    const auto offset = memory_offsets_[label.site];
     double added = 0;
-    for (const std::size_t id : step.resident) {
-      const Lifetime& tensor = kept_[id];
+    for (const std::size_t id : layer.resident) {
+      const TensorLifetime& tensor = resident_[id];
       const bool followed = filling_ > 0 && tensor.lasts();
       if (!followed || (label.slots[tensor.slot] & bit(label.site)) == 0)
         added += network_.resident[id];
-      if (followed) read(tensor, gauge ? bit(label.site) : 0);
+      if (followed) read(tensor, offset ? bit(label.site) : 0);
     }
     if (outputs_[i].lasts())
       label.set(outputs_[i].slot, label.site << kMostSites | bit(label.site));
-    if (!gauge) return true;
-    const double kept = label.memory[*gauge] += added;
-    const double live = label.memory[*gauge + 1] = std::max(label.memory[*gauge + 1], step.live);
-    const Site& site = choices_.sites[label.site];
-    return (kept + live) * site.element_bytes <= site.capacity_bytes;
+    if (!offset) return true;
+    const double resident = label.memory[*offset] += added;
+    const double live = label.memory[*offset + 1] = std::max(label.memory[*offset + 1], layer.live);
+    const SiteCosts& site = costs_.sites[label.site];
+    return (resident + live) * site.element_bytes <= site.capacity_bytes;
   }
 
   static std::vector<Label> undominated(std::vector<Label> labels) {
     std::ranges::sort(labels, {}, [](const Label& label) {
       return std::tie(label.hash, label.cost, label.memory, label.parent, label.site);
     });
-    std::vector<Label> kept;
-    std::ptrdiff_t alike = 0;
+    std::vector<Label> survivors;
+    std::ptrdiff_t state_start = 0;
     for (Label& label : labels) {
-      if (!kept.empty() && kept.back().hash != label.hash) alike = std::ssize(kept);
-      const bool needless = std::any_of(kept.begin() + alike, kept.end(), [&](const Label& other) {
-        return std::ranges::equal(other.memory, label.memory, std::less_equal{});
-      });
-      if (!needless) kept.push_back(std::move(label));
+      if (!survivors.empty() && survivors.back().hash != label.hash)
+        state_start = std::ssize(survivors);
+      const bool dominated =
+          std::any_of(survivors.begin() + state_start, survivors.end(), [&](const Label& other) {
+            return std::ranges::equal(other.memory, label.memory, std::less_equal{});
+          });
+      if (!dominated) survivors.push_back(std::move(label));
     }
-    return kept;
+    return survivors;
   }
 
-  /// The cheapest half, and an even sample of the rest, which have paid for room in a memory or for
-  /// a transfer that the others still owe.
+  /// Fills half of the places with the cheapest labels, and the rest with an even sample of the
+  /// others. Those may still win: they have saved memory, or have already paid for a transfer.
   static void thin(std::vector<Label>& labels, std::size_t most) {
     std::ranges::stable_sort(labels, {}, &Label::cost);
     const std::size_t half = most / 2;
@@ -200,19 +201,20 @@ class Sweep {
   }
 
   const Network& network_;
-  const Choices& choices_;
-  std::vector<double> least_left_;  ///< A lower bound on the cost from each step on.
-  std::vector<std::optional<std::size_t>> gauges_;  ///< Each site's place in `Label::memory`.
+  const CostTable& costs_;
+  std::vector<double> least_left_;  ///< A lower bound on the cost from each layer on.
+  std::vector<std::optional<std::size_t>>
+      memory_offsets_;  ///< Each site's offset in `Label::memory`.
   std::size_t filling_ = 0;
-  std::vector<Lifetime> outputs_;
-  std::vector<Lifetime> kept_;
+  std::vector<TensorLifetime> outputs_;
+  std::vector<TensorLifetime> resident_;
   std::size_t slots_ = 0;
 };
 
 }  // namespace
 
-Placement sweep(const Network& network, const Choices& choices, double to_beat) {
-  return Sweep(network, choices).run(to_beat);
+SearchResult dynamic_programming(const Network& network, const CostTable& costs, double to_beat) {
+  return LabelSearch(network, costs).run(to_beat);
 }
 
 }  // namespace ridgebench::advice

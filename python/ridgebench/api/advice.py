@@ -1,0 +1,158 @@
+"""`recommend`, and the files that it writes."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ridgebench.advice.recommendation import AdviceRequest
+from ridgebench.base.arguments import Json, Progress, Source, Sources, texts_of
+from ridgebench.base.checked import checked
+from ridgebench.base.files import prepare_folder, save_together, to_json
+from ridgebench.engine.context import stamped
+from ridgebench.readers.text import is_file
+from ridgebench.reports.advice import words
+from ridgebench.schema.advice import AdviceDocument, AdviceOptions, Recommendation
+from ridgebench.schema.codec import to_dict
+from ridgebench.schema.context import Context
+
+
+def _sum_if_known(times: Iterable[float | None]) -> float | None:
+    known = list(times)
+    return None if None in known else math.fsum(time or 0 for time in known)
+
+
+def _document(found: Recommendation) -> AdviceDocument:
+    goal = found.goal
+    networks = [
+        replace(each.network, answer=" ".join(words.answer(each, goal))) for each in found.workloads
+    ]
+    if all(network.only_stencils for network in networks):
+        goal = replace(goal, precision=goal.stencil_precision)
+    return AdviceDocument(
+        context=stamped(Context()),
+        goal=goal,
+        plan_time_s=_sum_if_known(network.plan_time_s for network in networks),
+        single_device_time_s={
+            device.name: _sum_if_known(each.single_device_time_s[device.name] for each in networks)
+            for device in found.devices
+        },
+        networks=networks,
+        layers=[layer for each in found.workloads for layer in found.listed_layers(each)],
+        devices=found.devices,
+        warnings=found.warnings,
+    )
+
+
+def page_path(out: Source) -> Path:
+    """Beside a run's results the page has another name, so that the run's report stays."""
+    return Path(out, "advice.html" if is_file(Path(out, "results.json")) else "report.html")
+
+
+def _save(found: Recommendation, document: AdviceDocument, folder: Path) -> None:
+    from ridgebench.reports import page  # Matplotlib is slow to import.
+
+    def stale() -> Iterator[str]:  # Lazy, so that the page's name is chosen under the lock.
+        yield from ("advice.html", page_path(folder).name)
+
+    def views() -> Iterator[tuple[str, str]]:
+        yield page_path(folder).name, page.render_advice(found, document.context)
+
+    save_together(folder, {"advice.json": to_json(document)}, stale(), views())
+
+
+def recommend_and_save(
+    options: AdviceOptions, out: Source | None, progress: Progress | None
+) -> tuple[Recommendation, AdviceDocument]:
+    request = AdviceRequest(options)
+    folder = None if out is None else prepare_folder(out, "advice.json", page_path(out).name)
+    tell = progress or (lambda done, total, what: None)
+    found = request.answer(tell)
+    document = _document(found)
+    if folder is not None:
+        tell(1, 1, "the report")
+        _save(found, document, folder)
+    return found, document
+
+
+@checked
+def recommend(
+    *workloads: Sources,
+    device: Sources | None = None,
+    results: Sources = (),
+    objective: str = "latency",
+    price: Mapping[str, float] | None = None,
+    max_latency: float | str | None = None,
+    max_power: float | str | None = None,
+    accelerators: int = 1,
+    mixed: bool = False,
+    dtype: str | None = None,
+    precision: int | None = None,
+    cache: str | int = "cold",
+    batch: int | None = None,
+    dim: Mapping[str, int] | None = None,
+    cell: str | None = None,
+    threads: int | None = None,
+    filter: str | None = None,
+    tdp: Mapping[str, float] | None = None,
+    out: Source | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Which device to run each workload on, at what batch, and where to put each layer.
+
+    Args:
+        *workloads: ONNX files, anything else that `run` takes, or stored results.
+        device: Names or device files. The default, which "all" also names, is every emulated and
+            modelled chip and the devices of `results`. "all,cpu" measures this machine too.
+        results: Stored results, whose devices join the comparison.
+        objective: "latency" of one batch; or "throughput", "energy" or "cost" for each sample,
+            with each device at its best batch.
+        price: The price of an hour on each device, in any one currency.
+        max_latency: For one batch: seconds, or text such as "5ms".
+        max_power: For the rated watts of the chips in use.
+        accelerators: How many chips of one kind a placement may use.
+        mixed: Whether a placement may use one of every accelerator at once.
+        dtype, precision: As for `run`, but the default is a precision of 16, and of 32 for a
+            stencil.
+        batch: Fixes the batch. Without it, powers of two are tried.
+        cache, dim, cell, threads, tdp, progress: As for `run`.
+        filter: A regular expression for the layers to list. The totals still cover all.
+        out: A folder for advice.json and a page.
+
+    Returns:
+        `networks`, with each workload's `answer` in words, the `best` machine found, its
+        `shortlist` of single devices, its `profile` and its `plan`; `layers`, with each layer's
+        best `device` and `why`; `plan_time_s` and `single_device_time_s`; and `goal`, `devices`,
+        `warnings` and `context`. If no single device meets the limits, `shortlist["winners"]` is
+        empty.
+
+    Raises:
+        InputError: A workload, device or option is wrong, or `out` cannot be written.
+
+    Example:
+        advice = recommend("model.onnx", objective="throughput", max_latency="5ms")
+        print(advice["networks"][0]["answer"])
+    """
+    options = AdviceOptions(
+        workloads=texts_of(*workloads),
+        results=texts_of(results),
+        device=device,
+        objective=objective,
+        price=price,
+        max_latency=max_latency,
+        max_power=max_power,
+        accelerators=accelerators,
+        mixed=mixed,
+        dtype=dtype,
+        precision=precision,
+        cache=cache,
+        batch=batch,
+        dim=dim,
+        cell=cell,
+        threads=threads,
+        filter=filter,
+        tdp=tdp,
+    )
+    _, document = recommend_and_save(options, out, progress)
+    return to_dict(document)

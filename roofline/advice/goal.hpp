@@ -1,0 +1,37 @@
+#pragma once
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "models/dtype.hpp"
+
+namespace ridgebench::advice {
+
+enum class Objective : std::uint8_t { latency, throughput, energy, cost };
+constexpr auto names(Objective /*tag*/) {
+  return std::array{"latency", "throughput", "energy", "cost"};
+}
+
+/// What the user asks for.
+struct Goal {
+  Objective objective = Objective::latency;
+  std::optional<double> max_latency_s{};
+  std::optional<double> max_power_w{};
+  Count accelerators = 1;  ///< The most chips of one kind in a placement.
+  bool mixed = false;      ///< A placement may also use one of every accelerator.
+  std::optional<DType> dtype{};
+  std::optional<Count> precision{};  ///< The fewest bits, if no dtype is given.
+  std::optional<Count> stencil_precision{};
+  std::map<std::string, double> prices{};  ///< Per hour, by device.
+
+  /// With neither a dtype nor a precision, stored records count in whatever dtype they have.
+  [[nodiscard]] bool takes_any_dtype() const { return !dtype && !precision; }
+
+  [[nodiscard]] std::optional<double> price_per_second(const std::string& device) const {
+    const auto price = prices.find(device);
+    return price == prices.end() ? std::nullopt : std::optional(price->second / 3600);
+  }
+};
+
+}  // namespace ridgebench::advice

@@ -1,0 +1,41 @@
+#include "roofline/advice/question.hpp"
+
+#include <algorithm>
+
+namespace ridgebench::advice {
+
+Count Question::stencils() const {
+  return std::ranges::count_if(network().layers,
+                               [](const NetworkLayer& each) { return is_grid(each.layer); });
+}
+
+Int8Comparison int8_comparison(const Question& question) {
+  constexpr Count kMostDistinctLayers = 2000;  // Beyond this, int8 would double a long wait.
+  const Goal& goal = question.goal;
+  const Network& network = question.network();
+  const bool is_int8 = goal.dtype == DType::int8 || goal.precision == 8;
+  if (goal.takes_any_dtype() || is_int8 || question.stencils() > 0 || !network.complete)
+    return Int8Comparison::does_not_apply;
+  return network.distinct_layers > kMostDistinctLayers ? Int8Comparison::too_large
+                                                       : Int8Comparison::made;
+}
+
+std::vector<Trial> trials_needed(const Question& question) {
+  std::vector<Trial> trials;
+  const auto add = [&](std::size_t batches, bool int8) {
+    for (std::size_t i = 0; i < batches; ++i) {
+      for (std::size_t index = 0; index < question.candidates.size(); ++index) {
+        const Candidate& candidate = question.candidates[index];
+        // Timing real hardware is slow, so it runs only the batch that was asked for.
+        const bool too_slow = i > 0 && candidate.device.provenance == Provenance::measured;
+        if (!candidate.stored && !too_slow && (candidate.has_int8 || !int8))
+          trials.push_back({index, question.networks[i].batch, int8});
+      }
+    }
+  };
+  add(question.networks.size(), false);
+  if (int8_comparison(question) == Int8Comparison::made) add(question.ranked_batches(), true);
+  return trials;
+}
+
+}  // namespace ridgebench::advice

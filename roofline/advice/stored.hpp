@@ -1,0 +1,53 @@
+#pragma once
+#include <map>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "roofline/advice/estimate.hpp"
+#include "roofline/advice/question.hpp"
+
+namespace ridgebench::advice {
+
+/// One device's records from stored results, which stand in for trials on it. A layer is found by
+/// its text form, whichever workload it was run in.
+class StoredRecords {
+ public:
+  /// Of several records for a layer and dtype, one in the cache mode `cache` counts if there is
+  /// one, and then the fastest. Records of several chips are ignored.
+  StoredRecords(std::vector<Record> records, std::string cache);
+
+  /// Whether some record of this layer has a time, in any dtype.
+  [[nodiscard]] bool has_time_for(const std::string& layer) const;
+  [[nodiscard]] bool has_any_time() const;
+
+  /// Whether each layer has a record in a dtype that the goal allows.
+  [[nodiscard]] bool covers(const Network& network, const Goal& goal) const;
+  /// A layer without such a record gets an estimate that says why.
+  [[nodiscard]] Estimates estimates(const Network& network, const Goal& goal,
+                                    const Device& device) const;
+  /// About layers that are missing at the batch that was asked for, and other cache modes.
+  [[nodiscard]] std::vector<std::string> warnings(const Question& question,
+                                                  const Device& device) const;
+
+ private:
+  /// The records of one dtype, as indices into `records_`.
+  struct DTypeIndex {
+    DType dtype = DType::f32;
+    std::unordered_map<std::string, std::size_t> by_layer{};
+    /// By workload, index and layer. An emulator's time depends on the layer's neighbours too.
+    std::map<std::tuple<std::string, Count, std::string>, std::size_t> by_position{};
+  };
+
+  [[nodiscard]] const Record* find(const DTypeIndex& index, const Network& network,
+                                   std::size_t i) const;
+  [[nodiscard]] std::vector<const Record*> choose(const Network& network, const Goal& goal) const;
+  [[nodiscard]] bool has_allowed_dtype(const Goal& goal, bool stencil) const;
+  [[nodiscard]] std::string why_missing(const Goal& goal, bool stencil) const;
+
+  std::vector<Record> records_;
+  std::string cache_;
+  std::vector<DTypeIndex> dtypes_;
+};
+
+}  // namespace ridgebench::advice
