@@ -23,7 +23,7 @@ const ChipFamily& find_family(const std::string& name) {
   throw unknown_name("family", name, known);
 }
 
-const DeviceSpec& find_chip(const std::string& name) {
+const DeviceSpec& find_base(const std::string& name) {
   const auto& chips = built_in_chips();
   const auto found = std::ranges::find(chips, name, &DeviceSpec::name);
   if (found != chips.end()) return *found;
@@ -47,9 +47,13 @@ ResolvedChip resolve_whole(const DeviceSpec& spec) {
                      .chip = family.chip,
                      .family = family.name,
                      .power_scope = family.power_scope},
-                    find_chip);
+                    built_in_chips());
   BackendFactory open = family.read(reader);
   return {{reader.finish(), std::move(open)}, spec.settings, reader.rules()};
+}
+
+[[noreturn]] void refuse_setting(const std::string& key, const std::string& base) {
+  throw InputError(concat("'", key, "' cannot be changed in a file with a 'base'; start from `ridgebench devices ", base, " --toml --whole`"));
 }
 
 /// Writes the base out as a whole chip, with the spec's changes, and resolves that.
@@ -76,15 +80,13 @@ ResolvedChip resolve_derived(const DeviceSpec& spec, const DeviceSpec& base_spec
     (added ? whole.parameters.emplace_back() : *old) = std::move(change);
   }
 
-  // Reading a setting first gives the better message for a misspelt key, or for a quoted number.
-  for (const auto& [key, value] : spec.settings) whole.settings[key] = value;
-  ResolvedChip chip = resolve_whole(whole);
-  if (!spec.settings.empty()) {
-    throw InputError(concat("'", spec.settings.begin()->first,
-                            "' cannot be changed in a file with a 'base'; start from `ridgebench "
-                            "devices ",
-                            base.name, " --toml --whole`"));
+  for (const auto& [key, value] : spec.settings) {
+    if (whole.settings.contains(key)) refuse_setting(key, base.name);
+    whole.settings[key] = value;
   }
+  // The family has the better message for a misspelt key, or for a number in quotes.
+  ResolvedChip chip = resolve_whole(whole);
+  if (!spec.settings.empty()) refuse_setting(spec.settings.begin()->first, base.name);
   if (same_speed) chip.entry.device.errors = base.errors;
   return chip;
 }
@@ -128,7 +130,7 @@ const std::vector<DeviceSpec>& built_in_chips() {
 
 ResolvedChip resolve(const DeviceSpec& spec) {
   ResolvedChip chip =
-      spec.base ? resolve_derived(spec, find_chip(*spec.base)) : resolve_whole(spec);
+      spec.base ? resolve_derived(spec, find_base(*spec.base)) : resolve_whole(spec);
   if (spec.calibration) apply_calibration(*spec.calibration, chip.entry.device);
   return chip;
 }

@@ -39,12 +39,13 @@ std::vector<std::string> dtype_names(const std::vector<DType>& dtypes) {
 
 }  // namespace
 
-ChipReader::ChipReader(const DeviceSpec& spec, Device device, BuiltInSpecs built_in)
-    : spec_(spec), device_(std::move(device)), built_in_(std::move(built_in)) {
-  if (const auto sibling = setting<std::string>("tuned_like", "the name of a built-in chip");
-      sibling && built_in_(*sibling).family != spec.family) {
-    throw InputError(concat("'tuned_like' must name a chip of the family '",
-                            spec.family.value_or(""), "', not '", *sibling, "'"));
+ChipReader::ChipReader(const DeviceSpec& spec, Device device, std::span<const DeviceSpec> built_in)
+    : spec_(spec), device_(std::move(device)), built_in_(built_in) {
+  const auto sibling = setting<std::string>("tuned_like", "the name of a built-in chip");
+  if (!sibling) return;
+  const auto found = std::ranges::find(built_in_, *sibling, &DeviceSpec::name);
+  if (found == built_in_.end() || found->family != spec.family) {
+    throw InputError(concat("'tuned_like' must name a built-in chip of the family '", spec.family.value_or(""), "', not '", *sibling, "'"));
   }
 }
 
@@ -94,13 +95,14 @@ std::optional<Parameter> ChipReader::look_up(const DeviceSpec& spec,
   const auto* usual = std::get_if<TunedLike>(&rule.fallback);
   if (usual == nullptr) return std::nullopt;
   const auto named = spec.settings.find("tuned_like");
-  const DeviceSpec& sibling =
-      built_in_(named == spec.settings.end() ? usual->chip : std::get<std::string>(named->second));
-  auto borrowed = &sibling == &spec ? std::nullopt : look_up(sibling, rule);
+  const std::string& name = named == spec.settings.end() ? usual->chip : std::get<std::string>(named->second);
+  const auto sibling = std::ranges::find(built_in_, name, &DeviceSpec::name);
+  if (sibling == built_in_.end() || &*sibling == &spec) return std::nullopt;
+  auto borrowed = look_up(*sibling, rule);
   if (!borrowed) return std::nullopt;
   if (borrowed->basis != Basis::assumed) {
     borrowed->source +=
-        (borrowed->basis == Basis::fitted ? ", as fitted on " : ", on ") + sibling.name;
+        (borrowed->basis == Basis::fitted ? ", as fitted on " : ", on ") + name;
     borrowed->basis = Basis::assumed;
   }
   if (rule.range.empty()) borrowed->range.clear();  // The sibling alone had timings to fit it to.

@@ -33,10 +33,8 @@ struct ParameterRule {
 /// its schema: `finish` refuses any other. Every call throws InputError, naming the key.
 class ChipReader {
  public:
-  using BuiltInSpecs = std::function<const DeviceSpec&(const std::string& name)>;
-
-  /// `device` is completed with what is read. The spec must outlive the reader.
-  ChipReader(const DeviceSpec& spec, Device device, BuiltInSpecs built_in);
+  /// `device` is completed with what is read. The specs must outlive the reader.
+  ChipReader(const DeviceSpec& spec, Device device, std::span<const DeviceSpec> built_in);
 
   /// A parameter that is missing reads as 1, so that `finish` can report all of them at once.
   double positive(ParameterRule rule);
@@ -92,7 +90,7 @@ class ChipReader {
 
   const DeviceSpec& spec_;
   Device device_;
-  BuiltInSpecs built_in_;
+  std::span<const DeviceSpec> built_in_;
   std::vector<DType> dtypes_;
   std::vector<ParameterRule> rules_;
   std::vector<std::string> known_keys_;

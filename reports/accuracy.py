@@ -1,20 +1,28 @@
 """What `validate` and `calibrate` print."""
 
-from collections.abc import Iterator
-
-from rich.console import RenderableType
+from collections.abc import Callable, Iterator
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.formatting import Json
-from ridgebench.reports.tables import Column, Table, field
-from ridgebench.reports.terminal import Fitted, line
+from ridgebench.reports.tables import Column, Table
+from ridgebench.reports.terminal import Fitted, Lines, line
+from ridgebench.schema.accuracy import (
+    CalibrationReport,
+    ComparedLayer,
+    FitState,
+    FittedParameter,
+    GroupErrors,
+    MeanError,
+    Overhead,
+    RefusedLayer,
+    Validation,
+)
 
 _FEW_ROWS = 10
-_STATES = {
+_STATES: dict[FitState, str] = {
     "unconstrained": "values on either side fit as well",
     "at least": "a larger value fits as well",
     "at most": "a smaller value fits as well",
-    "confounded": "other figures can stand in for it",
+    "confounded": "other parameters can stand in for it",
     "at lower bound": "the model may lack a mechanism",
     "at upper bound": "the model may lack a mechanism",
 }
@@ -24,85 +32,92 @@ def _share(value: float | None, sign: str = "") -> str:
     return fmt.UNKNOWN if value is None else f"{value:{sign}.1%}"
 
 
-def _part(title: str, key: str) -> list[Column]:
+def _part(title: str, mean: Callable[[GroupErrors], MeanError]) -> list[Column[GroupErrors]]:
     return [
-        Column(title, lambda group: group[key]["rows"], numeric=True),
-        Column("error", lambda group: _share(group[key]["error"]), numeric=True),
-        Column("bias", lambda group: _share(group[key]["bias"], "+"), numeric=True),
+        Column(title, lambda group: mean(group).rows, numeric=True),
+        Column("error", lambda group: _share(mean(group).error), numeric=True),
+        Column("bias", lambda group: _share(mean(group).bias, "+"), numeric=True),
     ]
 
 
-def _seconds(title: str, key: str) -> Column:
-    return Column(title, lambda row: fmt.si(row[key], "s"), numeric=True)
+_GROUP_COLUMNS: list[Column[GroupErrors]] = [
+    Column("dtype", lambda group: group.dtype),
+    Column("kind", lambda group: group.kind),
+    *_part("fitted rows", lambda group: group.fitted),
+    *_part("held out", lambda group: group.held_out),
+]
+_OVERHEAD_COLUMNS: list[Column[Overhead]] = [
+    Column("dtype", lambda each: each.dtype),
+    Column("constant", lambda each: fmt.si(each.constant_s, "s"), numeric=True),
+    Column("each input", lambda each: fmt.si(each.per_input_s, "s"), numeric=True),
+    Column("each output", lambda each: fmt.si(each.per_output_s, "s"), numeric=True),
+]
+_ROW_COLUMNS: list[Column[ComparedLayer]] = [
+    Column("layer", lambda row: row.layer),
+    Column("dtype", lambda row: row.dtype),
+    Column("measured", lambda row: fmt.si(row.measured_s, "s"), numeric=True),
+    Column("predicted", lambda row: fmt.si(row.predicted_s, "s"), numeric=True),
+    Column("error", lambda row: _share(row.error, "+"), numeric=True),
+    Column("row", lambda row: "held out" if row.held_out else "fitted", essential=False),
+]
+_PARAMETER_COLUMNS: list[Column[FittedParameter]] = [
+    Column("parameter", lambda each: each.key),
+    Column("before", lambda each: f"{each.before:g}", numeric=True),
+    Column("after", lambda each: f"{each.value:g}", numeric=True),
+    Column("range", lambda each: "{:g} to {:g}".format(*each.range)),
+    Column("state", lambda each: each.state),
+    Column("", lambda each: _STATES.get(each.state, ""), essential=False),
+]
 
 
-def validation(document: Json) -> Iterator[RenderableType]:
-    if not document["rows"]:
+def validation(document: Validation) -> Lines:
+    if not document.rows:
         return
-    groups = document["groups"]
-    columns = [field("dtype", "dtype"), field("kind", "kind")]
-    yield Fitted(
-        Table.of(
-            f"{document['device']} against {document['timings']}, "
-            f"cache {' and '.join(document['cache'])}: mean absolute error",
-            [*columns, *_part("fitted rows", "fitted"), *_part("set aside", "set_aside")],
-            [*groups, *([document | {"dtype": "all", "kind": ""}] if len(groups) > 1 else [])],
-        )
+    groups = list(document.groups)
+    if len(groups) > 1:
+        fitted, held_out, error = document.fitted, document.held_out, document.error
+        groups += [GroupErrors(dtype="all", kind="", fitted=fitted, held_out=held_out, error=error)]
+    title = (
+        f"{document.device} against {document.timings}, "
+        f"cache {' and '.join(document.cache)}: mean absolute error"
     )
-    yield line("One row in four is set aside. Only `calibrate` and a harness fit to the others.\n")
-    if document["harness"]:
-        terms = [
-            _seconds("constant", "constant_s"),
-            _seconds("each input", "per_input_s"),
-            _seconds("each output", "per_output_s"),
-        ]
-        yield Fitted(Table.of("The harness adds", [columns[0], *terms], document["harness"]))
-    columns = [
-        field("layer", "layer"),
-        field("dtype", "dtype"),
-        _seconds("measured", "measured_s"),
-        _seconds("predicted", "predicted_s"),
-        Column("error", lambda row: _share(row["error"], "+"), numeric=True),
-        Column("row", lambda row: "set aside" if row["set_aside"] else "fitted", essential=False),
-    ]
-    yield Fitted(Table.of("The worst rows", columns, document["worst"]))
+    yield Fitted(Table.of(title, _GROUP_COLUMNS, groups))
+    yield line("One row in four is held out. Only `calibrate` and --harness fit to the others.\n")
+    if document.overheads:
+        yield Fitted(Table.of("Measurement overhead", _OVERHEAD_COLUMNS, document.overheads))
+    yield Fitted(Table.of("The worst rows", _ROW_COLUMNS, document.worst))
 
 
-def calibration(document: Json) -> Iterator[RenderableType]:
+def calibration(document: CalibrationReport) -> Lines:
     yield from validation(document)
-    columns = [
-        field("figure", "key"),
-        Column("before", lambda figure: f"{figure['before']:g}", numeric=True),
-        Column("after", lambda figure: f"{figure['value']:g}", numeric=True),
-        Column("range", lambda figure: "{:g} to {:g}".format(*figure["range"])),
-        field("state", "state"),
-        Column("", lambda figure: _STATES.get(figure["state"], ""), essential=False),
-    ]
-    title = f"Figures, after {document['evaluations']} evaluations"
-    yield Fitted(Table.of(title, columns, document["figures"]))
-    for name, key in (("Fitted rows", "fitted"), ("Set aside", "set_aside")):
-        before, after = document["before"][key]["error"], document[key]["error"]
-        yield line(f"{name}: {_share(before)} before, {_share(after)} after")
+    title = f"Parameters, after {document.evaluations} evaluations"
+    yield Fitted(Table.of(title, _PARAMETER_COLUMNS, document.parameters))
+    for name, before, after in (
+        ("Fitted rows", document.before.fitted, document.fitted),
+        ("Held out", document.before.held_out, document.held_out),
+    ):
+        yield line(f"{name}: {_share(before.error)} before, {_share(after.error)} after")
 
 
-def troubles(document: Json) -> Iterator[str]:
-    """For standard error: the device file's warnings, and the rows that are in no mean."""
-    yield from document["warnings"]
-    reasons: dict[str, list[Json]] = {}
-    for row in document["unsupported"]:
-        reasons.setdefault(row["reason"], []).append(row)
+def validation_warnings(document: Validation) -> Iterator[str]:
+    """The warnings of the input files, and the rows that the device cannot run."""
+    yield from document.warnings
+    reasons: dict[str, list[RefusedLayer]] = {}
+    for row in document.unsupported:
+        reasons.setdefault(row.reason, []).append(row)
     for reason, rows in reasons.items():
         for row in rows[:3]:
-            yield "{place}: {dtype} {layer} is left out: {reason}".format_map(row)
+            yield f"{row.place}: {row.dtype} {row.layer} is left out: {reason}"
         if len(rows) > 3:
             yield f"{len(rows) - 3} more are left out, which --json lists: {reason}"
 
 
-def doubts(calibration: Json) -> Iterator[str]:
-    aside, before = calibration["set_aside"], calibration["before"]["set_aside"]
-    if not aside["rows"]:
-        yield "no row is set aside, so the device stays unvalidated"
-    elif aside["error"] > 1.1 * before["error"] + 1e-3:
-        yield "the rows set aside got worse; use more timings, or fit fewer figures"
-    elif aside["rows"] < _FEW_ROWS:
-        yield f"the device's error rests on only {aside['rows']} of the rows, so it is rough"
+def calibration_warnings(document: CalibrationReport) -> Iterator[str]:
+    yield from validation_warnings(document)
+    after, before = document.held_out, document.before.held_out
+    if after.error is None or before.error is None:
+        yield "no row is held out, so the device stays unvalidated"
+    elif after.error > 1.1 * before.error + 1e-3:
+        yield "the held-out rows got worse; use more timings, or fit fewer parameters"
+    elif after.rows < _FEW_ROWS:
+        yield f"the device's error rests on only {after.rows} of the rows, so it is rough"

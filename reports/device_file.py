@@ -48,7 +48,7 @@ def _calibration(calibration: Calibration) -> Table:
             _inline(dtype=each.dtype, kind=each.kind, error=each.error, rows=each.rows, **source)
         )
     table = tomlkit.table()
-    table.add(tomlkit.comment("The errors on held-out rows. They lapse if the speed is changed."))
+    table.trivia.indent = "\n# The errors on held-out rows. They lapse if the speed is changed.\n"
     table["source"] = calibration.source
     table["fitted"] = _inline(**calibration.fitted)
     table["errors"] = errors

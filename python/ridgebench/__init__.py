@@ -19,7 +19,7 @@ TYPE_CHECKING = False  # As in `typing`, which takes as long to import as Python
 
 if TYPE_CHECKING:
     from ridgebench._core import InputError, __version__
-    from ridgebench.accuracy import calibrate, validate
+    from ridgebench.api.accuracy import calibrate, validate
     from ridgebench.api.advice import recommend
     from ridgebench.api.ceilings import ceilings
     from ridgebench.api.devices import device_toml, devices
@@ -91,7 +91,7 @@ _HOMES = {
     "api.run": ("Interrupted", "NotSaved", "demo", "run"),
     "api.verify": ("verify",),
     "engine.workloads": ("describe",),
-    "accuracy": ("calibrate", "validate"),
+    "api.accuracy": ("calibrate", "validate"),
     "api.advice": ("recommend",),
     "api.monitoring.changes": ("changes",),
     "api.monitoring.compare": ("compare",),

@@ -1,7 +1,6 @@
 """Which figures each verb's document has the data for, by name. Files and pages draw from here."""
 
 from collections.abc import Callable
-from functools import partial
 
 from matplotlib.figure import Figure
 
@@ -12,9 +11,10 @@ from ridgebench.reports.figures import (
     results,
     studies,
     sweeps,
+    validation,
 )
-from ridgebench.reports.figures.validation import predicted_against_measured
 from ridgebench.reports.formatting import Json
+from ridgebench.schema.accuracy import Validation
 from ridgebench.schema.advice import AdviceDocument
 from ridgebench.schema.ceilings import Ceilings
 from ridgebench.schema.claims import ClaimsStudy
@@ -26,10 +26,6 @@ from ridgebench.schema.sweeps import SweepDocument
 Painters = dict[str, Callable[[], Figure]]
 
 
-def _of_validation(document: Json) -> Painters:
-    return {"validation": partial(predicted_against_measured, document)} if document["rows"] else {}
-
-
 # Each verb's document is known by a key that the others lack.
 _KINDS: dict[str, Callable[[Json], Painters]] = {
     "records": lambda d: results.painters(ResultsDocument.from_dict(d)),
@@ -37,7 +33,7 @@ _KINDS: dict[str, Callable[[Json], Painters]] = {
     "papers": lambda d: studies.painters(decode(d, PapersStudy)),
     "claims": lambda d: studies.painters(decode(d, ClaimsStudy)),
     "pareto": lambda d: sweeps.painters(SweepDocument.from_dict(d)),
-    "timings": _of_validation,
+    "timings": lambda d: validation.painters(decode(d, Validation)),
     "bandwidth": lambda d: ceilings.painters(decode(d, Ceilings)),
 }
 

@@ -6,6 +6,7 @@ A speed below its target is shown, but fails nothing.
 
 import argparse
 import json
+import os
 import platform
 import re
 import sys
@@ -19,7 +20,7 @@ from gpu_check import build, correctness
 from gpu_check.correctness import Outcome
 from gpu_check.processes import CheckError, Json, OutOfTimeError, Worker
 from gpu_check.speed import Timings
-from gpu_check.table import Table
+from gpu_check.table import COLUMNS, Table
 
 CARRIED = build.ROOT / "build/carried"
 
@@ -210,9 +211,26 @@ class Check:
         self.write("timings.csv", self.table.to_csv())
 
     def write(self, name: str, text: str) -> None:
-        draft = self.arguments.out / f".{name}"
+        draft = self.arguments.out / f".{name}.{os.getpid()}"
         draft.write_text(text)
         draft.replace(self.arguments.out / name)
+
+
+def refuse_other_files(folder: Path) -> None:
+    """Only the files of an earlier check are replaced: not a run's results, or a user's table."""
+    results, table = folder / "results.json", folder / "timings.csv"
+    try:
+        earlier_check = "gpu_check" in json.loads(results.read_bytes())["context"]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        earlier_check = False
+    header = f"{','.join(COLUMNS)}\n".encode()
+    if results.exists() and not earlier_check:
+        other = results
+    elif table.exists() and not (earlier_check and table.read_bytes().startswith(header)):
+        other = table
+    else:
+        return
+    raise CheckError(f"{other} is not from an earlier check; move it, or choose another --out")
 
 
 def print_ratios(rows: list[Json]) -> None:
@@ -233,6 +251,7 @@ def main() -> int:
             build.pack(arguments.benchmark or CARRIED)
             return 0
         arguments.out.mkdir(parents=True, exist_ok=True)
+        refuse_other_files(arguments.out)
         check = Check(arguments)
         try:
             check.run()

@@ -8,7 +8,7 @@ from gpu_check.correctness import Outcome
 from gpu_check.processes import Json, OutOfTimeError, Worker
 from gpu_check.speed import CACHES, time_layer
 
-_COLUMNS = ("layer", "dtype", "pass", "cache", "impl", "time_us", "power_w", "sustained_us")
+COLUMNS = ("layer", "dtype", "pass", "cache", "impl", "time_us", "power_w", "sustained_us")
 
 
 class Table:
@@ -65,7 +65,7 @@ class Table:
 
     def to_csv(self) -> str:
         text = io.StringIO()
-        writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
+        writer = csv.DictWriter(text, COLUMNS, lineterminator="\n")
         writer.writeheader()
         writer.writerows(self.rows)
         return text.getvalue()

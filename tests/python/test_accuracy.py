@@ -1,4 +1,4 @@
-"""`validate` and `calibrate`, on timings made by devices whose figures are known."""
+"""`validate` and `calibrate`, on timings made by devices whose parameters are known."""
 
 import json
 import random
@@ -12,7 +12,7 @@ import ridgebench
 _SIZES = random.Random(1)
 SHAPES = [tuple(round(2 ** _SIZES.uniform(3, 12)) for _ in range(3)) for _ in range(48)]
 LAYERS = [f"gemm:m={m},n={n},k={k}" for m, n, k in SHAPES]
-ASIDE = [zlib.crc32(f"{n},{k}".encode()) % 4 == 0 for _, n, k in SHAPES]
+HELD_OUT = [zlib.crc32(f"{n},{k}".encode()) % 4 == 0 for _, n, k in SHAPES]
 TRUTH = {"clock_mhz": 510, "memory_bandwidth_gb_s": 90}
 FIT = [*TRUTH, "memory_gib"]
 
@@ -27,9 +27,9 @@ def write_timings(path, seconds):
     return path
 
 
-def figures_of(device):
+def parameters_of(device):
     (described,) = ridgebench.devices(device)["devices"]
-    return {figure["key"]: figure for figure in described["figures"]}
+    return {parameter["key"]: parameter for parameter in described["figures"]}
 
 
 def uncertainty_of(device):
@@ -38,15 +38,15 @@ def uncertainty_of(device):
 
 def test_errors_are_those_of_a_run_on_each_part(cli, tmp_path):
     times = times_of("v100", cache="warm")
-    scaled = [time / (0.8 if aside else 1.1) for time, aside in zip(times, ASIDE, strict=True)]
+    scaled = [time / (0.8 if held_out else 1.1) for time, held_out in zip(times, HELD_OUT, strict=True)]
     path = write_timings(tmp_path / "v100.csv", scaled)
     with path.open("a") as file:
         file.write('"gemm:m=9999999,n=9999999,k=1",1\n')
     found = cli("validate", path, "--cache", "warm", "--json", "--out", tmp_path)
     (group,) = found["groups"]
-    assert group["set_aside"] == pytest.approx({"rows": sum(ASIDE), "error": 0.2, "bias": -0.2})
-    assert group["fitted"] == pytest.approx({"rows": 48 - sum(ASIDE), "error": 0.1, "bias": 0.1})
-    assert all(row["set_aside"] for row in found["worst"][: sum(ASIDE)])
+    assert group["set_aside"] == pytest.approx({"rows": sum(HELD_OUT), "error": 0.2, "bias": -0.2})
+    assert group["fitted"] == pytest.approx({"rows": 48 - sum(HELD_OUT), "error": 0.1, "bias": 0.1})
+    assert all(row["set_aside"] for row in found["worst"][: sum(HELD_OUT)])
     assert [row["place"] for row in found["unsupported"]] == [f"{path}:50"]
     assert json.loads((tmp_path / "validation.json").read_text()) == found
     assert (tmp_path / "validation.png").read_bytes().startswith(b"\x89PNG")
@@ -55,10 +55,10 @@ def test_errors_are_those_of_a_run_on_each_part(cli, tmp_path):
     assert "v100.csv:50" in shown.stderr
 
 
-def test_the_harness_is_recovered_from_the_fitted_rows_alone(tmp_path):
+def test_the_measurement_overhead_is_recovered_from_the_fitted_rows_alone(tmp_path):
     times = [
-        (time + 1e-4 + 3e-12 * m * k + 7e-12 * m * n) * (2 if aside else 1)
-        for time, (m, n, k), aside in zip(times_of("v100"), SHAPES, ASIDE, strict=True)
+        (time + 1e-4 + 3e-12 * m * k + 7e-12 * m * n) * (2 if held_out else 1)
+        for time, (m, n, k), held_out in zip(times_of("v100"), SHAPES, HELD_OUT, strict=True)
     ]
     found = ridgebench.validate(write_timings(tmp_path / "v100.csv", times), harness=True)
     terms = [found["harness"][0][key] for key in ("constant_s", "per_input_s", "per_output_s")]
@@ -125,24 +125,24 @@ def test_results_give_their_measured_records_in_their_own_cache_mode(tmp_path):
 
 @pytest.fixture(scope="module")
 def calibrated(tmp_path_factory):
-    """The rows that are set aside are 25% slower, which a fit must not see."""
+    """The rows that are held out are 25% slower, which a fit must not see."""
     folder = tmp_path_factory.mktemp("calibrated")
-    figures = "".join(f"{key} = {value}\n" for key, value in TRUTH.items())
-    (folder / "truth.toml").write_text(f'base = "tpu-v1"\n{figures}')
-    times = zip(times_of(folder / "truth.toml"), ASIDE, strict=True)
-    path = write_timings(folder / "t.csv", [time * (1.25 if aside else 1) for time, aside in times])
+    parameters = "".join(f"{key} = {value}\n" for key, value in TRUTH.items())
+    (folder / "truth.toml").write_text(f'base = "tpu-v1"\n{parameters}')
+    times = zip(times_of(folder / "truth.toml"), HELD_OUT, strict=True)
+    path = write_timings(folder / "t.csv", [time * (1.25 if held_out else 1) for time, held_out in times])
     out = folder / "mine.toml"
     return out, ridgebench.calibrate(path, device="tpu-v1", fit=FIT, out=out, evaluations=80)
 
 
-def test_calibration_recovers_known_figures(calibrated):
+def test_calibration_recovers_known_parameters(calibrated):
     path, found = calibrated
-    figures = figures_of(path)
+    parameters = parameters_of(path)
     for key, value in TRUTH.items():
-        assert figures[key]["value"] == pytest.approx(value, rel=0.01)
-        assert figures[key]["basis"] == "fitted"
-    assert [figure["state"] for figure in found["figures"]] == ["fitted", "fitted", "unconstrained"]
-    assert figures["memory_gib"] == figures_of("tpu-v1")["memory_gib"]
+        assert parameters[key]["value"] == pytest.approx(value, rel=0.01)
+        assert parameters[key]["basis"] == "fitted"
+    assert [parameter["state"] for parameter in found["figures"]] == ["fitted", "fitted", "unconstrained"]
+    assert parameters["memory_gib"] == parameters_of("tpu-v1")["memory_gib"]
     assert uncertainty_of(path) == pytest.approx(0.2, abs=0.005)
     assert ridgebench.validate(path.with_name("t.csv"), device=path)["rows"] == found["rows"]
 
@@ -162,7 +162,7 @@ def test_calibration_never_ends_worse_than_it_began(cli, tmp_path):
     out = tmp_path / "v100.toml"
     found = cli("calibrate", path, "--fit", "clock_mhz=100:200", "--out", out, "--json")
     assert found["fitted"]["error"] < 1e-12
-    assert figures_of(out)["clock_mhz"]["value"] == figures_of("v100")["clock_mhz"]["value"]
+    assert parameters_of(out)["clock_mhz"]["value"] == parameters_of("v100")["clock_mhz"]["value"]
 
 
 @pytest.mark.parametrize(
@@ -190,6 +190,6 @@ def test_every_device_survives_being_printed_as_a_file(calibrated, tmp_path):
         assert all(old[key] == new[key] for key in ("figures", "errors", "roofs")), source
 
 
-def test_a_range_beyond_what_a_figure_can_be_is_refused(tmp_path):
+def test_a_range_beyond_what_a_parameter_can_be_is_refused(tmp_path):
     with pytest.raises(ridgebench.InputError, match="from 1e-6 to 1e6"):
         ridgebench.calibrate(tmp_path / "v100.csv", fit="launch_us=1e-300:1e300")

@@ -1,6 +1,1 @@
-"""A device model against measured times: `validate` and `calibrate`."""
-
-from ridgebench.accuracy.calibration import calibrate
-from ridgebench.accuracy.validation import validate
-
-__all__ = ["calibrate", "validate"]
+"""A device model against measured times: the work of `validate` and `calibrate`."""

@@ -1,215 +1,148 @@
-"""The `calibrate` verb."""
+"""Fits a device's parameters to measured times."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count
-from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from ridgebench import _core
 from ridgebench._core import InputError, unknown_name
-from ridgebench.accuracy.cases import Case, predict, read_cases
-from ridgebench.accuracy.harness import Vector, fit_harness, harnessed
-from ridgebench.accuracy.search import Parameter, Search, Values
-from ridgebench.accuracy.validation import chosen_device, compare, header
-from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
-from ridgebench.base.checked import checked
-from ridgebench.base.files import prepare_folder, write_atomically
-from ridgebench.engine.devices import spec_of
-from ridgebench.reports.device_file import device_file
+from ridgebench.accuracy.cases import Case, predict
+from ridgebench.accuracy.overhead import Vector, fit_overheads
+from ridgebench.accuracy.search import Search, SearchAxis, Values
+from ridgebench.accuracy.validation import Experiment, compare
+from ridgebench.base.arguments import Progress, texts_of
+from ridgebench.schema.accuracy import CalibrationReport, ErrorsBefore, FittedParameter, Validation
 from ridgebench.schema.device_spec import CalibratedError, Calibration, DeviceSpec
+from ridgebench.schema.devices import Parameter
 
-_MOST_FIGURES = 10
+_MOST_PARAMETERS = 10
 
 
-def _limits(figure: Json, text: str) -> tuple[float, float]:
-    """Those given as LEAST:MOST, or the figure's own, or a factor of four each way."""
-    key, value = figure["key"], figure["value"]
+def _bounds(parameter: Parameter, text: str, *, is_share: bool) -> tuple[float, float]:
+    """Those given as LEAST:MOST, or the parameter's own, or a factor of four each way."""
     if not text:
-        most = 1 if key.endswith(("_efficiency", "_share")) and value <= 1 else 4 * value
-        least, most = figure["range"] or (value / 4, most)
-        return least or most / 1000, most
+        value = parameter.value
+        least, most = parameter.range or (value / 4, 1 if is_share else 4 * value)
+        return least, most
     try:
         least, most = map(float, text.split(":"))
     except ValueError:
         least = most = 0
     if not 1e-6 <= least < most <= 1e6:
         raise InputError(
-            f"--fit {key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
+            f"--fit {parameter.key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
         )
     return least, most
 
 
-def _is_whole(recipe: DeviceSpec, figure: Json) -> bool:
-    """Only its back end knows that a figure counts something, and says so by refusing a part."""
-    try:
-        recipe.changed({figure["key"]: figure["value"] + 0.5}).open()
-    except InputError as error:
-        return "whole number" in str(error)
-    return False
-
-
-def _parameters(
-    recipe: DeviceSpec, device: Json, fit: str | Iterable[str] | None
-) -> list[Parameter]:
-    figures = {figure["key"]: figure for figure in device["figures"]}
-    wanted = {key: "" for key, figure in figures.items() if figure["range"]}
+def search_axes(spec: DeviceSpec, fit: str | Iterable[str] | None) -> list[SearchAxis]:
+    """The parameters that --fit names, or by default those that have a range."""
+    chip = spec.resolve()
+    parameters = {parameter.key: parameter for parameter in chip.parameters}
+    kinds = {rule.key: rule.kind for rule in chip.rules}
+    wanted = {key: "" for key, parameter in parameters.items() if parameter.range}
     if fit is not None:
         items = (item.partition("=") for text in texts_of(fit) for item in text.split(","))
-        wanted = {key.strip(): limits for key, _, limits in items if key.strip()}
+        wanted = {key.strip(): bounds for key, _, bounds in items if key.strip()}
     if not wanted:
-        raise InputError(f"name the figures of {device['name']} to fit with --fit KEY,KEY")
-    if len(wanted) > _MOST_FIGURES:
-        raise InputError(f"at most {_MOST_FIGURES} figures are fitted, not {len(wanted)}")
-    parameters = []
+        raise InputError(f"name the parameters of {spec.name} to fit with --fit KEY,KEY")
+    if len(wanted) > _MOST_PARAMETERS:
+        raise InputError(
+            f"at most {_MOST_PARAMETERS} parameters are fitted, not {len(wanted)}; "
+            "choose fewer with --fit"
+        )
+    axes = []
     for key, text in wanted.items():
-        if key not in figures:
-            raise InputError("--fit: " + unknown_name("key", key, list(figures)))
-        least, most = _limits(figures[key], text)
-        if whole := _is_whole(recipe, figures[key]):
+        if key not in parameters:
+            raise InputError("--fit: " + unknown_name("key", key, list(parameters)))
+        least, most = _bounds(parameters[key], text, is_share=kinds[key] == "share")
+        if whole := kinds[key] == "count":
             least, most = float(math.ceil(least)), float(math.floor(most))
         if not least < most:
             raise InputError(f"--fit {key}: its range leaves no choice; give one as KEY=LEAST:MOST")
-        parameters.append(Parameter(key, figures[key]["value"], least, most, whole))
-    return parameters
+        axes.append(SearchAxis(key, parameters[key].value, least, most, whole))
+    return axes
 
 
-def _errors(recipe: DeviceSpec, cases: list[Case], harness: bool | str) -> Vector | None:
+def _errors(
+    spec: DeviceSpec, cases: Sequence[Case], overhead_dtypes: Sequence[str]
+) -> Vector | None:
+    """None if the device is invalid, or refuses one of the cases."""
     try:
-        answers = predict(recipe.open(), cases)
+        answers = predict(spec.open(), cases)
     except InputError:
         return None
     if any(isinstance(answer, str) for answer in answers):
         return None
     times = np.array(answers, dtype=float)
-    if harness:
-        times += fit_harness(cases, times, harnessed(harness))[1]
-    return np.asarray(times / np.array([case.measured_s for case in cases]) - 1)
+    if overhead_dtypes:
+        times += fit_overheads(cases, times, overhead_dtypes)[1]
+    return np.asarray(times / np.array([case.row.measured_s for case in cases]) - 1)
 
 
-def _checked_target(out: Source, timings: Path) -> Path:
-    path = Path(out)
-    if path.suffix.lower() != ".toml" or path.is_dir() or path.resolve() == timings.resolve():
-        raise InputError(f"--out is the device file to write, and ends in .toml: not {path}")
-    prepare_folder(path.parent, path.name)
-    return path
-
-
-def _calibration(validation: Json, fitted: dict[str, float]) -> Calibration:
-    source = f"{Path(validation['timings']).name}, cache {' and '.join(validation['cache'])}"
+def _calibration(table: str, validation: Validation, fitted: dict[str, float]) -> Calibration:
+    source = f"{table}, cache {' and '.join(validation.cache)}"
+    if validation.overheads:
+        dtypes = " and ".join(overhead.dtype for overhead in validation.overheads)
+        source += f", with measurement overhead for {dtypes}"
     errors = [
-        {"dtype": group["dtype"], "kind": group["kind"]}
-        | {"error": float(f"{group['set_aside']['error']:.3g}"), "rows": group["set_aside"]["rows"]}
-        for group in validation["groups"]
-        if group["set_aside"]["rows"]
+        CalibratedError(group.dtype, group.kind, float(f"{error:.3g}"), group.held_out.rows)
+        for group in validation.groups
+        if (error := group.held_out.error) is not None
     ]
-    if terms := validation["harness"]:
-        source += f", with a harness for {' and '.join(each['dtype'] for each in terms)}"
-    return Calibration(source, fitted, [CalibratedError(**each) for each in errors])
+    return Calibration(source, fitted, errors)
 
 
-@checked
-def calibrate(
-    timings: Source,
+def fit_device(
+    base: DeviceSpec,
+    axes: Sequence[SearchAxis],
+    experiment: Experiment,
     *,
-    device: Sources | None = None,
-    out: Source | None = None,
-    fit: str | Iterable[str] | None = None,
-    cache: str | int | None = None,
-    dtype: str | None = None,
-    filter: str | None = None,
-    measured: str | None = None,
-    harness: bool | str = False,
-    evaluations: int = 300,
-    progress: Progress | None = None,
-) -> Json:
-    """Fit a device's figures to measured times. One row in four is set aside, to find the error.
-
-    Args:
-        timings, device, cache, dtype, filter, measured, harness: As for `validate`.
-        out: The device file to write, which ends in ".toml".
-        fit: Up to ten figures, each "KEY" or "KEY=LEAST:MOST". By default, those that have a range.
-        evaluations: How often the search may predict the rows.
-        progress: Called with the evaluations done, all of them, and what comes next.
-
-    Returns:
-        What `validate` gives for the fitted device, with its `figures`, the errors `before`, and
-        the text of its file in `toml`.
-
-    Raises:
-        InputError: An argument or a file is at fault, the rows are too few, or `out` cannot be
-            written.
-        RuntimeError: The device can run none of the rows.
-
-    Example:
-        >>> ridgebench.calibrate("times.csv", device="v100", out="mine.toml")["set_aside"]["error"]
-    """
-    path = Path(timings)
-    text, backend = chosen_device(path, device)
-    base, described = spec_of(text), backend.describe()
-    parameters = _parameters(base, described, fit)
-    positive("the number of evaluations", evaluations)
-    choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
-    cases, warnings = read_cases(path, described, **choice)
-    target = None if out is None else _checked_target(out, path)
-    start = header("calibrate", path, text, harness, fit=fit, evaluations=evaluations, **choice)
-    start["warnings"] += warnings
-
-    before = compare(backend, cases, path, harness=harness)
-    if not before["rows"]:
-        raise RuntimeError(f"no row can be run: {before['unsupported'][0]['reason']}")
-    places = {row["place"] for row in before["rows"] if not row["set_aside"]}
-    if len(places) < len(parameters):
+    name: str,
+    evaluations: int,
+    progress: Progress | None,
+) -> tuple[DeviceSpec, CalibrationReport]:
+    """The fitted device, called `name`, and its errors before and after."""
+    uncalibrated = replace(base, calibration=None)
+    before = compare(uncalibrated.open(), experiment)
+    if not before.rows:
+        raise RuntimeError(f"no row can be run: {before.unsupported[0].reason}")
+    places = {row.place for row in before.rows if not row.held_out}
+    if len(places) < len(axes):
         raise InputError(
-            f"{path}: {len(places)} rows can be fitted to, too few for {len(parameters)} figures; "
-            "choose fewer with --fit"
+            f"{experiment.path}: {len(places)} rows can be fitted to, too few for {len(axes)} "
+            "parameters; choose fewer with --fit"
         )
-    fitting = [case for case in cases if case.place in places]
-    keys = [parameter.key for parameter in parameters]
-    plain, steps = replace(base, calibration=None), count()
+    cases = [case for case in experiment.cases if case.row.place in places]
+    steps = count()
 
     def errors(values: Values) -> Vector | None:
         if progress:
-            progress(next(steps), evaluations + 3 * len(keys), f"fitting {backend.name}")
-        return _errors(plain.changed(dict(zip(keys, values, strict=True))), fitting, harness)
+            progress(next(steps), evaluations + 3 * len(axes), f"fitting {base.name}")
+        changes = {axis.key: value for axis, value in zip(axes, values, strict=True)}
+        return _errors(uncalibrated.changed(changes), cases, experiment.overhead_dtypes)
 
-    search = Search(parameters, errors)
+    search = Search(axes, errors)
     values = search.minimise(evaluations)
-    figures: list[Json] = [
-        {
-            "key": p.key,
-            "before": p.start,
-            "value": value,
-            "range": [p.least, p.most],
-            "state": state,
-        }
-        for p, value, state in zip(parameters, values, search.states(values), strict=True)
+    parameters = [
+        FittedParameter(axis.key, axis.start, value, [axis.least, axis.most], state)
+        for axis, value, state in zip(axes, values, search.states(values), strict=True)
     ]
     fitted = {
-        figure["key"]: figure["value"]
-        for figure in figures
-        if figure["state"] != "unconstrained" or figure["value"] != figure["before"]
+        p.key: p.value for p in parameters if p.state != "unconstrained" or p.value != p.before
     }
-    name = target.stem if target else backend.name
-    if name in _core.device_names():
-        name += "-calibrated"
-    recipe = replace(base.changed(fitted), name=name)
-    document = compare(recipe.open(), cases, path, harness=harness)
+    spec = replace(uncalibrated.changed(fitted), name=name)
+    after = compare(spec.open(), experiment)
     earlier = base.calibration.fitted if base.calibration else {}
-    recipe = recipe.calibrated(_calibration(document, earlier | fitted))
-    toml = device_file(recipe, every_parameter=False, named=target is None or name != target.stem)
-    if target:
-        write_atomically(target, toml)
-    return (
-        start
-        | document
-        | {
-            "base": backend.name,
-            "figures": figures,
-            "before": {key: before[key] for key in ("fitted", "set_aside", "error", "groups")},
-            "evaluations": search.evaluations,
-            "toml": toml,
-        }
+    report = CalibrationReport(
+        **asdict(after),
+        base=base.name,
+        parameters=parameters,
+        before=ErrorsBefore(
+            fitted=before.fitted, held_out=before.held_out, error=before.error, groups=before.groups
+        ),
+        evaluations=search.evaluations,
     )
+    return spec.calibrated(_calibration(experiment.path.name, after, earlier | fitted)), report

@@ -5,36 +5,52 @@ import statistics
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+
+import msgspec
+from msgspec import Struct
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError, unknown_name
-from ridgebench.base.arguments import DTYPES, Json, cores, matcher
-from ridgebench.readers.results_file import load
+from ridgebench.base.arguments import DTYPES, cores, matcher
+from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import naming
 from ridgebench.readers.timings import Timing, read_timings
+from ridgebench.schema.accuracy import TimedLayer
+from ridgebench.schema.devices import Device
 
 
-@dataclass(frozen=True)
-class Case:
-    place: str
-    layer: str
-    kind: str
-    dtype: str
+class RowChoice(Struct):
+    """The options that choose rows. `cache` and `dtype` also stand in where a row gives none."""
+
+    cache: str | int | None
+    dtype: str | None
+    filter: str | None
+    measured: str | None
+
+
+class Case(Struct):
+    row: TimedLayer
     pass_: str
-    cache: str
-    measured_s: float
-    set_aside: bool
+    inputs: int
+    """In elements, as is `outputs`."""
+    outputs: int
+
+
+class _LayerFacts(Struct):
+    layer: str
+    """Its canonical text."""
+    kind: str
+    is_grid: bool
     inputs: int
     outputs: int
 
 
-def is_set_aside(text: str) -> bool:
-    """One in four, by the weights' shape, so that no fitted row differs from one in `m` alone."""
-    layer = _core.describe_layer(text)
-    if layer["kind"] == "gemm":
-        keys = dict(re.findall(r"(\w+)=(\w+)", layer["layer"]))
+def _is_held_out(text: str, layer: _LayerFacts) -> bool:
+    """One in four. A gemm goes by its weights' shape, so no fitted row differs only in `m`."""
+    if layer.kind == "gemm":
+        keys = dict(re.findall(r"(\w+)=(\w+)", layer.layer))
         text = f"{keys['n']},{keys['k']}"
     return zlib.crc32(text.encode()) % 4 == 0
 
@@ -43,20 +59,20 @@ def _stored(path: Path) -> list[Timing]:
     return [
         Timing(
             f"{path}: records[{number}]",
-            record["layer"],
-            record["time_s"],
-            record["dtype"],
-            record["pass"],
-            record["cache"],
-            record["device"],
-            record["impl"] or "unknown",
+            record.layer,
+            record.time_s,
+            record.dtype,
+            record.pass_,
+            record.cache,
+            record.device,
+            record.impl or "unknown",
         )
-        for number, record in enumerate(load(path).to_dict()["records"])
-        if record["provenance"] == "measured" and record["status"] == "ok"
+        for number, record in enumerate(read_results(path).records)
+        if record.provenance == "measured" and record.status == "ok" and record.time_s is not None
     ]
 
 
-def _of_one_device(timings: list[Timing], measured: str | None, path: Path) -> list[Timing]:
+def _for_one_device(timings: list[Timing], measured: str | None, path: Path) -> list[Timing]:
     names = list(dict.fromkeys(timing.device for timing in timings if timing.device))
     if measured is None:
         if len(names) > 1:
@@ -67,7 +83,7 @@ def _of_one_device(timings: list[Timing], measured: str | None, path: Path) -> l
     return [timing for timing in timings if timing.device == measured]
 
 
-def _once_each(timings: list[Timing]) -> list[Timing]:
+def _fastest_of_each_layer(timings: list[Timing]) -> list[Timing]:
     """A run repeats layers and may try several implementations: the best median stands for all."""
     groups: dict[tuple[str, ...], dict[str, list[Timing]]] = {}
     for each in timings:
@@ -85,67 +101,57 @@ def _once_each(timings: list[Timing]) -> list[Timing]:
     ]
 
 
-def read_cases(
-    path: Path,
-    device: Json,
-    *,
-    cache: str | int | None,
-    dtype: str | None,
-    filter: str | None,
-    measured: str | None,
-) -> tuple[list[Case], list[str]]:
-    """With warnings. `cache` and `dtype` choose among rows that give their own, and stand in where
-    none is."""
+def read_cases(path: Path, device: Device, choice: RowChoice) -> tuple[list[Case], list[str]]:
+    """The chosen rows of a table or of stored results, and the file's warnings."""
+    cache, dtype = choice.cache, choice.dtype
     if dtype is not None and dtype not in DTYPES:
         raise InputError(unknown_name("dtype", dtype, DTYPES))
     mode = None if cache is None else _core.cache_name(str(cache))
-    matches = matcher(filter)
+    matches = matcher(choice.filter)
     stored = path.is_dir() or path.suffix.lower() == ".json"
     timings, warnings = (_stored(path), []) if stored else read_timings(path)
     if not timings:
         raise InputError(f"{path}: it holds no measured time")
-    timings = _of_one_device(timings, measured, path)
+    timings = _for_one_device(timings, choice.measured, path)
     if all(timing.impl for timing in timings):
-        timings = _once_each(timings)
+        timings = _fastest_of_each_layer(timings)
 
     cases = []
     for timing in timings:
         with naming(timing.place):
-            layer = _core.describe_layer(timing.layer)
+            layer = msgspec.convert(_core.describe_layer(timing.layer), _LayerFacts)
             own_mode = _core.cache_name(timing.cache or mode or "cold")
-        native = device["grid_dtype" if layer["is_grid"] else "native_dtype"]
-        case = Case(
+        row = TimedLayer(
             place=timing.place,
             layer=timing.layer,
-            kind=layer["kind"],
-            dtype=timing.dtype or dtype or native,
-            pass_=timing.pass_ or "forward",
+            kind=layer.kind,
+            dtype=timing.dtype
+            or dtype
+            or (device.grid_dtype if layer.is_grid else device.native_dtype),
             cache=own_mode,
+            held_out=_is_held_out(timing.layer, layer),
             measured_s=timing.time_s,
-            set_aside=is_set_aside(timing.layer),
-            inputs=layer["inputs"],
-            outputs=layer["outputs"],
         )
-        if dtype in (None, case.dtype) and mode in (None, case.cache) and matches(case.layer):
-            cases.append(case)
+        if dtype in (None, row.dtype) and mode in (None, row.cache) and matches(row.layer):
+            cases.append(Case(row, timing.pass_ or "forward", layer.inputs, layer.outputs))
     if not cases:
-        given = {"--dtype": dtype, "--cache": cache, "--filter": filter}
+        given = {"--dtype": dtype, "--cache": cache, "--filter": choice.filter}
         options = " ".join(f"{key} {value}" for key, value in given.items() if value is not None)
         raise InputError(f"{path}: none of its {len(timings)} rows matches {options}")
     return cases, warnings
 
 
-def _objection(case: Case) -> str | None:
+def _refusal(case: Case) -> str | None:
     if case.pass_ != "forward":
         return f"only the forward pass is predicted, not '{case.pass_}'"
-    return None if case.dtype in DTYPES else unknown_name("dtype", case.dtype, DTYPES)
+    return None if case.row.dtype in DTYPES else unknown_name("dtype", case.row.dtype, DTYPES)
 
 
 def predict(backend: Backend, cases: Sequence[Case]) -> list[float | str]:
-    """Each case's seconds, or why there are none, on every core."""
+    """Each case's time in seconds, or why it has none. It uses every core."""
     size = 16
-    asked = [(case.layer, case.dtype, case.cache) for case in cases if not _objection(case)]
+    asked = [(c.row.layer, c.row.dtype, c.row.cache) for c in cases if not _refusal(c)]
     with ThreadPoolExecutor(cores()) as pool:
         parts = pool.map(backend.predict, (asked[i : i + size] for i in range(0, len(asked), size)))
         answers = (answer for part in parts for answer in part)
-        return [_objection(case) or next(answers) for case in cases]
+        return [_refusal(case) or next(answers) for case in cases]

@@ -1,4 +1,4 @@
-"""The search for the figures with the least mean absolute error, and what the data says of each."""
+"""Searches for the parameters with the least MAPE, and judges how well the data constrains each."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,21 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ridgebench.accuracy.harness import Vector
+from ridgebench.accuracy.overhead import Vector
+from ridgebench.schema.accuracy import FitState
 
 Values = tuple[float, ...]
 
 _SECANT = 0.04
-"""Of a range: wide enough to see past the steps that a change of tiling makes."""
+"""The finite-difference step, as a share of a range: wider than the jumps between tilings."""
 _PROBE = 0.25
-"""Of a range."""
+"""How far `states` moves a parameter, as a share of its range."""
 _FLAT = 1e-3
 """A change of the mean error that is too small to tell two values apart."""
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """A figure. The search sees its place in the range, from 0 to 1, on a logarithmic scale."""
+class SearchAxis:
+    """One parameter. The search sees its place in the range, from 0 to 1, on a log scale."""
 
     key: str
     start: float
@@ -40,15 +41,15 @@ class Parameter:
         return math.log(inside / self.least) / math.log(self.most / self.least)
 
 
-class _Spent(Exception):
+class _BudgetSpent(Exception):
     pass
 
 
 class Search:
-    """`errors` gives the rows' relative errors for some values, or None if those cannot serve."""
+    """`errors` gives the rows' relative errors for some values, or None if they are invalid."""
 
     def __init__(
-        self, parameters: Sequence[Parameter], errors: Callable[[Values], Vector | None]
+        self, parameters: Sequence[SearchAxis], errors: Callable[[Values], Vector | None]
     ) -> None:
         self._parameters = parameters
         self._evaluate = errors
@@ -66,7 +67,7 @@ class Search:
     def _errors(self, values: Values) -> Vector:
         if values not in self._seen:
             if self.evaluations >= self._budget:
-                raise _Spent
+                raise _BudgetSpent
             found = self._evaluate(values)
             self._seen[values] = self._penalty if found is None else found
         return self._seen[values]
@@ -91,7 +92,7 @@ class Search:
         return np.column_stack(columns)
 
     def _scatter(self) -> None:
-        """Finds the way off a plateau."""
+        """Samples Halton starting points, since the error may be flat around the start."""
         from scipy.stats import qmc  # SciPy is slow to import.
 
         size = len(self._parameters)
@@ -99,7 +100,7 @@ class Search:
             self._errors(self._values(places))
 
     def _descend(self) -> None:
-        """Needs few evaluations, since it uses the secants of every row's error."""
+        """Robust least squares, which needs few evaluations as it uses every row's gradient."""
         from scipy.optimize import least_squares
 
         least_squares(
@@ -114,7 +115,7 @@ class Search:
         )
 
     def _sweep(self) -> None:
-        """A figure such as a capacity acts in steps, beyond which may lie a better valley."""
+        """Scans each range: a capacity acts in steps, which may hide a better minimum."""
         for index in range(len(self._parameters)):
             places = self._best_places()
             for place in (0.125, 0.375, 0.625, 0.875):
@@ -138,20 +139,21 @@ class Search:
         stages = (self._scatter, self._descend, self._sweep, self._descend, self._polish)
         for stage, spent in zip(stages, (0.1, 0.4, 0.55, 0.75, 1), strict=True):
             self._budget = spent * budget
-            with suppress(_Spent):
+            with suppress(_BudgetSpent):
                 stage()
         self._budget = math.inf
         return self._without_idle_changes(min(self._seen, key=self._mean))
 
     def _without_idle_changes(self, values: Values) -> Values:
+        """Puts back each starting value that fits as well."""
         limit = min(self._mean(values) + _FLAT / 10, self._mean(self._start))
         for index, start in enumerate(self._start):
             if self._mean(back := _replaced(values, index, start)) <= limit:
                 values = back
         return values
 
-    def states(self, values: Values) -> list[str]:
-        """How well the data holds each figure at its value; docs/accuracy.md has the words."""
+    def states(self, values: Values) -> list[FitState]:
+        """How well the data constrains each parameter; docs/accuracy.md explains the states."""
         rises, effects = [], []
         for index, parameter in enumerate(self._parameters):
             place = parameter.place(values[index])
@@ -160,7 +162,7 @@ class Search:
             rises.append([self._mean(probe) - self._mean(values) for probe in probes])
             effects.append(self._errors(probes[1]) - self._errors(probes[0]))
 
-        states = []
+        states: list[FitState] = []
         for index, parameter in enumerate(self._parameters):
             place = parameter.place(values[index])
             below, above = (rise < _FLAT for rise in rises[index])

@@ -1,149 +1,112 @@
-"""The `validate` verb."""
+"""Compares a device model's predictions with measured times."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from msgspec.structs import asdict
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
-from ridgebench.accuracy.cases import Case, predict, read_cases
-from ridgebench.accuracy.harness import fit_harness, harnessed
-from ridgebench.api.outputs import prepare_outputs
-from ridgebench.base.arguments import Json, Source, Sources
-from ridgebench.base.checked import checked
-from ridgebench.base.command_line import command_line
-from ridgebench.base.files import save_together, to_json
-from ridgebench.engine.context import current_context
-from ridgebench.engine.devices import device_texts, file_warnings, open_device
-from ridgebench.reports.spreadsheet import to_csv
+from ridgebench.accuracy.cases import Case, predict
+from ridgebench.accuracy.overhead import fit_overheads
+from ridgebench.base.arguments import Sources
+from ridgebench.engine.devices import device_texts, open_device
+from ridgebench.schema.accuracy import (
+    ComparedLayer,
+    GroupErrors,
+    MeanError,
+    RefusedLayer,
+    Validation,
+)
+from ridgebench.schema.context import Context
+from ridgebench.schema.devices import Device
 
-_WORST = 10
+_WORST_ROWS = 10
 
 
-def chosen_device(timings: Path, device: Sources | None) -> tuple[str, Backend]:
+@dataclass(frozen=True)
+class Experiment:
+    """The timings that a device is held against, and what its documents say about them."""
+
+    path: Path
+    cases: Sequence[Case]
+    overhead_dtypes: Sequence[str]
+    """Those whose measurement overhead is fitted."""
+    context: Context
+    warnings: list[str]
+
+
+def open_model(timings: Path, device: Sources | None) -> tuple[str, Backend]:
+    """The device's name or file, by default that of the table, and its back end."""
     if device is None and timings.stem not in _core.device_names():
         raise InputError(f"name a device with --device, since none is called '{timings.stem}'")
     texts = [timings.stem] if device is None else device_texts(device)
     if len(texts) > 1:
         raise InputError(f"timings are of one device, not of {', '.join(texts)}")
     backend = open_device(texts[0])
-    if backend.describe()["provenance"] == "measured":
+    if Device.of(backend).provenance == "measured":
         raise InputError(f"'{backend.name}' is real hardware; --device takes a model of a device")
     return texts[0], backend
 
 
-def _summary(rows: list[Json]) -> Json:
-    summary = {}
-    for part, aside in (("fitted", False), ("set_aside", True)):
-        errors = [row["error"] for row in rows if row["set_aside"] == aside]
-        summary[part] = {
-            "rows": len(errors),
-            "error": fmean(map(abs, errors)) if errors else None,
-            "bias": fmean(errors) if errors else None,
-        }
-    return summary | {"error": fmean(abs(row["error"]) for row in rows) if rows else None}
+def _mean_error(rows: Sequence[ComparedLayer]) -> MeanError:
+    errors = [row.error for row in rows]
+    if not errors:
+        return MeanError(0, None, None)
+    return MeanError(len(errors), fmean(map(abs, errors)), fmean(errors))
 
 
-def _row(case: Case) -> Json:
-    keys = ("place", "layer", "kind", "dtype", "cache", "set_aside", "measured_s")
-    return {key: getattr(case, key) for key in keys}
+def _group(dtype: str, kind: str, rows: Sequence[ComparedLayer]) -> GroupErrors:
+    return GroupErrors(
+        dtype=dtype,
+        kind=kind,
+        fitted=_mean_error([row for row in rows if not row.held_out]),
+        held_out=_mean_error([row for row in rows if row.held_out]),
+        error=_mean_error(rows).error,
+    )
 
 
-def compare(backend: Backend, cases: Sequence[Case], timings: Path, *, harness: bool | str) -> Json:
+def compare(backend: Backend, experiment: Experiment) -> Validation:
+    cases = experiment.cases
     answers = list(zip(cases, predict(backend, cases), strict=True))
     ran = [(case, time) for case, time in answers if not isinstance(time, str)]
-    terms, added = None, [0.0] * len(ran)
-    if harness and ran:
+    overheads, added = None, [0.0] * len(ran)
+    if experiment.overhead_dtypes and ran:
         times = np.array([time for _, time in ran])
-        terms, seconds = fit_harness([case for case, _ in ran], times, harnessed(harness))
+        overheads, seconds = fit_overheads([c for c, _ in ran], times, experiment.overhead_dtypes)
         added = seconds.tolist()
-    rows: list[Json] = [
-        _row(case)
-        | {"device_s": time, "predicted_s": time + extra}
-        | {"error": (time + extra) / case.measured_s - 1}
+    rows = [
+        ComparedLayer(
+            **asdict(case.row),
+            device_s=time,
+            predicted_s=time + extra,
+            error=(time + extra) / case.row.measured_s - 1,
+        )
         for (case, time), extra in zip(ran, added, strict=True)
     ]
-    groups: dict[tuple[str, str], list[Json]] = {}
+    groups: dict[tuple[str, str], list[ComparedLayer]] = {}
     for row in rows:
-        groups.setdefault((row["dtype"], row["kind"]), []).append(row)
-    return {
-        "device": backend.name,
-        "timings": str(timings),
-        "cache": list(dict.fromkeys(case.cache for case in cases)),
-        **_summary(rows),
-        "groups": [
-            {"dtype": dtype, "kind": kind} | _summary(own)
-            for (dtype, kind), own in sorted(groups.items())
+        groups.setdefault((row.dtype, row.kind), []).append(row)
+    overall = _group("", "", rows)
+    return Validation(
+        context=experiment.context,
+        warnings=experiment.warnings,
+        device=backend.name,
+        timings=str(experiment.path),
+        cache=list(dict.fromkeys(case.row.cache for case in cases)),
+        fitted=overall.fitted,
+        held_out=overall.held_out,
+        error=overall.error,
+        groups=[_group(*key, groups[key]) for key in sorted(groups)],
+        overheads=overheads,
+        worst=sorted(rows, key=lambda row: -abs(row.error))[:_WORST_ROWS],
+        unsupported=[
+            RefusedLayer(**asdict(case.row), reason=answer)
+            for case, answer in answers
+            if isinstance(answer, str)
         ],
-        "harness": terms,
-        "worst": sorted(rows, key=lambda row: -abs(row["error"]))[:_WORST],
-        "unsupported": [_row(c) | {"reason": why} for c, why in answers if isinstance(why, str)],
-        "rows": rows,
-    }
-
-
-def header(verb: str, timings: Path, device: str, harness: bool | str, **options: object) -> Json:
-    """What both verbs' documents start with."""
-    kept = {"harness" if harness is True else "harness-for": harness}
-    command = command_line(verb, [str(timings)], {"device": device, **options, **kept})
-    context = current_context() | {"command": command}
-    return {"format": 1, "context": context, "warnings": file_warnings(device)}
-
-
-def _save(document: Json, folder: Path, file_format: str) -> None:
-    from ridgebench.reports import figures
-
-    data = {"validation.json": to_json(document), "validation.csv": to_csv(document["rows"])}
-    stale = [f"validation.{each}" for each in figures.FORMATS]
-    save_together(folder, data, stale, figures.files(document, file_format))
-
-
-@checked
-def validate(
-    timings: Source,
-    *,
-    device: Sources | None = None,
-    cache: str | int | None = None,
-    dtype: str | None = None,
-    filter: str | None = None,
-    measured: str | None = None,
-    harness: bool | str = False,
-    out: Source | None = None,
-    figures: str | None = None,
-) -> Json:
-    """Find a device model's error on measured times.
-
-    Args:
-        timings: A table with the columns `layer` and `time_us`, or results with measured records.
-        device: A model's name or a device file. By default, the one that `timings` is named after.
-        cache, dtype: They choose among rows that give their own, and stand in where rows give none.
-        filter: A regular expression. Only rows whose layer matches count.
-        measured: Whose times to take from results of several real devices.
-        harness: Whether to fit what the timings include beyond the device, or for which dtypes.
-        out: A folder, which gets validation.json, validation.csv and a figure.
-        figures: The figure's format: "png" (the default), "svg" or "pdf".
-
-    Returns:
-        What `--json` prints: the mean absolute `error`, the same by dtype and layer kind in
-        `groups`, every one of the `rows`, and those that are `unsupported`.
-
-    Raises:
-        InputError: An argument or a file is at fault, or `out` cannot be written.
-
-    Example:
-        >>> ridgebench.validate("times.csv", device="v100", cache="warm")["error"]
-    """
-    path = Path(timings)
-    text, backend = chosen_device(path, device)
-    choice: Json = {"cache": cache, "dtype": dtype, "filter": filter, "measured": measured}
-    cases, warnings = read_cases(path, backend.describe(), **choice)
-    names = (f"validation.{each}" for each in ("json", "csv", figures or "png"))
-    folder = prepare_outputs(out, figures, *names, inputs=[path])
-    document = header("validate", path, text, harness, **choice)
-    document["warnings"] += warnings
-    document |= compare(backend, cases, path, harness=harness)
-    if folder is not None and document["rows"]:
-        _save(document, folder, figures or "png")
-    return document
+        rows=rows,
+    )

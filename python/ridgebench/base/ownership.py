@@ -37,7 +37,10 @@ _PATTERNS = {
         r'\Aloaded\(\{"(?:series|kind)":',
     ],
     "trace": [r'\A\{"displayTimeUnit":"ns","traceEvents":\[\s?\{"ph":"M","name":"process_name"'],
-    "device": [r"\Abase = .*\n\[calibration\]\s+source = .*\nchecksum = "],
+    "device": [
+        r"\Abase = .*\n\[calibration\]\s+source = .*\nchecksum = ",
+        r"\Afamily = .*\n\[calibration\]\s+source = .*\nfitted = \{\w.*\nchecksum = ",
+    ],
     "export": [
         r"\Arun,date,commit,machine,device,workload,",
         r'\A\{\s*"context": \{[^\[]*"executable": "ridgebench"',

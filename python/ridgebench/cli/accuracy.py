@@ -25,11 +25,13 @@ _Measured = Annotated[
 ]
 _Harness = Annotated[
     bool,
-    typer.Option("--harness", help="Fit a constant and terms in m*k and m*n outside the device."),
+    typer.Option(
+        "--harness", help="Fit measurement overhead: a constant, and terms in m*k and m*n."
+    ),
 ]
 _HarnessFor = Annotated[
     str | None,
-    typer.Option("--harness-for", metavar="DTYPE,...", help="The same, for these alone."),
+    typer.Option("--harness-for", metavar="DTYPE,...", help="Fit it for these dtypes only."),
 ]
 
 
@@ -48,8 +50,10 @@ def validate(
 ) -> None:
     """A device model's error on measured times."""
     from ridgebench.reports import accuracy
+    from ridgebench.schema.accuracy import Validation
+    from ridgebench.schema.codec import decode
 
-    document = ridgebench.validate(
+    found = ridgebench.validate(
         timings,
         device=device,
         cache=cache,
@@ -60,9 +64,10 @@ def validate(
         out=out,
         figures=figures,
     )
+    document = decode(found, Validation)
     present(document, as_json, accuracy.validation)
-    warn(accuracy.troubles(document))
-    if not document["rows"]:
+    warn(accuracy.validation_warnings(document))
+    if not document.rows:
         fail("nothing could be run")
     if out is not None:
         complain(f"figure: {out / 'validation'}.{figures or 'png'}")
@@ -77,7 +82,7 @@ def calibrate(
         typer.Option(
             "--fit",
             metavar="KEY[=LEAST:MOST],...",
-            help="The figures to fit. By default, those that have a range.",
+            help="The parameters to fit. By default, those that have a range.",
         ),
     ] = None,
     cache: _Cache = None,
@@ -96,9 +101,11 @@ def calibrate(
 ) -> None:
     """Fit a device to measured times, and write it as a file."""
     from ridgebench.reports import accuracy
+    from ridgebench.schema.accuracy import CalibrationReport
+    from ridgebench.schema.codec import decode
 
     with progress() as tell:
-        document = ridgebench.calibrate(
+        found = ridgebench.calibrate(
             timings,
             device=device,
             out=out,
@@ -111,9 +118,9 @@ def calibrate(
             evaluations=evaluations,
             progress=tell,
         )
+    document = decode(found, CalibrationReport)
     present(document, as_json, accuracy.calibration)
-    warn(accuracy.troubles(document))
-    warn(accuracy.doubts(document))
+    warn(accuracy.calibration_warnings(document))
     complain(f"device: {out}" if out else "add --out FILE.toml to keep the device")
 
 

@@ -260,3 +260,25 @@ def test_bad_usage_names_the_option(options):
     done = subprocess.run([SCRIPT, *options], capture_output=True, text=True)
     assert done.returncode == 2
     assert f"error: {options[0]}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"results.json": '{"format": 1, "context": {}, "records": []}'},
+        {"results.json": "[1]"},
+        {"timings.csv": "layer,dtype,pass,cache,impl,time_us,power_w,sustained_us\n"},
+        {"results.json": '{"context": {"gpu_check": {}}}', "timings.csv": "layer,time_us\n"},
+    ],
+)
+def test_only_an_earlier_check_is_replaced(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    command = [SCRIPT, "--worker", "/bin/false", "--out", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert f"{list(files)[-1]} is not from an earlier check" in done.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+    command[-1] = tmp_path / "new"
+    assert [subprocess.run(command, capture_output=True).returncode for _ in range(2)] == [1, 1]

@@ -1,0 +1,171 @@
+"""`validate` and `calibrate`, and their files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import asdict
+
+from ridgebench import _core
+from ridgebench._core import Backend, InputError
+from ridgebench.accuracy.calibration import fit_device, search_axes
+from ridgebench.accuracy.cases import RowChoice, read_cases
+from ridgebench.accuracy.overhead import overhead_dtypes
+from ridgebench.accuracy.validation import Experiment, compare, open_model
+from ridgebench.api.outputs import prepare_outputs
+from ridgebench.base.arguments import Json, Progress, Source, Sources, positive
+from ridgebench.base.checked import checked
+from ridgebench.base.command_line import command_line
+from ridgebench.base.files import prepare_folder, save_together, to_json, write_atomically
+from ridgebench.engine.context import stamped
+from ridgebench.engine.devices import file_warnings, spec_of
+from ridgebench.reports.device_file import device_file
+from ridgebench.reports.spreadsheet import to_csv
+from ridgebench.schema.accuracy import Validation
+from ridgebench.schema.codec import to_dict
+from ridgebench.schema.context import Context
+from ridgebench.schema.devices import Device
+
+
+def _experiment(
+    command: str,
+    path: Path,
+    device: str,
+    backend: Backend,
+    choice: RowChoice,
+    harness: bool | str,
+    **options: object,
+) -> Experiment:
+    """`options` are the command's others, for the line that repeats it."""
+    cases, warnings = read_cases(path, Device.of(backend), choice)
+    flag = "harness" if harness is True else "harness-for"
+    line = command_line(
+        command, [str(path)], {"device": device, **options, **asdict(choice), flag: harness}
+    )
+    context = stamped(Context(command=line))
+    return Experiment(
+        path, cases, overhead_dtypes(harness), context, file_warnings(device) + warnings
+    )
+
+
+def _save(validation: Validation, folder: Path, figure_format: str) -> None:
+    from ridgebench.reports import figures
+    from ridgebench.reports.figures.validation import painters
+
+    data = {"validation.json": to_json(validation), "validation.csv": to_csv(validation.rows)}
+    stale = [f"validation.{each}" for each in figures.FORMATS]
+    save_together(folder, data, stale, figures.rendered_files(painters(validation), figure_format))
+
+
+def _prepare_device_file(out: Source, timings: Path) -> Path:
+    path = Path(out)
+    if path.suffix.lower() != ".toml" or path.is_dir() or path.resolve() == timings.resolve():
+        raise InputError(f"--out is the device file to write, and ends in .toml: not {path}")
+    prepare_folder(path.parent, path.name)
+    return path
+
+
+@checked
+def validate(
+    timings: Source,
+    *,
+    device: Sources | None = None,
+    cache: str | int | None = None,
+    dtype: str | None = None,
+    filter: str | None = None,
+    measured: str | None = None,
+    harness: bool | str = False,
+    out: Source | None = None,
+    figures: str | None = None,
+) -> Json:
+    """Find a device model's error on measured times.
+
+    Args:
+        timings: A table with the columns `layer` and `time_us`, or results with measured records.
+        device: A model's name or a device file. By default, the one that `timings` is named after.
+        cache, dtype: They choose among rows that give their own, and stand in where rows give none.
+        filter: A regular expression. Only rows whose layer matches count.
+        measured: Whose times to take from results of several real devices.
+        harness: Whether to fit the timings' measurement overhead, or for which dtypes.
+        out: A folder, which gets validation.json, validation.csv and a figure.
+        figures: The figure's format: "png" (the default), "svg" or "pdf".
+
+    Returns:
+        What `--json` prints: the mean absolute `error`, the same by dtype and layer kind in
+        `groups`, every one of the `rows`, and those that are `unsupported`.
+
+    Raises:
+        InputError: An argument or a file is at fault, or `out` cannot be written.
+
+    Example:
+        >>> ridgebench.validate("times.csv", device="v100", cache="warm")["error"]
+    """
+    path = Path(timings)
+    text, backend = open_model(path, device)
+    choice = RowChoice(cache, dtype, filter, measured)
+    experiment = _experiment("validate", path, text, backend, choice, harness)
+    names = (f"validation.{each}" for each in ("json", "csv", figures or "png"))
+    folder = prepare_outputs(out, figures, *names, inputs=[path])
+    validation = compare(backend, experiment)
+    if folder is not None and validation.rows:
+        _save(validation, folder, figures or "png")
+    return to_dict(validation)
+
+
+@checked
+def calibrate(
+    timings: Source,
+    *,
+    device: Sources | None = None,
+    out: Source | None = None,
+    fit: str | Iterable[str] | None = None,
+    cache: str | int | None = None,
+    dtype: str | None = None,
+    filter: str | None = None,
+    measured: str | None = None,
+    harness: bool | str = False,
+    evaluations: int = 300,
+    progress: Progress | None = None,
+) -> Json:
+    """Fit a device's parameters to measured times. One row in four is held out, to find the error.
+
+    Args:
+        timings, device, cache, dtype, filter, measured, harness: As for `validate`.
+        out: The device file to write, which ends in ".toml".
+        fit: Up to ten parameters, each "KEY" or "KEY=LEAST:MOST". By default, those with a range.
+        evaluations: How often the search may predict the rows.
+        progress: Called with the evaluations done, all of them, and what comes next.
+
+    Returns:
+        What `validate` gives for the fitted device, with its parameters in `figures`, the errors
+        `before`, and the text of its file in `toml`.
+
+    Raises:
+        InputError: An argument or a file is at fault, the rows are too few, or `out` cannot be
+            written.
+        RuntimeError: The device can run none of the rows.
+
+    Example:
+        >>> ridgebench.calibrate("times.csv", device="v100", out="mine.toml")["set_aside"]["error"]
+    """
+    path = Path(timings)
+    text, backend = open_model(path, device)
+    base = spec_of(text)
+    axes = search_axes(base, fit)
+    positive("the number of evaluations", evaluations)
+    choice = RowChoice(cache, dtype, filter, measured)
+    experiment = _experiment(
+        "calibrate", path, text, backend, choice, harness, fit=fit, evaluations=evaluations
+    )
+    target = None if out is None else _prepare_device_file(out, path)
+    name = target.stem if target else base.name
+    if name in _core.device_names():
+        name += "-calibrated"
+
+    spec, report = fit_device(
+        base, axes, experiment, name=name, evaluations=evaluations, progress=progress
+    )
+    named = target is None or name != target.stem
+    report.toml = device_file(spec, every_parameter=False, named=named)
+    if target:
+        write_atomically(target, report.toml)
+    return to_dict(report)
