@@ -53,7 +53,9 @@ ResolvedChip resolve_whole(const DeviceSpec& spec) {
 }
 
 [[noreturn]] void refuse_setting(const std::string& key, const std::string& base) {
-  throw InputError(concat("'", key, "' cannot be changed in a file with a 'base'; start from `ridgebench devices ", base, " --toml --whole`"));
+  throw InputError(concat(
+      "'", key, "' cannot be changed in a file with a 'base'; start from `ridgebench devices ",
+      base, " --toml --whole`"));
 }
 
 /// Writes the base out as a whole chip, with the spec's changes, and resolves that.

@@ -45,7 +45,8 @@ ChipReader::ChipReader(const DeviceSpec& spec, Device device, std::span<const De
   if (!sibling) return;
   const auto found = std::ranges::find(built_in_, *sibling, &DeviceSpec::name);
   if (found == built_in_.end() || found->family != spec.family) {
-    throw InputError(concat("'tuned_like' must name a built-in chip of the family '", spec.family.value_or(""), "', not '", *sibling, "'"));
+    throw InputError(concat("'tuned_like' must name a built-in chip of the family '",
+                            spec.family.value_or(""), "', not '", *sibling, "'"));
   }
 }
 
@@ -95,14 +96,14 @@ std::optional<Parameter> ChipReader::look_up(const DeviceSpec& spec,
   const auto* usual = std::get_if<TunedLike>(&rule.fallback);
   if (usual == nullptr) return std::nullopt;
   const auto named = spec.settings.find("tuned_like");
-  const std::string& name = named == spec.settings.end() ? usual->chip : std::get<std::string>(named->second);
+  const std::string& name =
+      named == spec.settings.end() ? usual->chip : std::get<std::string>(named->second);
   const auto sibling = std::ranges::find(built_in_, name, &DeviceSpec::name);
   if (sibling == built_in_.end() || &*sibling == &spec) return std::nullopt;
   auto borrowed = look_up(*sibling, rule);
   if (!borrowed) return std::nullopt;
   if (borrowed->basis != Basis::assumed) {
-    borrowed->source +=
-        (borrowed->basis == Basis::fitted ? ", as fitted on " : ", on ") + name;
+    borrowed->source += (borrowed->basis == Basis::fitted ? ", as fitted on " : ", on ") + name;
     borrowed->basis = Basis::assumed;
   }
   if (rule.range.empty()) borrowed->range.clear();  // The sibling alone had timings to fit it to.

@@ -36,7 +36,8 @@ class ChipReader {
   /// `device` is completed with what is read. The specs must outlive the reader.
   ChipReader(const DeviceSpec& spec, Device device, std::span<const DeviceSpec> built_in);
 
-  /// A parameter that is missing reads as 1, so that `finish` can report all of them at once.
+  /// A parameter that is missing reads as 1, so that `finish` can report all of them at once. A
+  /// family drops the result of one that it requires, but that is read from `Device::parameters`.
   double positive(ParameterRule rule);
   Count count(ParameterRule rule);
   double share(ParameterRule rule);  ///< At most 1.

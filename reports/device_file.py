@@ -48,7 +48,6 @@ def _calibration(calibration: Calibration) -> Table:
             _inline(dtype=each.dtype, kind=each.kind, error=each.error, rows=each.rows, **source)
         )
     table = tomlkit.table()
-    table.trivia.indent = "\n# The errors on held-out rows. They lapse if the speed is changed.\n"
     table["source"] = calibration.source
     table["fitted"] = _inline(**calibration.fitted)
     table["errors"] = errors
@@ -79,5 +78,7 @@ def device_file(
             bare = derived and (given is None or given.range is None)
             file[parameter.key] = _bare(parameter) if bare else _in_full(parameter, chip)
     if spec.calibration and (derived or spec.base is None):
+        file.add(tomlkit.nl())
+        file.add(tomlkit.comment("The errors on held-out rows. They lapse if the speed changes."))
         file["calibration"] = _calibration(spec.calibration)
     return file.as_string()

@@ -68,6 +68,7 @@ BackendFactory read_gpu(ChipReader& file) {
     gpu.shared_memory_kib = file.positive({"shared_memory_kib", "the shared memory of one SM"});
   gpu.l2_mib = file.positive({"l2_mib", "the capacity of L2"});
   gpu.l2_bandwidth_gb_s = file.positive({"l2_bandwidth_gb_s", "what all SMs together get from L2"});
+  file.positive({"memory_gib", "the capacity of DRAM"});
   gpu.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
   read_gpu_tuning(file, gpu);
   return [gpu](Device device) { return std::make_unique<GpuModel>(std::move(device), gpu); };
@@ -83,6 +84,7 @@ BackendFactory read_cpu(ChipReader& file) {
   cpu.macs_per_core_cycle = read_macs(file, "core");
   cpu.l2_kib = file.positive({"l2_kib", "the L2 of one core"});
   cpu.l3_mib = file.positive({"l3_mib", "the L3 that all cores share"});
+  file.positive({"memory_gib", "the capacity of DRAM"});
   cpu.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
 
   // No CPU has been fitted to timings, so these defaults are assumptions.

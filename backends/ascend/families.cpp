@@ -88,6 +88,7 @@ BackendFactory read_ascend(ChipReader& file) {
   chip.cores = file.count({"cores", "the AI cores that have a cube"});
   if (file.flag("split_cores")) chip.split_cores = read_split_cores(file);
   if (file.flag("l2")) chip.l2 = read_l2(file);
+  file.positive({"memory_gib", "the capacity of DRAM"});
   chip.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
   read_core(file, chip);
   file.positive({"process_nm", "the process, which scales the energy constants", hot_chips(7)});

@@ -104,6 +104,7 @@ BackendFactory read_tensor_cores(ChipReader& file) {
       file.optional(
               {"prefetch_limit_mib", "the largest operand that the compiler copies on to the chip"})
           .value_or(0);
+  file.positive({"memory_gib", "the capacity of HBM"});
   chip.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of HBM"});
   file.positive({"process_nm", "the process, which scales the energy constants",
                  Default{7, assumed, "the newest with published energies"}});

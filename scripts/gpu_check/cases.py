@@ -16,7 +16,7 @@ class Case:
     dtype: str
     impls: tuple[str, ...]
     target: float | None = None
-    """The first implementation's speed over the second's, or if it is alone, over a copy's."""
+    """The first implementation's speed over the second's, or else over that of a memory copy."""
     energy: bool = False
 
 
@@ -120,7 +120,7 @@ CASES = (
     Case("box-27-f16", *_grid(_BOX, 512), "f16", ("simt", "wmma")),
 )
 
-# The table's layers. Each family goes from those that their launch bounds to those that fill a GPU.
+# The table's layers. Each family goes from launch-bound sizes to sizes that fill a GPU.
 _FAMILIES = (
     (
         _conv(64, 128, 128, 28, _3X3),

@@ -18,7 +18,7 @@ _FINDING = re.compile(
 
 @dataclass
 class Outcome:
-    """Of one stage. `refused` is the host's doing; `incomplete` means that its time ran out."""
+    """How a stage ended: `refused` if the host does not allow it, `incomplete` if time ran out."""
 
     status: str = "passed"
     summary: str = ""
@@ -69,7 +69,7 @@ def sanitize(tool: str, worker: Worker, layers: list[str], deadline: float) -> O
     layers = sorted(layers, key=lambda layer: sum(map(int, re.findall(r"\d+", layer))))
     requests = [f"verify {layer} {dtype}\n" for layer in layers for dtype in DTYPES[:3]]
     with tempfile.TemporaryDirectory(dir=worker.program.parent) as folder:
-        # Away from the peers' plug-ins, it runs only our own kernels.
+        # Without the vendor plug-ins beside it, the worker runs only our own kernels.
         shutil.copy(worker.program, folder)
         Path(folder, PLUGIN).symlink_to(worker.program.with_name(PLUGIN))
         command = [

@@ -91,7 +91,7 @@ class Timings:
                     self.records += [record | place for record in known[request]]
 
     def _total(self, case: Case, impl: str, cache: str, key: str = "time_s") -> float | None:
-        """Over all of the case's layers, or None unless each of them ran."""
+        """The total over the case's layers, or None unless each of them ran."""
         if impl == PYTORCH:
             return self._pytorch_s.get(self._source(case)) if cache == "warm" else None
         values = [

@@ -38,7 +38,9 @@ def uncertainty_of(device):
 
 def test_errors_are_those_of_a_run_on_each_part(cli, tmp_path):
     times = times_of("v100", cache="warm")
-    scaled = [time / (0.8 if held_out else 1.1) for time, held_out in zip(times, HELD_OUT, strict=True)]
+    scaled = [
+        time / (0.8 if held_out else 1.1) for time, held_out in zip(times, HELD_OUT, strict=True)
+    ]
     path = write_timings(tmp_path / "v100.csv", scaled)
     with path.open("a") as file:
         file.write('"gemm:m=9999999,n=9999999,k=1",1\n')
@@ -130,7 +132,9 @@ def calibrated(tmp_path_factory):
     parameters = "".join(f"{key} = {value}\n" for key, value in TRUTH.items())
     (folder / "truth.toml").write_text(f'base = "tpu-v1"\n{parameters}')
     times = zip(times_of(folder / "truth.toml"), HELD_OUT, strict=True)
-    path = write_timings(folder / "t.csv", [time * (1.25 if held_out else 1) for time, held_out in times])
+    path = write_timings(
+        folder / "t.csv", [time * (1.25 if held_out else 1) for time, held_out in times]
+    )
     out = folder / "mine.toml"
     return out, ridgebench.calibrate(path, device="tpu-v1", fit=FIT, out=out, evaluations=80)
 
@@ -141,7 +145,11 @@ def test_calibration_recovers_known_parameters(calibrated):
     for key, value in TRUTH.items():
         assert parameters[key]["value"] == pytest.approx(value, rel=0.01)
         assert parameters[key]["basis"] == "fitted"
-    assert [parameter["state"] for parameter in found["figures"]] == ["fitted", "fitted", "unconstrained"]
+    assert [parameter["state"] for parameter in found["figures"]] == [
+        "fitted",
+        "fitted",
+        "unconstrained",
+    ]
     assert parameters["memory_gib"] == parameters_of("tpu-v1")["memory_gib"]
     assert uncertainty_of(path) == pytest.approx(0.2, abs=0.005)
     assert ridgebench.validate(path.with_name("t.csv"), device=path)["rows"] == found["rows"]

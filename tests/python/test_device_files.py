@@ -27,6 +27,7 @@ bf16_macs_per_sm_cycle = 1000
 shared_memory_kib = 128
 l2_mib = 64
 l2_bandwidth_gb_s = 9000
+memory_gib = 64
 memory_bandwidth_gb_s = 3000
 """
 CPU = """
@@ -39,6 +40,7 @@ vector_bytes = 32
 f32_macs_per_core_cycle = 16
 l2_kib = 512
 l3_mib = 32
+memory_gib = 64
 memory_bandwidth_gb_s = 50
 """
 FIRST_TPU = """
@@ -62,6 +64,7 @@ clock_mhz = 2000
 cores = 2
 mxus = 8
 vmem_mib = 64
+memory_gib = 64
 memory_bandwidth_gb_s = 6000
 """
 ASCEND = """
@@ -72,6 +75,7 @@ split_cores = true
 clock_mhz = 1000
 cores = 10
 vector_cores = 20
+memory_gib = 64
 memory_bandwidth_gb_s = 800
 """
 ARRAY = """
@@ -126,6 +130,16 @@ def test_a_whole_chip_of_each_family_runs_below_its_own_peak(file, family):
     assert uncertainty is None
     records = ridgebench.run("resnet50", "stencil", device=file(text), filter="conv1|star").records
     assert "failed" not in {record["status"] for record in records}
+
+
+@pytest.mark.parametrize("family", CHIPS)
+def test_a_chip_without_one_of_its_lines_is_refused_or_still_runs(file, family):
+    lines = CHIPS[family][0].strip().split("\n")
+    for line in lines:
+        try:
+            assert predicted(file("\n".join(each for each in lines if each != line)))[0] > 0
+        except ridgebench.InputError as error:
+            assert line.split()[0] in str(error) or "unknown key" in str(error)
 
 
 def test_what_a_file_leaves_out_is_an_assumption_from_a_fitted_chip(file):
@@ -197,7 +211,11 @@ def test_a_copy_of_a_built_in_file_keeps_its_errors_only_at_its_speed(file, old,
         ('["f32", "bf16"]', '["f32", "bf16", "f16"]', "missing: 'f16_macs_per_sm_cycle'"),
         ('["bf16"]', '["f16"]', "'tensor_dtypes' may hold f32, bf16, not f16"),
         ('native_dtype = "bf16"', 'native_dtype = "f16"', "'native_dtype' must be one of"),
-        ("2000", '2000\ntuned_like = "tpu-v4"', "'tuned_like' must name a built-in chip of the family"),
+        (
+            "2000",
+            '2000\ntuned_like = "tpu-v4"',
+            "'tuned_like' must name a built-in chip of the family",
+        ),
         ("2000", '2000\ntuned_like = "nothing"', "'tuned_like'.*nothing"),
         ("2000", '2000\ninterconnect = "torus"', "missing: 'link_bandwidth_gb_s'.*'torus_axes'"),
         ("2000", "2000\nyear = 20.5", "'year' must be a whole number"),
@@ -211,11 +229,24 @@ def test_a_fault_is_named_with_its_file_and_key(file, old, new, message):
 
 
 def test_a_file_with_a_base_cannot_change_the_design(file):
-    with pytest.raises(ridgebench.InputError, match="'generation' cannot be changed.*--whole"):
+    with pytest.raises(ridgebench.InputError, match=r"'generation' cannot be changed.*--whole"):
         described(file('base = "a100"\ngeneration = "volta"'))
 
 
-_VALUES = ["0", "1", "1e-6", "1e6", "3.5", "true", '""', '"f16"', '["int8"]', "[]", "{}", "07:32:00"]
+_VALUES = [
+    "0",
+    "1",
+    "1e-6",
+    "1e6",
+    "3.5",
+    "true",
+    '""',
+    '"f16"',
+    '["int8"]',
+    "[]",
+    "{}",
+    "07:32:00",
+]
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)

@@ -150,7 +150,7 @@ TEST(Models, HaveTheRatedPeaks) {
   }
 }
 
-TEST(Models, HaveAtMostTenFiguresToFitAndEachWithinItsRange) {
+TEST(Models, HaveAtMostTenParametersToFitAndEachWithinItsRange) {
   for (const char* name : models()) {
     const Device device = open_device(name)->device();
     int open = 0;
@@ -212,7 +212,7 @@ TEST(Models, RefuseNonsenseByItsKey) {
   }
 }
 
-TEST(Models, GiveAFiniteTimeOrNameTheKeyAtTheEndsOfEveryFigure) {
+TEST(Models, GiveAFiniteTimeOrNameTheKeyAtTheEndsOfEveryParameter) {
   for (const char* name : {"v100", "h100", "sapphire-rapids"}) {
     const Device device = open_device(name)->device();
     for (const Parameter& parameter : device.parameters) {

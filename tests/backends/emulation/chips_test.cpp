@@ -171,7 +171,7 @@ TEST(Emulators, ATimelineEndsWhenTheLayerDoesAndItsTracksNeverOverlap) {
   }
 }
 
-TEST(Emulators, HaveAtMostTenFiguresToFitEachWithinItsRange) {
+TEST(Emulators, HaveAtMostTenParametersToFitEachWithinItsRange) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
     int tunable = 0;
