@@ -1,9 +1,7 @@
 """Numbers and words, the same in the terminal, on the page and in figures."""
 
 import math
-from typing import Any
 
-Json = dict[str, Any]
 UNKNOWN = "-"
 METRICS = {"speed": "speed", "peak_fraction": "share of own peak", "perf_per_watt": "perf/W"}
 KINDS = {

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Never
-
-from typing_extensions import TypeVar
+from typing import Generic, Never, TypeVar
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.formatting import Json
 
-Row = TypeVar("Row", contravariant=True, default=Any)
+Row = TypeVar("Row", contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -47,12 +44,3 @@ class Table:
         ]
         rows = [[row[i] for i in kept] for row in self.rows]
         return Table(self.title, [self.columns[i] for i in kept], rows)
-
-
-def field(title: str, key: str, *, numeric: bool = False, essential: bool = True) -> Column:
-    def text(row: Json) -> object:
-        if row[key] is None:
-            return fmt.UNKNOWN
-        return f"{row[key]:,}" if numeric else row[key]
-
-    return Column(title, text, numeric, essential)

@@ -28,6 +28,9 @@ def plot(arguments: argparse.Namespace) -> None:
     suffix = "" if out.is_dir() else out.suffix.removeprefix(".").lower()
     if suffix and len(names) > 1:
         raise ridgebench.InputError(f"{out} can hold one figure; name one of {', '.join(names)}")
+    if suffix and suffix not in figures.FORMATS:
+        known = ", ".join(figures.FORMATS)
+        raise ridgebench.InputError(f"unknown figure format '{suffix}'. Known: {known}")
     for name in names:
         figure = results.figure(name)
         # A device's name is a user's text, and must not steer the path.

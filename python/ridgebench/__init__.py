@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from ridgebench.api.monitoring.export import export
     from ridgebench.api.monitoring.history import history
     from ridgebench.api.monitoring.nightly import nightly
-    from ridgebench.api.report import report
+    from ridgebench.api.report import load, report
     from ridgebench.api.results import Results
     from ridgebench.api.rows import Device, Record, Total, Verdict
     from ridgebench.api.run import Interrupted, NotSaved, demo, run
@@ -39,7 +39,6 @@ if TYPE_CHECKING:
     from ridgebench.api.sweeps import sweep
     from ridgebench.api.verify import verify
     from ridgebench.engine.workloads import describe
-    from ridgebench.readers.results_file import load
 
 __all__ = [
     "Device",
@@ -85,7 +84,7 @@ _HOMES = {
     "api.devices": ("device_toml", "devices"),
     "api.figures": ("figure", "figure_names"),
     "api.frames": ("to_dataframe",),
-    "api.report": ("report",),
+    "api.report": ("load", "report"),
     "api.results": ("Results",),
     "api.rows": ("Device", "Record", "Total", "Verdict"),
     "api.run": ("Interrupted", "NotSaved", "demo", "run"),
@@ -99,7 +98,6 @@ _HOMES = {
     "api.monitoring.export": ("export",),
     "api.monitoring.history": ("history",),
     "api.monitoring.nightly": ("nightly",),
-    "readers.results_file": ("load",),
     "api.studies": ("claims", "reproduce"),
     "api.sweeps": ("sweep",),
 }

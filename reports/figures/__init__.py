@@ -1,26 +1,17 @@
 """Matplotlib figures of the commands' documents, sized for a paper's page."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from ridgebench._core import InputError, unknown_name
-from ridgebench.reports.figures import painters
-from ridgebench.reports.figures.style import house_style
-from ridgebench.reports.formatting import Json
+from ridgebench.reports.figures.style import Painters, house_style
 
-__all__ = ["FORMATS", "draw", "draw_all", "files", "names", "rendered"]
 FORMATS = ("png", "svg", "pdf")
 _CREATOR = "Matplotlib, for ridgebench"  # By this, base.ownership knows the file as ours.
 _DPI = 200
 _SHOWN_DPI = 110
-
-
-def names(document: Json) -> list[str]:
-    """The figures that the document has the data for."""
-    return list(painters.of(document))
 
 
 class _Standalone(Figure):
@@ -30,26 +21,21 @@ class _Standalone(Figure):
         with house_style():
             super().savefig(*arguments, **options)
 
-    def _repr_png_(self) -> tuple[bytes, Json]:
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         png = io.BytesIO()
         self.savefig(png, format="png", dpi=_DPI)
         return png.getvalue(), {"width": round(_SHOWN_DPI * self.get_figwidth())}
 
 
-def draw(document: Json, name: str | None) -> Figure:
-    """Without a name, the first."""
-    known = painters.of(document)
-    if not known:
-        raise InputError("these results have the data for no figure")
-    if name is not None and name not in known:
-        raise InputError(unknown_name("figure for these results", name, list(known)))
+def standalone(painter: Callable[[], Figure]) -> Figure:
+    """Draws a figure to hand to a user."""
     with house_style():
-        figure = known[name or next(iter(known))]()
+        figure = painter()
     figure.__class__ = _Standalone
     return figure
 
 
-def draw_all(known: Mapping[str, Callable[[], Figure]]) -> Iterator[tuple[str, Figure]]:
+def draw_all(known: Painters) -> Iterator[tuple[str, Figure]]:
     for name, painter in known.items():
         with house_style():
             figure = painter()
@@ -58,8 +44,6 @@ def draw_all(known: Mapping[str, Callable[[], Figure]]) -> Iterator[tuple[str, F
 
 def rendered(figure: Figure, file_format: str) -> bytes:
     """With fonts embedded and no date, so that equal results give equal files."""
-    if file_format not in FORMATS:
-        raise InputError(unknown_name("figure format", file_format, FORMATS))
     metadata = {
         "png": {"Software": _CREATOR},
         "svg": {"Creator": _CREATOR, "Date": None},
@@ -71,13 +55,7 @@ def rendered(figure: Figure, file_format: str) -> bytes:
     return drawn.getvalue()
 
 
-def rendered_files(
-    known: Mapping[str, Callable[[], Figure]], file_format: str
-) -> Iterator[tuple[str, bytes]]:
+def rendered_files(known: Painters, file_format: str) -> Iterator[tuple[str, bytes]]:
     """The name and contents of each figure's file. Each is drawn only when it is reached."""
     for name, figure in draw_all(known):
         yield f"{name}.{file_format}", rendered(figure, file_format)
-
-
-def files(document: Json, file_format: str) -> Iterator[tuple[str, bytes]]:
-    return rendered_files(painters.of(document), file_format)

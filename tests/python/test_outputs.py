@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 import ridgebench
 from ridgebench.base.files import save_together
 from ridgebench.base.ownership import is_replaceable
-from ridgebench.reports import figures, page
+from ridgebench.reports import figures
+from ridgebench.reports.pages import results as page
 
 GEMM = "gemm:m=64,n=64,k=64"
 EXPORTS = ["csv", "google-benchmark", "github-action-benchmark", "bencher", "bencher-v0"]

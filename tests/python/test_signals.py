@@ -11,7 +11,7 @@ import pytest
 
 import ridgebench
 from ridgebench.monitoring.nightly import runner
-from ridgebench.reports import page
+from ridgebench.reports.pages import results as page
 
 # Sends itself a signal twice on one call of a method.
 PROGRAM = """

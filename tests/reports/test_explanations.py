@@ -9,7 +9,7 @@ from rich.console import Console
 import ridgebench
 from ridgebench.advice.reported import advice_in
 from ridgebench.readers.results_file import read_results
-from ridgebench.reports import page
+from ridgebench.reports.pages import results as page
 from ridgebench.reports.results import tables, terminal
 
 

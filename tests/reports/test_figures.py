@@ -63,7 +63,7 @@ def test_a_document_without_the_figure_is_bad_input(tmp_path):
     for document, message in (
         (peaks, "no figure"),
         (ridgebench.describe("mlp"), "from Results, or from what recommend"),
-        ({"pareto": {}}, "'front' is missing"),
+        ({"pareto": {}}, "the document: pareto has no"),
         (file, "list.json: not a JSON object"),
     ):
         with pytest.raises(ridgebench.InputError, match=message):

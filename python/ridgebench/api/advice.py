@@ -51,13 +51,13 @@ def page_path(out: Source) -> Path:
 
 
 def _save(found: Recommendation, document: AdviceDocument, folder: Path) -> None:
-    from ridgebench.reports import page  # Matplotlib is slow to import.
+    from ridgebench.reports.pages import advice as page  # Matplotlib is slow to import.
 
     def stale() -> Iterator[str]:  # Lazy, so that the page's name is chosen under the lock.
         yield from ("advice.html", page_path(folder).name)
 
     def views() -> Iterator[tuple[str, str]]:
-        yield page_path(folder).name, page.render_advice(found, document.context)
+        yield page_path(folder).name, page.render(found, document.context)
 
     save_together(folder, {"advice.json": to_json(document)}, stale(), views())
 

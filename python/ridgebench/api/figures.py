@@ -8,36 +8,36 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ridgebench._core import InputError
+from ridgebench.api.drawing import draw, painters_of
 from ridgebench.api.results import Results
-from ridgebench.base.arguments import Json, Source
+from ridgebench.base.arguments import Source
 from ridgebench.base.checked import checked
 from ridgebench.readers.documents import read_json
-from ridgebench.readers.results_file import decode_results
-from ridgebench.reports import figures
+from ridgebench.reports.figures import results
+from ridgebench.reports.figures.style import Painters
 
 Document = Results | Mapping[str, Any] | Source
 
 
 @contextmanager
-def _opened(document: Document) -> Iterator[Json]:
-    """Only results have a reader that checks each field. Damage to the rest shows in drawing."""
+def _painters(document: Document) -> Iterator[Painters]:
+    """A document whose types are right may still hold values that cannot be drawn, which shows
+    only inside this block."""
+    place: object = "the document"
     if isinstance(document, Results):
-        yield document.to_dict()
+        yield results.painters(document._typed())
         return
     if isinstance(document, Mapping):
-        place, found = Path("the document"), dict(document)
+        found = dict(document)
     else:
-        place = Path(document)
-        found = read_json(place)
+        found = read_json(place := Path(document))
     if not isinstance(found, dict):
         raise InputError(f"{place}: not a JSON object")
-    if "records" in found:
-        found = decode_results(found, place).to_dict()
     try:
-        yield found
+        yield painters_of(found, place)
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
         fault = f"'{error.args[0]}' is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{place} is not as ridgebench wrote it: {fault}") from error
 
@@ -50,13 +50,13 @@ def figure_names(document: Document) -> list[str]:
         document: As for `figure`.
 
     Raises:
-        InputError: The document is damaged, or of a function that has no figures.
+        InputError: The document is damaged, or comes from a function that has no figures.
 
     Example:
         figure_names(sweep("mlp", batch="1..64:x2"))
     """
-    with _opened(document) as found:
-        return figures.names(found)
+    with _painters(document) as known:
+        return list(known)
 
 
 @checked
@@ -77,5 +77,5 @@ def figure(document: Document, name: str | None = None) -> Figure:
     Example:
         figure(recommend("resnet50"), "placement-resnet50").savefig("placement.pdf")
     """
-    with _opened(document) as found:
-        return figures.draw(found, name)
+    with _painters(document) as known:
+        return draw(known, name)

@@ -12,6 +12,27 @@ from ridgebench.readers.results_file import read_results
 
 
 @checked
+def load(source: Source) -> Results:
+    """Read stored results, of this version or an earlier one.
+
+    Args:
+        source: A results file, or the folder that holds `results.json`.
+
+    Returns:
+        The results, with totals and verdicts worked out anew from the records.
+
+    Raises:
+        InputError: The file is missing, damaged, beyond a limit or of a later format.
+
+    Example:
+        >>> report = ridgebench.run("mlp", device="v100").save("out")
+        >>> ridgebench.load("out")
+        <Results: 6 records on v100>
+    """
+    return Results._of(read_results(source))
+
+
+@checked
 def report(
     *results: Source | Results | Iterable[Source | Results],
     out: Source | None = None,

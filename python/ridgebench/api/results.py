@@ -86,9 +86,9 @@ class Results:
 
     def figure_names(self) -> list[str]:
         """The figures that these results have the data for."""
-        from ridgebench.reports import figures
+        from ridgebench.reports.figures.results import painters
 
-        return figures.names(self.to_dict())
+        return list(painters(self._typed()))
 
     @checked
     def figure(self, name: str = "rooflines") -> Figure:
@@ -99,9 +99,10 @@ class Results:
         Args:
             name: One of `figure_names()`.
         """
-        from ridgebench.reports import figures
+        from ridgebench.api.drawing import draw
+        from ridgebench.reports.figures.results import painters
 
-        return figures.draw(self.to_dict(), name)
+        return draw(painters(self._typed()), name)
 
     @checked
     def save(self, folder: Source) -> Path:
@@ -130,7 +131,7 @@ def save_results(document: ResultsDocument, folder: Source) -> Path:
 
     def views() -> Iterator[tuple[str, str]]:
         from ridgebench.advice.reported import advice_in
-        from ridgebench.reports import page
+        from ridgebench.reports.pages import results as page
 
         yield report, page.render(document, advice_in(document))
 

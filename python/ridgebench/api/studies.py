@@ -38,7 +38,7 @@ def _context(command: str, arguments: list[str], options: StudyOptions, **more: 
 
 def _save(study: ClaimsStudy | PapersStudy, stem: str, folder: Path, figures: str | None) -> None:
     from ridgebench.reports.figures import FORMATS
-    from ridgebench.reports.studies import files
+    from ridgebench.reports.pages import studies as files
 
     data = {f"{stem}.json": to_json(study), f"{stem}.csv": files.table(study)}
     stale = [f"{stem}.html", *(f"{stem}-*.{each}" for each in FORMATS)]

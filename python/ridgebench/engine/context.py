@@ -10,7 +10,6 @@ from typing import TypeVar
 import msgspec
 
 from ridgebench import _core
-from ridgebench.base.arguments import Json
 from ridgebench.schema.context import Context
 from ridgebench.schema.devices import Device
 
@@ -37,8 +36,3 @@ def stamped(context: _Context) -> _Context:
         build=dict(_core.BUILD),
         load_average=round(os.getloadavg()[0], 2),
     )
-
-
-def current_context() -> Json:
-    context: Json = msgspec.to_builtins(stamped(Context()))
-    return context

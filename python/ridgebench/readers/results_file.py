@@ -5,9 +5,7 @@ from pathlib import Path
 from msgspec.structs import astuple
 
 from ridgebench._core import InputError
-from ridgebench.api.results import Results
 from ridgebench.base.arguments import Source
-from ridgebench.base.checked import checked
 from ridgebench.readers.documents import read_json
 from ridgebench.readers.text import naming
 from ridgebench.schema.ceilings import Roofs
@@ -78,24 +76,3 @@ def read_results(source: Source) -> ResultsDocument:
     if path.is_dir():
         path /= "results.json"
     return decode_results(read_json(path), path)
-
-
-@checked
-def load(source: Source) -> Results:
-    """Read stored results, of this version or an earlier one.
-
-    Args:
-        source: A results file, or the folder that holds `results.json`.
-
-    Returns:
-        The results, with totals and verdicts worked out anew from the records.
-
-    Raises:
-        InputError: The file is missing, damaged, beyond a limit or of a later format.
-
-    Example:
-        >>> report = ridgebench.run("mlp", device="v100").save("out")
-        >>> ridgebench.load("out")
-        <Results: 6 records on v100>
-    """
-    return Results._of(read_results(source))

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ridgebench.reports import figures, page
+from ridgebench.reports import figures
 from ridgebench.reports.figures.studies import chart_name, painters
+from ridgebench.reports.pages.templating import embedded, load_template
 from ridgebench.reports.spreadsheet import to_csv
 from ridgebench.reports.studies import claims, evidence, papers
 from ridgebench.schema.claims import ClaimsStudy
@@ -41,9 +42,9 @@ def page_and_figures(
         figure = known[name]()
         if figure_format:
             files[f"{name}.{figure_format}"] = figures.rendered(figure, figure_format)
-        return page.embedded(figure)
+        return embedded(figure)
 
-    template = page.load_template("claims.html" if isinstance(study, ClaimsStudy) else "paper.html")
+    template = load_template("claims.html" if isinstance(study, ClaimsStudy) else "paper.html")
     html = template.render(
         document=study, claims=claims, evidence=evidence, papers=papers, image=image
     )
