@@ -19,7 +19,7 @@ NODES = 10_000
 
 
 def write_graph(path: Path, widths: int) -> None:
-    """Products and residual sums, with so many widths to draw from. No node folds away."""
+    """Matrix products and residual sums, of `widths` different sizes. No node is fused away."""
     draw = random.Random(0)
     nodes: list[NodeProto] = []
     weights = []
@@ -61,7 +61,7 @@ def timed(arguments: list[str], output: Path) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3, help="the median of so many counts")
+    parser.add_argument("--rounds", type=int, default=3, help="runs to take the median of")
     rounds = max(1, parser.parse_args().rounds)
     devices = ridgebench.devices()["devices"]
     every = ["--device", ",".join(d["name"] for d in devices if d["provenance"] != "measured")]

@@ -151,6 +151,10 @@ NetworkAdvice advise_network(const Comparison& comparison) {
 }  // namespace
 
 Advice advise(const Question& question, std::span<const std::shared_ptr<const Estimates>> results) {
+  if (question.network().layers.empty()) {
+    throw InputError(concat(question.network().name,
+                            " has no layer to time; `ridgebench describe` shows what was read"));
+  }
   const TrialResults trials = by_trial(question, results);
   const Comparison comparison = compare(question, trials, false);
   Advice advice{advise_network(comparison)};

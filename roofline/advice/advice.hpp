@@ -14,7 +14,8 @@ struct Advice {
 };
 
 /// Makes every decision of the advice for one network.
-/// `results` has the estimates of each of `trials_needed(question)`, in that order.
+/// `results` has the estimates of each of `trials_needed(question)`, in that order. Throws
+/// InputError for a network with no layers.
 [[nodiscard]] Advice advise(const Question& question,
                             std::span<const std::shared_ptr<const Estimates>> results);
 

@@ -13,8 +13,8 @@ namespace ridgebench::advice {
 /// its text form, whichever workload it was run in.
 class StoredRecords {
  public:
-  /// Of several records for a layer and dtype, one in the cache mode `cache` counts if there is
-  /// one, and then the fastest. Records of several chips are ignored.
+  /// Where a layer has several records in a dtype, it takes the fastest, preferring those in the
+  /// cache mode `cache`. Records of runs on several chips are ignored.
   StoredRecords(std::vector<Record> records, std::string cache);
 
   /// Whether some record of this layer has a time, in any dtype.

@@ -308,6 +308,12 @@ def test_an_unknown_operator_leaves_the_totals_unranked(tmp_path, cli):
     assert (advice["plan_time_s"], advice["networks"][0]["shortlist"]["winners"]) == (None, [])
 
 
+def test_a_model_with_no_layers_is_refused(tmp_path):
+    path = model(tmp_path / "empty.onnx", [helper.make_node("Identity", ["x"], ["y"])], {})
+    with pytest.raises(ridgebench.InputError, match="empty has no layer to time"):
+        ridgebench.recommend(path, device=PAIR)
+
+
 def measured_elsewhere(folder, workload, **options):
     """The V100's model at half its times, dressed as a real GPU with a measured link."""
     document = ridgebench.run(workload, device="v100", **options).to_dict()
