@@ -9,27 +9,21 @@
 #include <variant>
 #include <vector>
 
+#include "compiler/kernel.hpp"
 #include "models/problem.hpp"
 #include "roofline/activity.hpp"
 #include "roofline/roofs.hpp"
 
 namespace ridgebench {
 
-/// Whether other layers of a network make a layer's input and take its output. A device may then
-/// keep them on the chip; a layer on its own starts and ends in the device's memory.
-struct Neighbours {
-  bool before = false;
-  bool after = false;
-};
-
 struct Request {
-  Problem problem;  ///< The layer, its dtype, and its data.
+  Kernel kernel;
   Cache cache{};
   std::string impl{};  ///< One of `Backend::implementations`.
   int threads = 0;     ///< 0: the device's default.
   /// Takes this one of `Launcher::plans`, where the back end would otherwise tune.
   std::optional<int> plan = std::nullopt;
-  Neighbours neighbours{};
+  Problem problem{kernel.layer, kernel.math};  ///< The values that it is run and checked on.
 };
 
 /// An ordinary answer: the device cannot do this, and why.
@@ -170,6 +164,20 @@ class Backend {
 
   /// Whether an implementation gives up accuracy, and so runs only when it is asked for.
   [[nodiscard]] virtual bool opt_in(const std::string& /*impl*/) const { return false; }
+
+  /// Whether it takes any row of `kFormats`, and operands in other formats than the arithmetic's.
+  /// One that computes values does not: it needs arrays, all of one dtype.
+  [[nodiscard]] virtual bool takes_any_format() const { return false; }
+
+  /// What `prepare` gives, unless the kernel has formats that the back end does not take.
+  [[nodiscard]] Answer answer(const Request& request) const {
+    const Kernel& kernel = request.kernel;
+    if (takes_any_format()) return prepare(request);
+    if (!has_arrays(kernel.math)) return Refusal{concat(device_.name, " has no ", kernel.math)};
+    if (kernel.mixes_formats())
+      return Refusal{concat(device_.name, " needs every operand in ", kernel.math)};
+    return prepare(request);
+  }
 
   /// Refuses before it allocates. Predictions are pure and thread-safe.
   [[nodiscard]] virtual Answer prepare(const Request& request) const = 0;

@@ -4,9 +4,9 @@ if(NOT benchmark_FOUND)
 endif()
 
 ridgebench_room(benches SOURCES
-  affordable.cpp awkward_layers.cpp ceilings.cpp check.cpp contention.cpp drift.cpp gauge.cpp
-  measurement.cpp metering.cpp outcomes.cpp output_error.cpp predict.cpp requests.cpp runner.cpp
-  timing.cpp verify.cpp wattage.cpp workload_runner.cpp
+  affordable.cpp awkward_layers.cpp ceilings.cpp check.cpp contention.cpp drift.cpp dtype_choice.cpp
+  estimates.cpp evaluate.cpp implementations.cpp measurement.cpp metering.cpp noise_probe.cpp outcomes.cpp
+  output_error.cpp predict.cpp runner.cpp timing.cpp verify.cpp wattage.cpp
   LINKS backend)
 target_link_libraries(ridgebench_benches PUBLIC benchmark::benchmark)
 ridgebench_carry(benchmark::benchmark)
@@ -15,7 +15,7 @@ find_file(licence copyright PATHS /usr/share/doc/libbenchmark-dev NO_DEFAULT_PAT
 ridgebench_carry_licence(benchmark ${licence} ${PROJECT_SOURCE_DIR}/LICENSE)
 
 add_executable(ridgebench-bench standalone/bench.cpp standalone/main.cpp standalone/options.cpp)
-target_link_libraries(ridgebench-bench PRIVATE ridgebench::benches ridgebench::registry)
+target_link_libraries(ridgebench-bench PRIVATE ridgebench::benches ridgebench::registry ridgebench::runtimes)
 ridgebench_install(ridgebench-bench)
 
 # Only scripts/gpu-check builds this. Its objects are a library so that the tests can link them too.

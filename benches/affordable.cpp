@@ -39,7 +39,8 @@ Cost reference_cost(const Problem& problem) {
   const double ops = real(counts.ops);
   const auto of_grid = [&](const Grid& grid, double reach) {
     const double share = simulated_share(grid, reach);
-    const double in_f64 = problem.footprint() * sizeof(double) / real(width_of(problem.dtype()));
+    const double in_f64 =
+        problem.footprint() * sizeof(double) / format_of(problem.dtype()).bytes_per_element();
     return Cost{share * ops / kScalarOpsPerS, share * in_f64};
   };
   return std::visit(
@@ -79,8 +80,6 @@ std::optional<Refusal> refuse_if_too_slow(const char* what, double seconds, doub
                         "; take fewer steps or a smaller layer, or give --seconds above 60")};
 }
 
-}  // namespace
-
 std::optional<Refusal> refuse_to_measure(const Backend& backend, const Problem& problem,
                                          const Roofs& roofs, Seconds budget) {
   const bool on_host = backend.threads(0).has_value();
@@ -97,6 +96,16 @@ std::optional<Refusal> refuse_to_measure(const Backend& backend, const Problem& 
   }
   return refuse_if_too_slow("the float64 check would take about", check.seconds, kLaunchesPerCheck,
                             budget);
+}
+
+}  // namespace
+
+Answer affordable_answer(const Backend& backend, const Request& request, const Roofs& roofs,
+                         Seconds budget) {
+  if (backend.device().provenance == Provenance::measured) {
+    if (auto refusal = refuse_to_measure(backend, request.problem, roofs, budget)) return *refusal;
+  }
+  return backend.answer(request);
 }
 
 std::optional<Refusal> refuse_to_emulate_values(const Problem& problem, Seconds budget) {

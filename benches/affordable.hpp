@@ -10,10 +10,10 @@ namespace ridgebench {
 /// The reason for a layer whose allocation fails in spite of the estimates.
 inline constexpr const char* kOutOfMemory = "too large for this machine's memory, which ran out";
 
-/// If one launch would take over a minute even at the device's roof, or its check over ten.
-[[nodiscard]] std::optional<Refusal> refuse_to_measure(const Backend& backend,
-                                                       const Problem& problem, const Roofs& roofs,
-                                                       Seconds budget = {});
+/// The back end's answer. A real device is not asked, and the layer is refused, if one launch would
+/// take over a minute even at its roof, or the check over ten.
+[[nodiscard]] Answer affordable_answer(const Backend& backend, const Request& request,
+                                       const Roofs& roofs, Seconds budget = {});
 
 /// If an emulator's values and their check would take over ten minutes.
 [[nodiscard]] std::optional<Refusal> refuse_to_emulate_values(const Problem& problem,

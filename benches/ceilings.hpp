@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "benches/gauge.hpp"
+#include "benches/noise_probe.hpp"
 
 namespace ridgebench {
 

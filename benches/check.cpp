@@ -20,7 +20,8 @@ void require_agreement(const Expected& expected, std::span<const double> actual)
 // An unfinished sum stays within about twice the output's range, and its roundings add like a
 // random walk.
 Expected allowing_for(const Launcher& launcher, const Problem& problem, Expected expected) {
-  const double rounding = std::ldexp(2 * problem.output().range, -precision_of(problem.dtype()));
+  const double rounding =
+      std::ldexp(2 * problem.output().range, -format_of(problem.dtype()).precision);
   return widened(std::move(expected), rounding * std::sqrt(real(launcher.early_roundings())));
 }
 

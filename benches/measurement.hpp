@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "benches/drift.hpp"
-#include "benches/gauge.hpp"
+#include "benches/noise_probe.hpp"
 #include "models/reference.hpp"
 
 namespace ridgebench {

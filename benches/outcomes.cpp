@@ -54,7 +54,7 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
                     const Roofs& roofs, const Prediction& prediction) {
   take_account(record, prediction.account);
   record.cycles = prediction.cycles;
-  place_on_roof(record, prediction.time, request.problem.layer(), roofs, prediction.residence);
+  place_on_roof(record, prediction.time, request.kernel, roofs, prediction.residence);
   // A device's errors are those of the implementations that it takes by itself.
   if (backend.opt_in(request.impl)) {
     record.notes.push_back("unvalidated: " + request.impl + " was not compared with silicon");
@@ -67,12 +67,10 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
   }
 }
 
-void place_measured(Record& record, Seconds time, const Roofs& roofs) {
-  const Layer layer = parse_layer(record.layer);
+void place_measured(Record& record, Seconds time, const Kernel& kernel, const Roofs& roofs) {
   std::erase_if(record.notes, [](const std::string& note) { return note.ends_with(kSkippedOps); });
-  place_on_roof(
-      record, time, layer, allowing_for_skipped_ops(record, time, roofs),
-      residence_in(roofs.levels, counts_of(layer), record.dtype, parse_cache(record.cache)));
+  place_on_roof(record, time, kernel, allowing_for_skipped_ops(record, time, roofs),
+                residence_in(roofs.levels, kernel, parse_cache(record.cache)));
 }
 
 void add_measurement(Record& record, const Request& request, const Roofs& roofs,
@@ -83,8 +81,8 @@ void add_measurement(Record& record, const Request& request, const Roofs& roofs,
   record.checked = true;
   record.uncertainty = timing.uncertainty;
   record.samples_s = std::move(timing.samples);
-  place_measured(record, timing.median, roofs);
-  if (launcher.early_roundings() > 0 || (is_grid(layer) && width_of(record.dtype) < 4)) {
+  place_measured(record, timing.median, request.kernel, roofs);
+  if (launcher.early_roundings() > 0 || (is_grid(layer) && format_of(record.dtype).bits < 32)) {
     record.details["max_abs_error"] = measurement.largest_error();
   }
   const double calm = measurement.machine_speed();

@@ -15,7 +15,7 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
                     const Roofs& roofs, const Prediction& prediction);
 
 /// Sets a measured record's time, and its place under these roofs, which may replace earlier ones.
-void place_measured(Record& record, Seconds time, const Roofs& roofs);
+void place_measured(Record& record, Seconds time, const Kernel& kernel, const Roofs& roofs);
 
 /// `launcher` is that of the measurement's last round.
 void add_measurement(Record& record, const Request& request, const Roofs& roofs,

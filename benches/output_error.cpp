@@ -9,7 +9,7 @@ namespace ridgebench {
 std::variant<Refusal, double> output_error(const Backend& backend, const Request& request,
                                            DType exact) {
   if (const auto reason = backend.unavailable()) return Refusal{*reason};
-  const Answer answer = backend.prepare(request);
+  const Answer answer = backend.answer(request);
   if (const auto* refusal = std::get_if<Refusal>(&answer)) return *refusal;
   const auto* prediction = std::get_if<Prediction>(&answer);
   if (prediction != nullptr && !prediction->compute)

@@ -1,6 +1,6 @@
 #include "benches/predict.hpp"
 
-#include "benches/requests.hpp"
+#include "benches/implementations.hpp"
 
 namespace ridgebench {
 
@@ -12,7 +12,7 @@ std::variant<Refusal, Prediction> predict(const Backend& backend, Request reques
     request.impl = impl;
     Answer answer;
     try {
-      answer = backend.prepare(request);
+      answer = backend.answer(request);
     } catch (const std::exception& error) {
       answer = Refusal{concat("failed: ", error.what())};
     }

@@ -3,6 +3,6 @@
 // names; whatever else these headers declare is internal.
 #include "backends/registry.hpp"
 #include "benches/runner.hpp"
-#include "models/catalog.hpp"
+#include "compiler/workload.hpp"
 #include "models/error.hpp"
 #include "roofline/record.hpp"

@@ -7,6 +7,7 @@
 #include "benches/affordable.hpp"
 #include "benches/ceilings.hpp"
 #include "benches/check.hpp"
+#include "benches/implementations.hpp"
 #include "benches/outcomes.hpp"
 #include "models/interruption.hpp"
 #include "roofline/host.hpp"
@@ -14,10 +15,17 @@
 namespace ridgebench {
 namespace {
 
+constexpr Seconds kBriefBudget{0.01};
+
+Seconds budget_of(const RunOptions& options, bool brief) {
+  return {brief ? std::min(options.budget.value, kBriefBudget.value) : options.budget.value};
+}
+
 void validate(const RunOptions& options) {
-  if (options.dtype && options.precision) throw InputError("give a dtype or a precision, not both");
-  if (const auto bits = options.precision; bits && *bits != 8 && *bits != 16 && *bits != 32) {
-    throw InputError(concat("the precision is 32, 16 or 8, not ", *bits));
+  for (const auto bits : {options.precision, options.stencil_precision}) {
+    if (bits && options.dtype) throw InputError("give a dtype or a precision, not both");
+    if (bits && *bits != 8 && *bits != 16 && *bits != 32)
+      throw InputError(concat("the precision is 32, 16 or 8, not ", *bits));
   }
   if (const auto watts = options.tdp_w; watts && (!std::isfinite(*watts) || *watts <= 0)) {
     throw InputError(concat("a TDP must be a positive number of watts, not ", *watts));
@@ -43,7 +51,10 @@ void check_values(Record& record, const Problem& problem, const Prediction& pred
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
-    : backend_(std::move(backend)), options_(std::move(options)), patience_(options_.budget) {
+    : backend_(std::move(backend)),
+      options_(std::move(options)),
+      patience_(options_.budget),
+      brief_patience_(budget_of(options_, true)) {
   validate(options_);
   if (auto reason = backend_->unavailable()) {
     why_no_roofs_ = *std::move(reason);
@@ -60,39 +71,38 @@ Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
   wattage_.emplace(*backend_, *roofs_, options_.tdp_w);
 }
 
-std::optional<DType> Runner::dtype_for(const Layer& layer) const {
+std::optional<DType> Runner::default_dtype(bool stencil) const {
   if (options_.dtype) return options_.dtype;
-  if (!options_.precision || !roofs_) return backend_->device().default_dtype(layer);
-  const auto fastest = fastest_dtype(*roofs_, *options_.precision);
+  const Device& device = backend_->device();
+  const DType own = stencil ? device.grid_dtype : device.native_dtype;
+  const auto precision = options_.precision_for(stencil);
+  if (!precision || !roofs_) return own;
+  const auto dtypes = dtypes_by_peak(*roofs_, *precision);
+  if (dtypes.empty()) return std::nullopt;
   // A processor's narrow dtypes are for neural layers; its stencils have none.
-  const bool on_host = backend_->threads(options_.threads).has_value();
-  return fastest && on_host && is_grid(layer) ? backend_->device().grid_dtype : fastest;
+  return stencil && backend_->threads(options_.threads) ? own : dtypes.front();
 }
 
-std::vector<Runner::Attempt> Runner::attempts_for(const Workload& workload,
-                                                  std::size_t index) const {
-  const Node& node = workload.nodes.at(index);
+std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
+  const PlanNode& node = *run.node;
   const Device& device = backend_->device();
-  const auto dtype = dtype_for(node.layer);
+  const Kernel kernel = node.kernel({run.dtype.value_or(device.native_dtype)});
 
   Record blank;
-  blank.workload = workload.name;
-  blank.index = static_cast<Count>(index);
   blank.name = node.name;
   blank.count = node.count;
   blank.device = device.name;
   blank.provenance = device.provenance;
-  blank.dtype = dtype.value_or(device.native_dtype);
   blank.cache = to_text(options_.cache);
   blank.threads = backend_->threads(options_.threads);
-  describe_layer(blank, node.layer);
+  describe_kernel(blank, kernel);
   const auto refuse = [&](std::string reason) {
     return std::vector{Attempt{refused(blank, std::move(reason))}};
   };
   if (!roofs_) return refuse(why_no_roofs_);
-  if (!dtype) {
-    return refuse(
-        concat(device.name, " has no dtype of ", options_.precision.value_or(0), " bits or more"));
+  if (!run.dtype) {
+    return refuse(concat(device.name, " has no dtype of ",
+                         options_.precision_for(is_grid(node.layer)).value_or(0), " bits or more"));
   }
 
   const auto impls = chosen_implementations(*backend_, node.layer, options_.impl);
@@ -104,68 +114,73 @@ std::vector<Runner::Attempt> Runner::attempts_for(const Workload& workload,
   std::vector<Attempt> attempts;
   for (const auto& impl : impls) {
     blank.impl = impl;
-    attempts.push_back({blank, Request{.problem = Problem(node.layer, *dtype),
-                                       .cache = options_.cache,
-                                       .impl = impl,
-                                       .threads = options_.threads,
-                                       .neighbours = neighbours_of(workload, index)}});
+    attempts.push_back({blank, Request{kernel, options_.cache, impl, options_.threads}});
   }
   return attempts;
 }
 
 std::vector<Record> Runner::run(const Workload& workload, std::size_t index) const {
+  const PlanNode& node = workload.nodes.at(index);
   std::vector<Record> records;
-  run(workload, {&index, 1},
-      [&](std::size_t /*index*/, std::vector<Record> finished) { records = std::move(finished); });
+  run(std::array{KernelRun{&node, default_dtype(is_grid(node.layer))}},
+      [&](std::size_t /*position*/, std::vector<Record> made) { records = std::move(made); });
+  for (Record& record : records) {
+    record.workload = workload.name;
+    record.index = static_cast<Count>(index);
+  }
   return records;
 }
 
-void Runner::run(const Workload& workload, std::span<const std::size_t> indices,
+void Runner::run(std::span<const KernelRun> runs,
                  const std::function<void(std::size_t, std::vector<Record>)>& finished) const {
   std::deque<std::pair<std::size_t, std::vector<Attempt>>> queue;
-  for (const std::size_t index : indices) queue.emplace_back(index, attempts_for(workload, index));
+  for (const KernelRun& each : runs) queue.emplace_back(queue.size(), attempts_for(each));
   while (!queue.empty()) {
     auto [index, attempts] = std::move(queue.front());
     queue.pop_front();
     for (Attempt& attempt : attempts) {
-      if (attempt.request) advance(attempt);
+      if (attempt.request) advance(attempt, runs[index].brief);
     }
     if (std::ranges::any_of(attempts, [](const Attempt& one) { return one.request.has_value(); })) {
       queue.emplace_back(index, std::move(attempts));
       continue;
     }
-    std::vector<Record> records(attempts.size());
-    std::ranges::transform(attempts, records.begin(), &Attempt::record);
+    std::vector<Record> records;
+    for (Attempt& attempt : attempts) records.push_back(std::move(attempt.record));
     if (options_.impl != "all" && records.size() > 1) records = {best_of(records)};
     finished(index, std::move(records));
   }
 }
 
-void Runner::advance(Attempt& attempt) const {
+void Runner::advance(Attempt& attempt, bool brief) const {
   stop_if_interrupted();
   const Request& request = *attempt.request;
   Record record = attempt.record;
+  const Seconds budget = budget_of(options_, brief);
   try {
-    const Answer answer = answer_to(attempt);
+    const Answer answer = attempt.measurement
+                              ? backend_->answer(request)
+                              : affordable_answer(*backend_, request, *roofs_, budget);
     if (const auto* refusal = std::get_if<Refusal>(&answer)) {
       record = refused(record, refusal->reason);
       if (roofs_->compute.contains(record.dtype)) {
-        price_on_host(record, request.problem.layer(), backend_->device());
+        price_on_host(record, request.kernel, backend_->device());
       }
     } else if (const auto* prediction = std::get_if<Prediction>(&answer)) {
       add_prediction(record, *backend_, request, *roofs_, *prediction);
-      if (options_.check && prediction->compute) {
-        check_values(record, request.problem, *prediction, options_.budget);
+      if (options_.check && !brief && prediction->compute) {
+        check_values(record, request.problem, *prediction, budget);
       }
       if (prediction->activity) wattage_->add_modelled(record, *prediction->activity);
     } else {
       Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
       auto& measurement = attempt.measurement;
-      if (!measurement) measurement.emplace(request, options_.budget, gauge_, patience_);
+      if (!measurement)
+        measurement.emplace(request, budget, gauge_, brief ? brief_patience_ : patience_);
       measurement->take(launcher);
       if (!measurement->done()) return;
       add_measurement(record, request, *roofs_, *measurement, launcher);
-      if (options_.energy_window.value > 0) {
+      if (options_.energy_window.value > 0 && !brief) {
         wattage_->add_metered(record, launcher, options_.energy_window);
       }
     }
@@ -176,16 +191,6 @@ void Runner::advance(Attempt& attempt) const {
     record = refused(attempt.record, error.what(), Status::failed);
   }
   attempt = {std::move(record)};
-}
-
-Answer Runner::answer_to(const Attempt& attempt) const {
-  const Request& request = *attempt.request;
-  if (backend_->device().provenance == Provenance::measured && !attempt.measurement) {
-    if (auto refusal = refuse_to_measure(*backend_, request.problem, *roofs_, options_.budget)) {
-      return *refusal;
-    }
-  }
-  return backend_->prepare(request);
 }
 
 }  // namespace ridgebench

@@ -1,14 +1,15 @@
 #pragma once
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "backends/backend.hpp"
 #include "benches/measurement.hpp"
-#include "benches/requests.hpp"
 #include "benches/wattage.hpp"
-#include "models/workload.hpp"
+#include "compiler/workload.hpp"
 
 namespace ridgebench {
 
@@ -20,43 +21,58 @@ struct RunOptions {
   int threads = 0;
   bool check = false;  ///< Run emulators for values too. Real devices are always checked.
   std::optional<double> tdp_w = std::nullopt;  ///< The watts of whatever is not metered.
-  Seconds budget{0.1};                         ///< Of timing, for each measured layer.
-  Seconds energy_window{0};                    ///< Of metering, for each; 0 takes the TDP instead.
+  Seconds budget{0.1};                         ///< How long a real device times each layer.
+  Seconds energy_window{0};                    ///< How long it meters each; 0 takes the TDP.
+  std::optional<int> stencil_precision = std::nullopt;  ///< Replaces `precision` for stencils.
+
+  [[nodiscard]] std::optional<int> precision_for(bool stencil) const {
+    return stencil && stencil_precision ? stencil_precision : precision;
+  }
 };
 
-/// Turns layers into records on one device. Whatever goes wrong with a layer ends in its record.
+/// One node of a plan, and how to run it.
+struct KernelRun {
+  const PlanNode* node = nullptr;
+  std::optional<DType> dtype{};  ///< Absent if the device has none that is wide enough.
+  bool brief = false;            ///< Only a rough time is wanted, to compare dtypes by.
+};
+
+/// Turns kernels into records on one device. Whatever goes wrong with one ends in its record.
+/// `evaluate` runs whole plans with it.
 class Runner {
  public:
   /// Measures a real device's roofs, unless they are cached. Throws InputError for a bad option.
   Runner(std::shared_ptr<const Backend> backend, RunOptions options);
 
   [[nodiscard]] const Backend& backend() const { return *backend_; }
+  [[nodiscard]] const RunOptions& options() const { return options_; }
 
   /// Absent if the device is unavailable, or they could not be measured; every record says which.
   [[nodiscard]] const std::optional<Roofs>& roofs() const { return roofs_; }
 
+  /// The options' dtype; under a precision, that of the highest peak; or else the device's own.
+  [[nodiscard]] std::optional<DType> default_dtype(bool stencil) const;
+
   /// Records for node `index`: one, or with `impl` "all" one for each implementation.
   [[nodiscard]] std::vector<Record> run(const Workload& workload, std::size_t index) const;
 
-  /// The same for several nodes, whose rounds take turns. Only one is in memory at a time. Each
-  /// goes to `finished` as soon as it is done.
-  void run(const Workload& workload, std::span<const std::size_t> indices,
+  /// The same for several nodes, without their `workload` and `index`. On a real device their
+  /// rounds take turns, and only one is in memory at a time. `finished` gets each one's position in
+  /// `runs` as soon as it is done.
+  void run(std::span<const KernelRun> runs,
            const std::function<void(std::size_t, std::vector<Record>)>& finished) const;
 
  private:
-  /// One implementation of one layer.
+  /// One implementation of one kernel.
   struct Attempt {
     Record record;
     std::optional<Request> request = std::nullopt;  ///< Absent once the record is final.
     std::optional<Measurement> measurement = std::nullopt;
   };
 
-  [[nodiscard]] std::vector<Attempt> attempts_for(const Workload& workload,
-                                                  std::size_t index) const;
-  [[nodiscard]] std::optional<DType> dtype_for(const Layer& layer) const;
+  [[nodiscard]] std::vector<Attempt> attempts_for(const KernelRun& run) const;
   /// Takes one round of a real device, or else finishes the record.
-  void advance(Attempt& attempt) const;
-  [[nodiscard]] Answer answer_to(const Attempt& attempt) const;
+  void advance(Attempt& attempt, bool brief) const;
 
   std::shared_ptr<const Backend> backend_;
   RunOptions options_;
@@ -65,6 +81,7 @@ class Runner {
   std::optional<Gauge> gauge_;
   // Only real devices change these, and they run one layer at a time.
   mutable Patience patience_;
+  mutable Patience brief_patience_;
   mutable std::optional<Wattage> wattage_;
 };
 

@@ -50,7 +50,7 @@ int verify_plan(const Backend& backend, const Request& request, LazyReference& r
                      *result.reason += " (" + launcher->account().impl + ')';
                  },
              },
-             unavailable ? Refusal{*unavailable} : backend.prepare(request));
+             unavailable ? Refusal{*unavailable} : backend.answer(request));
   return plans;
 }
 
@@ -66,10 +66,13 @@ std::vector<Verification> verify(const Backend& backend, const Layer& layer, DTy
     try {
       int plans = 1;
       for (int plan = 0; plan < plans && result.status == Status::ok; ++plan) {
-        plans = verify_plan(
-            backend,
-            {.problem = problem, .cache = {1}, .impl = impl, .threads = threads, .plan = plan},
-            expected, result);
+        plans = verify_plan(backend,
+                            {.kernel = {layer, {dtype}},
+                             .cache = {1},
+                             .impl = impl,
+                             .threads = threads,
+                             .plan = plan},
+                            expected, result);
       }
     } catch (const std::exception& error) {
       result.status = Status::failed;

@@ -19,7 +19,7 @@ constexpr Gemm kBusyLayer{.m = 4096, .n = 2048, .k = 2048};
 Load busy_load(const Backend& backend, const Roofs& roofs) {
   const DType dtype = backend.device().native_dtype;
   const Answer answer = backend.prepare(
-      {.problem = Problem(kBusyLayer, dtype), .impl = backend.implementations(kBusyLayer).front()});
+      {.kernel = {kBusyLayer, {dtype}}, .impl = backend.implementations(kBusyLayer).front()});
   if (const auto* run = std::get_if<Prediction>(&answer); run != nullptr && run->activity) {
     return {*run->activity, dtype, run->time};
   }

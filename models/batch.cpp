@@ -1,13 +1,16 @@
-// A layer on more samples, and one chip's share of them.
-#include <algorithm>
+#include "models/batch.hpp"
 
-#include "models/counts.hpp"
-#include "models/training.hpp"
+#include <algorithm>
 
 namespace ridgebench {
 namespace {
 
-/// The count that grows with the batch; a grid has none.
+bool is_batched(const Graph& graph, const Node& node) {
+  return node.layer && grows_with_batch(node.inputs, graph.tensors[node.outputs.front()]);
+}
+
+}  // namespace
+
 Count* samples_of(Layer& layer) {
   return std::visit(Overloaded{
                         [](Gemm& gemm) { return gemm.batch == 1 ? &gemm.m : &gemm.batch; },
@@ -21,13 +24,6 @@ Count* samples_of(Layer& layer) {
                     layer);
 }
 
-/// Exporters apply such layers to constants too, as for positions and masks.
-bool may_lack_a_batch(const Node& node) {
-  return counts_of(node.layer).macs == 0 && !std::holds_alternative<Pool>(node.layer);
-}
-
-}  // namespace
-
 Layer with_batch_times(Layer layer, Count factor) {
   if (factor < 1) throw InputError(concat("the batch must be at least 1, not ", factor));
   if (auto* eltwise = std::get_if<Eltwise>(&layer);
@@ -39,36 +35,30 @@ Layer with_batch_times(Layer layer, Count factor) {
   return layer;
 }
 
-Workload share_of_batch(Workload workload, Count chips) {
-  if (chips < 1) throw InputError(concat("the chip count must be at least 1, not ", chips));
-  if (chips == 1) return workload;
-  const bool lenient = !std::ranges::all_of(workload.nodes, may_lack_a_batch);
-  const std::vector<Node> whole = workload.nodes;
-  for (Node& node : workload.nodes) {
-    const std::string where =
-        node.name == workload.name ? node.name : concat(workload.name, ": layer ", node.name);
-    Count* const samples = samples_of(node.layer);
-    if (samples == nullptr) {
-      throw InputError(concat(where, " is a stencil, and has no batch for chips to share"));
-    }
-    if (*samples % chips == 0) {
-      *samples /= chips;
-    } else if (!lenient || !may_lack_a_batch(node)) {
-      throw InputError(concat(where, " has a batch of ", *samples, ", which ", chips,
-                              " chips cannot share evenly; --batch is that of all chips, and must "
-                              "be a multiple of --chips"));
-    }
-    if (auto* eltwise = std::get_if<Eltwise>(&node.layer);
-        eltwise != nullptr && eltwise->size % eltwise->other != 0) {
-      eltwise->other = eltwise->other % chips == 0 ? eltwise->other / chips : eltwise->size;
-    }
+bool grows_with_batch(const std::vector<TensorView>& inputs, const Tensor& output) {
+  return output.shape.batch_axis || std::ranges::any_of(inputs, [](const TensorView& input) {
+           return input.shape.batch_axis.has_value();
+         });
+}
+
+bool has_batch(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes,
+                             [&](const Node& node) { return is_batched(graph, node); });
+}
+
+Graph multiply_batch(Graph graph, Count factor) {
+  if (factor == 1) return graph;
+  const auto multiply = [factor](TensorShape& shape) {
+    if (const auto axis = shape.batch_axis)
+      shape.dims[*axis] = product({shape.dims[*axis], factor});
+  };
+  for (Node& node : graph.nodes) {
+    if (node.layer && is_batched(graph, node)) node.layer = with_batch_times(*node.layer, factor);
+    for (TensorView& input : node.inputs) multiply(input.shape);
   }
-  for (Edge& edge : workload.edges) {
-    if (workload.nodes[edge.from].layer != whole[edge.from].layer) {
-      edge.elements = ceil_div(edge.elements, chips);
-    }
-  }
-  return workload;
+  for (Tensor& tensor : graph.tensors) multiply(tensor.shape);
+  if (graph.batch) graph.batch = product({*graph.batch, factor});
+  return graph;
 }
 
 }  // namespace ridgebench

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/workload.hpp"
+#include "models/graph.hpp"
 
 namespace ridgebench {
 
@@ -13,15 +13,15 @@ struct CatalogEntry {
   std::string suite;
   std::string description;  ///< What it is, and where its definition is published.
   Count batch;              ///< The default.
-  Workload (*build)(Count batch);
+  Graph (*build)(Count batch);
   std::string weights_of{};  ///< Another entry whose weights it uses.
 };
 
 [[nodiscard]] const std::vector<CatalogEntry>& catalog();
 
-/// The workloads that a catalog name, a suite or a layer's text form stands for. `batch` sets the
+/// The graphs that a catalog name, a suite or a layer's text form stands for. `batch` sets the
 /// batch of a catalog network, and multiplies that of a layer.
-[[nodiscard]] std::vector<Workload> find_workloads(std::string_view text,
-                                                   std::optional<Count> batch = std::nullopt);
+[[nodiscard]] std::vector<Graph> find_graphs(std::string_view text,
+                                             std::optional<Count> batch = std::nullopt);
 
 }  // namespace ridgebench

@@ -56,8 +56,10 @@ Counts count(const Attention& attention) {
   const Count ends = attention.causal ? falling_sum(attention.kv, attention.q)
                                       : product({attention.kv, attention.q});
   const Count pairs = ends - falling_sum(attention.seen(attention.q - 1).begin, attention.q);
-  return matrix_work(product({2, queries / attention.q, pairs}), sum({queries, keys, keys}), 0,
-                     queries);
+  Counts counts = matrix_work(product({2, queries / attention.q, pairs}),
+                              sum({queries, keys, keys}), 0, queries);
+  counts.keys_and_values = 2 * keys;
+  return counts;
 }
 
 Counts count(const Pool& pool) {

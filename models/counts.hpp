@@ -1,5 +1,4 @@
 #pragma once
-#include "models/dtype.hpp"
 #include "models/layer.hpp"
 
 namespace ridgebench {
@@ -10,19 +9,10 @@ struct Counts {
   Count macs = 0;
   Count ops = 0;  ///< Two for each MAC; for a layer without MACs, its own arithmetic.
   Count inputs = 0;
-  Count weights = 0;  ///< Of an embedding table, only the rows that are looked up.
+  Count weights = 0;  ///< An embedding counts only the rows that it looks up.
   Count outputs = 0;
-  Count table = 0;  ///< Elements of the whole embedding table.
-
-  [[nodiscard]] Count weight_bytes(DType dtype) const {
-    return product({weights, width_of(dtype)});
-  }
-  [[nodiscard]] Count activation_bytes(DType dtype) const {
-    return product({sum({inputs, outputs}), width_of(dtype)});
-  }
-  [[nodiscard]] Count bytes(DType dtype) const {
-    return sum({weight_bytes(dtype), activation_bytes(dtype)});
-  }
+  Count table = 0;            ///< Elements of the whole embedding table.
+  Count keys_and_values = 0;  ///< The part of attention's `inputs` that a KV cache can hold.
 };
 
 /// Throws InputError where a count overflows.

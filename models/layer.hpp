@@ -254,7 +254,4 @@ void validate(const Layer& layer);
 /// Steps that must run one after another.
 [[nodiscard]] Count serial_steps(const Layer& layer);
 
-/// The layer on `factor` times as many samples. Grids have no batch, and stay as they are.
-[[nodiscard]] Layer with_batch_times(Layer layer, Count factor);
-
 }  // namespace ridgebench

@@ -150,8 +150,9 @@ void validate(const Layer& layer) {
   std::visit([](const auto& kind) { check(kind); }, layer);
   // Whatever is derived later, at any dtype, is then known to fit.
   const Counts counts = counts_of(layer);
-  (void)product({counts.bytes(DType::f64), is_grid(layer) ? serial_steps(layer) : 1});
-  (void)product({counts.table, width_of(DType::f64)});
+  (void)product({sum({counts.inputs, counts.weights, counts.outputs}), sizeof(double),
+                 is_grid(layer) ? serial_steps(layer) : 1});
+  (void)product({counts.table, sizeof(double)});
 }
 
 }  // namespace ridgebench

@@ -12,7 +12,7 @@ namespace ridgebench {
 namespace {
 
 struct OperandSet {
-  std::vector<Operand> operands;
+  std::vector<OperandValues> operands;
   double output_range = 1;
 };
 
@@ -83,7 +83,7 @@ OperandSet tensors(const Stencil& stencil, const Counts& counts) {
 
 // The Courant number sqrt(buoyancy (lambda + 2 mu)) stays under 0.44; the limit is 0.495.
 OperandSet tensors(const Elastic& layer, const Counts& /*counts*/) {
-  OperandSet result{std::vector<Operand>(elastic::kFields, {layer.grid.cells()}), 8};
+  OperandSet result{std::vector<OperandValues>(elastic::kFields, {layer.grid.cells()}), 8};
   result.operands.resize(elastic::kOperands, {layer.grid.cells(), 0.25, true});
   return result;
 }
@@ -94,7 +94,7 @@ Problem::Problem(const Layer& layer, DType dtype, std::uint64_t seed)
     : layer_(layer),
       dtype_(dtype),
       seed_(seed << 8U),
-      bits_(precision_of(dtype)),
+      bits_(format_of(dtype).precision),
       unit_(std::ldexp(1.0, -bits_)) {
   const Counts counts = counts_of(layer);
   auto [operands, range] =
@@ -106,7 +106,7 @@ Problem::Problem(const Layer& layer, DType dtype, std::uint64_t seed)
 double Problem::footprint() const {
   double elements = real(output_.elements);
   for (const auto& tensor : operands_) elements += real(tensor.elements);
-  return elements * real(width_of(dtype_));
+  return elements * format_of(dtype_).bytes_per_element();
 }
 
 void Problem::fill(int operand, Count first, Count count, void* array) const {

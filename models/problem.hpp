@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "models/layer.hpp"
 
 namespace ridgebench {
@@ -25,7 +25,7 @@ inline constexpr int kPrevious = 1;      // A wave's u_old.
 inline constexpr int kMedium = 2;        // A wave's m.
 }  // namespace operand
 
-struct Operand {
+struct OperandValues {
   Count elements = 0;     ///< 0 for an operand that this layer lacks.
   double range = 1;       ///< A power of two above every magnitude.
   bool positive = false;  ///< A material: within [range / 2, range).
@@ -42,20 +42,20 @@ class Problem {
 
   [[nodiscard]] const Layer& layer() const { return layer_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
-  [[nodiscard]] const std::vector<Operand>& operands() const { return operands_; }
+  [[nodiscard]] const std::vector<OperandValues>& operands() const { return operands_; }
   [[nodiscard]] Count elements(int operand) const { return operands_[operand].elements; }
-  [[nodiscard]] const Operand& output() const { return output_; }
+  [[nodiscard]] const OperandValues& output() const { return output_; }
 
   /// Bytes of all operands and the output, as a real number since it may pass 64 bits.
   [[nodiscard]] double footprint() const;
 
   /// What one stored unit is worth: 1 for floating-point dtypes.
-  [[nodiscard]] double quantum(const Operand& tensor) const {
+  [[nodiscard]] double quantum(const OperandValues& tensor) const {
     return dtype_ == DType::int8 ? tensor.range / 128 : 1;
   }
 
   [[nodiscard]] double value(int operand, Count index) const {
-    const Operand& tensor = operands_[operand];
+    const OperandValues& tensor = operands_[operand];
     const auto draw = static_cast<std::int64_t>(hash(operand, index) >> (63 - bits_));
     const std::int64_t full = std::int64_t{1} << bits_;
     const std::int64_t units = tensor.positive ? full / 2 + draw / 4 : draw - full + (draw == 0);
@@ -83,8 +83,8 @@ class Problem {
   std::uint64_t seed_;
   int bits_;
   double unit_;
-  std::vector<Operand> operands_;
-  Operand output_;
+  std::vector<OperandValues> operands_;
+  OperandValues output_;
 };
 
 }  // namespace ridgebench

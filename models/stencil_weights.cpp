@@ -38,7 +38,7 @@ double second_difference(Count radius, Count distance) {
 }
 
 double exact_in(DType dtype, double weight) {
-  if (dtype != DType::int8) return round_to(dtype, weight);
+  if (dtype != DType::int8) return format_of(dtype).round(weight);
   return std::trunc(weight / kStencilWeightQuantum) * kStencilWeightQuantum;
 }
 

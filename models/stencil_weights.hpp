@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "models/layer.hpp"
 
 namespace ridgebench {

@@ -2,8 +2,8 @@
 #include <array>
 #include <vector>
 
-#include "models/dtype.hpp"
 #include "models/elastic_scheme.hpp"
+#include "models/format.hpp"
 
 // A seismic experiment for the scheme of `elastic_scheme.hpp`, in SI units. Triples are x, y, z.
 namespace ridgebench::elastic {

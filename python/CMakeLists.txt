@@ -7,7 +7,7 @@ find_package(pybind11 CONFIG REQUIRED)
 # NO_EXTRAS: link-time optimisation of thin bindings only slows the build.
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_link_libraries(_core PRIVATE ridgebench::benches ridgebench::registry)
+target_link_libraries(_core PRIVATE ridgebench::benches ridgebench::registry ridgebench::runtimes)
 target_compile_options(_core PRIVATE -O1)
 set_target_properties(_core PROPERTIES UNITY_BUILD OFF)  # Its files open different namespaces.
 target_compile_definitions(_core PRIVATE RIDGEBENCH_VERSION="${PROJECT_VERSION}")

@@ -1,2 +1,2 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-ridgebench_room(roofline SOURCES ${sources} LINKS models)
+ridgebench_room(roofline SOURCES ${sources} LINKS compiler)

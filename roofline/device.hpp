@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "models/layer.hpp"
 
 namespace ridgebench {

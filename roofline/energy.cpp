@@ -36,7 +36,9 @@ Constant mac(DType dtype) {
     case DType::int8:
       return {0.2 + 0.1, 0.07 + 0.03};
   }
-  throw std::logic_error("a dtype has no price");
+  // Any other format: f16's multiplier, scaled by the square of the precision, and an f32 adder.
+  const double area = std::pow(kFormats.at(static_cast<std::size_t>(dtype)).precision / 11.0, 2);
+  return {1.1 * area + 0.9, 0.34 * area + 0.38};
 }
 
 // Published idle watts are 17% to 37% of the TDP (K80, TPU v3, Haswell, TPU v1).

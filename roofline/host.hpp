@@ -1,4 +1,5 @@
 #pragma once
+#include "compiler/kernel.hpp"
 #include "roofline/record.hpp"
 
 namespace ridgebench {
@@ -6,6 +7,6 @@ namespace ridgebench {
 /// For a layer that an accelerator refused: sets `host_time_s`, and its parts in `details`. That is
 /// a roofline on the host and, across a link, the inputs out and the outputs back. The weights stay
 /// on the host. Does nothing if the device has no host, or one that cannot hold the layer.
-void price_on_host(Record& record, const Layer& layer, const Device& device);
+void price_on_host(Record& record, const Kernel& kernel, const Device& device);
 
 }  // namespace ridgebench

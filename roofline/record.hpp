@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "models/dtype.hpp"
-#include "models/training_gradients.hpp"
+#include "compiler/layer_gradients.hpp"
+#include "models/format.hpp"
 #include "roofline/device.hpp"
 
 namespace ridgebench {

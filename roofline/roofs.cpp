@@ -16,12 +16,13 @@ Count passes_of(const Layer& layer, Count fused_sweeps) {
 
 /// For each level, the bytes of weights that the steps after the first must read from it. The
 /// first level has none, as a persistent kernel may keep them in registers.
-std::vector<Count> weights_read_again(const Layer& layer, DType dtype,
-                                      const std::vector<MemoryLevel>& levels, Residence residence) {
+std::vector<Count> weights_read_again(const Kernel& kernel, const std::vector<MemoryLevel>& levels,
+                                      Residence residence) {
   std::vector<Count> again(levels.size());
-  const auto* rnn = std::get_if<Recurrent>(&layer);
+  const auto* rnn = std::get_if<Recurrent>(&kernel.layer);
   if (rnn == nullptr) return again;
-  const Count each_step = product({rnn->gates(), rnn->hidden, rnn->state, width_of(dtype)});
+  const Count each_step =
+      format_of(kernel.weights.format).bytes(product({rnn->gates(), rnn->hidden, rnn->state}));
   double kept = 0;
   for (std::size_t level = 1; level <= residence.weights; ++level) {
     if (residence.weights_stay) kept += levels[level - 1].capacity_bytes;
@@ -33,16 +34,15 @@ std::vector<Count> weights_read_again(const Layer& layer, DType dtype,
 
 }  // namespace
 
-Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& counts, DType dtype,
-                       Cache cache) {
+Residence residence_in(const std::vector<MemoryLevel>& levels, const Kernel& kernel, Cache cache) {
   const std::size_t dram = levels.size() - 1;
   const auto first_to_hold = [&](double bytes) {
     std::size_t level = 0;
     while (level < dram && levels[level].capacity_bytes < bytes) ++level;
     return level;
   };
-  const double activations = real(counts.activation_bytes(dtype));
-  const double weights = real(counts.weight_bytes(dtype));
+  const double activations = real(kernel.activation_bytes());
+  const double weights = real(kernel.weights.bytes());
   const std::size_t both =
       cache.cold() ? dram : first_to_hold(activations + real(cache.copies) * weights);
   return {.weights = both, .activations = both < dram ? both : first_to_hold(activations)};
@@ -51,31 +51,24 @@ Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& cou
 std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits) {
   std::vector<DType> dtypes;
   for (const auto& [dtype, peak] : roofs.compute) {
-    if (8 * width_of(dtype) >= bits) dtypes.push_back(dtype);
+    if (format_of(dtype).bits >= bits) dtypes.push_back(dtype);
   }
   std::ranges::stable_sort(dtypes, {}, [&](DType dtype) { return -roofs.compute.at(dtype).value; });
   return dtypes;
 }
 
-std::optional<DType> fastest_dtype(const Roofs& roofs, int bits) {
-  const auto dtypes = dtypes_by_peak(roofs, bits);
-  return dtypes.empty() ? std::nullopt : std::optional(dtypes.front());
-}
-
-Roof roof_of(const Layer& layer, DType dtype, const Roofs& roofs, Residence residence,
-             Count fused_sweeps) {
-  const Counts counts = counts_of(layer);
-  const Count passes = passes_of(layer, fused_sweeps);
-  const double moved = real(passes) * real(width_of(dtype));
+Roof roof_of(const Kernel& kernel, const Roofs& roofs, Residence residence, Count fused_sweeps) {
+  const Count passes = passes_of(kernel.layer, fused_sweeps);
   std::vector<double> held(roofs.levels.size());
-  held.at(residence.weights) += real(counts.weight_bytes(dtype));
-  held.at(residence.activations) += real(counts.inputs) * moved;
-  held.at(residence.outputs.value_or(residence.activations)) += real(counts.outputs) * moved;
-  const auto again = weights_read_again(layer, dtype, roofs.levels, residence);
+  held.at(residence.weights) += real(kernel.weights.bytes());
+  held.at(residence.activations) += real(kernel.input_bytes()) * real(passes);
+  held.at(residence.outputs.value_or(residence.activations)) +=
+      real(kernel.outputs.bytes()) * real(passes);
+  const auto again = weights_read_again(kernel, roofs.levels, residence);
 
   Roof roof;
-  if (const auto peak = roofs.compute.find(dtype); peak != roofs.compute.end())
-    roof.compute_s = real(counts.ops) / peak->second.value;
+  if (const auto peak = roofs.compute.find(kernel.math); peak != roofs.compute.end())
+    roof.compute_s = real(counts_of(kernel.layer).ops) / peak->second.value;
   std::size_t busiest = 0;
   for (std::size_t level = 0; level < held.size(); ++level) {
     if (held[level] > 0) roof.level = level;
@@ -86,29 +79,31 @@ Roof roof_of(const Layer& layer, DType dtype, const Roofs& roofs, Residence resi
     }
   }
   if (again[busiest] > 0 && roof.memory_s > roof.compute_s) roof.level = busiest;
-  roof.traffic_bytes = sum({product({counts.bytes(dtype), passes}), again[roof.level]});
+  roof.traffic_bytes = sum({product({kernel.bytes(), passes}), again[roof.level]});
   return roof;
 }
 
-void describe_layer(Record& record, const Layer& layer) {
+void describe_kernel(Record& record, const Kernel& kernel) {
+  const Layer& layer = kernel.layer;
   const Counts counts = counts_of(layer);
   record.layer = to_text(layer);
   record.kind = kind_of(layer);
+  record.dtype = kernel.math;
   record.macs = counts.macs;
   record.ops = counts.ops;
-  record.bytes = counts.bytes(record.dtype);
+  record.bytes = kernel.bytes();
   record.intensity = real(record.ops) / real(record.bytes);
   if (is_grid(layer)) record.sweep_bytes = product({record.bytes, serial_steps(layer)});
 }
 
-void place_on_roof(Record& record, Seconds time, const Layer& layer, const Roofs& roofs,
+void place_on_roof(Record& record, Seconds time, const Kernel& kernel, const Roofs& roofs,
                    Residence residence) {
   record.time_s = time.value;
-  record.ops_per_s = real(counts_of(layer).ops) / time.value;
+  record.ops_per_s = real(counts_of(kernel.layer).ops) / time.value;
   if (record.sweep_bytes) record.effective_bytes_per_s = real(*record.sweep_bytes) / time.value;
 
   const auto fused = record.details.find("fused_sweeps");
-  const Roof roof = roof_of(layer, record.dtype, roofs, residence,
+  const Roof roof = roof_of(kernel, roofs, residence,
                             fused == record.details.end() ? 1 : static_cast<Count>(fused->second));
   const MemoryLevel& level = roofs.levels[roof.level];
   record.traffic_bytes = roof.traffic_bytes;
@@ -124,7 +119,7 @@ void place_on_roof(Record& record, Seconds time, const Layer& layer, const Roofs
   record.roof_fraction = roof.seconds() / time.value;
   record.above_roof = roof.seconds() > time.value;
   record.bound = roof.compute_s >= roof.memory_s ? Bound::compute : Bound::memory;
-  if (roofs.launch.value * real(serial_steps(layer)) > roof.seconds())
+  if (roofs.launch.value * real(serial_steps(kernel.layer)) > roof.seconds())
     record.bound = Bound::latency;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/kernel.hpp"
 #include "models/counts.hpp"
 #include "roofline/cache.hpp"
 #include "roofline/record.hpp"
@@ -38,14 +39,11 @@ struct Residence {
 };
 
 /// For a hierarchy of caches in front of DRAM, the last level.
-[[nodiscard]] Residence residence_in(const std::vector<MemoryLevel>& levels, const Counts& counts,
-                                     DType dtype, Cache cache);
+[[nodiscard]] Residence residence_in(const std::vector<MemoryLevel>& levels, const Kernel& kernel,
+                                     Cache cache);
 
 /// The device's dtypes of at least `bits`, the highest peak first. The wider wins a tie.
 [[nodiscard]] std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits);
-
-/// The first of those, if there is one.
-[[nodiscard]] std::optional<DType> fastest_dtype(const Roofs& roofs, int bits);
 
 /// The least time that a layer's arithmetic takes, and that its traffic does.
 struct Roof {
@@ -60,15 +58,15 @@ struct Roof {
 
 /// A stencil's fields cross their level in every step, or once for each `fused_sweeps` sweeps.
 /// Each recurrent step reads again the part of its weights that the faster levels cannot hold.
-[[nodiscard]] Roof roof_of(const Layer& layer, DType dtype, const Roofs& roofs, Residence residence,
+[[nodiscard]] Roof roof_of(const Kernel& kernel, const Roofs& roofs, Residence residence,
                            Count fused_sweeps = 1);
 
-/// Fills in the layer's own fields: its text, counts and intensity at `record.dtype`.
-void describe_layer(Record& record, const Layer& layer);
+/// Fills in the kernel's own fields: its layer, dtype, counts and intensity.
+void describe_kernel(Record& record, const Kernel& kernel);
 
 /// Sets the time and all that follows from it and the layer's roof. A kernel that fuses sweeps says
 /// so in the record's detail "fused_sweeps".
-void place_on_roof(Record& record, Seconds time, const Layer& layer, const Roofs& roofs,
+void place_on_roof(Record& record, Seconds time, const Kernel& kernel, const Roofs& roofs,
                    Residence residence);
 
 /// Starts a note on where a record's watts came from, or on why it has none.

@@ -120,34 +120,22 @@ Seconds Cluster::all_reduce(double bytes) const {
   return {2 * bytes * real(chips_ - 1) / real(chips_) / bytes_per_s_ + latency_s_};
 }
 
-Step::Step(const Workload& workload, Pass pass, Count chips)
-    : pass_(pass),
-      whole_(lower(workload, pass)),
-      share_(chips == 1 ? whole_.workload : lower(share_of_batch(workload, chips), pass).workload) {
-  for (std::size_t i = 0; i < whole_.roles.size(); ++i) {
-    summed_ += real(whole_.roles[i].summed) * real(whole_.workload.nodes[i].count);
-  }
+DataParallelism::DataParallelism(const Plan& plan, const Device& device)
+    : cluster_(device, plan.chips) {
+  for (const PlanNode& node : plan.nodes) all_reduced_ += real(node.all_reduced) * real(node.count);
 }
 
-Record Step::finish(Record record, const Cluster& cluster) const {
-  const auto index = static_cast<std::size_t>(record.index);
-  const Role& role = whole_.roles.at(index);
-  const Layer& layer = whole_.workload.nodes[index].layer;
-  if (!is_grid(layer)) record.pass = name_of(pass_);
-  record.phase = role.phase;
-  if (role.of != index) record.gradient_of = kind_of(whole_.workload.nodes[role.of].layer);
-  if (cluster.chips() == 1) return record;
-
-  record.chip_layer = std::exchange(record.layer, to_text(layer));
-  multiply(record, cluster.chips());
-  if (role.summed > 0 && (record.time_s || record.host_time_s)) {
-    // Frameworks send gradients in large buckets, so a step pays the hops once.
-    const Seconds all = cluster.all_reduce(summed_ * real(width_of(record.dtype)));
-    wait_for_links(record, all.value * real(role.summed) / summed_);
-    record.notes.push_back(concat("modelled and unvalidated: the time includes an all-reduce over ",
-                                  cluster.topology(), ", which overlaps no other work"));
-  }
-  return record;
+void DataParallelism::widen(Record& record, const PlanNode& node) const {
+  if (!node.unsharded) return;
+  record.chip_layer = std::exchange(record.layer, to_text(*node.unsharded));
+  multiply(record, cluster_.chips());
+  if (node.all_reduced == 0 || !(record.time_s || record.host_time_s)) return;
+  // Frameworks send gradients in large buckets, so a step pays the hops once.
+  const Seconds all =
+      cluster_.all_reduce(all_reduced_ * format_of(record.dtype).bytes_per_element());
+  wait_for_links(record, all.value * real(node.all_reduced) / all_reduced_);
+  record.notes.push_back(concat("modelled and unvalidated: the time includes an all-reduce over ",
+                                cluster_.topology(), ", which overlaps no other work"));
 }
 
 }  // namespace ridgebench

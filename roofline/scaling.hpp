@@ -2,7 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "models/training.hpp"
+#include "compiler/plan.hpp"
 #include "roofline/record.hpp"
 #include "roofline/units.hpp"
 
@@ -28,26 +28,21 @@ class Cluster {
   Count chips_;
   std::string topology_ = "one chip";
   double bytes_per_s_ = 0;  ///< Out of one chip.
-  double latency_s_ = 0;    ///< Of all hops together.
+  double latency_s_ = 0;    ///< All hops together.
 };
 
-/// A workload in one pass, shared among chips.
-class Step {
+/// A plan on its chips.
+class DataParallelism {
  public:
-  /// Throws InputError if the chips cannot share the batch.
-  Step(const Workload& workload, Pass pass, Count chips);
+  /// Throws as `Cluster` does.
+  DataParallelism(const Plan& plan, const Device& device);
 
-  /// What one chip runs.
-  [[nodiscard]] const Workload& share() const { return share_; }
-
-  /// Turns one chip's record of a node of `share` into that of the whole cluster.
-  [[nodiscard]] Record finish(Record record, const Cluster& cluster) const;
+  /// Turns one chip's record of that node into the record of all chips.
+  void widen(Record& record, const PlanNode& node) const;
 
  private:
-  Pass pass_;
-  Lowered whole_;
-  Workload share_;
-  double summed_ = 0;  ///< Elements, over all nodes.
+  Cluster cluster_;
+  double all_reduced_ = 0;  ///< Elements, over all nodes.
 };
 
 }  // namespace ridgebench

@@ -39,8 +39,8 @@ CpuModel::CpuModel(Device device, const CpuChip& chip)
 }
 
 // The cores share the outputs as a grid of blocks, of whichever shape is fastest. k is not split.
-Cost CpuModel::product(const Product& product, DType dtype) const {
-  const double width = real(width_of(dtype));
+Cost CpuModel::gemm(const GemmKernel& product, DType dtype) const {
+  const double width = format_of(dtype).bytes_per_element();
   const bool amx = chip_.amx && (dtype == DType::bf16 || dtype == DType::int8);
   // An AMX tile is 16 rows of 64 bytes. A vector holds sums of 4 bytes or more, and int8 fills each
   // with four products.
@@ -95,13 +95,13 @@ Cost CpuModel::product(const Product& product, DType dtype) const {
   return best;
 }
 
-Cost CpuModel::sweep(const Sweep& sweep, DType dtype) const {
+Cost CpuModel::elementwise(const ElementwiseKernel& sweep, DType dtype) const {
   Cost cost = loop(vector_s(sweep.instructions, dtype), traffic_of(sweep.operands), 1);
   cost.activity.vector_ops = sweep.instructions;
   return cost;
 }
 
-void CpuModel::add(Traffic& traffic, const Tensor& tensor) const {
+void CpuModel::add(Traffic& traffic, const TensorTraffic& tensor) const {
   for (std::size_t level = 0; level < traffic.size(); ++level) {
     traffic.at(level) += tensor.bytes;
     if (tensor.footprint <= levels()[level].capacity_bytes) return;
@@ -110,7 +110,7 @@ void CpuModel::add(Traffic& traffic, const Tensor& tensor) const {
 
 CpuModel::Traffic CpuModel::traffic_of(const Operands& operands) const {
   Traffic traffic{};
-  for (const Tensor& tensor : {operands.input, operands.weights, operands.output}) {
+  for (const TensorTraffic& tensor : {operands.input, operands.weights, operands.output}) {
     add(traffic, tensor);
   }
   return traffic;

@@ -11,15 +11,15 @@ class CpuModel final : public Model {
  public:
   CpuModel(Device device, const CpuChip& chip);
 
-  [[nodiscard]] Cost product(const Product& product, DType dtype) const override;
-  [[nodiscard]] Cost sweep(const Sweep& sweep, DType dtype) const override;
+  [[nodiscard]] Cost gemm(const GemmKernel& product, DType dtype) const override;
+  [[nodiscard]] Cost elementwise(const ElementwiseKernel& sweep, DType dtype) const override;
   [[nodiscard]] LibraryTraits library_traits() const override { return {}; }
 
  private:
   /// Bytes that pass through L2, L3 and DRAM.
   using Traffic = std::array<double, 3>;
 
-  void add(Traffic& traffic, const Tensor& tensor) const;
+  void add(Traffic& traffic, const TensorTraffic& tensor) const;
   [[nodiscard]] Traffic traffic_of(const Operands& operands) const;
   /// One parallel loop, in which `busy_share` of the cores' time has work.
   [[nodiscard]] Cost loop(double compute_s, const Traffic& traffic, double busy_share) const;

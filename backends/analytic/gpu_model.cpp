@@ -28,10 +28,10 @@ Roofs roofs_of(const GpuChip& gpu) {
 /// SMs, but read more for each MAC.
 class GpuModel::TileSearch {
  public:
-  TileSearch(const GpuModel& gpu, const Product& product, DType dtype)
+  TileSearch(const GpuModel& gpu, const GemmKernel& product, DType dtype)
       : gpu_(gpu),
         product_(product),
-        width_(real(width_of(dtype))),
+        width_(format_of(dtype).bytes_per_element()),
         start_s_(gpu.start_s(product.operands) + gpu.vector_s(product.fused_ops, dtype)),
         once_from_dram_(gpu.dram_bytes(product.operands)) {
     const bool tensor = std::ranges::count(gpu.chip_.tensor_dtypes, dtype) > 0;
@@ -40,8 +40,8 @@ class GpuModel::TileSearch {
                      (tensor ? gpu.chip_.compute_efficiency : gpu.chip_.fma_efficiency);
     depth_ = product.taps * padded(product.k, set_.channel_step);
 
-    const Tensor& a = product.operands.input;
-    const Tensor& b = product.operands.weights;
+    const TensorTraffic& a = product.operands.input;
+    const TensorTraffic& b = product.operands.weights;
     const double missed =
         (a.bytes * gpu.missing(a) + b.bytes * gpu.missing(b)) / (a.bytes + b.bytes);
     fetch_s_ = gpu.l2_latency_s_ + missed * gpu.dram_latency_s_;
@@ -58,7 +58,7 @@ class GpuModel::TileSearch {
   /// Where even the smaller operand is evicted, each wave fetches the panels of its own square of
   /// outputs.
   [[nodiscard]] double dram_bytes(const Tile& tile) const {
-    const Product& p = product_;
+    const GemmKernel& p = product_;
     const double side = std::sqrt(gpu_.sms_ * tile.rows * tile.columns);
     const double panels = 2 * p.batch * p.m * p.n * depth_ * width_ / side;
     const double again = panels - p.operands.input.bytes - p.operands.weights.bytes;
@@ -81,7 +81,7 @@ class GpuModel::TileSearch {
   }
 
   void consider(const Tile& tile) {
-    const Product& p = product_;
+    const GemmKernel& p = product_;
     const double down = pieces(p.m, tile.rows);
     const double across = pieces(p.n, tile.columns);
     const double tiles = p.batch * down * across;
@@ -130,7 +130,7 @@ class GpuModel::TileSearch {
   }
 
   const GpuModel& gpu_;
-  const Product& product_;
+  const GemmKernel& product_;
   double width_;
   double start_s_;
   double once_from_dram_;
@@ -167,11 +167,11 @@ GpuModel::GpuModel(Device device, const GpuChip& gpu)
   }
 }
 
-Cost GpuModel::product(const Product& product, DType dtype) const {
+Cost GpuModel::gemm(const GemmKernel& product, DType dtype) const {
   return TileSearch(*this, product, dtype).best();
 }
 
-Cost GpuModel::sweep(const Sweep& sweep, DType dtype) const {
+Cost GpuModel::elementwise(const ElementwiseKernel& sweep, DType dtype) const {
   const double bytes = sweep.operands.bytes();
   const double from_dram = dram_bytes(sweep.operands);
   return {.seconds = start_s(sweep.operands) +
@@ -184,13 +184,13 @@ Cost GpuModel::sweep(const Sweep& sweep, DType dtype) const {
 }
 
 // Replacement is not strictly oldest-first, so hits fade out, from the usable size to twice that.
-double GpuModel::missing(const Tensor& tensor) const {
+double GpuModel::missing(const TensorTraffic& tensor) const {
   return tensor.bytes == 0 ? 0 : std::clamp(tensor.footprint / usable_l2_bytes_ - 1, 0.0, 1.0);
 }
 
 double GpuModel::dram_bytes(const Operands& operands) const {
   double bytes = 0;
-  for (const Tensor& tensor : {operands.input, operands.weights, operands.output}) {
+  for (const TensorTraffic& tensor : {operands.input, operands.weights, operands.output}) {
     bytes += tensor.bytes * missing(tensor);
   }
   return bytes;

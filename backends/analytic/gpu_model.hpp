@@ -9,15 +9,15 @@ class GpuModel final : public Model {
  public:
   GpuModel(Device device, const GpuChip& gpu);
 
-  [[nodiscard]] Cost product(const Product& product, DType dtype) const override;
-  [[nodiscard]] Cost sweep(const Sweep& sweep, DType dtype) const override;
+  [[nodiscard]] Cost gemm(const GemmKernel& product, DType dtype) const override;
+  [[nodiscard]] Cost elementwise(const ElementwiseKernel& sweep, DType dtype) const override;
   [[nodiscard]] LibraryTraits library_traits() const override { return library_; }
 
  private:
   class TileSearch;
 
   /// The share of a tensor that L2 does not hold.
-  [[nodiscard]] double missing(const Tensor& tensor) const;
+  [[nodiscard]] double missing(const TensorTraffic& tensor) const;
   [[nodiscard]] double dram_bytes(const Operands& operands) const;
   [[nodiscard]] double start_s(const Operands& operands) const;
   [[nodiscard]] double memory_s(double l2_bytes, double dram_bytes) const;

@@ -2,23 +2,23 @@
 #include <cmath>
 #include <cstdint>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "roofline/activity.hpp"
 
 // What a layer is lowered to, and what a modelled chip prices. Sizes are real numbers, since
 // padding may take them past 64 bits.
 namespace ridgebench::analytic {
 
-struct Tensor {
+struct TensorTraffic {
   double bytes = 0;
   /// All the bytes that pass between two uses of it: a cache of that size holds it.
   double footprint = 0;
 };
 
 struct Operands {
-  Tensor input{};
-  Tensor weights{};
-  Tensor output{};
+  TensorTraffic input{};
+  TensorTraffic weights{};
+  TensorTraffic output{};
 
   [[nodiscard]] double bytes() const { return input.bytes + weights.bytes + output.bytes; }
 };
@@ -27,7 +27,7 @@ struct Operands {
 enum class Role : std::uint8_t { gemm, conv, strided_conv, recurrent_step };
 
 /// `batch` products of m x (taps x k) by (taps x k) x n, in one kernel.
-struct Product {
+struct GemmKernel {
   Role role = Role::gemm;
   double m = 1;
   double n = 1;
@@ -39,7 +39,7 @@ struct Product {
 };
 
 /// One pass of the vector lanes over its operands.
-struct Sweep {
+struct ElementwiseKernel {
   double instructions = 0;  ///< Of one lane: a multiply-add is one.
   Operands operands{};
 };
@@ -77,15 +77,15 @@ struct LibraryTraits {
   double recurrent_step_s = 0;
 };
 
-class Machine {
+class KernelPricer {
  public:
-  Machine() = default;
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
-  virtual ~Machine() = default;
+  KernelPricer() = default;
+  KernelPricer(const KernelPricer&) = delete;
+  KernelPricer& operator=(const KernelPricer&) = delete;
+  virtual ~KernelPricer() = default;
 
-  [[nodiscard]] virtual Cost product(const Product& product, DType dtype) const = 0;
-  [[nodiscard]] virtual Cost sweep(const Sweep& sweep, DType dtype) const = 0;
+  [[nodiscard]] virtual Cost gemm(const GemmKernel& product, DType dtype) const = 0;
+  [[nodiscard]] virtual Cost elementwise(const ElementwiseKernel& sweep, DType dtype) const = 0;
   [[nodiscard]] virtual LibraryTraits library_traits() const = 0;
 };
 

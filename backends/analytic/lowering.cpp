@@ -29,31 +29,32 @@ Count winograd_side(const Conv& conv) {
 
 class Lowering {
  public:
-  Lowering(const Counts& counts, DType dtype, Cache cache, const Machine& machine)
+  Lowering(const Kernel& kernel, Cache cache, const KernelPricer& machine)
       : machine_(machine),
         library_(machine.library_traits()),
-        dtype_(dtype),
-        width_(real(width_of(dtype))),
-        counts_(counts) {
-    const double activations = real(counts.activation_bytes(dtype));
-    const double weights = real(counts.weight_bytes(dtype));
+        dtype_(kernel.math),
+        width_(format_of(kernel.outputs.format).bytes_per_element()),
+        weight_width_(format_of(kernel.weights.format).bytes_per_element()),
+        counts_(counts_of(kernel.layer)) {
+    const double activations = real(kernel.activation_bytes());
+    const double weights = real(kernel.weights.bytes());
     // Even cold weights pass through the cache, and push the activations out.
     const double once = activations + weights;
     const double turn = cache.cold() ? std::numeric_limits<double>::infinity()
                                      : activations + real(cache.copies) * weights;
-    own_ = {.input = {real(counts.inputs) * width_, once},
+    own_ = {.input = {real(kernel.input_bytes()), once},
             .weights = {weights, turn},
-            .output = {real(counts.outputs) * width_, once}};
+            .output = {real(kernel.outputs.bytes()), once}};
   }
 
   Cost operator()(const Gemm& gemm) const {
     // A shared operand makes the batch one larger product.
     const double batch = real(gemm.batch);
-    return run(Product{.m = real(gemm.m) * (gemm.shared == Shared::b ? batch : 1),
-                       .n = real(gemm.n) * (gemm.shared == Shared::a ? batch : 1),
-                       .k = real(gemm.k),
-                       .batch = gemm.shared == Shared::none ? batch : 1,
-                       .operands = own_});
+    return run(GemmKernel{.m = real(gemm.m) * (gemm.shared == Shared::b ? batch : 1),
+                          .n = real(gemm.n) * (gemm.shared == Shared::a ? batch : 1),
+                          .k = real(gemm.k),
+                          .batch = gemm.shared == Shared::none ? batch : 1,
+                          .operands = own_});
   }
 
   /// An implicit GEMM with a row for each output cell, which in a deconvolution meets only some of
@@ -62,19 +63,20 @@ class Lowering {
     const double channels = real(conv.in / conv.groups);
     const bool strided = std::ranges::any_of(
         conv.window.axes, [](const WindowAxis& axis) { return axis.stride > 1; });
-    Product product{.role = strided ? Role::strided_conv : Role::conv,
-                    .m = real(counts_.outputs / conv.out),
-                    .n = real(conv.out / conv.groups),
-                    .k = channels,
-                    .taps = real(counts_.macs) / (real(counts_.outputs) * channels),
-                    .batch = real(conv.groups),
-                    .operands = own_};
+    GemmKernel product{.role = strided ? Role::strided_conv : Role::conv,
+                       .m = real(counts_.outputs / conv.out),
+                       .n = real(conv.out / conv.groups),
+                       .k = channels,
+                       .taps = real(counts_.macs) / (real(counts_.outputs) * channels),
+                       .batch = real(conv.groups),
+                       .operands = own_};
     // A stride wider than the filter skips input cells.
     double& read = product.operands.input.bytes;
     read = std::min(read, product.m * product.taps * real(conv.in) * width_);
 
     Cost cost = run(product);
-    if (conv.groups > 1) return faster(cost, run(Sweep{real(counts_.macs), product.operands}));
+    if (conv.groups > 1)
+      return faster(cost, run(ElementwiseKernel{real(counts_.macs), product.operands}));
     const Count side = library_.winograd && dtype_ == DType::f32 ? winograd_side(conv) : 0;
     if (side == 3) cost = faster(cost, fused_winograd(conv));
     return side > 0 ? faster(cost, staged_winograd(conv, side)) : cost;
@@ -87,33 +89,34 @@ class Lowering {
     const double columns = real(rnn.gates() * rnn.hidden);
     const double gates = batch * columns * width_;
     const double state = batch * real(rnn.state) * width_;
-    const double weights = real(rnn.state) * columns * width_;
+    const double weights = real(rnn.state) * columns * weight_width_;
     const double cycle = state + weights + gates;
 
     Cost direction;
-    Tensor projected;
+    TensorTraffic projected;
     if (rnn.input > 0) {
       projected = {gates, steps * gates + own_.input.footprint};
-      direction.add(
-          run(Product{.m = steps * batch,
-                      .n = columns,
-                      .k = real(rnn.input),
-                      .operands = {own_.input,
-                                   {real(rnn.input) * columns * width_, own_.weights.footprint},
-                                   {steps * gates, projected.footprint}}}));
+      direction.add(run(GemmKernel{
+          .m = steps * batch,
+          .n = columns,
+          .k = real(rnn.input),
+          .operands = {own_.input,
+                       {real(rnn.input) * columns * weight_width_, own_.weights.footprint},
+                       {steps * gates, projected.footprint}}}));
     }
-    Product step{.role = Role::recurrent_step,
-                 .m = batch,
-                 .n = columns,
-                 .k = real(rnn.state),
-                 .operands = {{state, state}, {weights, cycle}, {gates, gates}}};
+    GemmKernel step{.role = Role::recurrent_step,
+                    .m = batch,
+                    .n = columns,
+                    .k = real(rnn.state),
+                    .operands = {{state, state}, {weights, cycle}, {gates, gates}}};
     direction.add(run(step), steps - 1);
     step.operands.weights.footprint = std::max(cycle, own_.weights.footprint);
     direction.add(run(step));
 
-    const Tensor output{batch * real(rnn.hidden) * width_, own_.output.footprint};
-    direction.add(run(Sweep{kGateOps * batch * columns, {{gates, gates}, projected, output}}),
-                  steps);
+    const TensorTraffic output{batch * real(rnn.hidden) * width_, own_.output.footprint};
+    direction.add(
+        run(ElementwiseKernel{kGateOps * batch * columns, {{gates, gates}, projected, output}}),
+        steps);
     direction.seconds += steps * library_.recurrent_step_s;
 
     Cost cost{.seconds = library_.recurrent_setup_s};
@@ -125,26 +128,26 @@ class Lowering {
   Cost operator()(const Attention& attention) const {
     const double keys = real(attention.keys_read());
     const double scores = real(counts_.outputs / attention.dim) * keys;  // Masked ones too.
-    const Tensor queries = own_.output;
-    const Tensor keys_and_values{own_.input.bytes - queries.bytes, own_.input.footprint};
-    return run(Product{.m = real(attention.q * (attention.heads / attention.kv_heads)),
-                       .n = real(attention.dim),
-                       .k = 2 * keys,
-                       .batch = real(attention.batch * attention.kv_heads),
-                       .fused_ops = kSoftmaxOps * scores,
-                       .operands = {queries, keys_and_values, own_.output}});
+    const TensorTraffic queries = own_.output;
+    const TensorTraffic keys_and_values{own_.input.bytes - queries.bytes, own_.input.footprint};
+    return run(GemmKernel{.m = real(attention.q * (attention.heads / attention.kv_heads)),
+                          .n = real(attention.dim),
+                          .k = 2 * keys,
+                          .batch = real(attention.batch * attention.kv_heads),
+                          .fused_ops = kSoftmaxOps * scores,
+                          .operands = {queries, keys_and_values, own_.output}});
   }
 
   Cost operator()(const Embedding& embedding) const {
-    const double row = padded(real(embedding.dim) * width_, library_.line_bytes);
+    const double row = padded(real(embedding.dim) * weight_width_, library_.line_bytes);
     Operands operands = own_;
     operands.weights.bytes = real(embedding.lookups) * real(embedding.bag) * row;
-    return run(Sweep{real(counts_.ops), operands});
+    return run(ElementwiseKernel{real(counts_.ops), operands});
   }
 
   Cost operator()(const Stencil& stencil) const {
     Cost cost;
-    cost.add(run(Sweep{real(counts_.ops / stencil.steps), own_}), real(stencil.steps));
+    cost.add(run(ElementwiseKernel{real(counts_.ops / stencil.steps), own_}), real(stencil.steps));
     return cost;
   }
 
@@ -154,9 +157,9 @@ class Lowering {
     constexpr double kVelocityOps = 57;
     const double cells = real(layer.grid.cells());
     const auto sweep = [&](double ops, double read, double written) {
-      return run(Sweep{ops * cells,
-                       {.input = {read * cells * width_, own_.input.footprint},
-                        .output = {written * cells * width_, own_.output.footprint}}});
+      return run(ElementwiseKernel{ops * cells,
+                                   {.input = {read * cells * width_, own_.input.footprint},
+                                    .output = {written * cells * width_, own_.output.footprint}}});
     };
     Cost cost;
     cost.add(sweep(kVelocityOps, elastic::kFields + 1, 3), real(layer.steps));
@@ -170,13 +173,15 @@ class Lowering {
   Cost operator()(const Eltwise& /*eltwise*/) const { return one_pass(); }
 
  private:
-  [[nodiscard]] Cost run(const Product& product) const { return machine_.product(product, dtype_); }
-  [[nodiscard]] Cost run(const Sweep& sweep) const { return machine_.sweep(sweep, dtype_); }
-  [[nodiscard]] Cost one_pass() const { return run(Sweep{real(counts_.ops), own_}); }
+  [[nodiscard]] Cost run(const GemmKernel& product) const { return machine_.gemm(product, dtype_); }
+  [[nodiscard]] Cost run(const ElementwiseKernel& sweep) const {
+    return machine_.elementwise(sweep, dtype_);
+  }
+  [[nodiscard]] Cost one_pass() const { return run(ElementwiseKernel{real(counts_.ops), own_}); }
 
   /// Winograd's method (Lavin and Gray, 2016) makes each square of outputs from one product for
   /// each point of the inputs under it. Its operands are the transformed ones.
-  [[nodiscard]] Product winograd(const Conv& conv, Count outputs, Count side) const {
+  [[nodiscard]] GemmKernel winograd(const Conv& conv, Count outputs, Count side) const {
     const auto size = conv.output_size();
     const double squares =
         real(conv.batch * size[0] * ceil_div(size[1], outputs) * ceil_div(size[2], outputs));
@@ -193,14 +198,14 @@ class Lowering {
                 {each * squares * in, all}, {each * in * out, all}, {each * squares * out, all}}};
   }
 
-  [[nodiscard]] Cost transform(const Tensor& from, const Tensor& to) const {
-    return run(Sweep{(from.bytes + to.bytes) / width_, {.input = from, .output = to}});
+  [[nodiscard]] Cost transform(const TensorTraffic& from, const TensorTraffic& to) const {
+    return run(ElementwiseKernel{(from.bytes + to.bytes) / width_, {.input = from, .output = to}});
   }
 
   /// cuDNN's WINOGRAD, F(2x2, 3x3): only the filters are transformed beforehand.
   [[nodiscard]] Cost fused_winograd(const Conv& conv) const {
-    Product product = winograd(conv, 2, 3);
-    const Tensor filters{product.operands.weights.bytes, own_.input.footprint};
+    GemmKernel product = winograd(conv, 2, 3);
+    const TensorTraffic filters{product.operands.weights.bytes, own_.input.footprint};
     product.role = Role::conv;
     product.operands = {own_.input, filters, own_.output};
     Cost cost = transform(own_.weights, filters);
@@ -210,7 +215,7 @@ class Lowering {
 
   /// cuDNN's WINOGRAD_NONFUSED, for 4x4 outputs: three transforms around a batch of plain GEMMs.
   [[nodiscard]] Cost staged_winograd(const Conv& conv, Count side) const {
-    const Product product = winograd(conv, 4, side);
+    const GemmKernel product = winograd(conv, 4, side);
     Cost cost = transform(own_.input, product.operands.input);
     cost.add(transform(own_.weights, product.operands.weights));
     cost.add(run(product));
@@ -218,18 +223,19 @@ class Lowering {
     return cost;
   }
 
-  const Machine& machine_;
+  const KernelPricer& machine_;
   LibraryTraits library_;
   DType dtype_;
-  double width_;
+  double width_;  ///< Bytes of one activation.
+  double weight_width_;
   Counts counts_;
   Operands own_;
 };
 
 }  // namespace
 
-Cost price(const Layer& layer, DType dtype, Cache cache, const Machine& machine) {
-  return std::visit(Lowering(counts_of(layer), dtype, cache, machine), layer);
+Cost price(const Kernel& kernel, Cache cache, const KernelPricer& machine) {
+  return std::visit(Lowering(kernel, cache, machine), kernel.layer);
 }
 
 }  // namespace ridgebench::analytic

@@ -26,6 +26,21 @@ std::map<std::string, double> details_of(const Cost& cost, const Counts& counts)
   return details;
 }
 
+/// The bytes that the kernel needs in memory, with each operand in its own format.
+double footprint_of(const Request& request) {
+  const Kernel& kernel = request.kernel;
+  Operand weights = kernel.weights;
+  weights.elements = std::max(weights.elements, counts_of(kernel.layer).table);
+  double bytes = request.problem.footprint();
+  for (const Operand& operand : {kernel.inputs, kernel.kv_cache, weights, kernel.outputs})
+    bytes += real(operand.bytes() - format_of(kernel.math).bytes(operand.elements));
+  // The elastic step and a wave write their output over fields that they have read.
+  const auto* stencil = std::get_if<Stencil>(&kernel.layer);
+  const bool in_place =
+      stencil != nullptr ? stencil->form == StencilForm::wave : is_grid(kernel.layer);
+  return in_place ? bytes - real(kernel.outputs.bytes()) : bytes;
+}
+
 }  // namespace
 
 std::vector<std::string> Model::implementations(const Layer& /*layer*/) const {
@@ -41,19 +56,14 @@ Answer Model::prepare(const Request& request) const {
     for (const auto& entry : roofs_.compute) known.push_back(concat(entry.first));
     return Refusal{concat(device().name, " computes in ", join(known, ", "), ", not ", dtype)};
   }
-  // The elastic step and a wave write their output over fields that they have read.
-  const auto* stencil = std::get_if<Stencil>(&problem.layer());
-  const bool in_place =
-      stencil != nullptr ? stencil->form == StencilForm::wave : is_grid(problem.layer());
-  const double shared = in_place ? real(problem.output().elements) * real(width_of(dtype)) : 0;
-  if (auto refusal = refuse_if_too_large(problem.footprint() - shared, device())) return *refusal;
+  if (auto refusal = refuse_if_too_large(footprint_of(request), device())) return *refusal;
 
   const Counts counts = counts_of(problem.layer());
-  const Cost cost = price(problem.layer(), dtype, request.cache, *this);
-  const Residence residence = residence_in(roofs_.levels, counts, dtype, request.cache);
+  const Cost cost = price(request.kernel, request.cache, *this);
+  const Residence residence = residence_in(roofs_.levels, request.kernel, request.cache);
   // The roof counts direct MACs and whole operands. Winograd's method, skipped inputs and partial
   // cache hits can beat it, on silicon too, but no timings vouch for a prediction up there.
-  const double roof = roof_of(problem.layer(), dtype, roofs_, residence).seconds();
+  const double roof = roof_of(request.kernel, roofs_, residence).seconds();
   const double launches = is_grid(problem.layer()) ? real(serial_steps(problem.layer())) : 1;
   Prediction prediction{.account = {.impl = "analytic", .details = details_of(cost, counts)},
                         .time = {std::max(cost.seconds, launches * launch_s() + roof)},
@@ -63,7 +73,8 @@ Answer Model::prepare(const Request& request) const {
     prediction.account.notes.emplace_back(
         "held to the roof, which Winograd's method, skipped inputs or partial cache hits may beat");
   }
-  if (arithmetic_ && width_of(dtype) == 2 && std::holds_alternative<Gemm>(problem.layer())) {
+  if (arithmetic_ && format_of(dtype).bits == 16 && !request.kernel.mixes_formats() &&
+      std::holds_alternative<Gemm>(problem.layer())) {
     prediction.compute = [core = *arithmetic_, problem](std::span<const Count> indices) {
       return gemm_outputs(core, problem, indices);
     };

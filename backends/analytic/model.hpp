@@ -6,9 +6,10 @@
 namespace ridgebench::analytic {
 
 /// A chip as formulas. A family supplies the roofs and the price of a kernel.
-class Model : public Backend, public Machine {
+class Model : public Backend, public KernelPricer {
  public:
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const final;
+  [[nodiscard]] bool takes_any_format() const override { return true; }
   [[nodiscard]] Answer prepare(const Request& request) const final;
   [[nodiscard]] std::optional<Roofs> roofs() const final { return roofs_; }
 

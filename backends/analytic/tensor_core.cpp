@@ -56,8 +56,9 @@ double add_block(TensorCore core, std::span<const float> a, std::span<const floa
 
 std::vector<float> rounded(std::span<const float> values, DType dtype) {
   std::vector<float> result(values.size());
-  std::ranges::transform(values, result.begin(),
-                         [&](float value) { return static_cast<float>(round_to(dtype, value)); });
+  std::ranges::transform(values, result.begin(), [&](float value) {
+    return static_cast<float>(format_of(dtype).round(value));
+  });
   return result;
 }
 
@@ -65,7 +66,8 @@ std::vector<float> rounded(std::span<const float> values, DType dtype) {
 
 float TensorCore::dot(std::span<const float> a, std::span<const float> b, float c, DType inputs,
                       DType sums) const {
-  if (width_of(inputs) != 2 || (sums != DType::f32 && (sums != DType::f16 || inputs != sums))) {
+  if (format_of(inputs).bits != 16 ||
+      (sums != DType::f32 && (sums != DType::f16 || inputs != sums))) {
     throw InputError(concat("a tensor core sums f16 in f16 or f32, and bf16 in f32, not ", inputs,
                             " in ", sums));
   }
@@ -75,7 +77,7 @@ float TensorCore::dot(std::span<const float> a, std::span<const float> b, float 
   }
   const std::vector<float> left = rounded(a, inputs);
   const std::vector<float> right = rounded(b, inputs);
-  double total = round_to(sums, c);
+  double total = format_of(sums).round(c);
   for (std::size_t first = 0; first < a.size(); first += block) {
     const std::size_t length = std::min<std::size_t>(block, a.size() - first);
     total = add_block(*this, std::span(left).subspan(first, length),
@@ -106,7 +108,7 @@ std::vector<double> gemm_outputs(TensorCore core, const Problem& problem,
     }
     float total = core.dot(a, b, 0, problem.dtype());
     if (gemm.bias) total += element(operand::kBias, column);
-    outputs.push_back(round_to(problem.dtype(), activate(gemm.act, total)));
+    outputs.push_back(format_of(problem.dtype()).round(activate(gemm.act, total)));
   }
   return outputs;
 }

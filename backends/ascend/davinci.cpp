@@ -20,7 +20,7 @@ struct RowScales {
   Ticks core_start;
   Ticks row;
 
-  std::optional<Kernel> operator()(const Layer& layer) const {
+  std::optional<CoreKernel> operator()(const Layer& layer) const {
     const auto* gemm = std::get_if<Gemm>(&layer);
     if (gemm == nullptr) return std::nullopt;
     const Count rows = gemm->shared == Shared::a ? gemm->m : gemm->batch * gemm->m;
@@ -30,7 +30,7 @@ struct RowScales {
                             Cause::vector,
                             {.vector_ops = 1},
                             std::make_shared<const Operation>(only_time())};
-    return Kernel{
+    return CoreKernel{
         .flags = {},
         .groups = {{{{kX, 0, busy}}, {Loop{{kX, 0, ceil_div(rows, busy), busy}, {scale}}}}},
         .launch = busy * core_start};
@@ -43,7 +43,7 @@ class Core {
       : chip_(chip), clock_hz_(chip.clock_mhz * 1e6), split_(chip.split_cores.has_value()) {}
 
   [[nodiscard]] Target target(DType dtype) const {
-    const Count block = kBlockBytes / width_of(dtype);
+    const Count block = kBlockBytes / element_size(dtype);
     // The 910B's library keeps only int8 weights as fractals, and cuts the others as it loads them.
     const double dram_efficiency = chip_.split_cores && dtype != DType::int8
                                        ? chip_.split_cores->row_major_efficiency
@@ -61,7 +61,7 @@ class Core {
         .flag_ids = split_ ? 8 : 4};
     if (split_) target.machine.units.insert(target.machine.units.end(), {"fix", "vector_mte2"});
     target.numerics = {
-        .storage = format_of(dtype), .array_depth = block, .drains_any_function = !split_};
+        .storage = encoding_of(dtype), .array_depth = block, .drains_any_function = !split_};
     target.memory = {
         .port_in = chip_.core_read_bytes_per_cycle,
         .port_out = chip_.core_write_bytes_per_cycle,
@@ -127,20 +127,19 @@ class Core {
 
 /// L2 keeps all of a tensor if what passes between two uses fits in `usable` bytes, and none of it
 /// once that is twice as much. In the roofs L2 comes first, if there is one.
-Placement behind_l2(const Plan& plan, const Request& request, double usable) {
+Placement behind_l2(const JobPlan& plan, const Request& request, double usable) {
   const auto hits = [&](double between) {
     return usable > 0 ? std::clamp(2 - between / usable, 0.0, 1.0) : 0;
   };
-  const Counts counts = counts_of(request.problem.layer());
-  const double activations = real(counts.activation_bytes(request.problem.dtype()));
-  const double weights = real(counts.weight_bytes(request.problem.dtype()));
+  const double activations = real(request.kernel.activation_bytes());
+  const double weights = real(request.kernel.weights.bytes());
   const double activation_hits = hits(activations);
   const double weight_hits =
       request.cache.cold() ? 0 : hits(activations + real(request.cache.copies) * weights);
   const auto level = [&](double share) { return std::size_t{usable > 0 && share == 0}; };
   Placement placement{std::vector(plan.tensors.size(), Home::dram),
                       {level(weight_hits), level(activation_hits)}};
-  for (const Tensor& tensor : plan.tensors) {
+  for (const JobTensor& tensor : plan.tensors) {
     placement.hits.push_back(tensor.role == Role::weights       ? weight_hits
                              : tensor.role == Role::activations ? activation_hits
                                                                 : hits(2 * real(tensor.bytes())));
@@ -178,7 +177,7 @@ ChipModel davinci(const DaVinciChip& chip) {
   model.roofs.levels.push_back({"dram", {chip.memory_bandwidth_gb_s * 1e9}});
   model.roofs.launch = {chip.launch_us * 1e-6};
   const double usable = l2 ? l2->mib * kMiB * l2->usable_share : 0;
-  model.place = [usable](const Plan& plan, const Request& request) {
+  model.place = [usable](const JobPlan& plan, const Request& request) {
     return std::vector{behind_l2(plan, request, usable)};
   };
   return model;

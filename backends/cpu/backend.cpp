@@ -61,7 +61,7 @@ class CpuBackend final : public Backend {
   /// roof.
   static std::optional<Refusal> refuse_dtype(const Request& request) {
     const Problem& problem = request.problem;
-    const bool wide = width_of(problem.dtype()) >= width_of(DType::f32);
+    const bool wide = element_size(problem.dtype()) >= element_size(DType::f32);
     if (is_grid(problem.layer()) || (wide && request.impl == "openmp")) return std::nullopt;
     return onednn_lacks(problem.dtype());
   }

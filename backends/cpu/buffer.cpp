@@ -75,7 +75,7 @@ void fill_operand(const Problem& problem, int operand, Count first, Count count,
       const Share share(std::min(kPiece, count - done));
       const Count start = done + share.begin;
       problem.fill(operand, first + start, share.end - share.begin,
-                   static_cast<std::byte*>(array) + start * width_of(problem.dtype()));
+                   static_cast<std::byte*>(array) + start * element_size(problem.dtype()));
     }
   }
 }

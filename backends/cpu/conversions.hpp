@@ -1,5 +1,5 @@
 #pragma once
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 
 // Vectorised conversions between f32 and the dtypes that are no wider, for finite values.
 namespace ridgebench::cpu {

@@ -75,8 +75,8 @@ Probe chains_probe(const Instructions& loop, int threads) {
 Probe product_probe(DType dtype, int threads) {
   const Gemm gemm{.m = Count{256} * threads, .n = 512, .k = 512};
   const auto prepare = [=]() -> Probe::Timer {
-    Answer answer = prepare_with_onednn(
-        gemm, {.problem = Problem(gemm, dtype), .cache = {1}, .threads = threads});
+    Answer answer =
+        prepare_with_onednn(gemm, {.kernel = {gemm, {dtype}}, .cache = {1}, .threads = threads});
     const std::shared_ptr launcher = std::get<std::unique_ptr<Launcher>>(std::move(answer));
     return [launcher](Count launches) { return launcher->run(launches); };
   };

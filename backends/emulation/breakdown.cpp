@@ -10,7 +10,8 @@ using Details = std::map<std::string, double>;
 
 /// Makes one cause after another take no time on the slowest core. What each saves is its stall,
 /// and what remains is the matrix unit's own work, so the parts add up to the whole.
-void add_stalls(Details& details, const Machine& machine, const Kernel& kernel, double times) {
+void add_stalls(Details& details, const ChipLayout& machine, const CoreKernel& kernel,
+                double times) {
   const Block* slowest = nullptr;
   double left = 0;
   for (const CoreGroup& group : kernel.groups) {
@@ -40,10 +41,11 @@ void add_stalls(Details& details, const Machine& machine, const Kernel& kernel, 
 
 Details breakdown(const Compiled& compiled, const Tally& tally, const Target& target,
                   const Problem& problem) {
-  const Machine& machine = target.machine;
+  const ChipLayout& machine = target.machine;
   Details details;
   for (const auto& [steps, kernels] : compiled.program) {
-    for (const Kernel& kernel : kernels) add_stalls(details, machine, kernel, real(steps.count));
+    for (const CoreKernel& kernel : kernels)
+      add_stalls(details, machine, kernel, real(steps.count));
   }
 
   const Count matrix_cores = target.matrix ? target.matrix->cores : target.vector.cores;
@@ -66,7 +68,7 @@ Details breakdown(const Compiled& compiled, const Tally& tally, const Target& ta
   details["bytes_dram"] = work.dram_bytes;
   details["bytes_host"] = work.host_bytes;
   if (counts.macs > 0) {
-    const double per_mac = 1 / real(width_of(problem.dtype())) / real(counts.macs);
+    const double per_mac = 1 / format_of(problem.dtype()).bytes_per_element() / real(counts.macs);
     details["buffer_accesses_per_mac"] = work.buffer_bytes * per_mac;
     details["dram_accesses_per_mac"] = work.dram_bytes * per_mac;
   }

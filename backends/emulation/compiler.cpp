@@ -7,7 +7,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-void lay_out(Compiled& compiled, const Placement& placement, const Machine& machine) {
+void lay_out(Compiled& compiled, const Placement& placement, const ChipLayout& machine) {
   Count resident_bytes = 0;
   for (std::size_t i = 0; i < placement.homes.size(); ++i) {
     const bool resident = placement.homes[i] == Home::resident;
@@ -28,14 +28,14 @@ void lay_out(Compiled& compiled, const Placement& placement, const Machine& mach
   compiled.residence = placement.residence;
 }
 
-void append(Compiled& compiled, const Kernel& kernel, const Machine& machine) {
+void append(Compiled& compiled, const CoreKernel& kernel, const ChipLayout& machine) {
   compiled.ticks += fold(machine, kernel);
   compiled.program.push_back({{}, {kernel}});
 }
 
 /// One transfer of the whole tensor, which overlaps nothing.
 void copy_home(Compiled& compiled, int tensor, const Target& target) {
-  const Tensor& data = compiled.plan.tensors[tensor];
+  const JobTensor& data = compiled.plan.tensors[tensor];
   const Shape extent = shape_of({{kColumn, data.elements}});
   const auto view = [&](const Region& region) {
     return dense_view(region, data.format, extent, only(kColumn));
@@ -99,7 +99,7 @@ std::variant<Refusal, Compiled> compile(const Problem& problem, const Target& ta
   std::optional<Compiled> best;
   std::optional<int> too_small;
   const auto prologue = target.prologue ? target.prologue(problem.layer()) : std::nullopt;
-  for (const Plan& plan : lower(problem, target.numerics)) {
+  for (const JobPlan& plan : lower(problem, target.numerics)) {
     for (const Placement& placement : place(plan)) {
       Compiled compiled;
       compiled.plan = plan;
@@ -117,7 +117,7 @@ std::variant<Refusal, Compiled> compile(const Problem& problem, const Target& ta
                         " of '", buffer.key, "'")};
 }
 
-std::vector<double> run_for_values(const Compiled& compiled, const Machine& machine,
+std::vector<double> run_for_values(const Compiled& compiled, const ChipLayout& machine,
                                    std::span<const Count> indices) {
   Storage storage(machine, compiled.off_core_bytes);
   const auto& tensors = compiled.plan.tensors;

@@ -16,7 +16,7 @@ struct Placement {
 };
 
 struct Compiled {
-  Plan plan;
+  JobPlan plan;
   std::vector<Placed> placed;
   std::vector<Region> initial;  ///< By tensor: where its first values lie.
   Count off_core_bytes = 0;
@@ -27,7 +27,7 @@ struct Compiled {
 };
 
 /// The ways to place a plan's tensors. Of those that fit, the fastest wins.
-using Placer = std::function<std::vector<Placement>(const Plan&)>;
+using Placer = std::function<std::vector<Placement>(const JobPlan&)>;
 
 /// Lowers and places the problem in every way, tiles each job, and keeps the fastest. The plan
 /// refers to `problem`. `with_operations` changes no instruction's time.
@@ -35,7 +35,8 @@ using Placer = std::function<std::vector<Placement>(const Plan&)>;
                                                       const Placer& place, bool with_operations);
 
 /// Fills memory, runs the program, and reads those elements of the output.
-[[nodiscard]] std::vector<double> run_for_values(const Compiled& compiled, const Machine& machine,
+[[nodiscard]] std::vector<double> run_for_values(const Compiled& compiled,
+                                                 const ChipLayout& machine,
                                                  std::span<const Count> indices);
 
 }  // namespace ridgebench::emulation

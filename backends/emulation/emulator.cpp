@@ -16,9 +16,9 @@ bool is_wave(const Layer& layer) {
 
 /// Why a dtype cannot carry a simulation, or cannot carry it far.
 std::optional<std::string> precision_caveat(const Problem& problem) {
-  if (!is_grid(problem.layer()) || width_of(problem.dtype()) > 2) return std::nullopt;
+  if (!is_grid(problem.layer()) || format_of(problem.dtype()).bits > 16) return std::nullopt;
   if (problem.dtype() != DType::int8) {
-    return concat(problem.dtype(), " keeps ", precision_of(problem.dtype()),
+    return concat(problem.dtype(), " keeps ", format_of(problem.dtype()).precision,
                   " bits of each cell, so a long simulation drifts from the true one");
   }
   if (is_wave(problem.layer())) {
@@ -34,7 +34,7 @@ std::optional<std::string> precision_caveat(const Problem& problem) {
 double allowance(const Compiled& compiled, const Target& target, const Problem& problem) {
   const bool narrowed =
       compiled.multiplies_on_matrix_unit && target.matrix && target.matrix->conversion.ticks > 0;
-  return narrowed ? std::ldexp(2 * problem.output().range, -precision_of(DType::bf16)) : 0;
+  return narrowed ? std::ldexp(2 * problem.output().range, -format_of(DType::bf16).precision) : 0;
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ Emulator::Emulator(Device device, ChipModel model)
   strict.targets.at(dtype).vector.multiplies = false;
   for (const Layer& layer :
        {Layer{Gemm{.m = kLarge, .n = 1, .k = 1, .bias = true}}, Layer{Eltwise{.size = kLarge}}}) {
-    const Request request{Problem(layer, dtype)};
+    const Request request{{layer, {dtype}}};
     const auto compiled = compile(strict, request, false);
     if (const auto* refusal = std::get_if<Refusal>(&compiled)) throw InputError(refusal->reason);
   }
@@ -117,9 +117,10 @@ Emulator::Timed Emulator::time(const Request& request) const {
 // Networks repeat their layers, and a search is far dearer than a look.
 Emulator::Timed Emulator::recall(const Request& request) const {
   constexpr std::size_t kMostRemembered = 512;
+  const auto passed = [](const Operand& operand) { return operand.place != Place::memory; };
   const std::string key = concat(to_text(request.problem.layer()), ' ', request.problem.dtype(),
-                                 ' ', to_text(request.cache), ' ', request.neighbours.before,
-                                 request.neighbours.after, request.impl);
+                                 ' ', to_text(request.cache), ' ', passed(request.kernel.inputs),
+                                 passed(request.kernel.outputs), request.impl);
   std::unique_lock lock(mutex_);
   if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
   lock.unlock();
@@ -134,7 +135,7 @@ Answer Emulator::prepare(const Request& request) const {
   Timed timed = recall(request);
   if (const auto* refusal = std::get_if<Refusal>(&timed)) return *refusal;
   auto& prediction = std::get<Prediction>(timed);
-  const Machine* machine = &model_->target_for(request)->machine;
+  const ChipLayout* machine = &model_->target_for(request)->machine;
   const auto again = [model = model_, request](bool with_operations) {
     return std::get<Compiled>(compile(*model, request, with_operations));
   };
@@ -151,10 +152,10 @@ std::variant<Refusal, Compiled> compile(const ChipModel& model, const Request& r
                                         bool with_operations) {
   return compile(
       request.problem, *model.target_for(request),
-      [&](const Plan& plan) { return model.place(plan, request); }, with_operations);
+      [&](const JobPlan& plan) { return model.place(plan, request); }, with_operations);
 }
 
-Format format_of(DType dtype) {
+Encoding encoding_of(DType dtype) {
   return {std::map<DType, Element>{{DType::f32, Element::f32},
                                    {DType::f16, Element::f16},
                                    {DType::bf16, Element::bf16},

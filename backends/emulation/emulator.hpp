@@ -14,7 +14,7 @@ struct ChipModel {
   std::map<DType, Target> targets;
   /// Other ways to run int8 layers, by what follows `impl` in their names: "uint8".
   std::map<std::string, Target> int8_modes{};
-  std::function<std::vector<Placement>(const Plan&, const Request&)> place;
+  std::function<std::vector<Placement>(const JobPlan&, const Request&)> place;
   /// What the parameters cannot say: caveats on a layer, for its record.
   std::function<std::vector<std::string>(const Compiled&, const Request&)> notes{};
 
@@ -49,6 +49,6 @@ class Emulator final : public Backend {
 [[nodiscard]] std::variant<Refusal, Compiled> compile(const ChipModel& model,
                                                       const Request& request, bool with_operations);
 
-[[nodiscard]] Format format_of(DType dtype);
+[[nodiscard]] Encoding encoding_of(DType dtype);
 
 }  // namespace ridgebench::emulation

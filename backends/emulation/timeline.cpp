@@ -7,7 +7,7 @@ namespace ridgebench::emulation {
 namespace {
 
 /// Leaves one core, and keeps the kernel's time.
-void keep_first_core(Kernel& kernel, const Machine& machine) {
+void keep_first_core(CoreKernel& kernel, const ChipLayout& machine) {
   kernel.shared_floor = static_cast<Ticks>(fold(machine, kernel)) - kernel.launch;
   kernel.groups.resize(1);
   for (Span& span : kernel.groups[0].spread) span.count = 1;
@@ -15,7 +15,7 @@ void keep_first_core(Kernel& kernel, const Machine& machine) {
 
 }  // namespace
 
-Timeline timeline(const Machine& machine, Program program, double clock_hz, Count most_slices) {
+Timeline timeline(const ChipLayout& machine, Program program, double clock_hz, Count most_slices) {
   Timeline result;
   Ticks now = 0;
   const auto add = [&](const std::string& track, std::string name, Ticks start, Ticks ticks) {
@@ -28,7 +28,7 @@ Timeline timeline(const Machine& machine, Program program, double clock_hz, Coun
   };
   for (auto& [steps, kernels] : program) {
     std::vector<std::string> labels;
-    for (Kernel& kernel : kernels) {
+    for (CoreKernel& kernel : kernels) {
       double cores = 0;
       for (const CoreGroup& group : kernel.groups) cores += group.cores();
       labels.push_back(concat("kernel on ", cores, cores > 1 ? " cores" : " core"));
@@ -36,7 +36,7 @@ Timeline timeline(const Machine& machine, Program program, double clock_hz, Coun
     }
     for (Count step = 0; step < steps.count; ++step) {
       for (std::size_t i = 0; i < kernels.size(); ++i) {
-        const Kernel& kernel = kernels[i];
+        const CoreKernel& kernel = kernels[i];
         add("kernels", "launch", 0, kernel.launch);
         add("kernels", labels[i], kernel.launch, kernel.shared_floor);
         now += schedule(machine, {{{}, {kernel}}}, [&](const Issue& issue) {

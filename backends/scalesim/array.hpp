@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 
 // A plain systolic array, timed as SCALE-Sim 3 times it when memory never stalls.
 namespace ridgebench::scalesim {

@@ -20,14 +20,14 @@ struct Tally {
   double dram = 0;
 };
 
-Tally tally_of(const ArrayChip& chip, const std::vector<Product>& products, DType dtype) {
+Tally tally_of(const ArrayChip& chip, const std::vector<ArrayGemm>& products, DType dtype) {
   // A tensor crosses from DRAM once if it fits its SRAM, and otherwise on every pass over it.
   const auto from_dram = [&](Count elements, Count passes, double sram_kib) {
-    const bool fits = real(elements) * real(width_of(dtype)) <= sram_kib * kKiB;
+    const bool fits = real(elements) * format_of(dtype).bytes_per_element() <= sram_kib * kKiB;
     return real(elements) * real(fits ? 1 : passes);
   };
   Tally tally;
-  for (const Product& each : products) {
+  for (const ArrayGemm& each : products) {
     const Folding folding(chip.array, each.shape);
     const auto [m, n, k] = each.shape;
     const Shape& passes = folding.passes;
@@ -74,11 +74,11 @@ std::map<std::string, double> details_of(const Array& array, const Tally& tally,
   };
 }
 
-Timeline timeline_of(const Array& array, const std::vector<Product>& products, double clock_hz,
+Timeline timeline_of(const Array& array, const std::vector<ArrayGemm>& products, double clock_hz,
                      Count most_slices) {
   Timeline timeline;
   Count now = 0;
-  for (const Product& each : products) {
+  for (const ArrayGemm& each : products) {
     const Folding folding(array, each.shape);
     const std::array<std::pair<std::string, Count>, 3> phases{
         {{concat("load ", stationary(array)), folding.load},
@@ -125,7 +125,7 @@ std::optional<Roofs> ArrayBackend::roofs() const {
   for (const DType dtype : chip_.dtypes)
     roofs.compute[dtype] = {2 * real(chip_.array.rows * chip_.array.columns) * clock_hz_};
   // A word of the widest dtype a cycle for each row and each column that feeds or drains.
-  const Count edges = (chip_.array.rows + 2 * chip_.array.columns) * width_of(DType::f32);
+  const Count edges = (chip_.array.rows + 2 * chip_.array.columns) * element_size(DType::f32);
   const double kib = chip_.input_sram_kib + chip_.weight_sram_kib + chip_.output_sram_kib;
   roofs.levels = {{"sram", {real(edges) * clock_hz_}, kib * kKiB},
                   {"dram", {chip_.dram_bytes_per_cycle * clock_hz_}}};
@@ -149,7 +149,7 @@ Answer ArrayBackend::prepare(const Request& request) const {
   } catch (const InputError& limit) {
     return Refusal{limit.what()};
   }
-  const double width = real(width_of(problem.dtype()));
+  const double width = format_of(problem.dtype()).bytes_per_element();
   const Activity activity{
       .macs = tally.stream * real(chip_.array.rows * chip_.array.columns),
       .buffer_bytes = (tally.input_reads + tally.weight_reads) * width + 4 * tally.output_writes,

@@ -5,7 +5,7 @@
 namespace ridgebench::scalesim {
 namespace {
 
-using Products = std::vector<Product>;
+using Products = std::vector<ArrayGemm>;
 
 Products lower(const Gemm& gemm) {
   if (gemm.shared == Shared::b) return {{{gemm.batch * gemm.m, gemm.n, gemm.k}}};
@@ -42,7 +42,7 @@ Products lower(const Attention& attention) {
 
 }  // namespace
 
-std::vector<Product> products_of(const Layer& layer) {
+std::vector<ArrayGemm> products_of(const Layer& layer) {
   return std::visit(
       [](const auto& kind) {
         if constexpr (requires { lower(kind); }) return lower(kind);

@@ -5,7 +5,7 @@
 namespace ridgebench::scalesim {
 
 /// What SCALE-Sim would take as `runs` rows of a topology.
-struct Product {
+struct ArrayGemm {
   Shape shape;
   Count runs = 1;
   Count inputs = shape.m * shape.k;   ///< Distinct elements of one run; windows overlap.
@@ -13,6 +13,6 @@ struct Product {
 };
 
 /// Empty for a layer without MACs.
-[[nodiscard]] std::vector<Product> products_of(const Layer& layer);
+[[nodiscard]] std::vector<ArrayGemm> products_of(const Layer& layer);
 
 }  // namespace ridgebench::scalesim

@@ -49,9 +49,9 @@ struct Frame {
   Offsets cells{0};  ///< Those that are not padding.
 };
 
-class Machine {
+class ArrayState {
  public:
-  Machine(const Array& array, const Problem& problem) : array_(array), problem_(problem) {}
+  ArrayState(const Array& array, const Problem& problem) : array_(array), problem_(problem) {}
 
   [[nodiscard]] Count cycles() const { return cycles_; }
 
@@ -155,7 +155,7 @@ class Machine {
   /// Rounded to the dtype, at the output's scale.
   [[nodiscard]] float stored(double value) const {
     const double quantum = problem_.quantum(problem_.output());
-    return static_cast<float>(round_to(problem_.dtype(), value / quantum) * quantum);
+    return static_cast<float>(format_of(problem_.dtype()).round(value / quantum) * quantum);
   }
 
   [[nodiscard]] Sums finished(Sums sums, Count channels, bool bias, Activation act) const {
@@ -244,7 +244,7 @@ class Machine {
 }  // namespace
 
 Computed compute(const Array& array, const Problem& problem) {
-  Machine machine(array, problem);
+  ArrayState machine(array, problem);
   Sums output = std::visit(
       [&](const auto& kind) {
         if constexpr (requires { machine.run(kind); }) return machine.run(kind);

@@ -19,7 +19,7 @@ Target target_of(const FirstGenerationChip& chip, double clock_hz,
                  Element activations = Element::int8, Element weights = Element::int8) {
   const Count side = chip.array_side;
   const Count tile = side * side;
-  const Count columns = ceil_div(side, Format{weights}.bytes());
+  const Count columns = ceil_div(side, Encoding{weights}.bytes());
   const auto pcie_latency = static_cast<Ticks>(chip.host_latency_us * 1e-6 * clock_hz);
   const auto activate_latency = chip.activate_latency_cycles;
 
@@ -53,7 +53,7 @@ Target target_of(const FirstGenerationChip& chip, double clock_hz,
   matrix.store = kWriteHost;
   matrix.drain_lanes = real(side);
   matrix.granule = {1, side, columns};
-  matrix.macs_per_tick = real(side * columns) / real(Format{activations}.bytes());
+  matrix.macs_per_tick = real(side * columns) / real(Encoding{activations}.bytes());
   matrix.row_tiles = {8, 32, 128, 256, 512, 1024, 1536, 2048, 4096, 8192, 16384};
   matrix.column_tiles = {columns};
   matrix.depth_blocks = {side};
@@ -73,7 +73,7 @@ Target target_of(const FirstGenerationChip& chip, double clock_hz,
 
 /// DRAM feeds only the array. So whatever the array holds comes from there, and all else is in the
 /// Unified Buffer or, if it does not fit, streams from and to the host.
-Placement place(const Plan& plan, Count unified_bytes) {
+Placement place(const JobPlan& plan, Count unified_bytes) {
   Placement placement{std::vector(plan.tensors.size(), Home::resident),
                       {.weights = kDramLevel, .activations = kUnifiedLevel, .weights_stay = false},
                       kUnified};
@@ -145,7 +145,7 @@ ChipModel first_generation(const FirstGenerationChip& chip) {
       .int8_modes = {{"uint8", target_of(chip, clock_hz, Element::uint8)},
                      {"w8a16", target_of(chip, clock_hz, Element::int16)},
                      {"w16a16", target_of(chip, clock_hz, Element::int16, Element::int16)}},
-      .place = [unified_bytes](const Plan& plan,
+      .place = [unified_bytes](const JobPlan& plan,
                                const Request&) { return std::vector{place(plan, unified_bytes)}; },
       .notes = notes_on};
 }

@@ -13,21 +13,25 @@ constexpr std::size_t kHbm = 1;
 /// Kinds of tensor, as bits.
 enum Kind : std::uint8_t { kInputs = 1, kOutput = 2, kWeights = 4, kTemporaries = 8 };
 
-Kind kind_of(const Plan& plan, int tensor) {
+Kind kind_of(const JobPlan& plan, int tensor) {
   const Role role = plan.tensors[tensor].role;
   if (role == Role::temporary) return kTemporaries;
   if (role == Role::weights) return kWeights;
   return tensor == plan.output ? kOutput : kInputs;
 }
 
+bool in_network(const Kernel& kernel) {
+  return kernel.inputs.place != Place::memory || kernel.outputs.place != Place::memory;
+}
+
 /// XLA copies a program's largest matrix operand on to the chip before it starts, and leaves it
 /// there for the next run. It rewrites a product with a vector, which then gets no such copy.
-std::optional<int> prefetched(const Plan& plan, const Request& request, double limit) {
+std::optional<int> prefetched(const JobPlan& plan, const Request& request, double limit) {
   const Layer& layer = request.problem.layer();
   const auto* gemm = std::get_if<Gemm>(&layer);
   const bool is_product =
       gemm != nullptr ? std::min(gemm->m, gemm->n) > 1 : std::holds_alternative<Conv>(layer);
-  if (!is_product || request.neighbours.before || request.neighbours.after) return std::nullopt;
+  if (!is_product || in_network(request.kernel)) return std::nullopt;
   const auto& job = std::get<Contraction>(plan.phases[0].jobs[0]);
   const auto [lower, higher] = std::minmax(job.a.tensor, job.b.tensor);
   std::optional<int> largest;
@@ -39,16 +43,15 @@ std::optional<int> prefetched(const Plan& plan, const Request& request, double l
   return largest;
 }
 
-/// What may stay: what the layer makes for itself, what it shares with its neighbours, and weights
+/// What may stay: what the layer makes for itself, what it shares with other kernels, and weights
 /// that are warm or that its steps use again.
-unsigned eligible(const Plan& plan, const Request& request) {
-  const Neighbours neighbours = request.neighbours;
-  const bool in_network = neighbours.before || neighbours.after;
+unsigned eligible(const JobPlan& plan, const Request& request) {
+  const Kernel& kernel = request.kernel;
   const bool reused = std::ranges::any_of(plan.phases, &Phase::revisit);
   unsigned wanted = kTemporaries;
-  if (neighbours.before) wanted |= kInputs;
-  if (neighbours.after) wanted |= kOutput;
-  if (reused || (in_network && !request.cache.cold())) wanted |= kWeights;
+  if (kernel.inputs.place == Place::between_kernels) wanted |= kInputs;
+  if (kernel.outputs.place == Place::between_kernels) wanted |= kOutput;
+  if (reused || (in_network(kernel) && !request.cache.cold())) wanted |= kWeights;
   unsigned present = 0;
   for (int i = 0; i < std::ssize(plan.tensors); ++i)
     present |= plan.tensors[i].elements > 0 ? unsigned{kind_of(plan, i)} : 0U;
@@ -57,7 +60,7 @@ unsigned eligible(const Plan& plan, const Request& request) {
 
 }  // namespace
 
-std::vector<Placement> placements(const Plan& plan, const Request& request,
+std::vector<Placement> placements(const JobPlan& plan, const Request& request,
                                   const OnChipStore& store) {
   const auto first = prefetched(plan, request, store.prefetch_limit);
   const unsigned most = eligible(plan, request);

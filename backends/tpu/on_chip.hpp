@@ -12,7 +12,7 @@ struct OnChipStore {
 };
 
 /// The choices of what stays on the chip that fit it. The store is level 0 of the roofs, and HBM 1.
-[[nodiscard]] std::vector<emulation::Placement> placements(const emulation::Plan& plan,
+[[nodiscard]] std::vector<emulation::Placement> placements(const emulation::JobPlan& plan,
                                                            const Request& request,
                                                            const OnChipStore& store);
 

@@ -26,7 +26,7 @@ struct Mxus {
 
   [[nodiscard]] double peak_macs() const { return real(count * side * side) * rows_per_tick; }
 
-  Ticks operator()(const Product& product) const {
+  Ticks operator()(const MatrixOp& product) const {
     const Count tiles = product.depth / side * (product.columns / side);
     double best = kUnlimited;
     for (Count parts = 1; parts <= count; parts *= 2) {
@@ -71,7 +71,7 @@ class Core {
     Target target;
     target.machine = {.units = {"dma_in", "matrix", "vector", "dma_out"},
                       .buffers = {{"VMEM", static_cast<Count>(chip_.vmem_mib * kMiB), "vmem_mib"}}};
-    target.numerics = {.storage = format_of(dtype),
+    target.numerics = {.storage = encoding_of(dtype),
                        .array_depth = chip_.array_side,
                        .holds_either_operand = true,
                        .joins_taps = true};
@@ -177,7 +177,7 @@ ChipModel tensor_cores(const TensorCoreChip& chip) {
     const double elements =
         real(mxus.count * mxus.side) * (real(mxus.side) / mxus.load_ticks + 2 * mxus.rows_per_tick);
     on_chip_rate =
-        std::max(on_chip_rate, (elements * real(width_of(dtype)) + 12 * lanes) * core_cycles);
+        std::max(on_chip_rate, (elements * real(element_size(dtype)) + 12 * lanes) * core_cycles);
   }
   if (model.targets.contains(DType::int8)) {
     (model.int8_modes["uint8"] = model.targets[DType::int8]).numerics.activations = Element::uint8;
@@ -187,7 +187,7 @@ ChipModel tensor_cores(const TensorCoreChip& chip) {
                          store.bytes},
                         {"dram", {chip.memory_bandwidth_gb_s * 1e9}}};
   model.roofs.launch = {chip.launch_us * 1e-6};
-  model.place = [store](const Plan& plan, const Request& request) {
+  model.place = [store](const JobPlan& plan, const Request& request) {
     return placements(plan, request, store);
   };
   model.notes = notes_on;

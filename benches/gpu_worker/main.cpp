@@ -49,10 +49,11 @@ Json ceilings(const Backend& gpu) {
 /// The catalog network's layers at that batch.
 Json layers(const std::string& name, Count batch) {
   std::vector<JsonObject> rows;
-  const Workload network = find_workloads(name, batch).at(0);
+  const Graph network = find_graphs(name, batch).at(0);
   rows.reserve(network.nodes.size());
   for (const Node& node : network.nodes) {
-    rows.push_back({{"name", to_json(node.name)}, {"layer", to_json(to_text(node.layer))}});
+    if (node.layer)
+      rows.push_back({{"name", to_json(node.name)}, {"layer", to_json(to_text(*node.layer))}});
   }
   return to_json(rows);
 }

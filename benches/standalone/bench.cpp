@@ -5,18 +5,28 @@
 #include "benches/affordable.hpp"
 #include "benches/ceilings.hpp"
 #include "benches/check.hpp"
+#include "benches/evaluate.hpp"
 #include "models/interruption.hpp"
 
 namespace ridgebench::standalone {
 namespace {
 
-Answer answer_to(const Backend& backend, const Request& request) {
+std::variant<Refusal, Seconds, std::unique_ptr<Launcher>> answer_to(const Case& entry) {
+  const Backend& backend = *entry.backend;
+  const Request& request = entry.request;
   if (const auto reason = backend.unavailable()) return Refusal{*reason};
   if (backend.device().provenance == Provenance::measured) {
-    const Roofs roofs = find_ceilings(backend, request.threads).roofs;
-    if (auto refusal = refuse_to_measure(backend, request.problem, roofs)) return *refusal;
+    Answer answer =
+        affordable_answer(backend, request, find_ceilings(backend, request.threads).roofs);
+    if (const auto* refusal = std::get_if<Refusal>(&answer)) return *refusal;
+    return std::get<std::unique_ptr<Launcher>>(std::move(answer));
   }
-  return backend.prepare(request);
+  const Runner runner(entry.backend,
+                      {.dtype = request.kernel.math, .cache = request.cache, .impl = request.impl});
+  const Record record = evaluate(*entry.plan, runner, {.only = {{entry.index}}}).records.at(0);
+  if (record.time_s) return Seconds{*record.time_s};
+  if (record.status == Status::failed) throw std::runtime_error(record.reason.value_or(""));
+  return Refusal{record.reason.value_or("")};
 }
 
 void label(benchmark::State& state, const Case& entry) {
@@ -24,7 +34,7 @@ void label(benchmark::State& state, const Case& entry) {
   const Counts counts = counts_of(problem.layer());
   state.counters["ops_per_second"] = {real(counts.ops),
                                       benchmark::Counter::kIsIterationInvariantRate};
-  state.counters["ops_per_byte"] = real(counts.ops) / real(counts.bytes(problem.dtype()));
+  state.counters["ops_per_byte"] = real(counts.ops) / real(entry.request.kernel.bytes());
   state.SetLabel(concat(entry.backend->device().provenance, ' ', problem.dtype(), ' ',
                         to_text(entry.request.cache), ' ', to_text(problem.layer())));
 }
@@ -43,8 +53,8 @@ void Bench::run(benchmark::State& state, const Case& entry) {
     if (const auto* refusal = std::get_if<Refusal>(&answer_)) {
       return state.SkipWithError(("unsupported: " + refusal->reason).c_str());
     }
-    if (const auto* prediction = std::get_if<Prediction>(&answer_)) {
-      while (state.KeepRunning()) state.SetIterationTime(prediction->time.value);
+    if (const auto* predicted = std::get_if<Seconds>(&answer_)) {
+      while (state.KeepRunning()) state.SetIterationTime(predicted->value);
     } else {
       Throttling throttling;
       run_iterations(state, *std::get<std::unique_ptr<Launcher>>(answer_), entry.request.cache,
@@ -68,7 +78,7 @@ void Bench::prepare(const Case& entry) {
   stop_if_interrupted();
   current_ = nullptr;
   answer_ = Refusal{};  // Frees the last layer before the next is allocated.
-  answer_ = answer_to(*entry.backend, entry.request);
+  answer_ = answer_to(entry);
   if (auto* launcher = std::get_if<std::unique_ptr<Launcher>>(&answer_)) {
     const Problem& problem = entry.request.problem;
     (*launcher)->run(1);

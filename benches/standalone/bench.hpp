@@ -2,11 +2,15 @@
 #include <memory>
 
 #include "benches/timing.hpp"
+#include "compiler/plan.hpp"
 
 namespace ridgebench::standalone {
 
+/// One node of a plan, in one implementation on one device.
 struct Case {
   std::shared_ptr<const Backend> backend;
+  const Plan* plan;
+  std::size_t index;
   Request request;
 };
 
@@ -24,7 +28,8 @@ class Bench {
   void prepare(const Case& entry);
 
   const Case* current_ = nullptr;
-  Answer answer_;
+  /// A real device's launcher, for Google Benchmark to time; a predicted time; or neither, and why.
+  std::variant<Refusal, Seconds, std::unique_ptr<Launcher>> answer_;
   Count launches_ = 1;
   bool tried_ = false;
   bool ran_ = false;

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <iostream>
 
-#include "benches/requests.hpp"
+#include "benches/implementations.hpp"
 #include "benches/standalone/bench.hpp"
 #include "benches/standalone/filter.hpp"
 #include "benches/standalone/options.hpp"
@@ -25,10 +25,10 @@ void watch_signals() {
 }
 
 /// Returns how many cases the filter let through.
-int register_node(Bench& bench, const Options& options, const Filter& filter,
-                  const Workload& workload, std::size_t index) {
+int register_node(Bench& bench, const Options& options, const Filter& filter, const Plan& workload,
+                  std::size_t index) {
   int count = 0;
-  const Node& node = workload.nodes[index];
+  const PlanNode& node = workload.nodes[index];
   for (const auto& backend : options.backends) {
     const Device& device = backend->device();
     const DType dtype = options.dtype.value_or(device.default_dtype(node.layer));
@@ -37,13 +37,8 @@ int register_node(Bench& bench, const Options& options, const Filter& filter,
       const std::string name = concat(device.name, '/', workload.name, '/', layer, impl);
       const bool predicted = device.provenance != Provenance::measured;
       if (!filter.matches(concat(name, predicted ? "/iterations:1" : "", "/manual_time"))) continue;
-      const auto entry =
-          std::make_shared<Case>(Case{backend,
-                                      {.problem = Problem(node.layer, dtype),
-                                       .cache = options.cache,
-                                       .impl = impl,
-                                       .threads = options.threads,
-                                       .neighbours = neighbours_of(workload, index)}});
+      const auto entry = std::make_shared<Case>(Case{
+          backend, &workload, index, {node.kernel({dtype}), options.cache, impl, options.threads}});
       auto* registered = benchmark::RegisterBenchmark(
           name.c_str(), [&bench, entry](benchmark::State& state) { bench.run(state, *entry); });
       registered->UseManualTime()->Unit(benchmark::kMicrosecond);

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "backends/registry.hpp"
+#include "compiler/compile.hpp"
 #include "models/catalog.hpp"
 
 namespace ridgebench::standalone {
@@ -61,7 +62,8 @@ void add_devices(Options& options, const std::string& names) {
 
 void add_workloads(Options& options, const std::string& name) {
   try {
-    std::ranges::move(find_workloads(name), std::back_inserter(options.workloads));
+    for (Graph& graph : find_graphs(name))
+      options.workloads.push_back(compile(std::move(graph), find_runtime(kDefaultRuntime)));
   } catch (const InputError&) {
     std::error_code ignored;
     if (!std::filesystem::is_regular_file(name, ignored)) throw;
@@ -105,8 +107,8 @@ void check_against_devices(const Options& options) {
   std::set<std::string> impls{"all"};
   for (const auto& backend : options.backends) {
     (void)backend->threads(options.threads);
-    for (const Workload& workload : options.workloads) {
-      for (const Node& node : workload.nodes) {
+    for (const Plan& workload : options.workloads) {
+      for (const PlanNode& node : workload.nodes) {
         for (const auto& impl : backend->implementations(node.layer)) impls.insert(impl);
       }
     }

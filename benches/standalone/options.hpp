@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "backends/backend.hpp"
-#include "models/workload.hpp"
+#include "compiler/plan.hpp"
 
 namespace ridgebench::standalone {
 
 struct Options {
-  std::vector<Workload> workloads;
+  std::vector<Plan> workloads;
   std::vector<std::shared_ptr<const Backend>> backends;
   std::optional<DType> dtype;
   Cache cache;

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 
+#include "models/batch.hpp"
 #include "models/catalog/networks.hpp"
 #include "models/catalog/studies.hpp"
 
 namespace ridgebench {
 namespace {
 
-Workload one_layer(const std::string& name, std::string_view text, Count batch) {
-  return {.name = {}, .nodes = {standalone_node(name, with_batch_times(parse_layer(text), batch))}};
+Graph one_layer(const std::string& name, std::string_view text, Count batch) {
+  Graph graph;
+  graph.add_with_weights(name, with_batch_times(parse_layer(text), batch), {});
+  return graph;
 }
 
 std::vector<CatalogEntry> and_stand_ins(std::vector<CatalogEntry> entries) {
@@ -65,21 +68,24 @@ const std::vector<CatalogEntry>& catalog() {
   return entries;
 }
 
-std::vector<Workload> find_workloads(std::string_view text, std::optional<Count> batch) {
+std::vector<Graph> find_graphs(std::string_view text, std::optional<Count> batch) {
   if (batch && *batch < 1) throw InputError(concat("the batch must be at least 1, not ", *batch));
   if (text.find_first_of(":=") != std::string_view::npos) {
-    return {single_layer(with_batch_times(parse_layer(text), batch.value_or(1)))};
+    Graph graph = graph_of(with_batch_times(parse_layer(text), batch.value_or(1)));
+    graph.batch = batch.value_or(1);
+    return {graph};
   }
-  std::vector<Workload> found;
+  std::vector<Graph> found;
   std::vector<std::string> known;
   for (const auto& entry : catalog()) {
     if (std::ranges::find(known, entry.suite) == known.end()) known.push_back(entry.suite);
     known.push_back(entry.name);
     if (text != entry.name && text != entry.suite) continue;
-    found.push_back(entry.build(batch.value_or(entry.batch)));
-    found.back().name = entry.name;
-    qualify_weights(found.back(), (entry.weights_of.empty() ? entry.name : entry.weights_of) + "/");
-    (void)counts_of(found.back());  // Refuses totals that overflow.
+    Graph& graph = found.emplace_back(entry.build(batch.value_or(entry.batch)));
+    graph.name = entry.name;
+    graph.batch = batch.value_or(entry.batch);
+    graph.fixed_batch = false;
+    graph.weights_source = entry.weights_of.empty() ? entry.name : entry.weights_of;
   }
   if (found.empty()) throw unknown_name("workload", text, known);
   return found;

@@ -22,7 +22,10 @@ struct Filter {
 
 class Classifier {
  public:
-  explicit Classifier(Count batch) : batch_(batch) {}
+  explicit Classifier(Count batch) : batch_(batch) {
+    const Image x;
+    graph_.input(x.tensor, {batch, x.side, x.side, x.channels});
+  }
 
   Image conv(const std::string& name, const Image& x, const Filter& filter) {
     const Conv layer{.batch = batch_,
@@ -52,7 +55,7 @@ class Classifier {
     return {graph_.dense(name, x.tensor, batch_, x.channels * x.side * x.side, out, act), out, 1};
   }
 
-  Workload classify(const std::string& name, const Image& x) {
+  Graph classify(const std::string& name, const Image& x) {
     const Image logits = dense(name, x, kClasses, Activation::none);
     graph_.add("softmax", Norm{NormOp::softmax, batch_, kClasses}, {logits.tensor});
     return graph_.finish();
@@ -71,12 +74,12 @@ class Classifier {
   }
 
   Count batch_;
-  Graph graph_;
+  NetworkBuilder graph_;
 };
 
 }  // namespace
 
-Workload resnet50(Count batch) {
+Graph resnet50(Count batch) {
   constexpr auto kRelu = Activation::relu;
   Classifier net(batch);
   Image x = net.conv("conv1", {}, {.out = 64, .kernel = 7, .stride = 2, .act = kRelu});
@@ -97,7 +100,7 @@ Workload resnet50(Count batch) {
   return net.classify("fc", net.global_pool(x));
 }
 
-Workload vgg16(Count batch) {
+Graph vgg16(Count batch) {
   constexpr std::array kLayers{2, 2, 3, 3, 3};
   constexpr std::array kWidths{64, 128, 256, 512, 512};
   Classifier net(batch);
@@ -113,7 +116,7 @@ Workload vgg16(Count batch) {
   return net.classify("fc8", net.dense("fc7", x, 4096, Activation::relu));
 }
 
-Workload mobilenet_v2(Count batch) {
+Graph mobilenet_v2(Count batch) {
   struct Stage {
     Count expansion, channels, blocks, stride;
   };

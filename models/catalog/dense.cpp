@@ -5,7 +5,7 @@ namespace ridgebench::networks {
 namespace {
 
 /// Dense layers between successive `widths`, with ReLU after all but the last.
-std::string perceptron(Graph& graph, const std::string& prefix, std::string x, Count batch,
+std::string perceptron(NetworkBuilder& graph, const std::string& prefix, std::string x, Count batch,
                        const std::vector<Count>& widths, Activation last) {
   for (std::size_t i = 1; i < widths.size(); ++i) {
     x = graph.dense(concat(prefix, i), x, batch, widths[i - 1], widths[i],
@@ -16,24 +16,25 @@ std::string perceptron(Graph& graph, const std::string& prefix, std::string x, C
 
 }  // namespace
 
-Workload mlp(Count batch) {
-  Graph graph;
-  perceptron(graph, "fc", "input", batch, {784, 2500, 2000, 1500, 1000, 500, 10}, Activation::none);
+Graph mlp(Count batch) {
+  NetworkBuilder graph;
+  perceptron(graph, "fc", graph.input("input", {batch, 784}), batch,
+             {784, 2500, 2000, 1500, 1000, 500, 10}, Activation::none);
   return graph.finish();
 }
 
-Workload dlrm(Count batch) {
+Graph dlrm(Count batch) {
   constexpr Count kTables = 26;
   constexpr Count kDim = 128;
   constexpr Count kFeatures = kTables + 1;
-  Graph graph;
-  std::vector<std::string> features{
-      perceptron(graph, "bottom", "input", batch, {13, 512, 256, kDim}, Activation::relu)};
+  NetworkBuilder graph;
+  std::vector<std::string> features{perceptron(graph, "bottom", graph.input("input", {batch, 13}),
+                                               batch, {13, 512, 256, kDim}, Activation::relu)};
   for (Count table = 1; table <= kTables; ++table) {
     features.push_back(graph.add(concat("table", table), Embedding{100'000, kDim, batch}, {}));
   }
-  graph.add("interact", Gemm{.m = kFeatures, .n = kFeatures, .k = kDim, .batch = batch}, features);
-  graph.drop_last_weights();
+  graph.add_without_weights(
+      "interact", Gemm{.m = kFeatures, .n = kFeatures, .k = kDim, .batch = batch}, features);
   const Count pairs = kFeatures * (kFeatures - 1) / 2;
   graph.add("gather", Eltwise{.size = product({batch, kDim + pairs})}, {features[0], "interact"});
   perceptron(graph, "top", "gather", batch, {kDim + pairs, 1024, 1024, 512, 256, 1},
@@ -41,7 +42,7 @@ Workload dlrm(Count batch) {
   return graph.finish();
 }
 
-Workload bert_base(Count batch) {
+Graph bert_base(Count batch) {
   constexpr Count kTokens = 128;
   constexpr Count kWidth = 768;
   constexpr Count kHeads = 12;
@@ -49,7 +50,7 @@ Workload bert_base(Count batch) {
   const Count size = product({rows, kWidth});
   const Norm norm{NormOp::layer, rows, kWidth};
 
-  Graph graph;
+  NetworkBuilder graph;
   const auto words = graph.add("embed.words", Embedding{30'522, kWidth, rows}, {});
   const auto positions = graph.add("embed.positions", Embedding{512, kWidth, rows}, {});
   const auto segments = graph.add("embed.segments", Embedding{2, kWidth, rows}, {});
@@ -69,18 +70,17 @@ Workload bert_base(Count batch) {
     y = graph.dense(name("down"), y, rows, 4 * kWidth, kWidth);
     x = graph.add(name("norm2"), norm, {graph.residual(name("add2"), x, y, size)});
   }
-  graph.dense("pooler", x, batch, kWidth, kWidth, Activation::tanh);
-  graph.narrow_last_input(product({batch, kWidth}));
+  graph.dense("pooler", graph.one_token(x, batch, kWidth), batch, kWidth, kWidth, Activation::tanh);
   return graph.finish();
 }
 
 // The stack alone, without embeddings, the attention network and the softmax. Each decoder layer
 // also reads the attention's context, which doubles its input.
-Workload gnmt(Count batch) {
+Graph gnmt(Count batch) {
   constexpr Count kWidth = 1024;
   constexpr Count kSteps = 25;
-  Graph graph;
-  std::string x = "input";
+  NetworkBuilder graph;
+  std::string x = graph.input("input", {batch, kSteps, kWidth});
   const auto layer = [&](const std::string& name, Count input, Count directions, bool residual) {
     const auto y = graph.add(
         name, Recurrent{Cell::lstm, batch, input, kWidth, kSteps, directions, kWidth}, {x});

@@ -19,8 +19,12 @@ Window padded(const Maps& x, Count kernel, Count stride) {
   return {2, {WindowAxis{}, axis, axis}};
 }
 
-struct MapGraph : Graph {
-  explicit MapGraph(Count images) : batch(images) {}
+struct ImageBuilder : NetworkBuilder {
+  explicit ImageBuilder(Count images) : batch(images) {}
+
+  Maps image(Count channels, Count side) {
+    return {{input("input", {batch, side, side, channels})}, channels, side};
+  }
 
   Maps conv(const std::string& name, const Maps& x, Count out, Count kernel, Count stride = 1) {
     const Conv layer{batch, x.channels, out, padded(x, kernel, stride), 1, true, kRelu};
@@ -35,16 +39,16 @@ struct MapGraph : Graph {
   Count batch;
 };
 
-Workload chain(Count batch, const std::vector<Count>& widths) {
-  Graph graph;
-  std::string x = "input";
+Graph chain(Count batch, const std::vector<Count>& widths) {
+  NetworkBuilder graph;
+  std::string x = graph.input("input", {batch, widths.front()});
   for (std::size_t i = 1; i < widths.size(); ++i)
     x = graph.dense(concat("fc", i), x, batch, widths[i - 1], widths[i], kRelu);
   return graph.finish();
 }
 
-Workload mlp0(Count batch) { return chain(batch, {2000, 2000, 2000, 2000, 2000, 2000}); }
-Workload mlp1(Count batch) { return chain(batch, {1000, 1200, 1000, 1200, 1000}); }
+Graph mlp0(Count batch) { return chain(batch, {2000, 2000, 2000, 2000, 2000, 2000}); }
+Graph mlp1(Count batch) { return chain(batch, {1000, 1200, 1000, 1200, 1000}); }
 
 constexpr std::array kGates{"input", "forget", "cell", "output"};
 
@@ -53,12 +57,12 @@ Activation squash(std::string_view gate) {
 }
 
 // One time step of six cells. The paper finds no unused MACs, so every side is whole tiles.
-Workload lstm0(Count batch) {
+Graph lstm0(Count batch) {
   constexpr Count kWidth = 1024;
   const Count size = product({batch, kWidth});
   const Eltwise multiply{EltwiseOp::mul, size, size};
-  Graph graph;
-  std::string x = "input";
+  NetworkBuilder graph;
+  std::string x = graph.input("input", {batch, 1536});
   for (int cell = 1; cell <= 6; ++cell) {
     const auto name = [cell](const char* part) { return concat("cell", cell, '.', part); };
     const Count depth = kWidth + (cell == 1 ? 1536 : kWidth);
@@ -76,13 +80,15 @@ Workload lstm0(Count batch) {
 
 // One time step of four projected cells, after the 600x600 matrix that the paper mentions. It finds
 // many MACs unused, so the projection just overflows a tile.
-Workload lstm1(Count batch) {
+Graph lstm1(Count batch) {
   constexpr Count kWidth = 3090;
   constexpr Count kProjection = 264;
   const Count size = product({batch, kWidth});
   const Eltwise multiply{EltwiseOp::mul, size, size};
-  Graph graph;
-  std::string x = graph.dense("embed", "input", batch, 600, 600, Activation::tanh);
+  NetworkBuilder graph;
+  graph.input("state", {batch, kProjection});
+  std::string x =
+      graph.dense("embed", graph.input("input", {batch, 600}), batch, 600, 600, Activation::tanh);
   for (int cell = 1; cell <= 4; ++cell) {
     const auto name = [cell](const std::string& part) { return concat("cell", cell, '.', part); };
     for (const std::string gate : kGates) {
@@ -102,9 +108,9 @@ Workload lstm1(Count batch) {
 }
 
 // 2888 MACs for each weight at a batch of 8 are 19 x 19 positions.
-Workload cnn0(Count batch) {
-  MapGraph graph(batch);
-  Maps x{{"input"}, 256, 19};
+Graph cnn0(Count batch) {
+  ImageBuilder graph(batch);
+  Maps x = graph.image(256, 19);
   for (int layer = 1; layer <= 16; ++layer)
     x = graph.conv(concat("conv", layer), x, 256, layer <= 13 ? 3 : 1);
   return graph.finish();
@@ -112,9 +118,9 @@ Workload cnn0(Count batch) {
 
 // Ten modules in the manner of Inception, with the shallow layers that the paper blames for its
 // unused MACs, and four FC layers that hold most of the weights.
-Workload cnn1(Count batch) {
-  MapGraph graph(batch);
-  Maps x = graph.pool("pool1", graph.conv("conv1", {{"input"}, 3, 224}, 32, 3, 2), 2);
+Graph cnn1(Count batch) {
+  ImageBuilder graph(batch);
+  Maps x = graph.pool("pool1", graph.conv("conv1", graph.image(3, 224), 32, 3, 2), 2);
   x = graph.pool("pool2", graph.conv("conv2", x, 128, 3), 2);
   for (int number = 1; number <= 10; ++number) {
     const auto name = [number](const char* part) { return concat("mixed", number, '.', part); };
@@ -137,12 +143,12 @@ Workload cnn1(Count batch) {
 }
 
 /// The layers that are named "repeated..." run so many times.
-Workload repeating(const Graph& graph, Count times) {
-  Workload workload = graph.finish();
-  for (Node& node : workload.nodes) {
+Graph repeating(NetworkBuilder& builder, Count times) {
+  Graph graph = builder.finish();
+  for (Node& node : graph.nodes) {
     if (node.name.starts_with("repeated")) node.count = times;
   }
-  return workload;
+  return graph;
 }
 
 }  // namespace
@@ -161,18 +167,18 @@ std::vector<CatalogEntry> stand_ins() {
           entry("cnn1", "CNN1", 32, cnn1)};
 }
 
-Workload member_of(const FcFamily& family, Count batch) {
+Graph member_of(const FcFamily& family, Count batch) {
   const auto [layers, nodes, input, output] = family;
-  Graph graph;
-  auto x = graph.dense("first", "input", batch, input, nodes, kRelu);
+  NetworkBuilder graph;
+  auto x = graph.dense("first", graph.input("input", {batch, input}), batch, input, nodes, kRelu);
   if (layers > 1) x = graph.dense("repeated", x, batch, nodes, nodes, kRelu);
   x = graph.dense("last", x, batch, nodes, output);
   graph.add("softmax", Norm{NormOp::softmax, batch, output}, {x});
   return repeating(graph, layers - 1);
 }
 
-Workload member_of(const CnnFamily& family, Count batch) {
-  MapGraph graph(batch);
+Graph member_of(const CnnFamily& family, Count batch) {
+  ImageBuilder graph(batch);
   const auto block = [&](const std::string& name, Maps x, Count filters, Count stride) {
     const Count out = family.bottleneck ? product({4, filters}) : filters;
     Maps y = family.bottleneck ? graph.conv(name + ".reduce", x, filters, 1) : x;
@@ -182,7 +188,7 @@ Workload member_of(const CnnFamily& family, Count batch) {
     const Count size = product({batch, y.side, y.side, out});
     return Maps{{graph.residual(name + ".add", y.tensors[0], x.tensors[0], size)}, out, y.side};
   };
-  Maps x = graph.conv("conv1", {{"input"}, 3, family.image}, family.filters, 7, 2);
+  Maps x = graph.conv("conv1", graph.image(3, family.image), family.filters, 7, 2);
   x = graph.pool("pool1", x, 2);
   for (int group = 0; group < 4; ++group) {
     const Count filters = product({family.filters, Count{1} << group});
@@ -197,10 +203,10 @@ Workload member_of(const CnnFamily& family, Count batch) {
   return repeating(graph, family.blocks - 1);
 }
 
-Workload member_of(const RnnFamily& family, Count batch) {
+Graph member_of(const RnnFamily& family, Count batch) {
   const auto [cell, layers, width, length, vocabulary] = family;
   const Count words = product({batch, length});
-  Graph graph;
+  NetworkBuilder graph;
   graph.add("embed", Embedding{vocabulary, width, words}, {});
   graph.add("repeated", Recurrent{cell, batch, width, width, length, 1, width}, {"embed"});
   graph.dense("logits", "repeated", words, width, vocabulary);

@@ -35,8 +35,8 @@ struct RnnFamily {
   Count vocabulary = 1024;
 };
 
-[[nodiscard]] Workload member_of(const FcFamily& family, Count batch);
-[[nodiscard]] Workload member_of(const CnnFamily& family, Count batch);
-[[nodiscard]] Workload member_of(const RnnFamily& family, Count batch);
+[[nodiscard]] Graph member_of(const FcFamily& family, Count batch);
+[[nodiscard]] Graph member_of(const CnnFamily& family, Count batch);
+[[nodiscard]] Graph member_of(const RnnFamily& family, Count batch);
 
 }  // namespace ridgebench::networks

@@ -8,7 +8,8 @@ constexpr Count kHeadWidth = 64;
 constexpr Count kBaseWidth = 768;
 
 /// The twelve blocks that ViT-B and GPT-2 small have in common, and their last norm.
-std::string base_blocks(Graph& graph, std::string x, Count batch, Count tokens, bool causal) {
+std::string base_blocks(NetworkBuilder& graph, std::string x, Count batch, Count tokens,
+                        bool causal) {
   constexpr Count kHeads = kBaseWidth / kHeadWidth;
   const Count rows = product({batch, tokens});
   const Count size = product({rows, kBaseWidth});
@@ -31,7 +32,7 @@ std::string base_blocks(Graph& graph, std::string x, Count batch, Count tokens, 
 
 // A layer norm stands in for each RMS norm, and one product by a table for each rotary embedding.
 // Only the last token's logits are computed, as when text is generated.
-Workload llama(Count batch, Count tokens, Count cached) {
+Graph llama(Count batch, Count tokens, Count cached) {
   constexpr Count kWidth = 2048;
   constexpr Count kInner = 8192;
   constexpr Count kHeads = 32;
@@ -42,7 +43,7 @@ Workload llama(Count batch, Count tokens, Count cached) {
   const Count inner_size = product({rows, kInner});
   const Norm norm{NormOp::layer, rows, kWidth};
 
-  Graph graph;
+  NetworkBuilder graph;
   auto x = graph.add("embed", Embedding{kWords, kWidth, rows}, {});
   for (int block = 1; block <= 16; ++block) {
     const auto name = [block](const char* part) { return concat("block", block, '.', part); };
@@ -56,8 +57,12 @@ Workload llama(Count batch, Count tokens, Count cached) {
       const Eltwise turn{EltwiseOp::mul, product({rows, heads, kHeadWidth}), tokens * kHeadWidth};
       return graph.add(plain + ".rotary", turn, {plain});
     };
-    const std::vector qkv{rotated("query", kHeads), rotated("key", kKeyHeads),
-                          linear("value", y, kWidth, kKeyHeads * kHeadWidth)};
+    std::vector qkv{rotated("query", kHeads), rotated("key", kKeyHeads),
+                    linear("value", y, kWidth, kKeyHeads * kHeadWidth)};
+    if (cached > 0) {
+      qkv.push_back(graph.input(name("cache"), {batch, 2, kKeyHeads, cached, kHeadWidth},
+                                TensorRole::kv_cache));
+    }
     y = graph.add(
         name("attention"),
         Attention{batch, kHeads, tokens, cached + tokens, kHeadWidth, kKeyHeads, tokens > 1}, qkv);
@@ -68,10 +73,9 @@ Workload llama(Count batch, Count tokens, Count cached) {
     y = graph.add(name("product"), Eltwise{EltwiseOp::mul, inner_size, inner_size}, halves);
     x = graph.residual(name("add2"), x, linear("down", y, kInner, kWidth), size);
   }
-  x = graph.add("norm", Norm{NormOp::layer, batch, kWidth}, {x});
-  graph.narrow_last_input(product({batch, kWidth}));
-  graph.add("logits", Gemm{.m = batch, .n = kWords, .k = kWidth}, {x});
-  graph.tie_last_weights("embed");
+  x = graph.add("norm", Norm{NormOp::layer, batch, kWidth}, {graph.one_token(x, batch, kWidth)});
+  graph.add_without_weights("logits", Gemm{.m = batch, .n = kWords, .k = kWidth},
+                            {x, "embed.weights"});
   return graph.finish();
 }
 
@@ -79,37 +83,37 @@ constexpr Count kPrompt = 512;
 
 }  // namespace
 
-Workload vit_b16(Count batch) {
+Graph vit_b16(Count batch) {
   constexpr Count kTokens = 14 * 14 + 1;
   constexpr WindowAxis kPatch{.size = 224, .kernel = 16, .stride = 16};
   const Count size = product({batch, kTokens, kBaseWidth});
-  Graph graph;
+  NetworkBuilder graph;
   const Window patches{2, {WindowAxis{}, kPatch, kPatch}};
   auto x = graph.add(
       "patches", Conv{.batch = batch, .in = 3, .out = kBaseWidth, .window = patches, .bias = true},
-      {"input"});
+      {graph.input("input", {batch, kPatch.size, kPatch.size, 3})});
   x = graph.add("positions", Eltwise{EltwiseOp::add, size, kTokens * kBaseWidth}, {x});
-  graph.dense("head", base_blocks(graph, x, batch, kTokens, false), batch, kBaseWidth, 1000);
-  graph.narrow_last_input(product({batch, kBaseWidth}));
+  x = base_blocks(graph, x, batch, kTokens, false);
+  graph.dense("head", graph.one_token(x, batch, kBaseWidth), batch, kBaseWidth, 1000);
   return graph.finish();
 }
 
-Workload gpt2(Count batch) {
+Graph gpt2(Count batch) {
   constexpr Count kTokens = 128;
   constexpr Count kWords = 50'257;
   const Count rows = product({batch, kTokens});
-  Graph graph;
+  NetworkBuilder graph;
   const auto words = graph.add("embed.words", Embedding{kWords, kBaseWidth, rows}, {});
   const auto positions = graph.add("embed.positions", Embedding{1024, kBaseWidth, rows}, {});
   auto x = graph.residual("embed.add", words, positions, product({rows, kBaseWidth}));
   x = base_blocks(graph, x, batch, kTokens, true);
-  graph.add("logits", Gemm{.m = rows, .n = kWords, .k = kBaseWidth}, {x});
-  graph.tie_last_weights(words);
+  graph.add_without_weights("logits", Gemm{.m = rows, .n = kWords, .k = kBaseWidth},
+                            {x, words + ".weights"});
   return graph.finish();
 }
 
-Workload llama_prefill(Count batch) { return llama(batch, kPrompt, 0); }
+Graph llama_prefill(Count batch) { return llama(batch, kPrompt, 0); }
 
-Workload llama_decode(Count batch) { return llama(batch, 1, kPrompt); }
+Graph llama_decode(Count batch) { return llama(batch, 1, kPrompt); }
 
 }  // namespace ridgebench::networks

@@ -39,7 +39,7 @@ void Collector::add(Count index, const Estimate& estimate) {
   const double value =
       integer ? std::clamp(estimate.value, -128 * quantum, 127 * quantum) : estimate.value;
 
-  const double store = std::ldexp(1.0, -precision_of(dtype));
+  const double store = std::ldexp(1.0, -format_of(dtype).precision);
   const double subnormal = dtype == DType::f16 ? 0x1p-24 : 0;
   const double last_rounding = integer ? quantum * 0.51 : store * std::fabs(value) + subnormal;
   // Narrow dtypes sum in f32 or int32. A whole unit in the last place allows for truncating adders;

@@ -9,13 +9,13 @@ namespace ridgebench::bindings {
 
 namespace py = pybind11;
 
-void bind_workloads(py::module_& module);
+void bind_graphs(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_device_files(py::module_& module);
 void bind_trials(py::module_& module);
 void bind_advice(py::module_& module);
 void bind_studies(py::module_& module);
-void bind_training(py::module_& module);
+void bind_evaluation(py::module_& module);
 void bind_analysis(py::module_& module);
 
 template <class T, template <class...> class Template>

@@ -17,12 +17,12 @@ PYBIND11_MODULE(_core, module) {
                                 const std::vector<std::string>& known) {
     return std::string(unknown_name(what, word, known).what());
   });
-  bindings::bind_workloads(module);
+  bindings::bind_graphs(module);
   bindings::bind_devices(module);
   bindings::bind_device_files(module);
   bindings::bind_analysis(module);
   bindings::bind_trials(module);
   bindings::bind_advice(module);
   bindings::bind_studies(module);
-  bindings::bind_training(module);
+  bindings::bind_evaluation(module);
 }

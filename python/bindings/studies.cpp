@@ -45,7 +45,7 @@ studies::UncertainValue estimate_of(const py::object& stored) {
 std::variant<double, std::string> error_or_reason(const Backend& backend, const std::string& layer,
                                                   const std::string& dtype, const std::string& impl,
                                                   const std::string& exact) {
-  const Request request{.problem = Problem(parse_layer(layer), parse_name<DType>("dtype", dtype)),
+  const Request request{.kernel = {parse_layer(layer), {parse_name<DType>("dtype", dtype)}},
                         .impl = impl};
   const auto truth = parse_name<DType>("dtype", exact);
   const auto found = unlocked_on(backend, [&] { return output_error(backend, request, truth); });

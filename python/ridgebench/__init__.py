@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ridgebench.api.accuracy import calibrate, validate
     from ridgebench.api.advice import recommend
     from ridgebench.api.ceilings import ceilings
+    from ridgebench.api.describe import describe
     from ridgebench.api.devices import device_toml, devices
     from ridgebench.api.figures import figure, figure_names
     from ridgebench.api.frames import to_dataframe
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
     from ridgebench.api.studies import claims, reproduce
     from ridgebench.api.sweeps import sweep
     from ridgebench.api.verify import verify
-    from ridgebench.engine.workloads import describe
 
 __all__ = [
     "Device",
@@ -89,7 +89,7 @@ _HOMES = {
     "api.rows": ("Device", "Record", "Total", "Verdict"),
     "api.run": ("Interrupted", "NotSaved", "demo", "run"),
     "api.verify": ("verify",),
-    "engine.workloads": ("describe",),
+    "api.describe": ("describe",),
     "api.accuracy": ("calibrate", "validate"),
     "api.advice": ("recommend",),
     "api.monitoring.changes": ("changes",),

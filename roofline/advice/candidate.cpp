@@ -9,7 +9,7 @@ double Candidate::capacity_bytes() const {
   return device.find("memory_gib").value_or(kNever) * kGiB;
 }
 
-double element_bytes(DType dtype) { return real(width_of(dtype)); }
+double element_bytes(DType dtype) { return format_of(dtype).bytes_per_element(); }
 
 double dtype_surcharge_s(const Network& network, const Candidate& candidate, DType dtype) {
   if (held_elements(network) * element_bytes(dtype) > candidate.capacity_bytes()) return kNever;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 
 namespace ridgebench::advice {
 

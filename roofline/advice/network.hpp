@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/workload.hpp"
+#include "compiler/plan.hpp"
 
 namespace ridgebench::advice {
 
@@ -34,13 +34,7 @@ struct Network {
   bool assumed_chain = false;  ///< Its layers name no inputs, so each is taken to read the last.
 };
 
-/// A workload without edges is a chain, in the order of its layers. Throws InputError for an edge
-/// that does not lead to a later layer.
-[[nodiscard]] Network network_of(const Workload& workload);
-
-/// A workload at any batch from its forms at batches 1 and 2, without reading its file again.
-/// Absent unless each layer either stays as it is or grows as `with_batch_times` has it.
-[[nodiscard]] std::optional<Workload> extrapolate(const Workload& one, const Workload& two,
-                                                  Count batch);
+/// A plan whose nodes are all unconnected is taken to be a chain, in their order.
+[[nodiscard]] Network network_of(const Plan& plan);
 
 }  // namespace ridgebench::advice

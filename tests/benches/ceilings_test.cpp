@@ -7,6 +7,7 @@
 #include "benches/runner.hpp"
 #include "tests/benches/scripted.hpp"
 #include "tests/own_cache.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {

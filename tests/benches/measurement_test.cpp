@@ -16,6 +16,7 @@
 #include "models/interruption.hpp"
 #include "tests/benches/scripted.hpp"
 #include "tests/own_cache.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {
@@ -23,19 +24,20 @@ namespace {
 class Rounds : public ::testing::Test {
  protected:
   void SetUp() override {
-    for (const Count n : {1, 2, 3}) workload.nodes.push_back(standalone_node("fc", Gemm{1, n, 1}));
+    for (const Count n : {1, 2, 3}) workload.nodes.push_back({"fc", Gemm{1, n, 1}});
+    for (const PlanNode& node : workload.nodes) all.push_back({&node, DType::f32});
   }
   [[nodiscard]] Runner runner() const { return {device, {.budget = {0.1}}}; }
 
   OwnCache cache;
   std::shared_ptr<Scripted> device = std::make_shared<Scripted>();
   Workload workload;
-  std::array<std::size_t, 3> all{0, 1, 2};
+  std::vector<KernelRun> all;
 };
 
 TEST_F(Rounds, LayersTakeTurnsWithOneInMemoryAndStopOnceSteady) {
   std::vector<std::size_t> finished;
-  runner().run(workload, all, [&](std::size_t index, const std::vector<Record>& records) {
+  runner().run(all, [&](std::size_t index, const std::vector<Record>& records) {
     EXPECT_NEAR(records.at(0).time_s.value_or(0), 1e-5, 1e-12);
     finished.push_back(index);
   });
@@ -55,15 +57,15 @@ TEST_F(Rounds, AnInterruptionIsNoFailedRecordAndKeepsTheFinished) {
   std::vector<std::size_t> finished;
   const Runner measuring = runner();
   const Interruptible scope([&] { return finished.size() == 1 && device->alive == 1; });
-  EXPECT_THROW(measuring.run(workload, all,
-                             [&](std::size_t index, const auto&) { finished.push_back(index); }),
-               Interrupted);
+  EXPECT_THROW(
+      measuring.run(all, [&](std::size_t index, const auto&) { finished.push_back(index); }),
+      Interrupted);
   EXPECT_EQ(finished, std::vector<std::size_t>{0});
   EXPECT_EQ(device->alive, 0);
 }
 
 TEST_F(Rounds, AnInterruptionMayComeInAnyRepetition) {
-  const auto answer = device->prepare({.problem = Problem(workload.nodes[0].layer, DType::f32)});
+  const auto answer = device->prepare({.kernel = {workload.nodes[0].layer, {DType::f32}}});
   Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
   // With no budget there is one launch to warm up, and then one for each of three repetitions.
   for (int launches = 0; launches < 4; ++launches) {
@@ -112,12 +114,20 @@ TEST_F(Rounds, ALayerThatWouldTakeHoursIsRefusedBeforeItIsPrepared) {
 }
 
 TEST(Affordable, TheLimitsSpareRealLayersAndGrowWithTheBudget) {
-  const Scripted device;
+  struct Willing final : Backend {
+    Willing() : Backend({.name = "willing", .description = {}}) {}
+    [[nodiscard]] std::vector<std::string> implementations(const Layer& /*layer*/) const override {
+      return {"any"};
+    }
+    [[nodiscard]] Answer prepare(const Request& /*request*/) const override { return Prediction{}; }
+  };
+  const Willing device;
   const auto refusal = [&](const char* layer, double budget = 0.1) {
     const Roofs two_cores{{{DType::f32, {2e11}}}, {}, {2e-6}};
-    return refuse_to_measure(device, Problem(parse_layer(layer), DType::f32), two_cores, {budget})
-        .value_or(Refusal{})
-        .reason;
+    const Answer answer =
+        affordable_answer(device, {{parse_layer(layer), {DType::f32}}}, two_cores, {budget});
+    const auto* refused = std::get_if<Refusal>(&answer);
+    return refused != nullptr ? refused->reason : "";
   };
   for (const char* layer :
        {"gemm:m=16384,n=16384,k=16384", "gru:batch=32,input=2816,hidden=2816,steps=1500",

@@ -5,6 +5,7 @@
 #include "roofline/totals.hpp"
 #include "tests/benches/scripted.hpp"
 #include "tests/own_cache.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {

@@ -1,10 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "backends/registry.hpp"
+#include "benches/implementations.hpp"
 #include "benches/runner.hpp"
-#include "models/fusion.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {
@@ -113,26 +112,6 @@ TEST(Predictions, TakeAnImplementationOnlyIfItIsTheirs) {
   EXPECT_EQ(predicted(kGemm, {}, {.impl = "lossy"}).impl, "lossy");
   EXPECT_EQ(chosen_implementations(Accelerator({}), parse_layer(kGemm), "onednn"),
             std::vector<std::string>{"usual"});
-}
-
-TEST(Neighbours, AreThoseOfARandomGraphsTensors) {
-  constexpr std::size_t kNodes = 300;
-  std::mt19937 random(2);
-  std::vector<Operation> operations;
-  std::vector<Neighbours> expected(kNodes);
-  for (std::size_t node = 0; node < kNodes; ++node) {
-    operations.push_back({concat(node), parse_layer(kGemm), {}, {concat(node)}, {}, false});
-    for (auto inputs = node > 0 ? random() % 3 : 0; inputs > 0; --inputs) {
-      const std::size_t source = random() % node;
-      operations.back().inputs.push_back(concat(source));
-      expected[node].before = expected[source].after = true;
-    }
-  }
-  const Workload workload = fuse("graph", operations, {});
-  for (std::size_t node = 0; node < kNodes; ++node) {
-    EXPECT_EQ(neighbours_of(workload, node).before, expected[node].before) << node;
-    EXPECT_EQ(neighbours_of(workload, node).after, expected[node].after) << node;
-  }
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "backends/registry.hpp"
 #include "benches/timing.hpp"
 #include "benches/verify.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {

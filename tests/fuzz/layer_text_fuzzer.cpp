@@ -3,8 +3,9 @@
 
 #include <stdexcept>
 
+#include "compiler/compile.hpp"
+#include "models/batch.hpp"
 #include "models/problem.hpp"
-#include "models/training.hpp"
 
 namespace ridgebench {
 
@@ -20,9 +21,7 @@ bool read_and_use(std::string_view text) {
   }
   try {
     (void)Problem(layer, DType::f32).footprint();
-    const Workload doubled = single_layer(with_batch_times(layer, 2));
-    (void)lower(doubled, Pass::training);
-    (void)share_of_batch(doubled, 2);
+    (void)compile(graph_of(with_batch_times(layer, 2)), {}, {Pass::training, 2});
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): a derived count may overflow.
   }
   return true;

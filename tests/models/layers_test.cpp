@@ -2,9 +2,7 @@
 
 #include <set>
 
-#include "models/catalog.hpp"
 #include "models/counts.hpp"
-#include "models/fusion.hpp"
 #include "tests/random_layers.hpp"
 
 namespace ridgebench {
@@ -61,7 +59,8 @@ TEST(Counts, AvoidTheFaultsOfOtherCounters) {
   EXPECT_EQ(counts("deconv:in=3,out=1,size=2x2,kernel=2,stride=2").macs, 48);
   EXPECT_EQ(counts("gemm:m=1,n=512,k=784,bias=1").ops, 802'816);
   EXPECT_EQ(counts("gemm:m=4096,n=2304,k=768").macs, 7'247'757'312);
-  EXPECT_EQ(counts("gemm:m=2,n=3,k=5,batch=7,shared=b").bytes(DType::f16), 2 * (70 + 15 + 42));
+  const Counts shared = counts("gemm:m=2,n=3,k=5,batch=7,shared=b");
+  EXPECT_EQ(std::tuple(shared.inputs, shared.weights, shared.outputs), std::tuple(70, 15, 42));
   EXPECT_EQ(counts("conv:in=2,out=4,size=9x20,kernel=3x5,stride=2x3").outputs, 4 * 4 * 6);
 }
 
@@ -91,7 +90,7 @@ TEST(Counts, AttentionCountsThePairsThatItsMaskLetsThrough) {
 TEST(Counts, StencilsFollowTheUsualConventions) {
   const auto per_cell = [](const std::string& layer) {
     const Counts all = counts((layer + "size=10x10x10,steps=2").c_str());
-    return std::array{all.ops / 2000, all.bytes(DType::f64) / 1000, all.macs};
+    return std::array{all.ops / 2000, 8 * (all.inputs + all.outputs) / 1000, all.macs};
   };
   using Three = std::array<Count, 3>;
   EXPECT_EQ(per_cell("stencil:shape=star,radius=1,"), (Three{8, 16, 0}));
@@ -99,45 +98,6 @@ TEST(Counts, StencilsFollowTheUsualConventions) {
   EXPECT_EQ(per_cell("stencil:shape=star,radius=4,form=wave,"), (Three{33, 32, 0}));
   EXPECT_EQ(per_cell("stencil:shape=box,radius=1,"), (Three{30, 16, 0}));
   EXPECT_EQ(per_cell("elastic:"), (Three{124, 168, 0}));
-}
-
-// torchvision's parameter counts, less the biases and batch norms, and its MAC counts.
-TEST(Catalog, MatchesThePublishedNetworks) {
-  const auto totals = [](const char* name, std::optional<Count> batch = {}) {
-    return counts_of(find_workloads(name, batch).at(0));
-  };
-  EXPECT_EQ(totals("resnet50").macs, 4'089'184'256);
-  EXPECT_EQ(totals("resnet50", 8).macs, 8 * 4'089'184'256);
-  EXPECT_EQ(totals("resnet50").weights, 25'557'032 - 53'120 - 1000);
-  EXPECT_EQ(totals("vgg16").macs, 15'470'264'320);
-  EXPECT_EQ(totals("vgg16").weights, 138'357'544 - 13'416);
-  EXPECT_EQ(totals("mobilenet-v2").macs, 300'774'272);
-  EXPECT_EQ(totals("mobilenet-v2").weights, 3'504'872 - 34'112 - 1000);
-  // BERT-base has 109,482,240 parameters: 25 layer norms, and biases in 12 blocks and the pooler.
-  EXPECT_EQ(totals("bert-base").weights + totals("bert-base").embedding_weights,
-            109'482'240 - 25 * 2 * 768 - (12 * 9 + 1) * 768);
-  EXPECT_EQ(find_workloads("stencil").size(), 4U);
-}
-
-TEST(Fusion, FoldsOnlyWhatNothingElseReads) {
-  const Layer gemm = parse_layer("gemm:m=2,n=3,k=4");
-  const Layer norm = parse_layer("norm:op=batch,rows=2,width=3");
-  const Layer relu = parse_layer("eltwise:size=6,act=relu");
-  const std::vector<Operation> chain{{"fc", gemm, {"x"}, {"a"}, {{"w", 12}}},
-                                     {"bn", norm, {"a"}, {"b"}, {}, true},
-                                     {"flatten", std::nullopt, {"b"}, {"c"}},
-                                     {"relu", relu, {"c"}, {"d"}},
-                                     {"again", gemm, {"d"}, {"e"}, {{"w", 12}}}};
-  const Workload fused = fuse("net", chain, {"e"});
-  ASSERT_EQ(fused.nodes.size(), 2U);
-  EXPECT_EQ(to_text(fused.nodes[0].layer), "gemm:m=2,n=3,k=4,bias=1,act=relu");
-  EXPECT_EQ(counts_of(fused).weights, 12);
-  ASSERT_EQ(fused.edges.size(), 1U);
-  EXPECT_EQ(fused.edges[0].elements, 6);
-
-  const Workload tapped = fuse("net", chain, {"e", "b"});
-  ASSERT_EQ(tapped.nodes.size(), 3U);
-  EXPECT_EQ(to_text(tapped.nodes[0].layer), "gemm:m=2,n=3,k=4,bias=1");
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ TEST(Problem, EveryValueIsExactInItsDtype) {
       for (Count at = 0; at < std::min<Count>(problem.elements(operand), 50); ++at) {
         const double stored =
             problem.value(operand, at) / problem.quantum(problem.operands()[operand]);
-        ASSERT_EQ(round_to(problem.dtype(), stored), stored);
+        ASSERT_EQ(format_of(problem.dtype()).round(stored), stored);
       }
     }
   }

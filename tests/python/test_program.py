@@ -142,7 +142,7 @@ def test_running_out_of_memory_is_a_message(monkeypatch, capsys):
     def exhaust(*_, **__):
         raise MemoryError
 
-    monkeypatch.setattr(ridgebench._core, "find_workloads", exhaust)
+    monkeypatch.setattr(ridgebench._core, "find_graphs", exhaust)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     # `main` installs its signal handling for good, so give it a throwaway place.
     monkeypatch.setattr("ridgebench.base.signals._thread", threading.local())

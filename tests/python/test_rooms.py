@@ -2,7 +2,7 @@
 
 import re
 
-ORDER = ["models", "roofline", "backends", "benches", "python"]
+ORDER = ["models", "compiler", "roofline", "backends", "benches", "python"]
 
 
 def test_no_room_includes_a_later_one_or_another_back_end(root):

@@ -9,31 +9,21 @@ import pytest
 
 import ridgebench
 from ridgebench import _core
+from ridgebench.engine.evaluation import Evaluator, RunOptions
 
 GEMM = "gemm:m=256,n=256,k=256"
 
 
 def _runner(device):
-    return _core.Runner(
-        _core.open_device(device),
-        dtype=None,
-        precision=None,
-        cache="warm",
-        impl="",
-        threads=0,
-        check=True,
-        tdp_w=None,
-        budget_s=0.01,
-    )
+    return Evaluator(_core.open_device(device), RunOptions(cache="warm", check=True, budget_s=0.01))
 
 
 def _bindings():
     tpu, runner = _core.open_device("tpu-v1"), _runner("tpu-v1")
-    workload = _core.find_workloads(GEMM)[0]
+    workload = _core.compile(_core.find_graphs(GEMM)[0])
     stored = ridgebench.run("resnet50", device="v100").to_dict()
     return {
-        "run": lambda: runner.run(workload, 0),
-        "run_together": lambda: runner.run_together(workload, [0], lambda *_: None),
+        "evaluate": lambda: runner.evaluate(workload),
         "verify": lambda: tpu.verify(GEMM, "int8", 0),
         "predict": lambda: tpu.predict([(GEMM, "int8", "cold")] * 100),
         "trace": lambda: tpu.trace(workload, 0, "int8", "cold", "", 1000),
@@ -41,7 +31,7 @@ def _bindings():
     }
 
 
-@pytest.mark.parametrize("name", ["run", "run_together", "verify", "predict", "trace", "analyse"])
+@pytest.mark.parametrize("name", ["evaluate", "verify", "predict", "trace", "analyse"])
 def test_another_thread_runs_during_the_work(name):
     work = _bindings()[name]
     begun, ran = threading.Event(), threading.Event()
@@ -63,19 +53,19 @@ def test_another_thread_runs_during_the_work(name):
 
 def test_measurements_take_turns_and_predictions_do_not_wait():
     layer = "stencil:shape=star,radius=1,size=16x16x16"
-    workload = _core.find_workloads(layer)[0]
+    workload = _core.compile(_core.find_graphs(layer)[0])
     first, second, predicting = _runner("cpu"), _runner("cpu"), _runner("v100")
-    second.run(workload, 0)
+    second.evaluate(workload)
     others = []
 
     def while_the_first_has_the_cpu(index, records):
-        others.extend(pool.submit(each.run, workload, 0) for each in (second, predicting))
-        assert others[1].result(60)[0]["status"] == "ok"
+        others.extend(pool.submit(each.evaluate, workload) for each in (second, predicting))
+        assert others[1].result(60).records[0].status == "ok"
         assert not wait(others[:1], 0.4).done
 
     with ThreadPoolExecutor(2) as pool:
-        first.run_together(workload, [0], while_the_first_has_the_cpu)
-        assert others[0].result(60)[0]["checked"]
+        first.evaluate(workload, [0], while_the_first_has_the_cpu)
+        assert others[0].result(60).records[0].checked
 
 
 def test_runs_in_several_threads_give_what_one_gives():

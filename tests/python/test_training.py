@@ -96,7 +96,8 @@ def test_no_gradient_flows_into_the_input():
 
 @pytest.mark.parametrize("name", ["resnet50", "bert-base", "dlrm", "gnmt"])
 def test_edges_run_forwards_in_order_and_every_gradient_is_used(name):
-    step = _core.Step(_core.find_workloads(name)[0], "training", 1).share.describe()
+    step = ridgebench.describe(name, pass_="training")
+    step["edges"] = step["workloads"][0]["edges"]
     ends = [edge["to"] for edge in step["edges"]]
     assert ends == sorted(ends)
     assert all(edge["from"] < edge["to"] for edge in step["edges"])

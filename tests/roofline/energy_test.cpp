@@ -116,10 +116,10 @@ TEST(Energy, AGivenTdpReplacesTheModel) {
 
 std::optional<double> host_time(const char* text, std::map<std::string, double> parameters) {
   parameters.insert({{"host_gflop_s", 100}, {"host_memory_gb_s", 10}});
-  const Layer layer = parse_layer(text);
+  const Kernel kernel(parse_layer(text), {});
   Record record;
-  describe_layer(record, layer);
-  price_on_host(record, layer, device_of(parameters));
+  describe_kernel(record, kernel);
+  price_on_host(record, kernel, device_of(parameters));
   return record.host_time_s;
 }
 

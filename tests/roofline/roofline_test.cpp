@@ -13,11 +13,11 @@ const Roofs kRoofs{{{DType::f32, {100e9}}, {DType::f16, {400e9}}},
                    {1e-6}};
 
 Record placed(const char* text, double seconds, const char* cache = "cold") {
-  const Layer layer = parse_layer(text);
+  const Kernel kernel(parse_layer(text), {});
   Record record;
-  describe_layer(record, layer);
-  place_on_roof(record, {seconds}, layer, kRoofs,
-                residence_in(kRoofs.levels, counts_of(layer), DType::f32, parse_cache(cache)));
+  describe_kernel(record, kernel);
+  place_on_roof(record, {seconds}, kernel, kRoofs,
+                residence_in(kRoofs.levels, kernel, parse_cache(cache)));
   return record;
 }
 
@@ -44,7 +44,7 @@ TEST(Roof, TheLevelFollowsTheCacheMode) {
 }
 
 TEST(Roof, InputsAndOutputsMayLieApart) {
-  const Layer layer = parse_layer("gemm:m=1000,n=10,k=1");  // 4 kB in, 40 kB out.
+  const Kernel layer(parse_layer("gemm:m=1000,n=10,k=1"), {});  // 4 kB in, 40 kB out.
   Record record;
   place_on_roof(record, {1e-5}, layer, kRoofs, {.weights = 0, .activations = 0, .outputs = 1});
   EXPECT_DOUBLE_EQ(*record.roof_fraction, 0.4);
@@ -60,11 +60,11 @@ TEST(Roof, AGridsFieldsMoveOnceForEachGroupOfFusedSweeps) {
 
   Record fused;
   fused.details["fused_sweeps"] = 16;
-  place_on_roof(fused, {0.1}, parse_layer(unfused.layer), kRoofs, {.activations = 1});
+  place_on_roof(fused, {0.1}, {parse_layer(unfused.layer), {}}, kRoofs, {.activations = 1});
   EXPECT_EQ(fused.traffic_bytes, 7 * 8'000'000);
   EXPECT_EQ(fused.bound, Bound::compute);
   // An elastic step is two sweeps, and 21 words a cell.
-  place_on_roof(fused, {1}, parse_layer("elastic:size=10x10x10,steps=20"), kRoofs, {});
+  place_on_roof(fused, {1}, {parse_layer("elastic:size=10x10x10,steps=20"), {}}, kRoofs, {});
   EXPECT_EQ(fused.traffic_bytes, 3 * 21 * 4000);
 }
 
@@ -83,9 +83,9 @@ TEST(Roof, APointAboveItIsFlaggedNotClamped) {
 }
 
 TEST(Roof, APrecisionTakesTheFastestWideEnoughDtype) {
-  EXPECT_EQ(fastest_dtype(kRoofs, 8), DType::f16);
-  EXPECT_EQ(fastest_dtype(kRoofs, 32), DType::f32);
-  EXPECT_EQ(fastest_dtype({{{DType::int8, {1}}}, {}, {}}, 16), std::nullopt);
+  EXPECT_EQ(dtypes_by_peak(kRoofs, 8), (std::vector{DType::f16, DType::f32}));
+  EXPECT_EQ(dtypes_by_peak(kRoofs, 32), std::vector{DType::f32});
+  EXPECT_TRUE(dtypes_by_peak({{{DType::int8, {1}}}, {}, {}}, 16).empty());
 }
 
 Record conv(const char* device, std::optional<double> seconds, std::optional<double> error = 0.01,

@@ -53,7 +53,7 @@ class AttentionLauncher final : public OwnLauncher {
         layer_(layer),
         problem_(request.problem),
         split_(layer, request.threads),
-        row_bytes_(layer.dim * width_of(problem_.dtype())),
+        row_bytes_(layer.dim * element_size(problem_.dtype())),
         queries_(filled(operand::kInput)),
         keys_(filled(operand::kKeys)),
         values_(filled(operand::kValues)),

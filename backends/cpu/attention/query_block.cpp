@@ -58,7 +58,7 @@ void QueryBlock::attend(Count first_row, Count rows, const std::byte* keys, cons
   for (Count key = range.begin; key < range.end; key += kKeyBlock) {
     const Attention::Keys block{key, std::min(key + kKeyBlock, range.end)};
     const auto in_f32 = [&](const std::byte* head, float* wide) -> const float* {
-      const void* first = head + key * dim * width_of(dtype_);
+      const void* first = head + key * dim * element_size(dtype_);
       if (dtype_ == DType::f32) return static_cast<const float*>(first);
       widen(dtype_, first, wide, (block.end - key) * dim);
       return wide;

@@ -83,8 +83,8 @@ class Propagator {
     whole().each_row([&](const Axes& first, Count cells) {
       T* row = at(field, first);
       for (Count x = 0; x < cells; ++x) {
-        row[x] =
-            round_to(storage_, value(survey_.position_of(field, {x, first[1], first[0]})) / unit);
+        row[x] = format_of(storage_).round(
+            value(survey_.position_of(field, {x, first[1], first[0]})) / unit);
       }
     });
   }

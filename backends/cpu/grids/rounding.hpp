@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "backends/cpu/simd.hpp"
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 
 namespace ridgebench::cpu {
 
@@ -14,7 +14,8 @@ void round_vectors(DType dtype, float* values, Count count) {
   using Bits = decltype(Vector{} < Vector{});
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
   const bool integer = dtype == DType::int8;
-  const float relative = integer ? 0 : 0x1.8p24F / static_cast<float>(1 << precision_of(dtype));
+  const float relative =
+      integer ? 0 : 0x1.8p24F / static_cast<float>(1 << format_of(dtype).precision);
   const float least = integer ? 0x1.8p23F : (dtype == DType::f16 ? 0x1.8p-1F : 0);
   const float high = integer ? 127 : (dtype == DType::f16 ? 65504 : kInfinity);
   const float low = integer ? -128 : -high;

@@ -21,9 +21,9 @@ double bytes_needed(const OnednnLayer& layer, const Request& request) {
   } else if (const auto* attention = std::get_if<Attention>(&layer)) {
     intermediates = 2 * real(problem.output().elements / attention->dim) * real(attention->kv);
   }
-  const double in_f32 = 4 / real(width_of(problem.dtype()));
+  const double in_f32 = 4 / real(element_size(problem.dtype()));
   return (1 + in_f32) * problem.footprint() + 4 * intermediates +
-         real(counts_of(problem.layer()).weight_bytes(DType::f32)) *
+         sizeof(float) * real(counts_of(problem.layer()).weights) *
              real(std::max<Count>(request.cache.copies, 1));
 }
 
@@ -52,7 +52,7 @@ std::optional<Refusal> refuse_shape(const OnednnLayer& layer) {
 std::optional<Refusal> onednn_lacks(DType dtype) {
   using Isa = dnnl::cpu_isa;
   if (dtype == DType::f64) return Refusal{"oneDNN has no f64 kernels for CPUs"};
-  if (width_of(dtype) != 2 || has_isa(Isa::avx2_vnni_2)) return std::nullopt;
+  if (element_size(dtype) != 2 || has_isa(Isa::avx2_vnni_2)) return std::nullopt;
   const bool bf16 = dtype == DType::bf16;
   if (has_isa(bf16 ? Isa::avx512_core_bf16 : Isa::avx512_core_fp16)) return std::nullopt;
   return Refusal{concat("this processor has no ", dtype, " arithmetic: oneDNN needs AVX512-",

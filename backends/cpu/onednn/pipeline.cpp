@@ -23,7 +23,7 @@ Pipeline::Step conversion(DType dtype, const dnnl::memory& from, const dnnl::mem
 #pragma omp parallel if (count >= kWorthThreads)
     {
       const auto [begin, end] = Share(count);
-      const Count offset = begin * width_of(dtype);
+      const Count offset = begin * element_size(dtype);
       if (widens) {
         widen(dtype, in + offset, reinterpret_cast<float*>(out) + begin, end - begin, by);
       } else {

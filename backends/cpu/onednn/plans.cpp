@@ -88,7 +88,8 @@ Layer as_layer(const OnednnLayer& layer) {
 
 bool fits_a_race(const OnednnLayer& layer) {
   const Counts counts = counts_of(as_layer(layer));
-  return real(counts.macs) <= kMostMacs && real(counts.bytes(DType::f32)) <= kMostBytes;
+  return real(counts.macs) <= kMostMacs &&
+         real(Kernel(as_layer(layer), {DType::f32}).bytes()) <= kMostBytes;
 }
 
 /// A part of a large layer, with the same depth of its sums.
@@ -129,7 +130,11 @@ struct Entrant {
 std::size_t race(const OnednnLayer& layer, Request request, const std::vector<Plan>& plans) {
   const double whole =
       real(counts_of(request.problem.layer()).macs) / real(counts_of(as_layer(layer)).macs);
-  request.problem = Problem(as_layer(layer), request.problem.dtype());
+  request = {{as_layer(layer), {request.kernel.math}},
+             request.cache,
+             request.impl,
+             request.threads,
+             request.plan};
   request.cache.copies = std::min<Count>(request.cache.copies, 1);
   const Team team(request.threads);  // Restores the caller's threads, however the others end.
   std::vector<Entrant> field;

@@ -2,7 +2,7 @@
 #include <dnnl.hpp>
 
 #include "backends/cpu/onednn/isa.hpp"
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "models/layer.hpp"
 
 // Our dtypes, shapes and activations in oneDNN's terms.

@@ -2,7 +2,7 @@
 #include <string>
 
 #include "backends/cuda/host/runtime.hpp"
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 
 namespace ridgebench::cuda {
 

@@ -73,7 +73,7 @@ class GpuBackend final : public Backend {
     std::vector<Probe> probes = roof_probes(gpu_);
     for (const DType dtype : {DType::f64, DType::f16, DType::bf16, DType::int8}) {
       const Count side = dtype == DType::f64 ? 2048 : gpu_.sms >= 100 ? 8192 : 4096;
-      const Request request{Problem(Gemm{side, side, side}, dtype), {1}, impl::kCublas, 0, 0};
+      const Request request{{Gemm{side, side, side}, {dtype}}, {1}, impl::kCublas, 0, 0};
       probes.push_back({.kind = Probe::Kind::compute,
                         .roof = concat(dtype),
                         .kernel = impl::kCublas,
@@ -124,7 +124,8 @@ class GpuBackend final : public Backend {
     }
     const Problem& problem = request.problem;
     const Counts counts = counts_of(problem.layer());
-    const double copy = real(std::max(counts.weights, counts.table) * width_of(problem.dtype()));
+    const double copy =
+        real(std::max(counts.weights, counts.table) * element_size(problem.dtype()));
     const double bytes =
         problem.footprint() + copy * real(std::max<Count>(request.cache.copies - 1, 0));
     if (bytes > static_cast<double>(free)) {

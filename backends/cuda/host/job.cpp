@@ -46,7 +46,7 @@ Job::Job(Gpu gpu, Request request)
     : gpu_(std::move(gpu)), request_(std::move(request)), stream_(make_stream()) {}
 
 Count Job::bytes(const Rows& rows) const {
-  return product({rows.count, pitch(rows), width_of(dtype())});
+  return product({rows.count, pitch(rows), element_size(dtype())});
 }
 
 float Job::quantum(int operand) const {
@@ -98,7 +98,7 @@ void Job::replicate(const Weights& weights) const {
 }
 
 const void* Job::reals(int operand, const Rows& rows, double scale) {
-  void* memory = zeros(product({rows.count, pitch(rows), width_of(real_dtype())}));
+  void* memory = zeros(product({rows.count, pitch(rows), element_size(real_dtype())}));
   send({memory, operand, rows, real_dtype(), scale});
   return memory;
 }
@@ -141,7 +141,7 @@ void Job::fill(const Upload& upload, Count first, Count count, void* piece) cons
 }
 
 void Job::send(const Upload& upload) const {
-  const Count width = width_of(upload.dtype);
+  const Count width = element_size(upload.dtype);
   const Count total = upload.rows.count * pitch(upload.rows);
   const Count cores = std::max(1U, std::thread::hardware_concurrency());
   std::vector<std::byte> piece(std::min(total, kPieceElements) * width);
@@ -160,7 +160,7 @@ void Job::send(const Upload& upload) const {
 }
 
 std::vector<double> Job::read(std::span<const Count> indices) const {
-  const Count width = width_of(dtype());
+  const Count width = element_size(dtype());
   const Count total = output_rows_.count * pitch(output_rows_);
   std::map<Count, std::vector<std::byte>> pages;
   std::vector<double> values;

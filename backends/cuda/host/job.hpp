@@ -63,7 +63,7 @@ class Job {
   [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
   [[nodiscard]] Count copies() const { return std::max<Count>(1, request_.cache.copies); }
 
-  [[nodiscard]] int lanes() const { return kChunkBytes / static_cast<int>(width_of(dtype())); }
+  [[nodiscard]] int lanes() const { return kChunkBytes / static_cast<int>(element_size(dtype())); }
   [[nodiscard]] int chunks(Count elements) const { return to_int(ceil_div(elements, lanes())); }
   [[nodiscard]] Count padded(Count elements) const { return round_up(elements, lanes()); }
   [[nodiscard]] Count bytes(const Rows& rows) const;

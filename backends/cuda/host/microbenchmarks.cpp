@@ -54,7 +54,7 @@ Curve::Point arithmetic(const Gpu& gpu, const PeakKernel& peak, DType dtype, int
   const Count threads = blocks * peak.kernel.threads;
   const int iterations = rounds(gpu, kIterationCycles);
   const auto make_args = [=](Rig& rig) {
-    std::vector<std::byte> values(kPeakElements * width_of(dtype));
+    std::vector<std::byte> values(kPeakElements * element_size(dtype));
     Problem(Gemm{.k = kPeakElements}, dtype).fill(operand::kInput, 0, kPeakElements, values.data());
     void* data = rig.allocate(std::ssize(values));
     copy_now(data, values.data(), std::ssize(values), rig.stream.get());

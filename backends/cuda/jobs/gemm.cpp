@@ -77,7 +77,7 @@ std::vector<Tiling> tilings(Job& job, const ProductArgs& args, bool may_split) {
     if (tiling.splits == 1) continue;
     tiling.name += concat("/split", tiling.splits);
     tiling.partials = job.scratch(product(
-        {tiling.splits, args.batch, args.m, job.padded(args.n), width_of(job.real_dtype())}));
+        {tiling.splits, args.batch, args.m, job.padded(args.n), element_size(job.real_dtype())}));
     all.push_back(tiling);
   }
   return all;

@@ -61,7 +61,7 @@ Recurrence make_steps(Job& job, const Recurrent& rnn) {
       .out_pitch = to_int(job.padded(rnn.hidden)),
       .bias = job.reals(operand::kBias, bias),
       .state = job.input(operand::kFirstState, state),
-      .cells = job.scratch(product({state.count, rnn.hidden, width_of(job.real_dtype())})),
+      .cells = job.scratch(product({state.count, rnn.hidden, element_size(job.real_dtype())})),
       .out = job.output({rnn.steps * state.count, rnn.hidden}),
       .projected_scale = job.finish(Activation::none).scale,
       .product_scale = job.quantum(operand::kFirstState) * job.quantum(operand::kStateWeights),
@@ -84,7 +84,7 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
   const Count items = attention.batch * attention.kv_heads;
   const Count kv = attention.keys_read();
   const Count rows = items * given.rows;
-  const Count real_bytes = width_of(job.real_dtype());
+  const Count real_bytes = element_size(job.real_dtype());
 
   ProductArgs scores = dense_product(job, items, given.rows, kv, attention.dim);
   scores.a.data = given.q;
@@ -136,7 +136,7 @@ void plan(Job& job, const Recurrent& rnn) {
   const Rows columns = gate_columns(rnn, steps.first.tiles, rnn.input);
   ProductArgs args = dense_product(job, 1, rnn.steps * rnn.batch, columns.count, rnn.input);
   args.a.data = job.input(operand::kInput, {args.m, rnn.input});
-  args.partials = job.scratch(product({args.m, args.n, width_of(job.real_dtype())}));
+  args.partials = job.scratch(product({args.m, args.n, element_size(job.real_dtype())}));
   steps.first.projected = args.partials;
   const Weights weights = job.weights(operand::kWeights, columns);
   for (const Tiling& tiling : tilings(job, args, false)) {

@@ -148,7 +148,7 @@ class Convolution {
     scale_ = finish.scale * finish.out_scale;
     act_ = conv.act;
     describe_tensor(bias_shape_, integer ? DType::f32 : job_.dtype(), 1, out, {1, 1, 1});
-    no_bias_ = job_.zeros(out * width_of(job_.real_dtype()));
+    no_bias_ = job_.zeros(out * element_size(job_.real_dtype()));
     if (const Rows row{.width = conv.out, .pitch = job_.padded(out)}; conv.bias) {
       bias_ = integer ? job_.reals(operand::kBias, row, finish.out_scale)
                       : job_.input(operand::kBias, row);

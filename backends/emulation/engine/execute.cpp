@@ -45,7 +45,7 @@ RIDGEBENCH_VECTORISED void multiply_add(const std::vector<double>& a, const std:
 
 class Executor {
  public:
-  Executor(const Machine& machine, Storage& storage) : machine_(machine), storage_(storage) {}
+  Executor(const ChipLayout& machine, Storage& storage) : machine_(machine), storage_(storage) {}
 
   void run(const Issue& issue) {
     if (!issue.instruction.operation) throw ProgramError("the program was compiled for time only");
@@ -70,7 +70,7 @@ class Executor {
       storage_.gather(operation.b.value(), along(~kRows, operation.extent), issue, b_);
       if (operation.in_bf16) {
         for (auto* operand : {&a_, &b_}) {
-          for (double& value : *operand) value = round_to(DType::bf16, value);
+          for (double& value : *operand) value = format_of(DType::bf16).round(value);
         }
       }
       multiply_add(a_, b_, c_, kept[kColumn], operation.result.format.integer());
@@ -159,7 +159,7 @@ class Executor {
     }
   }
 
-  const Machine& machine_;
+  const ChipLayout& machine_;
   Storage& storage_;
   std::map<std::pair<int, Count>, Slot> slots_;
   std::vector<double> a_;
@@ -169,7 +169,7 @@ class Executor {
 
 }  // namespace
 
-Ticks execute(const Machine& machine, const Program& program, Storage& storage) {
+Ticks execute(const ChipLayout& machine, const Program& program, Storage& storage) {
   Executor executor(machine, storage);
   return schedule(machine, program, [&](const Issue& issue) {
     stop_if_interrupted();

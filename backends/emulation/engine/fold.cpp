@@ -58,7 +58,7 @@ struct State {
 
 class Folder {
  public:
-  Folder(const Machine& machine, const std::vector<Flag>& flags, Waived waived)
+  Folder(const ChipLayout& machine, const std::vector<Flag>& flags, Waived waived)
       : machine_(machine),
         flags_(flags),
         waived_(waived),
@@ -215,7 +215,7 @@ class Folder {
     for (int i = 0; i < clocks.size; ++i) state.copy(*clocks.rows[i], (*rows)[i]);
   }
 
-  const Machine& machine_;
+  const ChipLayout& machine_;
   const std::vector<Flag>& flags_;
   Waived waived_;
   int dispatcher_;
@@ -223,22 +223,22 @@ class Folder {
 
 }  // namespace
 
-double fold(const Machine& machine, const std::vector<Flag>& flags, const Block& body,
+double fold(const ChipLayout& machine, const std::vector<Flag>& flags, const Block& body,
             Waived waived) {
   return Folder(machine, flags, waived).finish(body);
 }
 
-double fold(const Machine& machine, const Kernel& kernel) {
+double fold(const ChipLayout& machine, const CoreKernel& kernel) {
   double end = real(kernel.shared_floor);
   for (const CoreGroup& group : kernel.groups)
     end = std::max(end, fold(machine, kernel.flags, group.body));
   return real(kernel.launch) + end;
 }
 
-double fold(const Machine& machine, const Program& program) {
+double fold(const ChipLayout& machine, const Program& program) {
   double total = 0;
   for (const auto& [steps, kernels] : program) {
-    for (const Kernel& kernel : kernels) total += real(steps.count) * fold(machine, kernel);
+    for (const CoreKernel& kernel : kernels) total += real(steps.count) * fold(machine, kernel);
   }
   return total;
 }
@@ -257,7 +257,7 @@ void Tally::add(const Block& body, double times) {
 
 void Tally::add(const Program& program) {
   for (const auto& [steps, kernels] : program) {
-    for (const Kernel& kernel : kernels) {
+    for (const CoreKernel& kernel : kernels) {
       for (const CoreGroup& group : kernel.groups)
         add(group.body, real(steps.count) * group.cores());
     }

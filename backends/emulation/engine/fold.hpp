@@ -13,13 +13,13 @@ struct Waived {
 };
 
 /// When one core finishes `body`. Throws ProgramError if its flags do not pair up.
-[[nodiscard]] double fold(const Machine& machine, const std::vector<Flag>& flags, const Block& body,
-                          Waived waived = {});
+[[nodiscard]] double fold(const ChipLayout& machine, const std::vector<Flag>& flags,
+                          const Block& body, Waived waived = {});
 
 /// With the launch, and no less than the shared floor. Times are whole numbers, held as doubles for
 /// their minus infinity and vector maximum; they are exact up to `kMostTicks`.
-[[nodiscard]] double fold(const Machine& machine, const Kernel& kernel);
-[[nodiscard]] double fold(const Machine& machine, const Program& program);
+[[nodiscard]] double fold(const ChipLayout& machine, const CoreKernel& kernel);
+[[nodiscard]] double fold(const ChipLayout& machine, const Program& program);
 
 inline constexpr double kMostTicks = 0x1p53;
 
@@ -29,7 +29,7 @@ struct Tally {
   double instructions = 0;
   Work work;
 
-  explicit Tally(const Machine& machine) : busy(machine.units.size()) {}
+  explicit Tally(const ChipLayout& machine) : busy(machine.units.size()) {}
   void add(const Block& body, double times = 1);
   void add(const Program& program);
 };

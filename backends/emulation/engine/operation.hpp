@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/emulation/engine/shape.hpp"
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "models/layer.hpp"
 
 // What an instruction does to the buffers.
@@ -13,7 +13,7 @@ namespace ridgebench::emulation {
 enum class Element : std::uint8_t { f32, f16, bf16, int8, uint8, int16, int32 };
 
 /// An integer element stands for (its value - `zero`) x `quantum`; it rounds to even and saturates.
-struct Format {
+struct Encoding {
   Element element = Element::f32;
   double quantum = 1;
   int zero = 0;
@@ -71,7 +71,7 @@ struct Fractals {
 
 struct View {
   Region region;  ///< In a ring, the first slot.
-  Format format;
+  Encoding format;
   Count offset = 0;  ///< In elements.
   std::vector<ViewDim> dims{};
   double fill = 0;

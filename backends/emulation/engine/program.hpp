@@ -27,7 +27,7 @@ struct BufferSpec {
 
 /// One core. A dispatcher walks the program and deals instructions to the units, each of which
 /// works through its own queue in order. Nothing orders two queues but flags.
-struct Machine {
+struct ChipLayout {
   std::vector<std::string> units;
   std::vector<BufferSpec> buffers;  ///< Memory off the core is one more, after these.
   Ticks dispatch = 1;               ///< The dispatcher's time for each instruction.
@@ -99,7 +99,7 @@ struct CoreGroup {
 };
 
 /// Starts on idle cores, and ends when all are idle again.
-struct Kernel {
+struct CoreKernel {
   std::vector<Flag> flags;
   std::vector<CoreGroup> groups;
   Ticks launch = 0;
@@ -111,7 +111,7 @@ struct Kernel {
 /// Kernels that run in turn, once for each of `steps`.
 struct Stage {
   Span steps;
-  std::vector<Kernel> kernels;
+  std::vector<CoreKernel> kernels;
 };
 
 using Program = std::vector<Stage>;

@@ -10,7 +10,7 @@ namespace {
 /// One unit's way through the loop nest. It passes over the statements of the other units.
 class Queue {
  public:
-  Queue(const Machine& machine, const std::vector<Flag>& flags, int unit, const Block& body,
+  Queue(const ChipLayout& machine, const std::vector<Flag>& flags, int unit, const Block& body,
         const Position& start)
       : position(start), dispatch_(machine.dispatch), flags_(flags), unit_(unit), frames_{{&body}} {
     find_next();
@@ -80,7 +80,7 @@ class Queue {
 
 class Core {
  public:
-  Core(const Machine& machine, const std::vector<Flag>& flags, const Block& body,
+  Core(const ChipLayout& machine, const std::vector<Flag>& flags, const Block& body,
        const Position& start)
       : machine_(machine), flags_(flags), tokens_(flags.size()), latches_(flags.size()) {
     for (int unit = 0; unit < std::ssize(machine.units); ++unit) {
@@ -149,14 +149,14 @@ class Core {
     return first;
   }
 
-  const Machine& machine_;
+  const ChipLayout& machine_;
   const std::vector<Flag>& flags_;
   std::vector<Queue> queues_;
   std::vector<std::deque<Ticks>> tokens_;
   std::vector<Latch> latches_;
 };
 
-std::optional<Ticks> run_kernel(const Machine& machine, const Kernel& kernel, Count step,
+std::optional<Ticks> run_kernel(const ChipLayout& machine, const CoreKernel& kernel, Count step,
                                 Ticks origin, const std::function<bool(const Issue&)>& visit) {
   Ticks longest = kernel.shared_floor;
   Count core = 0;
@@ -179,12 +179,12 @@ std::optional<Ticks> run_kernel(const Machine& machine, const Kernel& kernel, Co
 
 }  // namespace
 
-Ticks schedule(const Machine& machine, const Program& program,
+Ticks schedule(const ChipLayout& machine, const Program& program,
                const std::function<bool(const Issue&)>& visit) {
   Ticks now = 0;
   for (const auto& [steps, kernels] : program) {
     for (Count i = 0; i < steps.count; ++i) {
-      for (const Kernel& kernel : kernels) {
+      for (const CoreKernel& kernel : kernels) {
         const auto ticks = run_kernel(machine, kernel, steps.first + i * steps.step, now, visit);
         if (!ticks) return now;
         now += *ticks;

@@ -24,7 +24,7 @@ struct Issue {
 /// Calls `visit` for each instruction until it returns false, and gives the time reached. The cores
 /// of a kernel never meet, so they take turns. Throws ProgramError on a deadlock or a flag that is
 /// set twice.
-Ticks schedule(const Machine& machine, const Program& program,
+Ticks schedule(const ChipLayout& machine, const Program& program,
                const std::function<bool(const Issue&)>& visit);
 
 }  // namespace ridgebench::emulation

@@ -12,7 +12,7 @@ constexpr std::size_t kMostDims = kAxes;
 
 /// Calls `use(tag of the stored type, decode, encode)`, so that loops hold no dispatch on format.
 template <class Use>
-void with_codec(Format format, Use use) {
+void with_codec(Encoding format, Use use) {
   const auto integer = [&]<class T>(T tag) {
     use(
         tag, [format](T stored) { return (stored - format.zero) * format.quantum; },
@@ -89,7 +89,7 @@ void each_fractal_run(const Fractals& layout, std::byte* data, Count width, Coun
 
 }  // namespace
 
-Storage::Storage(const Machine& machine, Count off_core_bytes)
+Storage::Storage(const ChipLayout& machine, Count off_core_bytes)
     : machine_(machine), buffers_(machine.buffers.size() + 1) {
   buffers_.back().assign(off_core_bytes, std::byte{0xff});
 }
@@ -109,7 +109,7 @@ std::byte* Storage::bytes_of(const Region& region) {
   return buffer.data() + region.base;
 }
 
-void Storage::write(const Region& region, Format format,
+void Storage::write(const Region& region, Encoding format,
                     const std::function<double(Count)>& value) {
   std::byte* data = bytes_of(region);
   with_codec(format, [&](auto /*tag*/, auto /*decode*/, auto encode) {
@@ -117,7 +117,7 @@ void Storage::write(const Region& region, Format format,
   });
 }
 
-double Storage::read(const Region& region, Format format, Count index) {
+double Storage::read(const Region& region, Encoding format, Count index) {
   if (index < 0 || index >= region.bytes / format.bytes())
     throw ProgramError("buffer overrun in a read");
   double value = 0;

@@ -11,10 +11,10 @@ namespace ridgebench::emulation {
 /// They start as 0xff: NaN in every float format, so that a read of what was never written shows.
 class Storage {
  public:
-  Storage(const Machine& machine, Count off_core_bytes);
+  Storage(const ChipLayout& machine, Count off_core_bytes);
 
-  void write(const Region& region, Format format, const std::function<double(Count)>& value);
-  [[nodiscard]] double read(const Region& region, Format format, Count index);
+  void write(const Region& region, Encoding format, const std::function<double(Count)>& value);
+  [[nodiscard]] double read(const Region& region, Encoding format, Count index);
 
   /// The view's values over `extent`, row-major. Throws ProgramError if it leaves its region.
   void gather(const View& view, const Shape& extent, const Issue& issue,
@@ -38,7 +38,7 @@ class Storage {
   template <class Visit>
   void each_run(const View& view, const Shape& extent, const Issue& issue, Visit visit);
 
-  const Machine& machine_;
+  const ChipLayout& machine_;
   std::vector<std::vector<std::byte>> buffers_;
 };
 

@@ -81,7 +81,7 @@ VectorJob Expression::finish() {
   return std::move(job_);
 }
 
-VectorJob as_vector_job(const Contraction& job, const std::vector<Tensor>& tensors) {
+VectorJob as_vector_job(const Contraction& job, const std::vector<JobTensor>& tensors) {
   Expression e(job.extent, tensors);
   const int a = e.load(job.a);
   const int total = e.dot(a, e.load(job.b));

@@ -7,7 +7,7 @@ namespace ridgebench::emulation {
 /// number of its value. Ranges are tracked for devices that must choose a fixed-point format.
 class Expression {
  public:
-  Expression(const Shape& extent, const std::vector<Tensor>& tensors)
+  Expression(const Shape& extent, const std::vector<JobTensor>& tensors)
       : job_{extent}, tensors_(tensors) {}
 
   /// Fetches a tile of the tensor once; `at` reads it.
@@ -40,7 +40,7 @@ class Expression {
   int push(const Value& value);
 
   VectorJob job_;
-  const std::vector<Tensor>& tensors_;
+  const std::vector<JobTensor>& tensors_;
 };
 
 }  // namespace ridgebench::emulation

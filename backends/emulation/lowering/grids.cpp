@@ -1,7 +1,7 @@
 // Stencils and the elastic step.
 #include <map>
 
-#include "backends/emulation/lowering/draft.hpp"
+#include "backends/emulation/lowering/plan_builder.hpp"
 #include "models/counts.hpp"
 #include "models/elastic_scheme.hpp"
 #include "models/stencil_weights.hpp"
@@ -28,19 +28,19 @@ Access field(int tensor, const Grid& grid, const Point& before = {}, const Point
 
 class StencilLowering {
  public:
-  StencilLowering(const Stencil& stencil, Draft draft)
+  StencilLowering(const Stencil& stencil, PlanBuilder builder)
       : stencil_(stencil),
-        draft_(std::move(draft)),
+        builder_(std::move(builder)),
         wave_(stencil.form == StencilForm::wave),
         reach_(stencil_reach(stencil)),
-        rings_(stencil_rings(stencil, draft_.problem.dtype())),
-        fields_{draft_.operand(operand::kInput),
-                wave_ ? draft_.operand(operand::kPrevious) : draft_.output()},
-        medium_(wave_ ? draft_.operand(operand::kMedium) : 0) {}
+        rings_(stencil_rings(stencil, builder_.problem.dtype())),
+        fields_{builder_.operand(operand::kInput),
+                wave_ ? builder_.operand(operand::kPrevious) : builder_.output()},
+        medium_(wave_ ? builder_.operand(operand::kMedium) : 0) {}
 
-  Plan on_vector_unit() {
+  JobPlan on_vector_unit() {
     return alternate([&](int from, int to) -> std::vector<Job> {
-      Expression e = draft_.expression(loops_of(stencil_.grid));
+      Expression e = builder_.expression(loops_of(stencil_.grid));
       const int u = e.input(field(from, stencil_.grid, reach_, reach_));
       int total = -1;
       for (const auto& ring : rings_) {
@@ -58,9 +58,9 @@ class StencilLowering {
 
   /// Along x, a row of the stencil is a product with a banded matrix, in blocks as wide as the
   /// array. Along z and y it is a convolution's taps; those off a star's arms are bands of zeros.
-  Plan as_banded_products() {
+  JobPlan as_banded_products() {
     const auto& size = stencil_.grid.size;
-    const Count span = std::max(draft_.numerics.array_depth, 4 * reach_[2]);
+    const Count span = std::max(builder_.numerics.array_depth, 4 * reach_[2]);
     const Count block = std::min(size[2], span - 2 * reach_[2]);
     const Dim depth = by(kChannel, block + 2 * reach_[2]);
     const Dim z_taps = by(kTapZ, 2 * reach_[0] + 1);
@@ -69,7 +69,7 @@ class StencilLowering {
     for (const auto& ring : rings_) {
       for (const Point& offset : ring.offsets) weights[offset] = ring.weight;
     }
-    const int bands = draft_.stored(
+    const int bands = builder_.stored(
         Role::weights, z_taps.limit * y_taps.limit * depth.limit * block,
         128 * kStencilWeightQuantum, [=, reach = reach_](Count i) {
           const Count tap = i / (depth.limit * block);
@@ -79,7 +79,7 @@ class StencilLowering {
           return found == weights.end() ? 0 : found->second;
         });
     const int sums =
-        wave_ ? draft_.temporary(stencil_.grid.cells(), draft_.numerics.precise(64), 64) : 0;
+        wave_ ? builder_.temporary(stencil_.grid.cells(), builder_.numerics.precise(64), 64) : 0;
 
     return alternate([&](int from, int to) {
       std::vector<Job> jobs{Contraction{
@@ -97,7 +97,7 @@ class StencilLowering {
           dense(wave_ ? sums : to,
                 {by(kZ, size[0]), by(kY, size[1]), {size[2], {{{kGroup, block}, {kColumn, 1}}}}})}};
       if (wave_) {
-        Expression e = draft_.expression(loops_of(stencil_.grid));
+        Expression e = builder_.expression(loops_of(stencil_.grid));
         const int total = e.load(field(sums, stencil_.grid));
         e.store(field(to, stencil_.grid),
                 leapfrog(e, total, e.load(field(from, stencil_.grid)), to));
@@ -115,18 +115,18 @@ class StencilLowering {
 
   /// The two fields take turns as source and target.
   template <class Step>
-  Plan alternate(Step step) {
+  JobPlan alternate(Step step) {
     if (stencil_.steps > 1) {
       Phase pairs{step(fields_[0], fields_[1]), {.count = stencil_.steps / 2}};
       for (Job& job : step(fields_[1], fields_[0])) pairs.jobs.push_back(std::move(job));
-      draft_.then(std::move(pairs));
+      builder_.then(std::move(pairs));
     }
-    if (stencil_.steps % 2 == 1) draft_.then(Phase{step(fields_[0], fields_[1])});
-    return draft_.finish(fields_[stencil_.steps % 2]);
+    if (stencil_.steps % 2 == 1) builder_.then(Phase{step(fields_[0], fields_[1])});
+    return builder_.finish(fields_[stencil_.steps % 2]);
   }
 
   const Stencil& stencil_;
-  Draft draft_;
+  PlanBuilder builder_;
   bool wave_;
   Point reach_;
   std::vector<StencilRing> rings_;
@@ -137,9 +137,9 @@ class StencilLowering {
 /// One of the elastic step's two sweeps. Each field is fetched once, with the halo that it needs.
 class ElasticSweep {
  public:
-  ElasticSweep(const Draft& draft, const Grid& grid, int tensor,
+  ElasticSweep(const PlanBuilder& builder, const Grid& grid, int tensor,
                const std::vector<elastic::Derivative>& terms)
-      : e(draft.expression(loops_of(grid))), grid_(grid), tensor_(tensor) {
+      : e(builder.expression(loops_of(grid))), grid_(grid), tensor_(tensor) {
     for (const auto& [name, axis, lead] : terms) {
       before_[name][axis] = std::max<Count>(before_[name][axis], 2 - lead);
       after_[name][axis] = std::max<Count>(after_[name][axis], 1 + lead);
@@ -184,7 +184,7 @@ class ElasticSweep {
 
 }  // namespace
 
-Plans lower(const Stencil& stencil, const Draft& blank) {
+Plans lower(const Stencil& stencil, const PlanBuilder& blank) {
   constexpr Count kMostPoints = 400;  // As an expression, every point is an instruction.
   Plans plans{
       StencilLowering(stencil, {blank.problem, blank.numerics, "banded"}).as_banded_products()};
@@ -195,14 +195,14 @@ Plans lower(const Stencil& stencil, const Draft& blank) {
   return plans;
 }
 
-Plans lower(const Elastic& layer, const Draft& blank) {
-  Draft draft = blank;
+Plans lower(const Elastic& layer, const PlanBuilder& blank) {
+  PlanBuilder builder = blank;
   const Count cells = layer.grid.cells();
   const int fields =
-      draft.stored(Role::activations, elastic::kOperands * cells, draft.problem.output().range,
-                   [cells, &data = draft.problem](Count i) {
-                     return data.value(static_cast<int>(i / cells), i % cells);
-                   });
+      builder.stored(Role::activations, elastic::kOperands * cells, builder.problem.output().range,
+                     [cells, &data = builder.problem](Count i) {
+                       return data.value(static_cast<int>(i / cells), i % cells);
+                     });
   std::vector<elastic::Derivative> of_stresses;
   std::vector of_velocities(elastic::kNormalTerms.begin(), elastic::kNormalTerms.end());
   for (int a = 0; a < 3; ++a) {
@@ -210,13 +210,13 @@ Plans lower(const Elastic& layer, const Draft& blank) {
     std::ranges::copy(elastic::kShearTerms[a], std::back_inserter(of_velocities));
   }
 
-  ElasticSweep v(draft, layer.grid, fields, of_stresses);
+  ElasticSweep v(builder, layer.grid, fields, of_stresses);
   for (int a = 0; a < 3; ++a) {
     const int force = v.derivatives(elastic::kVelocityTerms[a]);
     v.increase(elastic::vx + a, v.e.multiply(force, v.at(elastic::buoyancy)));
   }
 
-  ElasticSweep s(draft, layer.grid, fields, of_velocities);
+  ElasticSweep s(builder, layer.grid, fields, of_velocities);
   std::array<int, 3> stretch{};
   for (int a = 0; a < 3; ++a) stretch[a] = s.derivatives({&elastic::kNormalTerms[a], 1});
   const int dilation = s.e.add(s.e.add(stretch[0], stretch[1]), stretch[2]);
@@ -227,8 +227,8 @@ Plans lower(const Elastic& layer, const Draft& blank) {
     const int shear = s.derivatives(elastic::kShearTerms[a]);
     s.increase(elastic::sxy + a, s.e.multiply(shear, s.at(elastic::mu)));
   }
-  draft.then(Phase{{v.e.finish(), s.e.finish()}, {.count = layer.steps}});
-  return {draft.finish(fields)};
+  builder.then(Phase{{v.e.finish(), s.e.finish()}, {.count = layer.steps}});
+  return {builder.finish(fields)};
 }
 
 }  // namespace ridgebench::emulation

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backends/emulation/lowering/draft.hpp"
+#include "backends/emulation/lowering/plan_builder.hpp"
 
 namespace ridgebench::emulation {
 namespace {
@@ -17,9 +17,10 @@ void finish_with(Contraction& job, Activation act, std::optional<int> bias, cons
   job.extra = dense(*bias, {columns});
 }
 
-std::optional<int> bias_of(Draft& draft) {
-  return draft.problem.elements(operand::kBias) > 0 ? std::optional(draft.operand(operand::kBias))
-                                                    : std::nullopt;
+std::optional<int> bias_of(PlanBuilder& builder) {
+  return builder.problem.elements(operand::kBias) > 0
+             ? std::optional(builder.operand(operand::kBias))
+             : std::nullopt;
 }
 
 /// The taps of a deconvolution that reach the outputs phase, phase + stride, ... are themselves a
@@ -67,13 +68,13 @@ std::vector<Job> phases_of(const Contraction& whole, const Window& window) {
 }
 
 /// `pack` groups share each product, their filters along the diagonal of its weights.
-Plan packed(const Conv& conv, Draft draft, Count pack) {
+JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
   const Count in = conv.in / conv.groups;
   const Count out = conv.out / conv.groups;
   const Count taps = conv.window.taps();
-  const int weights = draft.stored(
+  const int weights = builder.stored(
       Role::weights, product({conv.out, taps, in, pack}),
-      draft.problem.operands()[operand::kWeights].range, [=, &data = draft.problem](Count i) {
+      builder.problem.operands()[operand::kWeights].range, [=, &data = builder.problem](Count i) {
         const Count row = i / (in * pack);  // Filter and tap.
         const bool own_group = i / in % pack == row / taps / out % pack;
         return own_group ? data.value(operand::kWeights, row * in + i % in) : 0;
@@ -86,14 +87,14 @@ Plan packed(const Conv& conv, Draft draft, Count pack) {
   const Dim channels{conv.in, {{{kGroup, in * pack}, {kChannel, 1}}}};
   const Dim filters{conv.out, {{{kGroup, out * pack}, {kColumn, 1}}}};
   loops.taps.insert(loops.taps.begin(), filters);
-  const int output = draft.output();
+  const int output = builder.output();
   Contraction job{loops.extent,
-                  dense(draft.operand(operand::kInput), followed_by(loops.input, channels)),
+                  dense(builder.operand(operand::kInput), followed_by(loops.input, channels)),
                   dense(weights, followed_by(loops.taps, by(kChannel, in * pack))),
                   dense(output, followed_by(loops.output, filters))};
-  finish_with(job, conv.act, bias_of(draft), filters);
-  draft.then(conv.transposed ? Phase{phases_of(job, conv.window)} : Phase{{job}});
-  return draft.finish(output);
+  finish_with(job, conv.act, bias_of(builder), filters);
+  builder.then(conv.transposed ? Phase{phases_of(job, conv.window)} : Phase{{job}});
+  return builder.finish(output);
 }
 
 /// With the channels last, a row of taps and their channels lie side by side, in the input and in
@@ -113,63 +114,65 @@ void join_row_of_taps(Contraction& job, const Conv& conv) {
 }
 
 /// One filter for each channel, with the channels across the vector unit's lanes.
-Plan depthwise(const Conv& conv, Draft draft) {
+JobPlan depthwise(const Conv& conv, PlanBuilder builder) {
   WindowLoops loops(conv.window, conv.batch, conv.output_size());
   loops.extent[kColumn] = conv.in;
   const Dim channels = by(kColumn, conv.in);
   const Count taps = conv.window.taps();
-  const int weights = draft.stored(  // Repacked with the channels last.
-      Role::weights, taps * conv.in, draft.problem.operands()[operand::kWeights].range,
-      [taps, width = conv.in, &data = draft.problem](Count i) {
+  const int weights = builder.stored(  // Repacked with the channels last.
+      Role::weights, taps * conv.in, builder.problem.operands()[operand::kWeights].range,
+      [taps, width = conv.in, &data = builder.problem](Count i) {
         return data.value(operand::kWeights, i % width * taps + i / width);
       });
-  const int output = draft.output();
+  const int output = builder.output();
   Contraction job{loops.extent,
-                  dense(draft.operand(operand::kInput), followed_by(loops.input, channels)),
+                  dense(builder.operand(operand::kInput), followed_by(loops.input, channels)),
                   dense(weights, followed_by(loops.taps, channels)),
                   dense(output, followed_by(loops.output, channels))};
-  finish_with(job, conv.act, bias_of(draft), channels);
-  draft.then(job);
-  return draft.finish(output);
+  finish_with(job, conv.act, bias_of(builder), channels);
+  builder.then(job);
+  return builder.finish(output);
 }
 
 /// With one right operand for the whole batch, the batch is just more rows.
 Count rows_of(const Gemm& gemm) { return gemm.shared == Shared::b ? gemm.batch * gemm.m : gemm.m; }
 
 /// `swapped`: the array holds the input, and the weights stream past it.
-Plan product_of(const Gemm& gemm, Draft draft, bool swapped) {
+JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
   const Count groups = gemm.shared == Shared::b ? 1 : gemm.batch;
   const Dim items = by(kGroup, groups);
   const Dim rows = by(swapped ? kColumn : kX, rows_of(gemm));
   const Dim depth = by(kChannel, gemm.k);
   const Dim columns = by(swapped ? kX : kColumn, gemm.n);
-  const int output = draft.output();
+  const int output = builder.output();
   Contraction job{
       shape_of({{kGroup, groups}, {kX, rows.limit}, {kChannel, gemm.k}, {kColumn, gemm.n}}),
-      dense(draft.operand(operand::kInput),
+      dense(builder.operand(operand::kInput),
             {gemm.shared == Shared::a ? Dim{} : items, rows, depth}),
-      dense(draft.operand(operand::kWeights, Role::weights), {items, depth, columns}),
+      dense(builder.operand(operand::kWeights, Role::weights), {items, depth, columns}),
       dense(output, {items, rows, columns})};
   if (swapped) {
     std::swap(job.a, job.b);
     std::swap(job.extent[kX], job.extent[kColumn]);
   }
-  finish_with(job, gemm.act, bias_of(draft), columns);
-  draft.then(std::move(job));
-  return draft.finish(output);
+  finish_with(job, gemm.act, bias_of(builder), columns);
+  builder.then(std::move(job));
+  return builder.finish(output);
 }
 
 }  // namespace
 
-Plans lower(const Gemm& gemm, const Draft& blank) {
+Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
   Plans plans{product_of(gemm, blank, false)};
   if (blank.numerics.holds_either_operand)
     plans.push_back(product_of(gemm, {blank.problem, blank.numerics, "swapped"}, true));
   return plans;
 }
 
-Plans lower(const Conv& conv, const Draft& blank) {
-  const auto named = [&](const char* name) { return Draft(blank.problem, blank.numerics, name); };
+Plans lower(const Conv& conv, const PlanBuilder& blank) {
+  const auto named = [&](const char* name) {
+    return PlanBuilder(blank.problem, blank.numerics, name);
+  };
   const Count widest = std::max(conv.in, conv.out) / conv.groups;
   const Count pack = std::clamp<Count>(blank.numerics.array_depth / widest, 1, conv.groups);
   Plans plans{packed(conv, pack == 1 ? blank : named("packed-groups"), pack)};

@@ -13,9 +13,9 @@ namespace ridgebench::emulation {
 
 enum class Role : std::uint8_t { weights, activations, temporary };
 
-struct Tensor {
+struct JobTensor {
   Role role = Role::activations;
-  Format format{};
+  Encoding format{};
   Count elements = 0;
   double range = 1;                        ///< Above every magnitude.
   std::function<double(Count)> initial{};  ///< Empty if the program writes it first.
@@ -87,16 +87,16 @@ struct Phase {
   bool revisit = false;  ///< An earlier phase has read the same weights.
 };
 
-struct Plan {
+struct JobPlan {
   std::string name;  ///< "banded"
-  std::vector<Tensor> tensors{};
+  std::vector<JobTensor> tensors{};
   std::vector<Phase> phases{};
   int output = 0;  ///< The tensor that starts with the layer's output.
 };
 
 /// What lowering needs to know of a device.
 struct Numerics {
-  Format storage;            ///< The request's dtype; each tensor sets its own quantum.
+  Encoding storage;          ///< The request's dtype; each tensor sets its own quantum.
   bool fixed_point = false;  ///< It has no floating point, so intermediates are integers too.
   Count array_depth = 1;     ///< Of one pass through the matrix unit, for packing groups and bands.
 
@@ -107,15 +107,16 @@ struct Numerics {
   std::optional<Element> weights = std::nullopt;
 
   /// Between two jobs: 16 bits, or f32 in an f32 layer.
-  [[nodiscard]] Format between_jobs(double range) const;
+  [[nodiscard]] Encoding between_jobs(double range) const;
   /// Inside the core, and for state that must not drift: 32 bits.
-  [[nodiscard]] Format precise(double range) const;
+  [[nodiscard]] Encoding precise(double range) const;
 };
 
 /// The ways to compute a layer; the compiler takes the fastest that the device can run.
-[[nodiscard]] std::vector<Plan> lower(const Problem& problem, const Numerics& numerics);
+[[nodiscard]] std::vector<JobPlan> lower(const Problem& problem, const Numerics& numerics);
 
 /// The same product, for the vector unit.
-[[nodiscard]] VectorJob as_vector_job(const Contraction& job, const std::vector<Tensor>& tensors);
+[[nodiscard]] VectorJob as_vector_job(const Contraction& job,
+                                      const std::vector<JobTensor>& tensors);
 
 }  // namespace ridgebench::emulation

@@ -1,7 +1,7 @@
 // Recurrent layers and attention: products with vector work between them.
 #include <cmath>
 
-#include "backends/emulation/lowering/draft.hpp"
+#include "backends/emulation/lowering/plan_builder.hpp"
 
 namespace ridgebench::emulation {
 namespace {
@@ -43,8 +43,8 @@ class Direction {
         dense(t_.from_state, {samples(), columns})};
   }
 
-  [[nodiscard]] VectorJob gates(const Draft& draft, bool first) const {
-    Expression e = draft.expression(shape_of({{kX, rnn_.batch}, {kColumn, rnn_.hidden}}));
+  [[nodiscard]] VectorJob gates(const PlanBuilder& builder, bool first) const {
+    Expression e = builder.expression(shape_of({{kX, rnn_.batch}, {kColumn, rnn_.hidden}}));
     const Access state = part_of(t_.state, rnn_.state_width(), units(),
                                  direction_ * rnn_.batch * rnn_.state_width());
     const auto a = [&](Count gate) {
@@ -112,39 +112,39 @@ class Direction {
 
 }  // namespace
 
-Plans lower(const Recurrent& rnn, const Draft& blank) {
-  Draft draft = blank;
+Plans lower(const Recurrent& rnn, const PlanBuilder& blank) {
+  PlanBuilder builder = blank;
   const Count gates = product({rnn.batch, rnn.gates(), rnn.hidden});
-  const Format gate_format = draft.numerics.between_jobs(kGateRange);
+  const Encoding gate_format = builder.numerics.between_jobs(kGateRange);
   const double cell_range = real(std::min<Count>(rnn.steps, 1024));  // It gains at most 1 a step.
   const Direction::Tensors tensors{
-      draft.operand(operand::kInput),
-      draft.operand(operand::kWeights, Role::weights),
-      draft.operand(operand::kStateWeights, Role::weights),
-      draft.operand(operand::kBias),
-      draft.operand(operand::kFirstState, Role::temporary),
-      draft.temporary(rnn.cell == Cell::lstm ? rnn.batch * rnn.hidden : 0,
-                      draft.numerics.precise(cell_range), cell_range),
-      draft.temporary(rnn.input > 0 ? product({rnn.steps, gates}) : 0, gate_format, kGateRange),
-      draft.temporary(gates, gate_format, kGateRange),
-      draft.output()};
+      builder.operand(operand::kInput),
+      builder.operand(operand::kWeights, Role::weights),
+      builder.operand(operand::kStateWeights, Role::weights),
+      builder.operand(operand::kBias),
+      builder.operand(operand::kFirstState, Role::temporary),
+      builder.temporary(rnn.cell == Cell::lstm ? rnn.batch * rnn.hidden : 0,
+                        builder.numerics.precise(cell_range), cell_range),
+      builder.temporary(rnn.input > 0 ? product({rnn.steps, gates}) : 0, gate_format, kGateRange),
+      builder.temporary(gates, gate_format, kGateRange),
+      builder.output()};
   for (Count i = 0; i < rnn.directions; ++i) {
     const Direction direction(rnn, tensors, i);
-    if (rnn.input > 0) draft.then(direction.input_product());
-    draft.then(Phase{{direction.state_product(), direction.gates(draft, true)}});
+    if (rnn.input > 0) builder.then(direction.input_product());
+    builder.then(Phase{{direction.state_product(), direction.gates(builder, true)}});
     if (rnn.steps > 1) {
-      draft.then(Phase{{direction.state_product(), direction.gates(draft, false)},
-                       {kStep, 1, rnn.steps - 1},
-                       true});
+      builder.then(Phase{{direction.state_product(), direction.gates(builder, false)},
+                         {kStep, 1, rnn.steps - 1},
+                         true});
     }
   }
-  return {draft.finish(tensors.output)};
+  return {builder.finish(tensors.output)};
 }
 
 // The exponentials go into the second product as they are, up to 1, and its result is divided by
 // their sum. Divided first, they would vanish in int8.
-Plans lower(const Attention& attention, const Draft& blank) {
-  Draft draft = blank;
+Plans lower(const Attention& attention, const PlanBuilder& blank) {
+  PlanBuilder builder = blank;
   const Dim groups = by(kGroup, attention.batch * attention.kv_heads);
   const Dim heads = by(kY, attention.heads / attention.kv_heads);
   const Dim queries = by(kX, attention.q);
@@ -164,44 +164,44 @@ Plans lower(const Attention& attention, const Draft& blank) {
   };
   const Count count = attention.batch * attention.heads * attention.q;
   const int scores =
-      draft.temporary(count * kv, draft.numerics.between_jobs(kScoreRange), kScoreRange);
-  const int weights = draft.stored(Role::temporary, count * kv, 1);
-  const int shares = draft.temporary(count, draft.numerics.precise(1), 1);
-  const int output = draft.output();
+      builder.temporary(count * kv, builder.numerics.between_jobs(kScoreRange), kScoreRange);
+  const int weights = builder.stored(Role::temporary, count * kv, 1);
+  const int shares = builder.temporary(count, builder.numerics.precise(1), 1);
+  const int output = builder.output();
 
-  draft.then(Contraction{
-      loops(attention.dim, kv),
-      rows(draft.operand(operand::kInput), by(kChannel, attention.dim)),
-      dense(draft.held(operand::kKeys), {groups, last_keys(kColumn), by(kChannel, attention.dim)}),
-      rows(scores, by(kColumn, kv)),
-      {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
+  builder.then(Contraction{loops(attention.dim, kv),
+                           rows(builder.operand(operand::kInput), by(kChannel, attention.dim)),
+                           dense(builder.held(operand::kKeys),
+                                 {groups, last_keys(kColumn), by(kChannel, attention.dim)}),
+                           rows(scores, by(kColumn, kv)),
+                           {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
 
   const Dim keys = by(kChannel, kv);
-  Expression e = draft.expression(loops(kv, 1));
+  Expression e = builder.expression(loops(kv, 1));
   int score = e.load(rows(scores, keys));
   if (attention.causal || attention.window > 0) {
     // The mask depends only on how far a key is ahead of its query; entry kv - 1 is level with it.
     const Count span = kv + attention.q - 1;
     const Count begin = attention.window > 0 ? kv - attention.window : 0;
     const Count end = attention.causal ? kv : span;
-    const int mask = draft.stored(Role::temporary, span, -kMasked,
-                                  [=](Count i) { return i >= begin && i < end ? 0 : kMasked; });
+    const int mask = builder.stored(Role::temporary, span, -kMasked,
+                                    [=](Count i) { return i >= begin && i < end ? 0 : kMasked; });
     score =
         e.add(score, e.load(dense(mask, {{span, {{{kChannel, 1}, {kX, -1}}}, attention.q - 1}})));
   }
   const int weight = e.exp(e.subtract(score, e.reduce(Reduce::max, score)));
   e.store(rows(weights, keys), weight);
   e.store(dense(shares, {groups, heads, queries}), e.power(e.reduce(Reduce::sum, weight), -1, 1));
-  draft.then(e.finish());
+  builder.then(e.finish());
 
-  draft.then(Contraction{loops(kv, attention.dim),
-                         rows(weights, keys),
-                         dense(draft.held(operand::kValues),
-                               {groups, last_keys(kChannel), by(kColumn, attention.dim)}),
-                         rows(output, by(kColumn, attention.dim)),
-                         {Opcode::multiply},
-                         dense(shares, {groups, heads, queries})});
-  return {draft.finish(output)};
+  builder.then(Contraction{loops(kv, attention.dim),
+                           rows(weights, keys),
+                           dense(builder.held(operand::kValues),
+                                 {groups, last_keys(kChannel), by(kColumn, attention.dim)}),
+                           rows(output, by(kColumn, attention.dim)),
+                           {Opcode::multiply},
+                           dense(shares, {groups, heads, queries})});
+  return {builder.finish(output)};
 }
 
 }  // namespace ridgebench::emulation

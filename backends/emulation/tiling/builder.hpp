@@ -65,7 +65,7 @@ class Builder {
   /// The same, each `chunk` on a core of its own; then the kernel is complete. With `first_only`,
   /// just the cores that get a whole chunk, which is enough for a lower bound on the time.
   template <class Body>
-  Kernel on_cores(const Shape& extent, const Shape& chunk, bool first_only, const Body& body) {
+  CoreKernel on_cores(const Shape& extent, const Shape& chunk, bool first_only, const Body& body) {
     std::vector<Span> spread;
     const auto core = [&](const Shape& own) {
       if (first_only && !kernel_.groups.empty()) return;
@@ -98,11 +98,11 @@ class Builder {
     if (rest > 0) repeat(Span{axis, whole * tile[axis]}, inner);
   }
 
-  const Machine& machine_;
+  const ChipLayout& machine_;
   bool with_operations_;
   std::vector<Count> used_;
   std::optional<int> overflow_;
-  Kernel kernel_;
+  CoreKernel kernel_;
   Block* block_ = nullptr;
 };
 

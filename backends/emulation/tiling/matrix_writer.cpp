@@ -44,21 +44,21 @@ MatrixWriter::MatrixWriter(const Contraction& job, const Setting& setting,
                    Cut{job.extent, tiling.chunk, whole_depth_}, kParallel);
 }
 
-Product MatrixWriter::padded(const Shape& shape) const {
+MatrixOp MatrixWriter::padded(const Shape& shape) const {
   return {round_up(volume(shape, kRows), path_.granule.rows),
           volume(shape, kTaps) * round_up(shape[kChannel], path_.granule.depth),
           round_up(shape[kColumn], path_.granule.columns)};
 }
 
-Format MatrixWriter::accumulator() const {
+Encoding MatrixWriter::accumulator() const {
   if (!a_.format().integer()) return {Element::f32};
   // Products of wider operands are shifted, so that as many of them fit as of 8-bit ones.
-  const auto unit = [](Format format) { return format.quantum * (format.bytes() > 1 ? 256 : 1); };
+  const auto unit = [](Encoding format) { return format.quantum * (format.bytes() > 1 ? 256 : 1); };
   return {Element::int32, unit(a_.format()) * unit(b_.format())};
 }
 
 Ticks MatrixWriter::multiply_ticks(const Shape& step) const {
-  const Product product = padded(step);
+  const MatrixOp product = padded(step);
   return path_.start + (path_.multiply_ticks ? path_.multiply_ticks(product)
                                              : ticks_for(product.macs(), path_.macs_per_tick));
 }
@@ -75,11 +75,11 @@ Ticks MatrixWriter::code_ticks() const {
   return std::llround(conversion.code_fetch * real(beyond));
 }
 
-View MatrixWriter::matrix_view(const Ring& ring, int anchor, Format format, const Shape& step,
+View MatrixWriter::matrix_view(const Ring& ring, int anchor, Encoding format, const Shape& step,
                                AxisSet axes) const {
   if (!path_.fractals) return dense_view(ring, anchor, format, step, axes);
   const auto [rows, depth, columns] = padded(step);
-  const Product& block = path_.granule;
+  const MatrixOp& block = path_.granule;
   Shape whole = step;
   whole[kChannel] = round_up(step[kChannel], block.depth);
   whole[kColumn] = columns;
@@ -92,7 +92,7 @@ View MatrixWriter::matrix_view(const Ring& ring, int anchor, Format format, cons
 
 // Conversion, a bias and a ReLU happen on the way out; other functions take further passes.
 Ticks MatrixWriter::drain_ticks(const Shape& tile) const {
-  const Product product = padded(tile);
+  const MatrixOp product = padded(tile);
   const auto& activation = setting_.target.vector.passes.activation;
   const Count passes = job_.finish.act == Activation::relu
                            ? 0
@@ -160,7 +160,7 @@ void MatrixWriter::reserve(Builder& builder) {
   staged_b_ = stage(b_, hop_for(path_.fetch_b, Keep::b, kParallel & ~kRows),
                     path_.feed_b ? path_.feed_b->hop.unit : matrix,
                     tiling_.keep == Keep::b ? whole_depth_ : tiling_.block);
-  const Product step = padded(tiling_.step);
+  const MatrixOp step = padded(tiling_.step);
   if (path_.feed_a)
     fed_a_ = builder.ring(path_.feed_a->hop, matrix, step.rows * step.depth * a_.format().bytes());
   if (path_.feed_b)
@@ -181,21 +181,22 @@ void MatrixWriter::reserve(Builder& builder) {
   }
 }
 
-Kernel MatrixWriter::write(Builder& builder, bool first_only) const {
+CoreKernel MatrixWriter::write(Builder& builder, bool first_only) const {
   const Shape& block = tiling_.block;
   const bool keep_b = tiling_.keep == Keep::b;
   const AxisSet outer = keep_b ? kParallel & ~kRows : kOuter;
-  Kernel kernel = builder.on_cores(job_.extent, tiling_.chunk, first_only, [&](const Shape& chunk) {
-    if (const Ticks ticks = code_ticks(); ticks > 0)
-      builder.emit(path_.fetch_a.unit, ticks, Cause::feed, {}, only_time);
-    builder.each_tile(chunk, block, outer, [&](const Shape& band) {
-      if (tiling_.keep == Keep::a) fetch(builder, a_, staged_a_, path_.fetch_a.unit, band);
-      if (keep_b) fetch(builder, b_, staged_b_, path_.fetch_b.unit, band);
-      builder.each_tile(band, block, kParallel & ~outer,
-                        [&](const Shape& tile) { write_tile(builder, tile); });
-      if (tiling_.keep != Keep::neither) builder.end_use(keep_b ? staged_b_ : staged_a_);
-    });
-  });
+  CoreKernel kernel =
+      builder.on_cores(job_.extent, tiling_.chunk, first_only, [&](const Shape& chunk) {
+        if (const Ticks ticks = code_ticks(); ticks > 0)
+          builder.emit(path_.fetch_a.unit, ticks, Cause::feed, {}, only_time);
+        builder.each_tile(chunk, block, outer, [&](const Shape& band) {
+          if (tiling_.keep == Keep::a) fetch(builder, a_, staged_a_, path_.fetch_a.unit, band);
+          if (keep_b) fetch(builder, b_, staged_b_, path_.fetch_b.unit, band);
+          builder.each_tile(band, block, kParallel & ~outer,
+                            [&](const Shape& tile) { write_tile(builder, tile); });
+          if (tiling_.keep != Keep::neither) builder.end_use(keep_b ? staged_b_ : staged_a_);
+        });
+      });
   kernel.shared_floor = floor();
   return kernel;
 }
@@ -216,7 +217,7 @@ void MatrixWriter::write_tile(Builder& builder, const Shape& tile) const {
 
 void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& block,
                               const Shape& step) const {
-  const Product product = padded(step);
+  const MatrixOp product = padded(step);
   const auto staged_a = [&] { return a_.view(tiling_.keep == Keep::a ? tile : block); };
   const auto staged_b = [&] { return b_.view(tiling_.keep == Keep::b ? tile : block); };
   const double a_bytes = real(product.rows * product.depth * a_.format().bytes());

@@ -22,18 +22,18 @@ class MatrixWriter {
 
   [[nodiscard]] double least_ticks() const;
   void reserve(Builder& builder);
-  [[nodiscard]] Kernel write(Builder& builder, bool first_only) const;
+  [[nodiscard]] CoreKernel write(Builder& builder, bool first_only) const;
 
  private:
-  [[nodiscard]] Product padded(const Shape& shape) const;
+  [[nodiscard]] MatrixOp padded(const Shape& shape) const;
   [[nodiscard]] Ticks multiply_ticks(const Shape& step) const;
   [[nodiscard]] Ticks conversion_ticks(const Shape& step) const;
   [[nodiscard]] Ticks code_ticks() const;
   [[nodiscard]] Ticks drain_ticks(const Shape& tile) const;
   [[nodiscard]] Ticks floor() const;
-  [[nodiscard]] Format accumulator() const;
+  [[nodiscard]] Encoding accumulator() const;
   /// One of a step's three matrices, in a ring beside the array.
-  [[nodiscard]] View matrix_view(const Ring& ring, int anchor, Format format, const Shape& step,
+  [[nodiscard]] View matrix_view(const Ring& ring, int anchor, Encoding format, const Shape& step,
                                  AxisSet axes) const;
 
   void write_tile(Builder& builder, const Shape& tile) const;

@@ -22,7 +22,7 @@ Tiled search(const typename Writer::Job& job, const Setting& setting,
 
   Tiled best{.ticks = to_beat};
   const auto build = [&](const Tiling& tiling, bool first_only,
-                         bool with_operations) -> std::optional<Kernel> {
+                         bool with_operations) -> std::optional<CoreKernel> {
     Writer writer(job, setting, tiling);
     if (first_only && writer.least_ticks() >= best.ticks) return std::nullopt;
     Builder builder(setting, with_operations);
@@ -31,7 +31,7 @@ Tiled search(const typename Writer::Job& job, const Setting& setting,
     best.too_small = builder.overflow();
     return std::nullopt;
   };
-  const Machine& machine = setting.target.machine;
+  const ChipLayout& machine = setting.target.machine;
   std::optional<Tiling> winner;
   const auto attempt = [&](const Tiling& tiling) {
     const auto first = build(tiling, true, false);

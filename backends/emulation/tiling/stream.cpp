@@ -26,7 +26,7 @@ Count lead(const Dim& dim, const Shape& shape) {
 }
 
 template <class Size>
-Count padded_bytes(const Access& access, Padding padding, Format format, Size size) {
+Count padded_bytes(const Access& access, Padding padding, Encoding format, Size size) {
   double rows = 1;
   for (std::size_t i = 0; i + 1 < access.dims.size(); ++i) rows *= real(size(access.dims[i]));
   const bool one_row = std::all_of(access.dims.begin(), access.dims.end() - 1,
@@ -43,7 +43,7 @@ Count padded_bytes(const Access& access, Padding padding, Format format, Size si
 }
 
 /// What one execution of the job owes the tensor: all that the access can address.
-double unique_bytes(const Access& access, const Tensor& tensor) {
+double unique_bytes(const Access& access, const JobTensor& tensor) {
   double elements = 1;
   for (const Dim& dim : access.dims) {
     if (dim.terms[0].axis != kStep) elements *= real(dim.limit);
@@ -53,7 +53,7 @@ double unique_bytes(const Access& access, const Tensor& tensor) {
 
 }  // namespace
 
-Count patch_bytes(const Access& access, Padding padding, Format format, const Shape& shape) {
+Count patch_bytes(const Access& access, Padding padding, Encoding format, const Shape& shape) {
   return padded_bytes(access, padding, format, [&](const Dim& dim) { return span(dim, shape); });
 }
 
@@ -201,7 +201,7 @@ Ticks shared_floor(const MemorySystem& memory, const Work& traffic) {
   return static_cast<Ticks>(std::min(std::ceil(ticks), kMostBytes));
 }
 
-View dense_view(const Region& region, Format format, const Shape& shape, AxisSet axes) {
+View dense_view(const Region& region, Encoding format, const Shape& shape, AxisSet axes) {
   View view{region, format};
   Count stride = 1;
   for (int axis = kAxes - 1; axis >= 0; --axis) {
@@ -212,7 +212,7 @@ View dense_view(const Region& region, Format format, const Shape& shape, AxisSet
   return view;
 }
 
-View dense_view(const Ring& ring, int anchor, Format format, const Shape& shape, AxisSet axes) {
+View dense_view(const Ring& ring, int anchor, Encoding format, const Shape& shape, AxisSet axes) {
   View view = dense_view(ring.first_slot, format, shape, axes);
   for (ViewDim& dim : view.dims) dim.follow = dim.step;
   view.anchor = anchor;

@@ -11,7 +11,7 @@ struct Cut {
 };
 
 /// Of the patch of a tensor that a tile of `shape` needs.
-[[nodiscard]] Count patch_bytes(const Access& access, Padding padding, Format format,
+[[nodiscard]] Count patch_bytes(const Access& access, Padding padding, Encoding format,
                                 const Shape& shape);
 
 /// One tensor on its way into a core, or out of it, a patch for each tile: what a patch costs, the
@@ -23,7 +23,7 @@ class Stream {
          const Cut& cut, AxisSet loops);
 
   [[nodiscard]] bool resident() const { return placed_.home == Home::resident; }
-  [[nodiscard]] Format format() const { return tensor_.format; }
+  [[nodiscard]] Encoding format() const { return tensor_.format; }
 
   /// Of the patch for a tile of that shape; 0 if resident.
   [[nodiscard]] Count slot_bytes(const Shape& shape) const;
@@ -51,7 +51,7 @@ class Stream {
 
   const Setting& setting_;
   const Access& access_;
-  const Tensor& tensor_;
+  const JobTensor& tensor_;
   const Placed& placed_;
   Padding padding_;
   bool outgoing_;
@@ -67,11 +67,11 @@ class Stream {
 [[nodiscard]] Ticks shared_floor(const MemorySystem& memory, const Work& traffic);
 
 /// A row-major block of `shape`, along `axes`, in a buffer of the core.
-[[nodiscard]] View dense_view(const Region& region, Format format, const Shape& shape,
+[[nodiscard]] View dense_view(const Region& region, Encoding format, const Shape& shape,
                               AxisSet axes);
 
 /// The same in a ring, for the unit that waits on `anchor`. Inner loops move within it.
-[[nodiscard]] View dense_view(const Ring& ring, int anchor, Format format, const Shape& shape,
+[[nodiscard]] View dense_view(const Ring& ring, int anchor, Encoding format, const Shape& shape,
                               AxisSet axes);
 
 }  // namespace ridgebench::emulation

@@ -46,7 +46,7 @@ struct Feed {
 };
 
 /// A product's sizes, each padded to the granule.
-struct Product {
+struct MatrixOp {
   Count rows = 1;
   Count depth = 1;
   Count columns = 1;
@@ -82,10 +82,10 @@ struct MatrixPath {
   bool fractals =
       false;  ///< The operands and sums are stored as zZ, nZ and zN blocks of a granule.
 
-  Product granule;
+  MatrixOp granule;
   double macs_per_tick = 1;
   /// For one instruction, if that is more than its MACs take at the peak.
-  std::function<Ticks(const Product&)> multiply_ticks;
+  std::function<Ticks(const MatrixOp&)> multiply_ticks;
 
   // What the search tries. They depend on the array alone; buffer sizes only filter them.
   std::vector<Count> row_tiles;
@@ -124,14 +124,14 @@ struct VectorPath {
 };
 
 struct Target {
-  Machine machine;
+  ChipLayout machine;
   Numerics numerics;
   MemorySystem memory;
   std::optional<MatrixPath> matrix;  ///< Absent for a dtype that the matrix unit lacks.
   VectorPath vector;
   Ticks launch = 0;  ///< Of every kernel.
   /// A kernel that the family runs before a layer's own, if it needs one.
-  std::function<std::optional<Kernel>(const Layer&)> prologue;
+  std::function<std::optional<CoreKernel>(const Layer&)> prologue;
 };
 
 struct Placed {
@@ -143,7 +143,7 @@ struct Placed {
 /// What a tiler needs beside its job.
 struct Setting {
   const Target& target;
-  const std::vector<Tensor>& tensors;
+  const std::vector<JobTensor>& tensors;
   const std::vector<Placed>& placed;  ///< By tensor.
   bool revisit = false;
   bool with_operations = false;
@@ -151,7 +151,7 @@ struct Setting {
 
 /// The fastest kernel that fits.
 struct Tiled {
-  std::optional<Kernel> kernel = std::nullopt;
+  std::optional<CoreKernel> kernel = std::nullopt;
   double ticks = kUnlimited;
   std::optional<int> too_small = std::nullopt;  ///< If there is none, a buffer that overflowed.
 };

@@ -41,10 +41,10 @@ void allocate_registers(VectorProgram& program) {
 
 /// The chosen values and all that they need, back to the loads and the finished reductions.
 template <class Chosen>
-VectorProgram::Sweep sweep_for(const VectorProgram& program, Chosen chosen) {
+VectorProgram::VectorPass sweep_for(const VectorProgram& program, Chosen chosen) {
   const auto& values = program.job.values;
   std::vector<bool> needed(values.size());
-  VectorProgram::Sweep sweep;
+  VectorProgram::VectorPass sweep;
   for (int i = static_cast<int>(values.size()) - 1; i >= 0; --i) {
     if (!chosen(i) && (!needed[i] || reduces(values[i]))) continue;
     sweep.values.push_back(i);

@@ -102,21 +102,22 @@ void VectorWriter::reserve(Builder& builder) {
   }
 }
 
-Kernel VectorWriter::write(Builder& builder, bool first_only) const {
+CoreKernel VectorWriter::write(Builder& builder, bool first_only) const {
   const bool whole_depth = tile_count(job_.extent, tiling_.tile, kDepth) == 1;
-  Kernel kernel = builder.on_cores(job_.extent, tiling_.chunk, first_only, [&](const Shape& chunk) {
-    builder.each_tile(chunk, tiling_.tile, kParallel, [&](const Shape& rows) {
-      for (const auto& sweep : whole_depth ? program_.fused : program_.separate) {
-        builder.each_tile(rows, tiling_.tile, sweep.axes & kDepth,
-                          [&](const Shape& tile) { write_sweep(builder, sweep, tile); });
-      }
-    });
-  });
+  CoreKernel kernel =
+      builder.on_cores(job_.extent, tiling_.chunk, first_only, [&](const Shape& chunk) {
+        builder.each_tile(chunk, tiling_.tile, kParallel, [&](const Shape& rows) {
+          for (const auto& sweep : whole_depth ? program_.fused : program_.separate) {
+            builder.each_tile(rows, tiling_.tile, sweep.axes & kDepth,
+                              [&](const Shape& tile) { write_sweep(builder, sweep, tile); });
+          }
+        });
+      });
   kernel.shared_floor = floor();
   return kernel;
 }
 
-void VectorWriter::write_sweep(Builder& builder, const VectorProgram::Sweep& sweep,
+void VectorWriter::write_sweep(Builder& builder, const VectorProgram::VectorPass& sweep,
                                const Shape& tile) const {
   std::vector<bool> needed(inputs_.size());
   bool stores = false;

@@ -8,20 +8,20 @@ struct VectorProgram {
   VectorProgram(const VectorJob& job, const Setting& setting);
 
   /// One walk over a tile's depth, and the values that it computes.
-  struct Sweep {
+  struct VectorPass {
     std::vector<int> values;
     AxisSet axes = 0;
   };
 
   const VectorJob& job;
-  int inner_axis = kColumn;     ///< Along the lanes.
-  std::vector<Format> formats;  ///< By value.
-  std::vector<int> registers;   ///< By value; -1 for loads and outputs.
+  int inner_axis = kColumn;       ///< Along the lanes.
+  std::vector<Encoding> formats;  ///< By value.
+  std::vector<int> registers;     ///< By value; -1 for loads and outputs.
   std::vector<AxisSet> register_axes;
   /// If a tile holds the whole depth, one sweep does everything. Otherwise each reduction takes a
   /// sweep and the outputs another, each fetching and computing again what it needs.
-  std::vector<Sweep> fused;
-  std::vector<Sweep> separate;
+  std::vector<VectorPass> fused;
+  std::vector<VectorPass> separate;
 
   /// The axes over which a value's instruction runs.
   [[nodiscard]] AxisSet loops_of(const Value& value) const;
@@ -40,14 +40,15 @@ class VectorWriter {
 
   [[nodiscard]] double least_ticks() const;
   void reserve(Builder& builder);
-  [[nodiscard]] Kernel write(Builder& builder, bool first_only) const;
+  [[nodiscard]] CoreKernel write(Builder& builder, bool first_only) const;
 
  private:
   [[nodiscard]] Count passes(int index) const;
   [[nodiscard]] Count lanes(int index) const;
   [[nodiscard]] Ticks floor() const;
   [[nodiscard]] View view_of(int index, const Shape& tile) const;
-  void write_sweep(Builder& builder, const VectorProgram::Sweep& sweep, const Shape& tile) const;
+  void write_sweep(Builder& builder, const VectorProgram::VectorPass& sweep,
+                   const Shape& tile) const;
   void write_value(Builder& builder, int index, const Shape& tile) const;
 
   const VectorProgram& program_;

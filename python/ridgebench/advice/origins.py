@@ -1,120 +1,105 @@
 """The workloads to advise on: those that are named, or those that stored results hold."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
-from pathlib import Path
+
+import msgspec
 
 from ridgebench import _core
-from ridgebench._core import InputError, Workload, WorkloadAtBatch
-from ridgebench.advice.batches import Batches, Origin, batch_of, batches_of
-from ridgebench.base.arguments import Json
-from ridgebench.engine.workloads import names_file, resolve
-from ridgebench.readers import Choices
+from ridgebench._core import Graph, InputError
+from ridgebench.advice.batches import Batches, ReadAtBatch, batches_of
+from ridgebench.engine.workloads import layers_of, names_file, open_graphs
+from ridgebench.schema.records import Record
+from ridgebench.schema.results import ResultsDocument, WorkloadSummary
 
 
-def _origins_of(text: str, dim: Mapping[str, int] | None, cell: str | None) -> Iterator[Origin]:
+def _readers_of(text: str, dim: Mapping[str, int] | None, cell: str | None) -> list[ReadAtBatch]:
     """A suite has several workloads."""
-    all_at = cache(partial(resolve, [text], dim=dim, cell=cell))
+    all_at = cache(partial(open_graphs, [text], dim=dim, cell=cell))
 
-    def read(place: int, batch: int) -> Workload:
-        return all_at(batch)[place]
+    def read(position: int, batch: int | None) -> Graph:
+        return all_at(batch)[position]
 
-    if not names_file(text):
-        yield from (Origin(partial(read, place)) for place in range(len(all_at(None))))
-    elif text.lower().endswith(".onnx"):
-        from ridgebench.readers.onnx.model import own_batch  # onnx is slow to import.
-
-        batch, fixed = own_batch(Path(text), Choices(dim=dim or {}))
-        yield Origin(partial(read, 0), batch, batch if fixed else 1)
-    else:
-        yield Origin(partial(read, 0))
+    return [partial(read, i) for i in range(1 if names_file(text) else len(all_at(None)))]
 
 
 def named_workloads(
     texts: list[str], batch: int | None, dim: Mapping[str, int] | None, cell: str | None
 ) -> list[Batches]:
-    workloads = resolve(texts, batch, dim, cell)
-    origins = [origin for text in texts for origin in _origins_of(text, dim, cell)]
-    return [batches_of(each, batch, own) for each, own in zip(workloads, origins, strict=True)]
+    graphs = open_graphs(texts, batch, dim, cell)
+    readers = [read for text in texts for read in _readers_of(text, dim, cell)]
+    return [batches_of(graph, batch, read) for graph, read in zip(graphs, readers, strict=True)]
 
 
-def by_workload(document: Json) -> list[tuple[Json, list[Json]]]:
+def by_workload(document: ResultsDocument) -> list[tuple[WorkloadSummary, list[Record]]]:
     """Each workload's summary and records, if they are of inference on one chip."""
-    summaries = {summary["name"]: summary for summary in document["workloads"]}
-    groups: dict[str, list[Json]] = {}
-    for record in document["records"]:
-        groups.setdefault(record["workload"], []).append(record)
+    summaries = {summary.name: summary for summary in document.workloads}
+    groups: dict[str, list[Record]] = {}
+    for record in document.records:
+        groups.setdefault(record.workload, []).append(record)
     return [
-        (summaries.get(name, {"name": name}), records)
+        (summaries.get(name, WorkloadSummary(name=name)), records)
         for name, records in groups.items()
-        if all(record["chips"] == 1 and record["pass"] == "forward" for record in records)
+        if all(record.chips == 1 and record.pass_ == "forward" for record in records)
     ]
 
 
-def _rebuilt(summary: Json, records: list[Json]) -> Workload:
-    layers = {record["index"]: record for record in sorted(records, key=lambda r: r["index"])}
+def _restored(summary: WorkloadSummary, layers: dict[int, Record]) -> Graph:
+    """At the batch that its run was given, or else at 1."""
     count = len(layers)
-    whole = summary.get("layers", count) == count and list(layers) == list(range(count))
-    graph = summary.get("graph") if whole else None
-    rows = [(record["name"], record["layer"], record["count"]) for record in layers.values()]
-    try:
-        edges, weights = ([], None) if graph is None else (graph["edges"], graph["weights"])
-        workload = _core.rebuild(summary["name"], rows, edges, weights)
-    except (TypeError, KeyError):
-        raise InputError(
-            f"the graph of {summary['name']} must hold `edges` and `weights`, each a list of "
-            "three whole numbers"
-        ) from None
-    workload.complete = whole and summary.get("complete", True)
+    whole = summary.layers in (msgspec.UNSET, count) and list(layers) == list(range(count))
+    stored = msgspec.to_builtins(summary.graph) if whole and summary.graph else None
+    rows = [(record.name, record.layer, record.count) for record in layers.values()]
+    graph = _core.restore_graph(summary.name, rows, stored)
+    graph.complete = whole and summary.complete
     if not whole:
-        workload.warnings = [f"its results hold only {count} of its layers"]
-    return workload
+        graph.warnings = [f"its results hold only {count} of its layers"]
+    if graph.has_batch and summary.batch:
+        graph.batch = summary.batch
+    return graph
 
 
-def stored_origin(summary: Json, records: list[Json]) -> tuple[int, Origin]:
-    """With the batch of the records. The catalog can give a network at any batch; any other is
-    multiplied, from the batch that its run was given, or else from 1."""
-    name = summary["name"]
-    entry = re.sub(r"#\d+$", "", name)
+def stored_reader(summary: WorkloadSummary, records: list[Record]) -> ReadAtBatch:
+    """The catalog gives its networks at any batch; any other is multiplied."""
+    if not 0 <= (summary.batch or 0) < 2**31:
+        raise InputError(
+            f"the batch of {summary.name} must be a positive whole number, not {summary.batch}"
+        )
+    layers = {record.index: record for record in sorted(records, key=lambda r: r.index)}
+    entry = re.sub(r"#\d+$", "", summary.name)
 
-    def from_catalog(batch: int) -> Workload:
-        workload = _core.find_workloads(entry, batch)[0]
-        workload.name = name
-        return workload
+    def from_catalog(batch: int | None) -> Graph:
+        graph = _core.find_graphs(entry, batch or summary.batch or None)[0]
+        graph.name = summary.name
+        return graph
 
-    if any(entry == each["name"] for each in _core.catalog()):
-        stored = _rebuilt(summary, records)
-        batch = batch_of(stored, from_catalog(1))
-        if (
-            WorkloadAtBatch(from_catalog(batch)).network.layers
-            == WorkloadAtBatch(stored).network.layers
-        ):
-            return batch, Origin(from_catalog, batch)
+    if any(entry == name for name, *_ in _core.catalog()):
+        current = [each.layer for each in layers_of(_core.compile(from_catalog(None)))]
+        if current == [record.layer for record in layers.values()]:
+            return from_catalog
 
-    batched = not all(record["kind"] in ("stencil", "elastic") for record in records)
-    own = (summary.get("batch") if batched else None) or 1
-    if type(own) is not int or not 0 < own < 2**31:
-        raise InputError(f"the batch of {name} must be a positive whole number, not {own!r}")
+    graph = _restored(summary, layers)
 
-    def multiplied(batch: int) -> Workload:
-        if batch % own:
-            raise InputError(f"{name} ran at batch {own}, so --batch must be a multiple of that")
-        workload = _rebuilt(summary, records)
-        workload.multiply_batch(batch // own)
-        return workload
+    def multiplied(batch: int | None) -> Graph:
+        own = graph.batch or 1
+        if (batch or own) % own:
+            raise InputError(
+                f"{summary.name} ran at batch {own}, so --batch must be a multiple of that"
+            )
+        return graph.multiply_batch((batch or own) // own)
 
-    return own, Origin(multiplied, own, own)
+    return multiplied
 
 
-def held_workloads(documents: list[Json], batch: int | None) -> list[Batches]:
+def held_workloads(documents: list[ResultsDocument], batch: int | None) -> list[Batches]:
     """A name that comes again is taken to be the same workload at another batch."""
     found: dict[str, Batches] = {}
     for document in documents:
         for summary, records in by_workload(document):
-            if summary["name"] not in found:
-                own, origin = stored_origin(summary, records)
-                found[summary["name"]] = batches_of(origin.read(batch or own), batch, origin)
+            if summary.name not in found:
+                read = stored_reader(summary, records)
+                found[summary.name] = batches_of(read(batch), batch, read)
     if not found:
         raise InputError("these results hold no forward pass on one chip")
     return list(found.values())

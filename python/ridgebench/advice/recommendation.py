@@ -8,7 +8,7 @@ from ridgebench.advice.goal import check_prices, goal_of, unit_warnings
 from ridgebench.advice.origins import held_workloads, named_workloads
 from ridgebench.advice.trials import advise
 from ridgebench.base.arguments import Progress, matcher, positive
-from ridgebench.engine.workloads import selected, warnings_of
+from ridgebench.engine.workloads import select, warnings_of
 from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import is_file
 from ridgebench.schema.advice import AdviceOptions, ComparedDevice, Recommendation
@@ -32,12 +32,12 @@ class AdviceRequest:
         if self._named:
             self._workloads = named_workloads(self._named, batch, options.dim, options.cell)
         elif self._runs:
-            self._workloads = held_workloads([run.to_dict() for run in self._runs], batch)
+            self._workloads = held_workloads(self._runs, batch)
         else:
             raise InputError("no workload is named; `ridgebench describe` lists the catalog")
         self._as_asked = [each.workloads[each.asked] for each in self._workloads]
         if options.filter:  # It raises if no layer matches.
-            selected([each.workload for each in self._as_asked], options.filter)
+            select([each.plan for each in self._as_asked], options.filter)
 
     def answer(self, tell: Progress) -> Recommendation:
         options, goal = self._options, self._goal
@@ -47,7 +47,7 @@ class AdviceRequest:
         devices = [source.device for source in sources]
         check_prices(goal, [device.name for device in devices])
         warnings += unit_warnings(options.max_latency)
-        warnings += warnings_of([each.workload for each in self._as_asked])
+        warnings += warnings_of([each.plan for each in self._as_asked])
         answers = [
             advise(goal, sources, each, free_batch=options.batch is None, tell=tell)
             for each in self._workloads

@@ -1,26 +1,21 @@
 """Where a device's times come from: a back end of this machine, or stored results."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
 
-from ridgebench import _core
 from ridgebench._core import Backend, Candidate, Estimates, WorkloadAtBatch
+from ridgebench.engine.evaluation import Evaluator, RunOptions
 from ridgebench.schema.advice import Goal
 from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record
 
-_MANY_LAYERS, _PARTS = 500, 4
-"""A network with so many distinct layers is emulated in parallel parts. Otherwise the slowest
-emulator would run on alone after the others had finished."""
-
 OnLayer = Callable[[str], None]
-"""Called now and then with the name of the layer that is next. It may raise, to stop the trial."""
+"""Called now and then with a finished layer's name. It may raise, to stop the trial."""
 
 
 class _CandidateFields(Struct):
@@ -71,29 +66,22 @@ class LiveDevice:
 
     def __init__(self, backend: Backend, goal: Goal, threads: int, tdp_w: float | None) -> None:
         self._backend = backend
-        self._make_runner = partial(
-            _core.Runner,
-            backend,
-            cache=goal.cache,
-            impl="",
-            threads=threads,
-            check=False,
-            tdp_w=tdp_w,
-            budget_s=0.05,
+        self._options = RunOptions(cache=goal.cache, threads=threads, tdp_w=tdp_w, budget_s=0.05)
+        options = replace(
+            self._options,
+            dtype=goal.dtype,
+            precision=goal.precision,
+            stencil_precision=goal.stencil_precision,
         )
-        self._runner = self._make_runner(
-            dtype=goal.dtype, precision=goal.precision, stencil_precision=goal.stencil_precision
-        )
-        self.device = Device.of(backend)
-        roofs = self._runner.roofs()
-        self.device.roofs = msgspec.convert(roofs, Roofs) if roofs else None
+        self._evaluator = Evaluator(backend, options)
+        self.device = self._evaluator.device()
         self.candidate = Candidate.live(
             _candidate_fields(self.device), partial(_predicted_seconds, backend, goal.cache)
         )
 
     @cached_property
-    def _int8_runner(self) -> _core.Runner:
-        return self._make_runner(dtype="int8", precision=None)
+    def _int8_evaluator(self) -> Evaluator:
+        return Evaluator(self._backend, replace(self._options, dtype="int8"))
 
     @property
     def measures(self) -> bool:
@@ -101,12 +89,8 @@ class LiveDevice:
         return self.device.provenance == "measured" and self.device.available
 
     def run(self, workload: WorkloadAtBatch, int8: bool, on_layer: OnLayer) -> Estimates:
-        runner = workload.runner_from(self._int8_runner if int8 else self._runner, self.candidate)
-        run = partial(workload.run, runner, self._backend, on_layer)
-        if self.device.provenance != "emulated" or workload.network.distinct_layers < _MANY_LAYERS:
-            return run()
-        with ThreadPoolExecutor(_PARTS) as pool:
-            return _core.joined(list(pool.map(partial(run, parts=_PARTS), range(_PARTS))))
+        evaluator = self._int8_evaluator if int8 else self._evaluator
+        return workload.estimates(evaluator.runner, self.candidate, on_layer)
 
 
 DeviceSource = LiveDevice | StoredDevice

@@ -1,6 +1,7 @@
 """The `run` and `demo` commands."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,6 @@ from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.api.results import FILES, Results, save_results
 from ridgebench.base.arguments import (
-    Json,
     Progress,
     Source,
     Sources,
@@ -23,15 +23,15 @@ from ridgebench.base.files import prepare_folder
 from ridgebench.base.signals import watching
 from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import default_devices, file_warnings, open_devices
-from ridgebench.engine.job import Job
+from ridgebench.engine.evaluation import Evaluator, RunOptions
 from ridgebench.engine.schedule import Schedule
 from ridgebench.engine.trace import trace_path, write_trace
-from ridgebench.engine.workloads import resolve, selected, warnings_of
+from ridgebench.engine.workloads import Selection, compile_all, open_graphs, select, warnings_of
 from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record
-from ridgebench.schema.results import StoredGraph, WorkloadSummary
+from ridgebench.schema.results import StoredGraph, WorkloadSummary, analysed
 
 DEMO_WORKLOADS = (
     "resnet50",
@@ -72,10 +72,10 @@ class NotSaved(OSError):
         return NotSaved, (OSError(self.errno, self.strerror, self.filename), self.results)
 
 
-def _check_impl(impl: str | None, backends: list[Backend], layers: list[Json]) -> None:
+def _check_impl(impl: str | None, backends: list[Backend], selections: list[Selection]) -> None:
     if impl in (None, "all"):
         return
-    texts = {layer["layer"] for layer in layers}
+    texts = {layer.layer for each in selections for layer in each.layers.values()}
     known = {name for each in backends for text in texts for name in each.implementations(text)}
     if impl not in known:
         raise InputError(_core.unknown_name("implementation", str(impl), [*sorted(known), "all"]))
@@ -87,6 +87,15 @@ def _disturbance(records: list[Record]) -> list[str]:
     if not slow:
         return []
     return [f"the machine was disturbed while {slow} of {len(speeds)} layers were timed"]
+
+
+def _coarse_gradients(records: list[Record]) -> list[str]:
+    names = ", ".join(
+        dict.fromkeys(
+            r.device for r in records if (r.pass_, r.dtype, r.status) == ("training", "int8", "ok")
+        )
+    )
+    return [f"{names}: the gradients are timed in int8, too coarse to train with"] if names else []
 
 
 def _remeasure_exceeded_roofs(
@@ -178,61 +187,58 @@ def run(
     Example:
         run("resnet50", device="tpu-v4,h100", batch=8).totals[0]["time_s"]
     """
-    job = Job(pass_, chips)
     if not 0 < seconds <= 3600:
         raise InputError(
             f"the seconds for each layer must be above 0 and up to 3600, not {seconds}"
         )
     if not 0 <= energy <= 3600:
         raise InputError(f"the seconds of metering must be from 0 up to 3600, not {energy}")
-    networks = job.lowered(resolve(texts_of(*workloads), batch, dim, cell))
-    if not networks:
+    plans = compile_all(open_graphs(texts_of(*workloads), batch, dim, cell), pass_, chips)
+    if not plans:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
-    layers = selected(networks, filter)
+    selections = select(plans, filter)
     if device is None:
         backends, warnings = default_devices()
     else:
         backends, warnings = open_devices(device), file_warnings(device)
     watts = checked_watts(tdp, [backend.name for backend in backends])
-    _check_impl(impl, backends, [layer for _, _, layer in layers])
-    job.check(backends)
+    _check_impl(impl, backends, selections)
+    for backend in backends:
+        _core.Cluster(backend, chips)  # Refuses a device that cannot join so many.
     folder = None if out is None else prepare_folder(out, *FILES, inputs=texts_of(*workloads))
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)
 
-    total = len(layers) * len(backends)
-    runners, devices = [], []
+    options = RunOptions(
+        dtype=dtype,
+        precision=positive("the precision", precision),
+        cache=str(cache),
+        impl=impl or "",
+        threads=positive("the thread count", threads) or 0,
+        check=check,
+        budget_s=seconds,
+        energy_s=energy,
+    )
+    schedule = Schedule(selections, len(backends), tell)
+    total = schedule.steps
+    evaluators = []
     for backend in backends:
         tell(0, total, f"the roofs of {backend.name}")
-        runner = _core.Runner(
-            backend,
-            dtype=dtype,
-            precision=positive("the precision", precision),
-            cache=str(cache),
-            impl=impl or "",
-            threads=positive("the thread count", threads) or 0,
-            check=check,
-            tdp_w=watts.get(backend.name),
-            budget_s=seconds,
-            energy_s=energy,
-        )
-        runners.append(runner)
-        roofs: Roofs | None = msgspec.convert(runner.roofs(), Roofs | None)
-        devices.append(msgspec.structs.replace(Device.of(backend), roofs=roofs))
+        evaluators.append(Evaluator(backend, replace(options, tdp_w=watts.get(backend.name))))
+    devices = [each.device(chips) for each in evaluators]
 
     context = stamped(
-        RunContext(impl=impl, seconds=seconds, warnings=warnings + warnings_of(networks))
+        RunContext(impl=impl, seconds=seconds, warnings=warnings + warnings_of(plans))
     )
-    schedule = Schedule(layers, [backend.name for backend in backends], tell)
     summaries = [
         WorkloadSummary(
-            name=network.name,
-            layers=len(network),
-            complete=network.complete,
+            name=plan.name,
+            layers=len(plan),
+            complete=plan.complete,
             batch=batch,
-            graph=msgspec.convert(_core.graph_of(network), StoredGraph),
+            graph=msgspec.convert(plan.stored_graph(), StoredGraph),
         )
-        for network in networks
+        for plan in plans
     ]
 
     def check_roofs() -> None:
@@ -243,16 +249,16 @@ def run(
 
     def draw_timeline(path: Path) -> None:
         tell(total, total, "the trace")
-        context.warnings += write_trace(path, backends, networks, records)
+        context.warnings += write_trace(path, backends, plans, records)
 
     with watching() as signals:
-        signals.run(lambda: schedule.run(runners, seconds))
+        signals.run(lambda: schedule.run(evaluators))
         records = schedule.records()
         signals.run(check_roofs)
         if signals.received:
             context.warnings.append("the run was interrupted; these are its finished records")
-        context.warnings += _disturbance(records)
-        document = job.results(context, devices, summaries, records)
+        context.warnings += _disturbance(records) + _coarse_gradients(records)
+        document = analysed(context, devices, summaries, records)
         if folder is not None:
             if document.any_ran or document.any_failed or not (folder / "results.json").exists():
                 try:

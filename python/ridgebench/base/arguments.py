@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from ridgebench._core import InputError, unknown_name
+from ridgebench._core import BYTES_PER_ELEMENT, InputError, unknown_name
 from ridgebench.base.limits import PATTERN_REPEATS
 
-DTYPES = ("f64", "f32", "f16", "bf16", "int8")
+DTYPES = tuple(BYTES_PER_ELEMENT)
 Json = dict[str, Any]
 """A document as plain dicts, where it enters or leaves the package. Inside, use `schema`."""
 Source = str | os.PathLike[str]

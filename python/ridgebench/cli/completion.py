@@ -48,7 +48,7 @@ def devices(incomplete: str) -> list[str]:
 
 
 def workloads(incomplete: str) -> list[str]:
-    names = {entry[key] for entry in _core.catalog() for key in ("name", "suite")}
+    names = {word for name, suite, _, _ in _core.catalog() for word in (name, suite)}
     return [*sorted(names), *_files("*.onnx", "*.csv", "*.txt")]
 
 

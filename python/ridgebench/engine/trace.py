@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from ridgebench._core import Backend, InputError, Workload
+from ridgebench._core import Backend, InputError, Plan
 from ridgebench.base.arguments import Source
 from ridgebench.base.files import prepare_folder, write_atomically
 from ridgebench.schema.devices import Device
@@ -75,12 +75,12 @@ class _Process:
 
 
 def _timelines(
-    backends: Sequence[Backend], workloads: Sequence[Workload], records: list[Record]
+    backends: Sequence[Backend], plans: Sequence[Plan], records: list[Record]
 ) -> dict[int, _Timeline]:
     """By the record's position. Each emulated record gets an equal share of the slices; those that
     were cut short then share what the others left."""
     devices = {backend.name: backend for backend in backends}
-    networks = {workload.name: workload for workload in workloads}
+    by_name = {plan.name: plan for plan in plans}
     timelines: dict[int, _Timeline] = {}
     waiting = [i for i, record in enumerate(records) if record.provenance == "emulated"]
     share = 0
@@ -92,7 +92,7 @@ def _timelines(
         for i in waiting:
             record = records[i]
             found = devices[record.device].trace(
-                networks[record.workload],
+                by_name[record.workload],
                 record.index,
                 record.dtype,
                 record.cache,
@@ -105,11 +105,11 @@ def _timelines(
 
 
 def write_trace(
-    path: Path, backends: Sequence[Backend], workloads: Sequence[Workload], records: list[Record]
+    path: Path, backends: Sequence[Backend], plans: Sequence[Plan], records: list[Record]
 ) -> list[str]:
     """Returns a warning for each device on which a layer's timeline was cut."""
     ran = [record for record in records if record.status == "ok"]
-    timelines = _timelines(backends, workloads, ran)
+    timelines = _timelines(backends, plans, ran)
     events, warnings = [], []
     for number, backend in enumerate(backends, start=1):
         process = _Process(number, f"{backend.name} ({Device.of(backend).provenance})")

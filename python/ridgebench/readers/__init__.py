@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ridgebench._core import InputError, Workload
+from ridgebench._core import Graph, InputError
 from ridgebench.readers.benchdnn import DRIVERS, is_benchdnn, read_benchdnn
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.device_file import read_device_file
@@ -20,7 +20,7 @@ _FORMATS = (
 _OTHER_MODELS = (".pt", ".pth", ".safetensors", ".gguf", ".pb", ".tflite", ".h5", ".keras", ".ort")
 
 
-def _read_file(path: Path, choices: Choices) -> Workload:
+def read_workload(path: Path, choices: Choices) -> Graph:
     """What the lines hold decides the format; failing that, the file's name."""
     suffix = path.suffix.lower()
     if suffix in _OTHER_MODELS:
@@ -43,16 +43,9 @@ def _read_file(path: Path, choices: Choices) -> Workload:
         else:
             raise InputError(f"{path}: {_FORMATS}")
         with naming(path):
-            workload.multiply_batch(choices.batch or 1)
+            workload = workload.multiply_batch(choices.batch or 1)
     # However often lists name this file, it has one set of weights.
-    workload.qualify_weights(f"{real_path(path)}/")
-    return workload
-
-
-def read_workload(path: Path, choices: Choices) -> Workload:
-    workload = _read_file(path, choices)
-    with naming(path):
-        workload.check_totals()
+    workload.weights_source = str(real_path(path))
     return workload
 
 

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
-from ridgebench._core import InputError, Operation, Workload, fuse, unknown_name
+from ridgebench._core import Graph, InputError, unknown_name
 from ridgebench.base.limits import LAYERS, LINE_LENGTH
 from ridgebench.readers.layers import layer_text, product_sizes, repeat_count
 from ridgebench.readers.text import naming, real_path
@@ -147,7 +147,7 @@ class _Reader:
     def __init__(self, driver: str, cell: str | None) -> None:
         self.driver = driver
         self.cell = cell
-        self.operations: list[Operation] = []
+        self.graph = Graph("")
         self.warnings: dict[str, None] = {}
         self.ignored: dict[str, None] = {}
         self.options: dict[str, list[str]] = {}
@@ -195,7 +195,7 @@ class _Reader:
             algorithms = self._values("--alg") if kind in ("rnn", "pool") else [""]
             directions = self._values("--direction") if kind == "rnn" else [""]
             lists = self._values("--mb"), algorithms, directions
-            LAYERS.check(len(self.operations) + math.prod(map(len, lists)))
+            LAYERS.check(len(self.graph) + math.prod(map(len, lists)))
             layers = [
                 self._layer(kind, keys | {"mb": int(batch or 0) or keys["mb"]}, algorithm, way)
                 for batch, algorithm, way in product(*lists)
@@ -205,10 +205,7 @@ class _Reader:
             if layer is None:
                 self.warnings[f"line {line}, '{word}', has a size of 0 and makes no layer"] = None
             else:
-                out = [str(len(self.operations))]
-                self.operations.append(
-                    Operation(name or f"line{line}", layer, [], out, count=count)
-                )
+                self.graph.add_layer(name or f"line{line}", layer, count)
 
     def _layer(self, kind: str, keys: Keys, algorithm: str, direction: str) -> str | None:
         for key, value in keys.items():
@@ -239,10 +236,10 @@ class _Reader:
         return layer_text(cell, batch=keys["mb"], state=state, **sizes)
 
 
-def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
+def read_benchdnn(path: Path, text: str, cell: str | None) -> Graph:
     reader = _Reader(real_path(path).parent.name.lower(), cell)
     for line, words in list(_words(text, path)):
-        if not reader.operations and not any(_LIKE.match(w) or _NO_TITLE.search(w) for w in words):
+        if not reader.graph and not any(_LIKE.match(w) or _NO_TITLE.search(w) for w in words):
             reader.warnings[f"line {line}, '{' '.join(words)}', is taken to be a title"] = None
             continue
         for word in words:
@@ -251,10 +248,10 @@ def read_benchdnn(path: Path, text: str, cell: str | None) -> Workload:
                     reader.option(word)
                 else:
                     reader.descriptor(word, line)
-    if not reader.operations:
+    if not reader.graph:
         raise InputError(f"{path}: it lists no layers")
     if reader.ignored:
         reader.warnings[f"benchdnn's options are ignored: {', '.join(reader.ignored)}"] = None
-    workload = fuse(path.stem, reader.operations, [])
-    workload.warnings = list(reader.warnings)
-    return workload
+    reader.graph.name = path.stem
+    reader.graph.warnings = list(reader.warnings)
+    return reader.graph

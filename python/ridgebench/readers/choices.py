@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ridgebench._core import InputError, Workload, unknown_name
+from ridgebench._core import Graph, InputError, unknown_name
 
 _CELLS = ("rnn", "lstm", "gru")
 
@@ -29,7 +29,7 @@ class Choices:
     """The names in `dim` that some file has asked for."""
     within: tuple[Path, ...] = ()
     """The lists that led to this file."""
-    parts: dict[tuple[object, ...], tuple[Workload, set[str]]] = field(default_factory=dict)
+    parts: dict[tuple[object, ...], tuple[Graph, set[str]]] = field(default_factory=dict)
     """The files that lists have named so far, each with the names in `dim` that it asked for."""
 
     def __post_init__(self) -> None:

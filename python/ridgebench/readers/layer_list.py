@@ -7,14 +7,14 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from ridgebench import _core
-from ridgebench._core import InputError, Operation, Workload, fuse
-from ridgebench.base.limits import LAYERS, NESTING
+from ridgebench._core import Graph, GraphList, InputError
+from ridgebench.base.limits import LAYERS, NESTING, NODES
 from ridgebench.readers.choices import Choices
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.table import heading
 from ridgebench.readers.text import is_file, naming, real_path
 
-ReadFile = Callable[[Path, Choices], Workload]
+ReadFile = Callable[[Path, Choices], Graph]
 
 _LAYER = re.compile(r"(?<!\w)\w+ ?: ?\w+ ?=")
 # A key, a count, a layer's kind, a file, or sizes.
@@ -47,7 +47,7 @@ def _repeated(entry: str) -> tuple[str, int]:
     return what.strip(_AROUND), repeat_count(int(count))
 
 
-def _layer(entry: str, start: int, count: int, number: int, choices: Choices) -> Workload:
+def _layer(entry: str, start: int, count: int, number: int, choices: Choices) -> Graph:
     """Whatever stands before the layer is its name."""
     name = entry[:start].strip(_AROUND + ":")
     if "=" in name:
@@ -55,14 +55,13 @@ def _layer(entry: str, start: int, count: int, number: int, choices: Choices) ->
     text = re.sub(
         r"(?<![,;| ])[,;| ]++(?=\w+ ?=)", ",", re.sub(" ?: ?", ":", entry[start:].lower())
     )
-    output = f"{choices.within[-1]}:{number}"  # It also names the layer's weights.
-    operation = Operation(name or f"line{number}", text, [], [output], count=count)
-    part = fuse("", [operation], [])
-    part.multiply_batch(choices.batch or 1)
-    return part
+    part = Graph("")
+    part.add_layer(name or f"line{number}", text, count)
+    part.weights_source = f"{choices.within[-1]}:{number}"
+    return part.multiply_batch(choices.batch or 1)
 
 
-def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -> list[Workload]:
+def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -> list[Graph]:
     """A file, with values for its dimensions after it, or a name in the catalog."""
     pair = r"[ ,]+([^ ,=]+) ?= ?([0-9]{1,30})"
     source = re.sub(f"(?:{pair})+$", "", entry)
@@ -70,7 +69,7 @@ def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -
     path = folder / source.strip(_AROUND).replace("\\", "/")
     if not is_file(path) and not re.fullmatch(r"[^:=]*(\.[a-zA-Z]+|/[^:=]*)", source):
         try:
-            return _core.find_workloads(entry, choices.batch)
+            return _core.find_graphs(entry, choices.batch)
         except InputError as error:
             raise InputError(f"{error}. A title or a comment starts with #") from None
     # Lists that each name the next one twice would otherwise take for ever.
@@ -98,7 +97,7 @@ def _is_title(entry: str, catalog: set[str]) -> bool:
 
 def _titles(entries: list[tuple[int, str]], path: Path) -> int:
     """How many lines at the top name nothing."""
-    catalog = {entry[key] for entry in _core.catalog() for key in ("name", "suite")}
+    catalog = {word for name, suite, _, _ in _core.catalog() for word in (name, suite)}
     for index, (number, entry) in enumerate(entries):
         if entry in catalog and has_layers([line for _, line in entries]):
             raise InputError(
@@ -110,7 +109,7 @@ def _titles(entries: list[tuple[int, str]], path: Path) -> int:
     return 0
 
 
-def read_layer_list(path: Path, text: str, choices: Choices, read_file: ReadFile) -> Workload:
+def read_layer_list(path: Path, text: str, choices: Choices, read_file: ReadFile) -> Graph:
     if real_path(path) in choices.within:
         raise InputError(f"{path}: the list includes itself")
     choices = replace(choices, within=(*choices.within, real_path(path)))
@@ -118,20 +117,23 @@ def read_layer_list(path: Path, text: str, choices: Choices, read_file: ReadFile
     entries = _entries(text)
     LAYERS.check(len(entries), path)
     titles = _titles(entries, path)
-    workload = fuse(path.stem, [], [])
-    workload.warnings = [f"line {n}, '{t}', is taken to be a title" for n, t in entries[:titles]]
-    size = 0
+    joined = GraphList(path.stem)
+    layers = nodes = 0
     for number, line in entries[titles:]:
         with naming(f"{path}:{number}"):
             entry, count = _repeated(line)
             if layer := _LAYER.search(entry):
-                workload.append(_layer(entry, layer.start(), count, number, choices), 1)
-                size = LAYERS.check(size + 1)
+                joined.append(_layer(entry, layer.start(), count, number, choices), 1)
+                layers = LAYERS.check(layers + 1)
                 continue
             for part in _networks(entry, path.parent, choices, read_file):
                 # A file without layers may still bring warnings.
-                size = LAYERS.check(size + max(len(part), len(part.warnings)))
-                workload.append(part, count)
+                layers = LAYERS.check(layers + max(len(_core.compile(part)), len(part.warnings)))
+                nodes = NODES.check(nodes + len(part))
+                joined.append(part, count)
     if not entries:
         raise InputError(f"{path}: it lists no layers")
-    return workload
+    graph = joined.graph()
+    skipped = [f"line {n}, '{title}', is taken to be a title" for n, title in entries[:titles]]
+    graph.warnings = skipped + graph.warnings
+    return graph

@@ -6,8 +6,6 @@ from itertools import zip_longest
 from ridgebench._core import InputError
 from ridgebench.base.limits import REPEATS
 
-QUANTISED = "it is quantised, but runs in each record's dtype; --precision 8 asks for int8"
-
 
 def layer_text(kind: str, **keys: object) -> str:
     def text(value: object) -> str:
@@ -17,7 +15,7 @@ def layer_text(kind: str, **keys: object) -> str:
 
 
 def product_sizes(a: Sequence[int], b: Sequence[int]) -> dict[str, int]:
-    """Of a matrix product. A batch axis that only one operand has is more rows, or more columns."""
+    """A matrix product's sizes. A batch axis that one operand alone has adds rows or columns."""
     *a_batch, m, k = (1, *a)
     *b_batch, depth, n = b if len(b) > 1 else (*b, 1)
     axes = list(zip_longest(reversed(a_batch), reversed(b_batch), fillvalue=1))

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from ridgebench._core import InputError, Operation, Workload, fuse
+from ridgebench._core import Graph, InputError
 from ridgebench.base.limits import LAYERS
 from ridgebench.readers.layers import layer_text, repeat_count
 from ridgebench.readers.table import Row, heading, is_number, number, refuse_if_ambiguous, rows_of
@@ -208,7 +208,7 @@ def is_topology(lines: list[str]) -> bool:
     return any(re.search(r'[^\s,;|]([,;|\s"]+[0-9]+\b){3}', line) for line in lines)
 
 
-def read_scalesim_topology(path: Path, text: str) -> Workload:
+def read_scalesim_topology(path: Path, text: str) -> Graph:
     rows = rows_of(text, path, _score)
     LAYERS.check(len(rows) - 1, path)
     if (
@@ -230,7 +230,7 @@ def read_scalesim_topology(path: Path, text: str) -> Workload:
             columns = by_name(header)
 
     read: list[Row] = []
-    operations = []
+    graph, output = Graph(path.stem), None
     for row in body:
         with naming(f"{path}:{row.line}"):
             if _is_total(row, read, columns):
@@ -241,11 +241,9 @@ def read_scalesim_topology(path: Path, text: str) -> Workload:
             name = sizes.cell("Name") or f"line{row.line}"
             layer = _layer(name, sizes, columns.is_conv)
             count = repeat_count(sizes.get("Count", default=1))
-            ends = [str(len(read))], [str(len(read) + 1)]
-            operations.append(Operation(name, layer, *ends, count=count))
+            output = graph.add_layer(name, layer, count, output)
         read.append(row)
     if not read:
         raise InputError(f"{path}: it lists no layers")
-    workload = fuse(path.stem, operations, [])
-    workload.warnings = warnings + _unread(read, columns)
-    return workload
+    graph.warnings = warnings + _unread(read, columns)
+    return graph

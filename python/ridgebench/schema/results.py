@@ -25,6 +25,8 @@ class StoredGraph(Struct):
     """The producing layer, the consuming layer, and the elements that pass between them."""
     weights: list[_Triple] | None
     """The layer, the tensor's id and its elements. Layers that share a tensor share its id."""
+    caches: list[_Triple] | UnsetType = UNSET
+    """The KV caches, in the same form. Older files lack them."""
 
 
 class WorkloadSummary(Extensible, kw_only=True):

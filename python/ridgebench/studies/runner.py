@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
-
 from ridgebench import _core
-from ridgebench._core import Backend, Workload
-from ridgebench.engine.job import Job
+from ridgebench._core import Backend, Graph
+from ridgebench.engine import counts
+from ridgebench.engine.evaluation import Evaluator, RunOptions
 from ridgebench.schema.ceilings import Roofs
-from ridgebench.schema.context import RunContext
+from ridgebench.schema.description import WorkloadCounts
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record
-from ridgebench.schema.results import WorkloadSummary
 from ridgebench.studies.workload_run import WorkloadRun
 
 _BUDGET_S = 0.03
@@ -55,10 +53,10 @@ class RnnModel:
 StudyWorkload = NamedWorkload | FcModel | CnnModel | RnnModel
 
 
-def _built(workload: StudyWorkload) -> Workload:
+def _built(workload: StudyWorkload) -> Graph:
     match workload:
         case NamedWorkload(text, batch):
-            return _core.find_workloads(text, batch)[0]
+            return _core.find_graphs(text, batch)[0]
         case FcModel(layers, nodes, batch):
             return _core.fc_member(layers, nodes, batch)
         case CnnModel(bottleneck, blocks, filters, batch):
@@ -67,16 +65,8 @@ def _built(workload: StudyWorkload) -> Workload:
             return _core.rnn_member(cell, layers, embedding, batch)
 
 
-@dataclass(frozen=True)
-class WorkCounts:
-    layers: int
-    macs: int
-    weights: int
-
-
-def counts_of(workload: StudyWorkload) -> WorkCounts:
-    built = _built(workload)
-    return msgspec.convert(built.describe() | {"layers": len(built)}, WorkCounts)
+def counts_of(workload: StudyWorkload) -> WorkloadCounts:
+    return counts.counts_of(_core.compile(_built(workload)))
 
 
 def input_elements(layer: str) -> int:
@@ -103,41 +93,33 @@ class DeviceRunner:
         self._device = device
         self._tdp_w = tdp_w
         self._announce = announce
-        self._runners: dict[tuple[str | None, int | None, str, int], _core.Runner] = {}
+        self._evaluators: dict[RunOptions, Evaluator] = {}
 
-    def _runner(self, settings: RunSettings) -> _core.Runner:
-        key = (settings.dtype, settings.precision, settings.impl, settings.threads)
-        if key not in self._runners:
-            self._runners[key] = _core.Runner(
-                self._backend,
-                dtype=settings.dtype,
-                precision=settings.precision,
-                cache="cold",
-                impl=settings.impl,
-                threads=settings.threads,
-                check=False,
-                tdp_w=self._tdp_w,
-                budget_s=_BUDGET_S,
-            )
+    def _evaluator(self, settings: RunSettings) -> Evaluator:
+        options = RunOptions(
+            dtype=settings.dtype,
+            precision=settings.precision,
+            impl=settings.impl,
+            threads=settings.threads,
+            tdp_w=self._tdp_w,
+            budget_s=_BUDGET_S,
+        )
+        if options not in self._evaluators:
             self._announce(f"the roofs of {self._device.name}, unless they are cached")
-            self._runners[key].roofs()
-        return self._runners[key]
+            self._evaluators[options] = Evaluator(self._backend, options)
+        return self._evaluators[options]
 
     def roofs(self) -> Roofs | None:
-        roofs = self._runner(RunSettings()).roofs()
-        return None if roofs is None else msgspec.convert(roofs, Roofs)
+        return self._evaluator(RunSettings()).roofs
 
     def run(self, workload: StudyWorkload, settings: RunSettings) -> WorkloadRun:
         """Raises InputError if the device cannot take the settings at all."""
-        job = Job("training" if settings.training else "forward", settings.chips)
-        share = job.lowered([_built(workload)])[0]
-        job.check([self._backend])
-        runner = self._runner(settings).for_workload(share)
-        records = []
-        for index in range(len(share)):
-            layer = f"layer {index + 1} of {len(share)}"
-            self._announce(f"{share.name} on {self._device.name}, {layer}")
-            records += msgspec.convert(runner.run(share, index), list[Record])
-        summary = WorkloadSummary(name=share.name, layers=len(share))
-        results = job.results(RunContext(), [self._device], [summary], records)
-        return WorkloadRun(results.records, results.totals[0])
+        pass_ = "training" if settings.training else "forward"
+        plan = _core.compile(_built(workload), pass_, settings.chips)
+
+        def announce(index: int, _: list[Record]) -> None:
+            self._announce(f"{plan.name} on {self._device.name}, layer {index + 1} of {len(plan)}")
+
+        measured = self._device.provenance == "measured"
+        evaluation = self._evaluator(settings).evaluate(plan, None, announce if measured else None)
+        return WorkloadRun(evaluation.records, evaluation.total)

@@ -3,46 +3,37 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import msgspec
-
 from ridgebench import _core
-from ridgebench._core import Backend, InputError, Runner, Workload
-from ridgebench.engine.job import Job
-from ridgebench.engine.workloads import resolve
-from ridgebench.schema.records import Bound, Record, Total
+from ridgebench._core import InputError, Plan
+from ridgebench.engine.evaluation import Evaluation, Evaluator, RunOptions
+from ridgebench.engine.workloads import compile_all, open_graphs
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 from ridgebench.sweeps.grid import SweepGrid
 
 
 def check_pass(pass_: str) -> None:
-    Job(pass_)
+    compile_all([], pass_)
 
 
 def workload_names(text: str, options: SweepOptions) -> list[str]:
     """Several for a suite. Raises InputError for a bad name or file."""
-    return [workload.name for workload in resolve([text], None, options.dim, options.cell)]
+    return [graph.name for graph in open_graphs([text], None, options.dim, options.cell)]
 
 
-class _PointTotal(Total, kw_only=True):
-    bound: Bound | None
-    """That of the layer that takes longest."""
-    worst: Record | None
-    """The layer that best explains why the total is incomplete."""
-
-
-def _fill(point: SweepPoint, total: _PointTotal) -> None:
+def _fill(point: SweepPoint, evaluation: Evaluation) -> None:
+    total = evaluation.total
     point.dtype, point.provenance = point.dtype or total.dtype, total.provenance
     point.macs, point.ops, point.bytes = total.macs, total.ops, total.bytes
     if total.complete:
         point.time_s, point.uncertainty = total.time_s, total.uncertainty
         point.host_time_s, point.all_reduce_s = total.host_time_s, total.all_reduce_s
-        point.ops_per_s, point.bound = total.ops_per_s, total.bound
+        point.ops_per_s, point.bound = total.ops_per_s, evaluation.longest.bound
         point.peak_fraction, point.roof_fraction = total.peak_fraction, total.roof_fraction
         point.energy_j, point.ops_per_joule = total.energy_j, total.ops_per_joule
         point.power_basis, point.power_scope = total.power_basis, total.power_scope
         point.tdp_ops_per_joule, point.too_narrow = total.tdp_ops_per_joule, total.too_narrow
     # An incomplete total gives no time: that of some layers would pass for that of all.
-    elif worst := total.worst:
+    elif (worst := evaluation.worst).status != "ok":
         where = f"{worst.name}: " if total.layers > 1 and total.layers_ran else ""
         point.status, point.reason = worst.status, f"{where}{worst.reason}"
     else:
@@ -54,49 +45,52 @@ class PointRunner:
 
     def __init__(self, grid: SweepGrid) -> None:
         self._grid = grid
-        self._runner = lru_cache(64)(self._open_runner)
-        self._workload = lru_cache(64)(self._open_workload)
+        self._evaluator = lru_cache(64)(self._open_device)
+        self._plan = lru_cache(64)(self._compile)
 
-    def _open_runner(
+    def _open_device(
         self, device: str, values: tuple[AxisValue, ...], dtype: str | None
-    ) -> tuple[Backend, Runner]:
+    ) -> Evaluator:
         grid, options = self._grid, self._grid.options
         is_real = device in grid.measured
-        backend = _core.open_device(device) if is_real else grid.spec_with(device, values).open()
-        return backend, Runner(
-            backend,
-            dtype=dtype,
-            precision=options.precision,
-            cache=options.cache,
-            impl="",
-            threads=options.threads or 0,
-            check=False,
-            tdp_w=options.tdp.get(device),
-            budget_s=options.seconds,
+        return Evaluator(
+            _core.open_device(device) if is_real else grid.spec_with(device, values).open(),
+            RunOptions(
+                dtype=dtype,
+                precision=options.precision,
+                cache=options.cache,
+                threads=options.threads or 0,
+                tdp_w=options.tdp.get(device),
+                budget_s=options.seconds,
+            ),
         )
 
-    def _open_workload(self, text: str, batch: int | None) -> Workload:
+    def _compile(self, text: str, batch: int | None, pass_: str, chips: int) -> Plan:
         if (file := self._grid.files.get(text)) is None:
-            return _core.find_workloads(text, batch)[0]
-        return resolve([file.path], batch, self._grid.options.dim, self._grid.options.cell)[0]
+            graphs = _core.find_graphs(text, batch)
+        else:
+            graphs = open_graphs(
+                [file.path], batch, self._grid.options.dim, self._grid.options.cell
+            )
+        return _core.compile(graphs[0], pass_, chips)
 
     def layer_count(self, text: str) -> int:
-        return len(self._workload(text, None))
+        return len(self._plan(text, None, "forward", 1))
 
-    def _total(self, point: SweepPoint) -> _PointTotal:
+    def _evaluate(self, point: SweepPoint) -> Evaluation:
         at = point.coordinates
         values = tuple(at[axis] for axis in self._grid.parameter_axes)
-        backend, runner = self._runner(point.device, values, point.dtype)
-        workload = self._workload(point.workload, at.get("batch"))
-        step = _core.Step(workload, point.pass_, point.chips)
-        total = step.total(runner, _core.Cluster(backend, point.chips))
-        return msgspec.convert(total, _PointTotal)
+        evaluator = self._evaluator(point.device, values, point.dtype)
+        plan = self._plan(point.workload, at.get("batch"), point.pass_, point.chips)
+        if not plan:
+            raise InputError(f"{plan.name} has no layers")
+        return evaluator.evaluate(plan)
 
     def run(self, indices: Sequence[int]) -> list[SweepPoint]:
         points = [self._grid.point(index) for index in indices]
         for point in points:
             try:
-                _fill(point, self._total(point))
+                _fill(point, self._evaluate(point))
             except InputError as error:
                 point.status, point.reason = "invalid", str(error)
         return points

@@ -8,6 +8,7 @@
 #include "benches/runner.hpp"
 #include "benches/verify.hpp"
 #include "tests/random_layers.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {
@@ -45,7 +46,7 @@ void for_random_requests(const Backend& backend, unsigned seed, Check check) {
     for (const Count scale : {1, 30, 300}) {
       testing::RandomLayers layers(seed++, scale);
       for (Count i = 0; i < 30; ++i) {
-        const Request request{.problem = Problem(layers.next(), peak.first),
+        const Request request{.kernel = {layers.next(), {peak.first}},
                               .cache = {std::array<Count, 3>{0, 1, 6}.at(i % 3)}};
         const Answer answer = backend.prepare(request);
         SCOPED_TRACE(concat(backend.device().name, ' ', peak.first, ' ', to_text(request.cache),
@@ -65,10 +66,9 @@ TEST(Models, NeverBeatTheirRoofs) {
     const auto backend = open_device(name);
     const Roofs roofs = backend->roofs().value();
     for_random_requests(*backend, 1, [&](const Request& request, const Prediction& prediction) {
-      const Layer& layer = request.problem.layer();
       Record record;
       record.dtype = request.problem.dtype();
-      place_on_roof(record, prediction.time, layer, roofs, prediction.residence);
+      place_on_roof(record, prediction.time, request.kernel, roofs, prediction.residence);
       EXPECT_TRUE(std::isfinite(prediction.time.value));
       EXPECT_FALSE(record.above_roof);
       // Only a convolution does less than is counted, and only operands a little larger than a
@@ -117,7 +117,7 @@ TEST(Models, CountAtLeastTheLayersOwnWork) {
           const Counts counts = counts_of(request.problem.layer());
           const Activity activity = prediction.activity.value();
           if (request.cache.cold()) {
-            EXPECT_GE(activity.dram_bytes, real(counts.weight_bytes(request.problem.dtype())));
+            EXPECT_GE(activity.dram_bytes, real(request.kernel.weights.bytes()));
           }
           if (!std::holds_alternative<Conv>(request.problem.layer())) {
             EXPECT_GE(2 * activity.macs + activity.vector_ops, real(counts.ops) * (1 - 1e-12));
@@ -178,8 +178,8 @@ TEST(Models, CountTheFieldsOfAGridThatIsUpdatedInPlaceOnce) {
     const double cells = gpu->device()["memory_gib"] * kGiB / (4 * fields);
     const auto text = concat(layer, "size=1024x1024x", static_cast<Count>(cells) / 1024 / 1024);
     const Layer grid = parse_layer(text);
-    return std::holds_alternative<Prediction>(gpu->prepare(
-        {.problem = Problem(grid, DType::f32), .impl = gpu->implementations(grid)[0]}));
+    return std::holds_alternative<Prediction>(
+        gpu->prepare({.kernel = {grid, {DType::f32}}, .impl = gpu->implementations(grid)[0]}));
   };
   for (const auto& [layer, fields] : {std::pair{"elastic:", 12},
                                       {"stencil:shape=star,radius=4,form=wave,", 3},

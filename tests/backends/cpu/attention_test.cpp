@@ -16,7 +16,7 @@ namespace {
 /// Checks every output of a second launch, which meets what the first left behind.
 Account expect_right_attention(const Attention& layer, DType dtype, int threads) {
   const Problem problem(layer, dtype);
-  const Answer answer = prepare_attention(layer, {.problem = problem, .threads = threads});
+  const Answer answer = prepare_attention(layer, {.kernel = {layer, {dtype}}, .threads = threads});
   Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
   launcher.run(2);
   const Expected expected = reference(problem, Coverage::all);
@@ -80,7 +80,7 @@ TEST(Conversions, AgreeWithTheDtypesOwnRounding) {
       narrow(dtype, values.data(), stored.data(), std::ssize(values), 0.5F);
       widen(dtype, stored.data(), back.data(), std::ssize(values), 4);
       for (Count i = 0; i < std::ssize(values); ++i) {
-        const double rounded = round_to(dtype, values[i] / 2);
+        const double rounded = format_of(dtype).round(values[i] / 2);
         ASSERT_EQ(load_element(dtype, stored.data(), i), rounded) << dtype << ' ' << values[i];
         ASSERT_EQ(back[i], 4 * rounded) << dtype << ' ' << values[i];
       }

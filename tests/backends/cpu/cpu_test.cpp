@@ -61,8 +61,8 @@ TEST(Cpu, LeavesTheCallersThreadAsItWas) {
 }
 
 TEST(Cpu, RefusesWhatMemoryCannotHold) {
-  const Answer answer = open_device("cpu")->prepare(
-      {Problem(parse_layer("elastic:size=90000x90000x90000"), DType::f32)});
+  const Answer answer =
+      open_device("cpu")->prepare({Kernel(parse_layer("elastic:size=90000x90000x90000"), {})});
   EXPECT_NE(std::get<Refusal>(answer).reason.find("too large for this machine's memory"),
             std::string::npos);
 }

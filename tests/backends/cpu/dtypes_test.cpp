@@ -30,7 +30,7 @@ class CpuDtypes : public ::testing::Test {
   }
 
   static Account account_of(const std::string& layer, DType dtype) {
-    const Answer answer = open_device("cpu")->prepare({Problem(parse_layer(layer), dtype), {1}});
+    const Answer answer = open_device("cpu")->prepare({Kernel(parse_layer(layer), {dtype}), {1}});
     return std::get<std::unique_ptr<Launcher>>(answer)->account();
   }
 };
@@ -50,7 +50,7 @@ TEST_F(CpuDtypes, Int8IsRightInEveryPlan) {
 TEST_F(CpuDtypes, SixteenBitLayersAreRight) {
   for (const DType dtype : {DType::bf16, DType::f16}) {
     for (const Layer& layer : layers(50, 6)) {
-      const Request request{Problem(layer, dtype), {1}, "", 1, 0};
+      const Request request{Kernel(layer, {dtype}), {1}, "", 1, 0};
       const Answer answer = std::visit(
           Overloaded{[&](const Embedding& kind) { return cpu::prepare_embedding(kind, request); },
                      [](const Stencil&) { return Answer(); },
@@ -72,7 +72,7 @@ TEST_F(CpuDtypes, ADtypeEitherRunsAndHasARoofOrIsRefusedByName) {
   const auto cpu = open_device("cpu");
   const auto probes = cpu->probes(1);
   for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
-    const Answer answer = cpu->prepare({Problem(Gemm{4, 4, 4}, dtype)});
+    const Answer answer = cpu->prepare({Kernel(Gemm{4, 4, 4}, {dtype})});
     const auto* refusal = std::get_if<Refusal>(&answer);
     EXPECT_EQ(refusal == nullptr, std::ranges::count(probes, concat(dtype), &Probe::roof) > 0);
     if (refusal != nullptr) {
@@ -122,7 +122,8 @@ TEST_F(CpuDtypes, NoLayerOfTheCatalogReachesAReferenceKernel) {
   for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
     if (cpu::onednn_lacks(dtype)) continue;
     for (const std::string& layer : layers) {
-      const Answer answer = cpu->prepare({Problem(parse_layer(layer), dtype), {1}, "onednn", 0, 0});
+      const Answer answer =
+          cpu->prepare({Kernel(parse_layer(layer), {dtype}), {1}, "onednn", 0, 0});
       const std::string impl = std::get<std::unique_ptr<Launcher>>(answer)->account().impl;
       EXPECT_EQ(impl.find("ref"), std::string::npos) << layer << ' ' << dtype << ' ' << impl;
     }

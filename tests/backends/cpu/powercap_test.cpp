@@ -9,6 +9,7 @@
 
 #include "backends/registry.hpp"
 #include "benches/runner.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench::cpu {
 namespace {

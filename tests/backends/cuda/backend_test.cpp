@@ -25,7 +25,7 @@ std::string why_unavailable(const std::string& name = "cuda") {
 }
 
 Answer prepare(const char* layer, DType dtype, const char* impl, Cache cache = {1}) {
-  return open_gpu()->prepare({Problem(parse_layer(layer), dtype), cache, impl});
+  return open_gpu()->prepare({Kernel(parse_layer(layer), {dtype}), cache, impl});
 }
 
 std::string refusal(const Answer& answer) {
@@ -87,7 +87,7 @@ TEST_F(Cuda, RefusesCountsPastItsIndices) {
 
 TEST_F(Cuda, DoesNotBlameLaterLayersForAFault) {
   const auto gpu = open_gpu();
-  const Request request{Problem(Gemm{}, DType::f16), {1}, "wmma"};
+  const Request request{Kernel(Gemm{}, {DType::f16}), {1}, "wmma"};
   const auto running = launcher(gpu->prepare(request));
   shim::machine().faulted = true;
   EXPECT_THROW(running->run(1), std::runtime_error);
@@ -113,7 +113,7 @@ TEST_F(Cuda, TunesOnceAndRemembers) {
 TEST_F(Cuda, SplitsTheDepthOnlyWhereTilesAreTooFew) {
   const auto plans = [](int sms) {
     shim::machine().sms = sms;
-    const Request request{Problem(Gemm{1, 256, 1024}, DType::f32), {1}, "simt", 0, 0};
+    const Request request{Kernel(Gemm{1, 256, 1024}, {DType::f32}), {1}, "simt", 0, 0};
     return launcher(open_gpu()->prepare(request))->plans();
   };
   EXPECT_EQ(plans(2), 1);
@@ -124,7 +124,7 @@ TEST_F(Cuda, SplitsTheDepthOnlyWhereTilesAreTooFew) {
 TEST_F(Cuda, SplitsFillOnlyTheBlocksThatRegistersAllow) {
   const auto split_plan = [](int registers) {
     shim::machine() = {.threads_per_sm = 2048, .registers = registers};
-    const Request request{Problem(Gemm{128, 256, 1024}, DType::f32), {1}, "simt", 0, 1};
+    const Request request{Kernel(Gemm{128, 256, 1024}, {DType::f32}), {1}, "simt", 0, 1};
     return launcher(open_gpu()->prepare(request))->account().impl;
   };
   EXPECT_EQ(split_plan(128), "simt:128x128/split4");
@@ -161,7 +161,7 @@ TEST_F(Cuda, ProbesLaunchOneWaveOfTheBlocksThatRegistersAllow) {
 TEST_F(Cuda, FusedAttentionSkipsTheBlocksOfKeysThatTheMaskHides) {
   const auto mmas = [](bool causal, Count window = 0) {
     const Request request{
-        Problem(Attention{1, 2, 256, 256, 16, 1, causal, window}, DType::f16), {1}, "wmma"};
+        Kernel(Attention{1, 2, 256, 256, 16, 1, causal, window}, {DType::f16}), {1}, "wmma"};
     const auto attention = launcher(open_gpu()->prepare(request));
     const auto before = shim::counters().mmas;
     attention->run(1);

@@ -61,7 +61,7 @@ TEST_F(Peers, PlansAreTimedAgainWithAnotherVersionOfTheLibrary) {
   shim::machine().cublas_heuristics = 2;
   for (const auto& [layer, peer] : {std::pair{"gemm:m=4,n=4,k=4", "cublas"},
                                     {"conv:in=4,out=4,size=4,kernel=1,act=relu", "cudnn"}}) {
-    const Request request{Problem(parse_layer(layer), DType::f16), {1}, peer};
+    const Request request{Kernel(parse_layer(layer), {DType::f16}), {1}, peer};
     const auto calls_to_prepare = [&](int patch) {
       shim::machine().library_patch = patch;
       const auto before = shim::counters().library_calls;

@@ -5,6 +5,7 @@
 #include "models/interruption.hpp"
 #include "tests/backends/emulation/devices.hpp"
 #include "tests/random_layers.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {
@@ -27,12 +28,6 @@ void expect_right_values(const Backend& backend, DType dtype, testing::RandomLay
   }
 }
 
-/// The layer between two others of a network.
-Workload in_network(const Layer& layer) {
-  const Node node = standalone_node("layer", layer);
-  return {"network", {node, node, node}, {{0, 1, 1}, {1, 2, 1}}};
-}
-
 /// A record for each of some random layers, alone and in a network, with each kind of cache.
 std::vector<Record> sample(const std::shared_ptr<const Backend>& backend, unsigned seed,
                            int count) {
@@ -43,7 +38,7 @@ std::vector<Record> sample(const std::shared_ptr<const Backend>& backend, unsign
     for (int i = 0; i < count; ++i) {
       const Layer layer = layers.next();
       records.push_back(runner.run(single_layer(layer), 0).at(0));
-      records.push_back(runner.run(in_network(layer), 1).at(0));
+      records.push_back(runner.run(in_network(layer), 0).at(0));
     }
   }
   return records;
@@ -66,8 +61,8 @@ TEST(Emulators, ValuesAreRightWhereverTheTensorsStay) {
       testing::RandomLayers layers(3, 2);
       for (int i = 0; i < 30; ++i) {
         const Layer layer = layers.next();
-        for (const Record& record :
-             {runner.run(in_network(layer), i % 3)[0], runner.run(single_layer(layer), 0)[0]})
+        for (const Record& record : {runner.run(in_network(layer, i % 3 > 0, i % 3 < 2), 0)[0],
+                                     runner.run(single_layer(layer), 0)[0]})
           EXPECT_TRUE(record.checked) << name << ' ' << record.layer << record.reason.value_or("");
       }
     }
@@ -155,7 +150,7 @@ TEST(Emulators, ATimelineEndsWhenTheLayerDoesAndItsTracksNeverOverlap) {
   for (const std::string& name : emulated_devices()) {
     const auto backend = open_device(name);
     const auto prediction =
-        std::get<Prediction>(backend->prepare({Problem(layer, backend->device().native_dtype)}));
+        std::get<Prediction>(backend->prepare({Kernel(layer, {backend->device().native_dtype})}));
     const Timeline timeline = prediction.trace(1'000'000);
     ASSERT_TRUE(timeline.complete) << name;
     std::map<std::string, double> ends;

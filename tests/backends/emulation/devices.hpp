@@ -1,6 +1,7 @@
 #pragma once
 #include "backends/registry.hpp"
 #include "benches/runner.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench::testing {
 

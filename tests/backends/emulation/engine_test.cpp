@@ -10,7 +10,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-Ticks unfolded(const Machine& machine, const Program& program) {
+Ticks unfolded(const ChipLayout& machine, const Program& program) {
   return schedule(machine, program, [](const Issue&) { return true; });
 }
 
@@ -18,13 +18,13 @@ const ChipModel& model_of(const Backend& backend) {
   return dynamic_cast<const Emulator&>(backend).model();
 }
 
-const Machine kTwoUnits{{"load", "compute"}, {}, 0};
+const ChipLayout kTwoUnits{{"load", "compute"}, {}, 0};
 
 Program pipeline(Count tiles, int slots,
                  Block body = {WaitFlag{1}, Instruction{0, 7}, SetFlag{0}, WaitFlag{0},
                                Instruction{1, 10}, SetFlag{1}}) {
-  const Kernel kernel{{{0, 1, slots}, {1, 0, slots, true}},
-                      {{{}, {Loop{{.count = tiles}, std::move(body)}}}}};
+  const CoreKernel kernel{{{0, 1, slots}, {1, 0, slots, true}},
+                          {{{}, {Loop{{.count = tiles}, std::move(body)}}}}};
   return {{{}, {kernel}}};
 }
 
@@ -48,10 +48,10 @@ TEST(Engine, FoldedTimeEqualsUnfolded) {
   for (const std::string& name : testing::emulated_devices()) {
     const auto backend = open_device(name);
     const DType dtype = backend->device().native_dtype;
-    const Machine& machine = model_of(*backend).targets.at(dtype).machine;
+    const ChipLayout& machine = model_of(*backend).targets.at(dtype).machine;
     testing::RandomLayers layers(name.size(), 30);
     for (int i = 0; i < 30; ++i) {
-      const Request request{Problem(layers.next(), dtype)};
+      const Request request{Kernel(layers.next(), {dtype})};
       const auto compiled = std::get<Compiled>(compile(model_of(*backend), request, false));
       EXPECT_EQ(real(unfolded(machine, compiled.program)), compiled.ticks)
           << name << ' ' << to_text(request.problem.layer());
@@ -60,12 +60,12 @@ TEST(Engine, FoldedTimeEqualsUnfolded) {
 }
 
 /// Makes a unit's waits on a flag end at once, as if the flag were missing, but keeps its slots.
-void ignore_flag(Kernel& kernel, int flag) { kernel.flags[flag].latency = -1'000'000; }
+void ignore_flag(CoreKernel& kernel, int flag) { kernel.flags[flag].latency = -1'000'000; }
 
 TEST(Engine, AUnitThatDoesNotWaitGivesAnErrorOrWrongValues) {
   const auto backend = open_device("ascend-910");
-  const Request request{Problem(parse_layer("gemm:m=300,n=200,k=2000,bias=1"), DType::f16)};
-  const Machine& machine = model_of(*backend).targets.at(DType::f16).machine;
+  const Request request{Kernel(parse_layer("gemm:m=300,n=200,k=2000,bias=1"), {DType::f16})};
+  const ChipLayout& machine = model_of(*backend).targets.at(DType::f16).machine;
   const Expected expected = reference(request.problem);
   const auto sound = std::get<Compiled>(compile(model_of(*backend), request, true));
   ASSERT_EQ(find_mismatch(expected, run_for_values(sound, machine, expected.indices)),
@@ -107,7 +107,7 @@ TEST(Engine, IntegersRoundToEvenAndSaturate) {
   const std::array stored{0.0, 1.0, 0.0, -1.0, 63.5, 63.5, 63.5, -64.0, -64.0};
   const Region region{kTwoUnits.off_core(), 0, values.size()};
   Storage storage(kTwoUnits, region.bytes);
-  for (const Format format : {Format{Element::int8, 0.5}, Format{Element::uint8, 0.5, 128}}) {
+  for (const Encoding format : {Encoding{Element::int8, 0.5}, Encoding{Element::uint8, 0.5, 128}}) {
     storage.write(region, format, [&](Count i) { return values[i]; });
     for (Count i = 0; i < region.bytes; ++i) EXPECT_EQ(storage.read(region, format, i), stored[i]);
   }
@@ -117,10 +117,10 @@ TEST(Engine, IntegersRoundToEvenAndSaturate) {
 
 TEST(Engine, AProgramCannotUseMoreThanTheHardwareHas) {
   const auto backend = open_device("ascend-910");
-  const Request request{Problem(parse_layer("gemm:m=512,n=512,k=512"), DType::f16)};
+  const Request request{Kernel(parse_layer("gemm:m=512,n=512,k=512"), {DType::f16})};
   const auto compiled = std::get<Compiled>(compile(model_of(*backend), request, true));
   for (std::size_t buffer = 0; buffer < 5; ++buffer) {
-    Machine smaller = model_of(*backend).targets.at(DType::f16).machine;
+    ChipLayout smaller = model_of(*backend).targets.at(DType::f16).machine;
     smaller.buffers[buffer].bytes = 256;
     EXPECT_THROW((void)run_for_values(compiled, smaller, {}), ProgramError)
         << smaller.buffers[buffer].name;

@@ -100,7 +100,8 @@ void expect_same(const Backend& chip, Count rows, Count tiles) {
   const auto values = prediction.compute(indices);
   const double quantum = problem.quantum(problem.output());
   for (const Count i : indices)
-    EXPECT_EQ(values[i], quantum * round_to(DType::int8, sums[i / kSide][i % kSide] / quantum));
+    EXPECT_EQ(values[i],
+              quantum * format_of(DType::int8).round(sums[i / kSide][i % kSide] / quantum));
 }
 
 TEST(SystolicArray, TpuV1GivesItsValuesAndCycles) {

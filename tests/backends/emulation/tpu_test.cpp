@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/backends/emulation/devices.hpp"
+#include "tests/single_layer.hpp"
 
 namespace ridgebench {
 namespace {
@@ -84,9 +85,9 @@ TEST(TensorCore, RecurrentWeightsAreFetchedOnceIfTheyFit) {
 
 TEST(TensorCore, ActivationsStayOnTheChipWithinANetworkIfTheyFit) {
   const auto middle = [](const char* text) {
-    const Node node = standalone_node("layer", parse_layer(text));
-    const Workload network{"network", {node, node, node}, {{0, 1, 1}, {1, 2, 1}}};
-    return Runner(open_device("tpu-v5e"), {}).run(network, 1)[0].details.at("bytes_dram");
+    return Runner(open_device("tpu-v5e"), {})
+        .run(in_network(parse_layer(text)), 0)[0]
+        .details.at("bytes_dram");
   };
   EXPECT_EQ(middle("gemm:m=8192,n=256,k=256"), 2 * 256 * 256);
   EXPECT_GE(run("tpu-v5e", "gemm:m=8192,n=256,k=256").details.at("bytes_dram"), 2 * 2 * 8192 * 256);

@@ -180,7 +180,7 @@ TEST(Array, CausesAndTheTimelineAddUpToTheCycles) {
     const double rows = 1 + trial % 4;
     const double columns = 1 + trial % 7;
     const auto prediction = std::get<Prediction>(
-        predict(*open(kDataflows[trial % 3], rows, columns), {Problem(layer, DType::int8)}));
+        predict(*open(kDataflows[trial % 3], rows, columns), {Kernel(layer, {DType::int8})}));
     const double cycles = real(prediction.cycles.value());
     double parts = 0;
     for (const auto& [key, value] : prediction.account.details) {

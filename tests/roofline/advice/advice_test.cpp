@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "compiler/compile.hpp"
 #include "roofline/advice/batches.hpp"
 #include "roofline/advice/default_devices.hpp"
 #include "roofline/advice/padding.hpp"
@@ -226,17 +227,15 @@ TEST(Shortlist, EnergyTakesOneBasisAndTheRestBreakEven) {
 
 TEST(Network, AResidualWaitsInMemoryAndACacheOfKeysStays) {
   const Layer wide = Eltwise{.size = 100};
-  const Network network = network_of({.name = "net",
-                                      .nodes = {{"a", wide},
-                                                {"b", Eltwise{.size = 8}},
-                                                {"c", Attention{.kv = 50, .dim = 8}},
-                                                {"d", wide}},
-                                      .edges = {{0, 1, 100}, {1, 2, 8}, {0, 3, 100}, {2, 3, 8}}});
+  Graph graph;
+  const TensorView a = graph.whole(graph.add("a", wide, {}));
+  const TensorView b = graph.whole(graph.add("b", Eltwise{.size = 8}, {a}));
+  const TensorView cache = graph.whole(graph.add({"past", TensorRole::kv_cache, {{2, 50, 8}}}));
+  graph.add("d", wide, {a, graph.whole(graph.add("c", Attention{.kv = 50, .dim = 8}, {b, cache}))});
+  const Network network = network_of(compile(graph, {}));
   EXPECT_EQ(network.layers[0].sent, 100);
   EXPECT_EQ(network.layers[2].live, 100 + 8 + 8);
   EXPECT_EQ(network.resident, std::vector<double>{2 * 50 * 8});
-  EXPECT_THROW((void)network_of({.name = "net", .nodes = {{"a", wide}}, .edges = {{0, 0, 1}}}),
-               InputError);
 }
 
 TEST(Conclusion, NamesTheTiesTheBestOfTheRestAndEveryRealDevice) {

@@ -3,7 +3,7 @@ is taken to grow in place."""
 
 from typing import NamedTuple
 
-from ridgebench.readers.onnx.graph import Graph
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.nodes import Node, Tensor
 
 
@@ -14,9 +14,10 @@ class _Heads(NamedTuple):
     heads: int
     tokens: int
     dim: int
+    past: Tensor | None = None
 
     def after(self, past: Tensor | None) -> "_Heads":
-        return self._replace(tokens=self.tokens + (past.shape[-2] if past else 0))
+        return self._replace(tokens=self.tokens + (past.shape[-2] if past else 0), past=past)
 
     def view(self) -> Tensor:
         return self.tensor.view(self.tensor.shape[0], self.heads, self.tokens, self.dim)
@@ -32,11 +33,19 @@ def _heads(tensor: Tensor, heads: int) -> _Heads:
 
 
 def _attend(
-    node: Node, graph: Graph, qkv: tuple[_Heads, _Heads, _Heads], causal: bool, *rest: Tensor | None
+    node: Node,
+    graph: FlatModel,
+    qkv: tuple[_Heads, _Heads, _Heads],
+    causal: bool,
+    *rest: Tensor | None,
 ) -> list[Tensor]:
     """The output, the keys, the values and the scores. `rest` is what else the layer reads."""
     q, k, v = qkv
     batch = q.tensor.shape[0]
+    for each in (k, v):
+        # With no past, keys that reach further than the queries are earlier tokens' themselves.
+        if cache := each.past or (each.tensor if each.tokens != q.tokens else None):
+            graph.caches.add(cache.id)
     if q.dim == v.dim:
         sizes = {"batch": batch, "heads": q.heads, "q": q.tokens, "kv": k.tokens, "dim": q.dim}
         sizes |= {"kv_heads": k.heads, "causal": int(causal and q.tokens <= k.tokens)}
@@ -52,14 +61,14 @@ def _attend(
     return [y.view(batch, *whole), k.view(), v.view(), y.view(batch, q.heads, q.tokens, k.tokens)]
 
 
-def standard(node: Node, graph: Graph) -> list[Tensor]:
+def standard(node: Node, graph: FlatModel) -> list[Tensor]:
     get = node.attributes.get
     q = _heads(node[0], get("q_num_heads", 0))
     k, v = (_heads(node[i], get("kv_num_heads", 0)).after(node.optional(i + 3)) for i in (1, 2))
     return _attend(node, graph, (q, k, v), bool(get("is_causal")), *node.inputs[3:])
 
 
-def projecting(node: Node, graph: Graph) -> list[Tensor]:
+def projecting(node: Node, graph: FlatModel) -> list[Tensor]:
     """Attention and QAttention, which first multiply by the weights of all three projections."""
     heads = node.attributes["num_heads"]
     packed = graph.apply(node.plain("MatMul", node[0], node[1], part="qkv"))
@@ -73,7 +82,7 @@ def projecting(node: Node, graph: Graph) -> list[Tensor]:
     return [y, keys.view(2, *keys.shape)]
 
 
-def multi_head(node: Node, graph: Graph) -> list[Tensor]:
+def multi_head(node: Node, graph: FlatModel) -> list[Tensor]:
     heads = node.attributes["num_heads"]
     q = _heads(node[0], heads)
     k = _heads(node.optional(1) or q.tensor, heads)
@@ -82,14 +91,15 @@ def multi_head(node: Node, graph: Graph) -> list[Tensor]:
     return _attend(node, graph, qkv, bool(node.attributes.get("unidirectional")), *node.inputs[4:])
 
 
-def grouped(node: Node, graph: Graph) -> list[Tensor]:
+def grouped(node: Node, graph: FlatModel) -> list[Tensor]:
     heads, key_heads = node.attributes["num_heads"], node.attributes["kv_num_heads"]
     packed = node.optional(1) is None
     q = _heads(node[0], heads + 2 * key_heads if packed else heads)._replace(heads=heads)
     k = q._replace(heads=key_heads) if packed else _heads(node[1], key_heads)
     total = node[6].scalar() if node.optional(6) else None
-    k = k._replace(tokens=total) if total else k.after(node.optional(3))
-    v = k._replace(tensor=node.optional(2) or k.tensor)
+    k = k.after(node.optional(3))
+    k = k._replace(tokens=total or k.tokens)
+    v = k._replace(tensor=node.optional(2) or k.tensor, past=node.optional(4))
     return _attend(
         node, graph, (q, k, v), bool(node.attributes.get("causal", 1)), *node.inputs[3:5]
     )

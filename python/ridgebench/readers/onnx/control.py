@@ -8,17 +8,17 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
-from ridgebench.base.limits import ONNX_NODES, UNROLLED
+from ridgebench.base.limits import NODES, UNROLLED
 from ridgebench.readers.choices import dim_option
 from ridgebench.readers.layers import repeat_count
-from ridgebench.readers.onnx.graph import Graph
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnsupportedFormError
 
 RunBody = Callable[[onnx.GraphProto, list[Tensor], int, str], list[Tensor]]
 """Adds a subgraph on these inputs, to run so many times, with a suffix to its nodes' names."""
 
 
-def branch(node: Node, graph: Graph, run: RunBody, condition: str) -> list[Tensor]:
+def branch(node: Node, graph: FlatModel, run: RunBody, condition: str) -> list[Tensor]:
     taken = node[0].scalar()
     if taken is None and (taken := graph.choices.value(condition, node.name)) is None:
         raise InputError(
@@ -34,7 +34,9 @@ def _handed_on(body: onnx.GraphProto) -> list[str]:
     return [copies.get(each.name, each.name) for each in body.output]
 
 
-def _carried(body: onnx.GraphProto, first: list[Tensor], graph: Graph, skip: int) -> list[Tensor]:
+def _carried(
+    body: onnx.GraphProto, first: list[Tensor], graph: FlatModel, skip: int
+) -> list[Tensor]:
     """As any trip sees them: what the body hands on untouched is still the constant that it was."""
     return [
         tensor
@@ -56,7 +58,7 @@ def _stacked(tensor: Tensor, trips: int, axis: int = 0) -> Tensor:
 
 
 def _all_alike(
-    node: Node, graph: Graph, run: RunBody, first: list[Tensor], trips: int, certain: bool
+    node: Node, graph: FlatModel, run: RunBody, first: list[Tensor], trips: int, certain: bool
 ) -> list[Tensor] | None:
     """The body once, with a repeat count; None, and nothing added, if the trips may differ."""
     body = node.attributes["body"]
@@ -80,7 +82,7 @@ def _all_alike(
     return None
 
 
-def loop(node: Node, graph: Graph, run: RunBody, limit: str) -> list[Tensor]:
+def loop(node: Node, graph: FlatModel, run: RunBody, limit: str) -> list[Tensor]:
     body = node.attributes["body"]
     most = node[0].scalar() if node.optional(0) else None
     given = graph.choices.value(node.name, *([limit] if limit and most is None else []))
@@ -112,7 +114,7 @@ def loop(node: Node, graph: Graph, run: RunBody, limit: str) -> list[Tensor]:
         # If it cannot end early, the first trip shows whether all of them are too many.
         if trip == 1 and trips and (certain or _handed_on(body)[0] == body.input[1].name):
             UNROLLED.check(trips, fewer)
-            ONNX_NODES.check(trips * (graph.visited - visited), fewer)
+            NODES.check(trips * (graph.visited - visited), fewer)
         number = graph.literal(np.array(trip, np.int64))
         after = run(body, [number, *state], node.count, f"[{trip}]")
         scanned.append(after[len(state) :])
@@ -125,7 +127,7 @@ def loop(node: Node, graph: Graph, run: RunBody, limit: str) -> list[Tensor]:
     return [*state[1:], *stacks, *unmade]
 
 
-def scan(node: Node, graph: Graph, run: RunBody, _: str) -> list[Tensor]:
+def scan(node: Node, graph: FlatModel, run: RunBody, _: str) -> list[Tensor]:
     if node.opset < 9:
         raise UnsupportedFormError("its form before opset 9")
     body, count = node.attributes["body"], node.attributes["num_scan_inputs"]

@@ -8,19 +8,19 @@ from functools import reduce
 import onnx
 
 from ridgebench.readers.onnx import attention, simple
-from ridgebench.readers.onnx.graph import Graph
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.nodes import Node, Stored, Tensor
 from ridgebench.readers.onnx.products import einsum_axes
 
-Expansion = Callable[[Node, Graph], list[Tensor]]
+Expansion = Callable[[Node, FlatModel], list[Tensor]]
 _ABSENT = 99  # The place of an input that no operator has.
 
 
-def _plus(node: Node, graph: Graph, x: Tensor, other: Tensor | None, part: str) -> Tensor:
+def _plus(node: Node, graph: FlatModel, x: Tensor, other: Tensor | None, part: str) -> Tensor:
     return graph.apply(node.plain("Add", x, other, part=part)) if other else x
 
 
-def _act(node: Node, graph: Graph, x: Tensor, op: str | None) -> Tensor:
+def _act(node: Node, graph: FlatModel, x: Tensor, op: str | None) -> Tensor:
     if not op:
         return x
     return graph.put(node.plain(op if op in simple.ACTIVATIONS else "Gelu", x, part="act"), x.dims)
@@ -35,7 +35,7 @@ def _like(
 ) -> Expansion:
     """`op` on those of the inputs, and then a bias, an addend and an activation."""
 
-    def expand(node: Node, graph: Graph) -> list[Tensor]:
+    def expand(node: Node, graph: FlatModel) -> list[Tensor]:
         inputs = [node.optional(i) for i in operands]
         last = node.op.startswith("Nhwc") or node.attributes.get("channels_last")
         inputs[0] = _channels_first(node[operands[0]]) if last else inputs[0]
@@ -49,7 +49,7 @@ def _like(
 
 
 def _same_shape(op: str, bias: int = _ABSENT) -> Expansion:
-    def expand(node: Node, graph: Graph) -> list[Tensor]:
+    def expand(node: Node, graph: FlatModel) -> list[Tensor]:
         x = _plus(node, graph, node[0], node.optional(bias), "bias")
         axis = node.attributes.get("axis", -1)
         y = graph.put(node.plain(op, x, axis=axis), x.dims)
@@ -59,7 +59,7 @@ def _same_shape(op: str, bias: int = _ABSENT) -> Expansion:
     return expand
 
 
-def _transposing_matmul(node: Node, graph: Graph) -> list[Tensor]:
+def _transposing_matmul(node: Node, graph: FlatModel) -> list[Tensor]:
     operands = []
     for x, side in zip(node.given, "AB", strict=True):
         axes = list(range(len(x.shape)))
@@ -76,39 +76,39 @@ def _unpacked(x: Tensor, *dims: int) -> Tensor:
     return replace(x.view(*dims), stored=x.stored and Stored(x.stored.id, math.prod(dims)))
 
 
-def _packed_matmul(node: Node, graph: Graph) -> list[Tensor]:
+def _packed_matmul(node: Node, graph: FlatModel) -> list[Tensor]:
     k, n = node.attributes["K"], node.attributes["N"]
     dims = (k, n) if node.attributes.get("transB", 1) else (n, k)
     y = graph.apply(node.plain("MatMul", node[0], _unpacked(node[1], *dims)))
     return [_plus(node, graph, y, node.optional(5), "bias")]
 
 
-def _packed_gather(node: Node, graph: Graph) -> list[Tensor]:
+def _packed_gather(node: Node, graph: FlatModel) -> list[Tensor]:
     *dims, last = node[0].shape
     each = 8 // node.attributes.get("bits", 4) if node[0].dtype == onnx.TensorProto.UINT8 else 1
     table, axis = _unpacked(node[0], *dims, last * each), node.attributes.get("gather_axis", 0)
     return [graph.apply(node.plain("Gather", table, node[1], axis=axis))]
 
 
-def _quantised_lstm(node: Node, graph: Graph) -> list[Tensor]:
+def _quantised_lstm(node: Node, graph: FlatModel) -> list[Tensor]:
     weights = (node[i].permuted(0, 2, 1) for i in (1, 2))
     plain = node.plain("LSTM", node[0], *weights, *node.inputs[3:7], **node.attributes)
     plain.wanted = node.wanted
     return graph.add(plain)
 
 
-def _quantised_concat(node: Node, graph: Graph) -> list[Tensor]:
+def _quantised_concat(node: Node, graph: FlatModel) -> list[Tensor]:
     return [graph.apply(node.plain("Concat", *node.inputs[2::3], **node.attributes))]
 
 
-def _skip_norm(node: Node, graph: Graph) -> list[Tensor]:
+def _skip_norm(node: Node, graph: FlatModel) -> list[Tensor]:
     x = _plus(node, graph, node[0], node.optional(3 if "Simplified" in node.op else 4), "bias")
     x = _plus(node, graph, x, node[1], "add")
     y = graph.put(node.plain("LayerNormalization", x), x.shape)
     return [y, *[y.view(*x.shape[:-1], 1)] * 2, x]
 
 
-def _embed_norm(node: Node, graph: Graph) -> list[Tensor]:
+def _embed_norm(node: Node, graph: FlatModel) -> list[Tensor]:
     tables = {"words": (2, 0), "positions": (3, 0), "segments": (4, 1)}
     rows = [
         graph.apply(node.plain("Gather", node[table], node[ids], part=part))
@@ -120,7 +120,7 @@ def _embed_norm(node: Node, graph: Graph) -> list[Tensor]:
     return [graph.put(node.plain("LayerNormalization", x), x.shape), lengths, x]
 
 
-def _group_norm(node: Node, graph: Graph) -> list[Tensor]:
+def _group_norm(node: Node, graph: FlatModel) -> list[Tensor]:
     x = node[0]
     if node.op == "SkipGroupNorm":
         x = _plus(node, graph, _plus(node, graph, x, node.optional(4), "bias"), node[3], "add")
@@ -128,20 +128,20 @@ def _group_norm(node: Node, graph: Graph) -> list[Tensor]:
     return [_act(node, graph, y, "Swish" if node.attributes.get("activation") else None), x]
 
 
-def _split_gelu(node: Node, graph: Graph) -> list[Tensor]:
+def _split_gelu(node: Node, graph: FlatModel) -> list[Tensor]:
     x = _plus(node, graph, node[0], node[1], "bias")
     half = x.view(*x.shape[:-1], x.shape[-1] // 2)
     return [graph.apply(node.plain("Mul", half, _act(node, graph, half, "Gelu")))]
 
 
-def _stft(node: Node, graph: Graph) -> list[Tensor]:
+def _stft(node: Node, graph: FlatModel) -> list[Tensor]:
     """torch leaves out the last axis of a real signal."""
     signal = node[0].view(*node[0].shape, 1) if len(node[0].shape) == 2 else node[0]
     sides = node.attributes.get("onesided", 1)  # onnx's rule for the shape has another default.
     return [graph.apply(node.plain("STFT", signal, *node.inputs[1:], onesided=sides))]
 
 
-def _einsum(node: Node, graph: Graph) -> list[Tensor]:
+def _einsum(node: Node, graph: FlatModel) -> list[Tensor]:
     """One operand is a sum or a copy; more are multiplied in pairs, from the left."""
     terms, output, sizes = einsum_axes(node)
     x, left = node[0], terms[0]

@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnx
@@ -56,13 +56,13 @@ class Dimensions:
         stored = {each.name for each in graph.initializer}
         stored |= {each.values.name for each in graph.sparse_initializer}
         self.inputs = [each for each in graph.input if each.name not in stored]
-        time_major = _time_major(graph)
+        self._time_major = _time_major(graph)
         found: list[int | str] = []
         for each in self.inputs:
             dims = _dims(each)
             named = [d for d in dims if "batch" in str(d).lower() and _BATCH.fullmatch(str(d))]
             if named or len(dims) > 1:
-                found.append(named[0] if named else dims[each.name in time_major])
+                found.append(named[0] if named else dims[each.name in self._time_major])
         symbols = {d for d in found if isinstance(d, str)}
         named_batches = set(filter(_BATCH.fullmatch, symbols))
         # A leading axis is the batch too, unless its name or the user says that it is another.
@@ -74,10 +74,20 @@ class Dimensions:
         }
         self._fixed = next((d for d in found if isinstance(d, int) and d > 0), 1)
 
-    def own_batch(self) -> tuple[int, bool]:
-        """Without --batch; and whether the file fixes it."""
-        given = (self.choices.value(dim) for dim in sorted(self._batches))
-        return (next(filter(None, given), 1), False) if self._batches else (self._fixed, True)
+    def batch(self) -> tuple[int, bool]:
+        """That of the inputs' shapes; and whether the file fixes it."""
+        if not self._batches:
+            return self._fixed, True
+        return max(self.size(dim) or 1 for dim in self._batches), False
+
+    def batch_axes(self, inputs: Mapping[str, Tensor]) -> dict[Tensor, int]:
+        """For the inputs that have the batch. In a file with a fixed batch, all have it."""
+        axes = {}
+        for each in self.inputs:
+            symbols = [axis for axis, d in enumerate(_dims(each)) if d in self._batches]
+            if symbols or not self._batches:
+                axes[inputs[each.name]] = next(iter(symbols), int(each.name in self._time_major))
+        return axes
 
     def batch_factor(self) -> int:
         """A file with a fixed batch often has it in its Reshape targets too. So its shapes are

@@ -27,14 +27,14 @@ class Stored(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Tensor:
     id: str
-    """Of its data: a view in another shape or type has the same."""
+    """Names its data, so a view in another shape or type has the same id."""
     dims: Shape | None
     dtype: int = onnx.TensorProto.FLOAT
     stored: Stored | None = None
     """For a constant, the tensor that it is a form of."""
     value: NDArray[Any] | None = None
     items: tuple["Tensor", ...] | None = None
-    """Of a sequence."""
+    """For a sequence, its tensors."""
 
     @property
     def shape(self) -> Shape:

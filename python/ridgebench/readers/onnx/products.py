@@ -17,7 +17,7 @@ class Translation:
     weights: list[Tensor] = field(default_factory=list)
     """The operands that count as weights if they are constant."""
     channel_axis: int | None = None
-    """Of the output, for a layer into which a bias can fold."""
+    """The output's axis of channels, where -1 is the last, for a layer that can take a bias."""
 
 
 Translator = Callable[[Node], Translation]
@@ -78,7 +78,7 @@ def conv(node: Node) -> Translation:
     bias = int(node.optional(3 if node.op == "DeformConv" else 2) is not None)
     sizes = {"batch": x[0], "in": channels, "out": out, "groups": values.get("group", 1)}
     text = layer_text("deconv" if transposed else "conv", **sizes, **keys, bias=bias)
-    return Translation(text, [node[1]], 1)
+    return Translation(text, [node[1]], 1 - len(x))
 
 
 def _product(node: Node, sizes: dict[str, int]) -> Translation:

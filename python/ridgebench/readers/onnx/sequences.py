@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ridgebench.base.limits import UNROLLED
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.fused import Expansion
-from ridgebench.readers.onnx.graph import Graph
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError
 
 
@@ -16,11 +16,11 @@ def _items(node: Node) -> list[Tensor]:
     return list(node[0].items or ())
 
 
-def _sequence(graph: Graph, items: list[Tensor]) -> list[Tensor]:
+def _sequence(graph: FlatModel, items: list[Tensor]) -> list[Tensor]:
     return [replace(graph.variable(None), items=tuple(items))]
 
 
-def _split(node: Node, graph: Graph) -> list[Tensor]:
+def _split(node: Node, graph: FlatModel) -> list[Tensor]:
     x, lengths = node[0], node.optional(1)
     axis = node.attributes.get("axis", 0) % len(x.shape)
     parts = lengths.integers() if lengths else [1]
@@ -36,19 +36,19 @@ def _split(node: Node, graph: Graph) -> list[Tensor]:
     return _sequence(graph, items)
 
 
-def _insert(node: Node, graph: Graph) -> list[Tensor]:
+def _insert(node: Node, graph: FlatModel) -> list[Tensor]:
     items = _items(node)
     items.insert(node[2].integers()[0] if node.optional(2) else len(items), node[1])
     return _sequence(graph, items)
 
 
-def _erase(node: Node, graph: Graph) -> list[Tensor]:
+def _erase(node: Node, graph: FlatModel) -> list[Tensor]:
     items = _items(node)
     items.pop(node[1].integers()[0] if node.optional(1) else -1)
     return _sequence(graph, items)
 
 
-def _concat(node: Node, graph: Graph) -> list[Tensor]:
+def _concat(node: Node, graph: FlatModel) -> list[Tensor]:
     items, axis = _items(node), node.attributes["axis"]
     if node.attributes.get("new_axis"):
         axis %= len(items[0].shape) + 1

@@ -12,9 +12,9 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
-from ridgebench.base.limits import NESTING, ONNX_NODES
+from ridgebench.base.limits import NESTING, NODES
 from ridgebench.readers.onnx import control, fused, products, sequences, simple
-from ridgebench.readers.onnx.graph import UNCHANGED, VIEWS, Declared, Graph
+from ridgebench.readers.onnx.flat_model import UNCHANGED, VIEWS, Declared, FlatModel
 from ridgebench.readers.onnx.inputs import Dimensions
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError, UnsupportedFormError
 from ridgebench.readers.onnx.shapes import proto_of
@@ -34,7 +34,7 @@ class _Scope:
     opset: int
     declared: Mapping[str, onnx.ValueInfoProto] = field(default_factory=dict)
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    """Of the call, inside a function."""
+    """Inside a function, those of its call."""
     place: str = ""
     """Where in the file this is, which tells its stored tensors from others of their name."""
     prefix: str = ""
@@ -99,13 +99,14 @@ def _running_order(nodes: Sequence[onnx.NodeProto]) -> Iterable[int]:
 
 class Walk:
     def __init__(self, model: onnx.ModelProto, dimensions: Dimensions) -> None:
-        self.graph = Graph(dimensions.choices)
+        self.graph = FlatModel(dimensions.choices)
         self._dimensions = dimensions
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._sizes: dict[_Key, int] = {}
         self._written_out(model.graph.node, 0)
         scope = _Scope(ChainMap(), _opset(model.opset_import, 1))
-        self.results = self._body(model.graph, dimensions.tensors(), scope)
+        self.inputs = dimensions.tensors()
+        self.results = self._body(model.graph, self.inputs, scope)
 
     def _written_out(self, nodes: Sequence[onnx.NodeProto], depth: int) -> int:
         """The nodes, with each call replaced by its function's. A few functions can make billions,
@@ -120,7 +121,7 @@ class Walk:
             size += self._sizes.get(key, 0)
             for each in node.attribute:
                 size += self._written_out(each.g.node, depth + 1)
-        return ONNX_NODES.check(size)
+        return NODES.check(size)
 
     def _body(self, body: onnx.GraphProto, given: Mapping[str, Tensor], at: _Scope) -> list[Tensor]:
         stored: dict[str, onnx.TensorProto | onnx.SparseTensorProto] = {
@@ -138,7 +139,7 @@ class Walk:
         self, nodes: Sequence[onnx.NodeProto], outputs: list[str], at: _Scope
     ) -> list[Tensor]:
         NESTING.check(at.depth)
-        self.graph.visited = ONNX_NODES.check(self.graph.visited + max(len(nodes), 1))
+        self.graph.visited = NODES.check(self.graph.visited + max(len(nodes), 1))
         for number in _running_order(nodes):
             proto = nodes[number]
             # Protobuf gives bytes for text that is not UTF-8.

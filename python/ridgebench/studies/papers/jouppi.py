@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from statistics import geometric_mean
 
+from ridgebench._core import BYTES_PER_ELEMENT
 from ridgebench.schema.charts import BarPanel, Line, LinePanel, StackedBarPanel
 from ridgebench.studies.chip import StudyChip
 from ridgebench.studies.device_set import DeviceSet
@@ -29,7 +30,6 @@ _CNNS = ("CNN0", "CNN1")
 _OTHERS = tuple(app for app in APPS if app not in _CNNS)
 _OVERLAPPING = ("active", "input_stall")
 """Counters that are sums or parts of the others."""
-_ELEMENT_BYTES = {"f64": 8, "f32": 4, "f16": 2, "bf16": 2, "int8": 1}
 
 
 def _served(chips: DeviceSet, role: str) -> ServedApps:
@@ -39,7 +39,7 @@ def _served(chips: DeviceSet, role: str) -> ServedApps:
 
 def _macs_per_weight_byte(run: WorkloadRun) -> float:
     weights = sum(counts_of(NamedWorkload(record.layer)).weights for record in run.records)
-    return run.total.macs / weights / _ELEMENT_BYTES[run.total.dtype]
+    return run.total.macs / weights / BYTES_PER_ELEMENT[run.total.dtype]
 
 
 def rooflines(chips: DeviceSet, section: ComparisonSection) -> None:

@@ -206,7 +206,7 @@ TEST(ElasticSolver, RoundsVectorsAsTheDtypesDo) {
     auto rounded = values;
     round_vectors<Simd<float, 64>>(dtype, rounded.data(), std::ssize(rounded));
     for (std::size_t i = 0; i < values.size(); ++i)
-      ASSERT_EQ(rounded[i], round_to(dtype, values[i])) << values[i] << " in " << dtype;
+      ASSERT_EQ(rounded[i], format_of(dtype).round(values[i])) << values[i] << " in " << dtype;
   }
 }
 

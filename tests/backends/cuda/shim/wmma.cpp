@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "controls.hpp"
-#include "models/dtype.hpp"
+#include "models/format.hpp"
 #include "shim_wmma.hpp"
 
 namespace shim {

@@ -1,0 +1,41 @@
+#include "compiler/compile.hpp"
+
+#include "compiler/passes.hpp"
+#include "models/counts.hpp"
+
+namespace ridgebench {
+namespace {
+
+Plan in_pass(Plan plan, Pass pass) {
+  return pass == Pass::training ? add_gradients(std::move(plan)) : std::move(plan);
+}
+
+/// The gradients of a chip's share are the chip's share of the gradients, node for node.
+Plan on_chips(const Plan& forward, CompileOptions options) {
+  const Plan whole = in_pass(forward, options.pass);
+  Plan share = in_pass(share_batch(forward, options.chips), options.pass);
+  for (std::size_t i = 0; i < share.nodes.size(); ++i) {
+    share.nodes[i].unsharded = whole.nodes.at(i).layer;
+    share.nodes[i].all_reduced = whole.nodes[i].all_reduced;
+  }
+  return share;
+}
+
+}  // namespace
+
+Plan compile(Graph graph, const Runtime& runtime, CompileOptions options) {
+  const Runtime rules = graph.fused ? Runtime{} : runtime;
+  const WeightCounts weights = weights_of(graph);
+  Plan plan = fuse(recognise_patterns(std::move(graph), rules), rules);
+  plan = options.chips == 1 ? in_pass(std::move(plan), options.pass) : on_chips(plan, options);
+  plan = place_operands(std::move(plan));
+  plan.weights = weights;
+  for (const PlanNode& node : plan.nodes) {
+    const Counts counts = counts_of(node.layer);
+    plan.macs = sum({plan.macs, product({counts.macs, node.count})});
+    plan.ops = sum({plan.ops, product({counts.ops, node.count})});
+  }
+  return plan;
+}
+
+}  // namespace ridgebench

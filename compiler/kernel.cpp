@@ -1,0 +1,23 @@
+#include "compiler/kernel.hpp"
+
+#include <algorithm>
+
+#include "models/counts.hpp"
+
+namespace ridgebench {
+
+Kernel::Kernel(const Layer& computed, Precision precision) : layer(computed), math(precision.math) {
+  const Counts counts = counts_of(layer);
+  inputs = {counts.inputs - counts.keys_and_values, precision.activations};
+  kv_cache = {counts.keys_and_values, precision.kv_cache};
+  weights = {counts.weights, precision.weights};
+  outputs = {counts.outputs, precision.activations};
+}
+
+bool Kernel::mixes_formats() const {
+  return std::ranges::any_of(
+      std::array{inputs, kv_cache, weights, outputs},
+      [&](const Operand& each) { return each.elements > 0 && each.format != math; });
+}
+
+}  // namespace ridgebench

@@ -1,0 +1,67 @@
+#pragma once
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/kernel.hpp"
+#include "compiler/layer_gradients.hpp"
+#include "models/graph.hpp"
+
+namespace ridgebench {
+
+enum class Pass : std::uint8_t { forward, training };
+constexpr auto names(Pass /*tag*/) { return std::array{"forward", "training"}; }
+
+/// One kernel of a plan, before its formats are chosen. Each device chooses its own, so one plan
+/// serves them all.
+struct PlanNode {
+  std::string name;
+  Layer layer;  ///< What one chip runs.
+  Count count = 1;
+  std::vector<TensorView> inputs{};  ///< Without constants.
+  std::vector<TensorId> outputs{};
+  Place input_place = Place::memory;
+  Place output_place = Place::memory;
+
+  TrainingPhase phase = TrainingPhase::forward;
+  std::optional<std::size_t> gradient_of{};  ///< The forward node.
+  Count all_reduced = 0;                     ///< Elements of its result that the chips sum.
+  std::optional<Layer> unsharded{};          ///< With several chips, the layer of the whole batch.
+
+  [[nodiscard]] Kernel kernel(Precision precision) const;
+};
+
+/// The kernels that a runtime launches for a graph, in running order.
+struct Plan {
+  std::string name;
+  std::vector<Tensor> tensors{};
+  std::vector<PlanNode> nodes{};
+  std::vector<std::string> warnings{};
+  bool complete = true;  ///< False if the graph has work that is in no kernel.
+  bool quantised = false;
+  Pass pass = Pass::forward;
+  Count chips = 1;
+
+  // Totals of what one chip runs and holds.
+  Count macs = 0;
+  Count ops = 0;
+  WeightCounts weights{};
+
+  /// The tensors in that role that a node reads.
+  [[nodiscard]] std::vector<TensorId> read_by(const PlanNode& node, TensorRole role) const;
+};
+
+/// An earlier node, and how many elements of its outputs one execution of a later node reads.
+struct Producer {
+  std::size_t node = 0;
+  Count elements = 0;
+};
+
+/// For each node, the nodes that make its inputs: each once, in running order.
+[[nodiscard]] std::vector<std::vector<Producer>> producers_of(const Plan& plan);
+
+/// For each node, the first that has the same layer, and under `and_places` the same places too.
+[[nodiscard]] std::vector<std::size_t> first_alike(const Plan& plan, bool and_places);
+
+}  // namespace ridgebench

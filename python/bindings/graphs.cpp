@@ -1,0 +1,156 @@
+#include "compiler/compile.hpp"
+#include "compiler/stored_graph.hpp"
+#include "models/batch.hpp"
+#include "models/catalog.hpp"
+#include "models/counts.hpp"
+#include "models/graph_list.hpp"
+#include "python/bindings/convert.hpp"
+#include "python/bindings/unlocked.hpp"
+
+namespace ridgebench {
+
+void each_field(Is<StoredGraph> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(edges);
+  RIDGEBENCH_FIELD(weights);
+  RIDGEBENCH_FIELD(caches);
+}
+
+}  // namespace ridgebench
+
+namespace ridgebench::bindings {
+namespace {
+
+using namespace py::literals;
+
+/// The sizes, or None if they are unknown; and the batch axis.
+using PythonShape = std::pair<std::optional<std::vector<Count>>, std::optional<std::size_t>>;
+
+TensorShape shape_from(const PythonShape& shape) {
+  const auto& [dims, batch_axis] = shape;
+  if (!dims) return {.known = false};
+  if (batch_axis >= dims->size()) throw std::out_of_range("the batch axis is no axis");
+  return {*dims, batch_axis};
+}
+
+TensorId add_tensor(Graph& graph, std::string name, std::string_view role, const PythonShape& shape,
+                    const std::optional<std::string>& format, std::optional<int> channel_axis) {
+  Tensor tensor{
+      std::move(name), parse_name<TensorRole>("role", role), shape_from(shape), {}, channel_axis};
+  if (format) tensor.format = parse_name<DType>("format", *format);
+  return graph.add(std::move(tensor));
+}
+
+void add_node(Graph& graph, std::string name, const std::optional<std::string>& layer,
+              const std::vector<std::pair<TensorId, PythonShape>>& inputs,
+              std::vector<TensorId> outputs, Count count, std::string_view op) {
+  Node node{std::move(name),    {},    {},
+            std::move(outputs), count, parse_name<Operator>("operator", op)};
+  if (layer) node.layer = parse_layer(*layer);
+  for (const auto& [tensor, shape] : inputs) node.inputs.push_back({tensor, shape_from(shape)});
+  graph.nodes.push_back(std::move(node));
+}
+
+TensorId add_layer(Graph& graph, std::string name, std::string_view layer, Count count,
+                   std::optional<TensorId> reads) {
+  std::vector<TensorView> inputs;
+  if (reads) inputs.push_back(graph.whole(*reads));
+  return graph.add_with_weights(std::move(name), parse_layer(layer), std::move(inputs), count);
+}
+
+Graph restore_graph(const std::string& name,
+                    const std::vector<std::tuple<std::string, std::string, Count>>& rows,
+                    const py::object& stored) {
+  std::vector<StoredLayer> layers;
+  for (const auto& [own_name, text, count] : rows)
+    layers.push_back({own_name, parse_layer(text), count});
+  return restore(name, layers, from_python<std::optional<StoredGraph>>(stored, "graph"));
+}
+
+py::list layer_counts(const Plan& plan) {
+  py::list layers;
+  for (const PlanNode& node : plan.nodes) {
+    const Counts counts = counts_of(node.layer);
+    layers.append(py::dict("workload"_a = plan.name, "name"_a = node.name,
+                           "layer"_a = to_text(node.layer), "kind"_a = kind_of(node.layer),
+                           "count"_a = node.count, "macs"_a = counts.macs, "ops"_a = counts.ops,
+                           "inputs"_a = counts.inputs, "weights"_a = counts.weights,
+                           "outputs"_a = counts.outputs));
+  }
+  return layers;
+}
+
+py::dict total_counts(const Plan& plan) {
+  py::list edges;
+  for (const auto& [from, to, elements] : store(plan).edges)
+    edges.append(py::dict("from"_a = from, "to"_a = to, "elements"_a = elements));
+  return py::dict("name"_a = plan.name, "layers"_a = plan.nodes.size(), "edges"_a = edges,
+                  "macs"_a = plan.macs, "ops"_a = plan.ops, "weights"_a = plan.weights.products,
+                  "embedding_weights"_a = plan.weights.tables, "warnings"_a = plan.warnings,
+                  "complete"_a = plan.complete);
+}
+
+void bind_plans(py::module_& module) {
+  py::class_<Plan>(module, "Plan")
+      .def_readonly("name", &Plan::name)
+      .def_readonly("warnings", &Plan::warnings)
+      .def_readonly("complete", &Plan::complete)
+      .def_readonly("quantised", &Plan::quantised)
+      .def("__len__", [](const Plan& plan) { return plan.nodes.size(); })
+      .def("layer_counts", layer_counts)
+      .def("counts", total_counts)
+      .def("stored_graph", [](const Plan& plan) { return to_python(store(plan)); });
+  module.def(
+      "compile",
+      [](const Graph& graph, std::string_view pass, Count chips) {
+        const CompileOptions options{parse_name<Pass>("pass", pass), chips};
+        return unlocked([&] { return compile(graph, find_runtime(kDefaultRuntime), options); });
+      },
+      "graph"_a, "pass_"_a = "forward", "chips"_a = 1);
+}
+
+}  // namespace
+
+void bind_graphs(py::module_& module) {
+  py::class_<Graph>(module, "Graph")
+      .def(py::init([](std::string name) { return Graph{.name = std::move(name)}; }), "name"_a)
+      .def_readwrite("name", &Graph::name)
+      .def_readwrite("outputs", &Graph::outputs)
+      .def_readwrite("warnings", &Graph::warnings)
+      .def_readwrite("complete", &Graph::complete)
+      .def_readwrite("quantised", &Graph::quantised)
+      .def_readwrite("batch", &Graph::batch)
+      .def_readwrite("fixed_batch", &Graph::fixed_batch)
+      .def_readwrite("weights_source", &Graph::weights_source)
+      .def_property_readonly("has_batch", has_batch)
+      .def("__len__", [](const Graph& graph) { return graph.nodes.size(); })
+      .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a)
+      .def("add_node", add_node, "name"_a, "layer"_a, "inputs"_a, "outputs"_a, "count"_a, "op"_a)
+      .def("add_layer", add_layer, "name"_a, "layer"_a, "count"_a, "reads"_a = py::none())
+      .def("multiply_batch", multiply_batch, "factor"_a);
+  py::class_<GraphList>(module, "GraphList")
+      .def(py::init<std::string>(), "name"_a)
+      .def("append", &GraphList::append, "part"_a, "count"_a)
+      .def("graph", &GraphList::graph);
+  bind_plans(module);
+  py::dict widths;
+  for (const Format& format : kFormats) widths[format.name] = format.bytes_per_element();
+  module.attr("BYTES_PER_ELEMENT") = widths;
+  module.def("find_graphs", find_graphs, "text"_a, "batch"_a = py::none());
+  module.def("restore_graph", restore_graph, "name"_a, "layers"_a, "stored"_a);
+  module.def("describe_layer", [](std::string_view text) {
+    const Layer layer = parse_layer(text);
+    const Counts counts = counts_of(layer);
+    return py::dict("layer"_a = to_text(layer), "kind"_a = kind_of(layer),
+                    "is_grid"_a = is_grid(layer), "inputs"_a = counts.inputs,
+                    "outputs"_a = counts.outputs);
+  });
+  module.def("catalog", [] {
+    py::list entries;
+    for (const CatalogEntry& entry : catalog()) {
+      entries.append(py::make_tuple(entry.name, entry.suite, entry.description, entry.batch));
+    }
+    return entries;
+  });
+}
+
+}  // namespace ridgebench::bindings

@@ -1,0 +1,48 @@
+"""The `describe` command."""
+
+from collections.abc import Mapping
+
+from ridgebench.base.arguments import Json, Sources, texts_of
+from ridgebench.base.checked import checked
+from ridgebench.engine.counts import description_of, list_catalog
+from ridgebench.engine.workloads import compile_all, open_graphs
+from ridgebench.schema.codec import to_dict
+
+
+@checked
+def describe(
+    *workloads: Sources,
+    batch: int | None = None,
+    dim: Mapping[str, int] | None = None,
+    cell: str | None = None,
+    filter: str | None = None,
+    pass_: str = "forward",
+) -> Json:
+    """List the layers of workloads with their counts, running nothing.
+
+    Args:
+        *workloads: Catalog names, suites, layers in their text form, or files. With none, the
+            result is `{"catalog": [...]}`, which lists the built-in networks.
+        batch: The batch of catalog networks and ONNX files. It multiplies that of other layers.
+        dim: Values for what an ONNX file leaves open, by name: `{"sequence": 128}`.
+        cell: "rnn", "lstm" or "gru", for the recurrent shapes in a benchdnn file.
+        filter: A regular expression. Only the layers whose name or text form it matches are
+            listed; the totals still cover the whole workloads.
+        pass_: "forward", or "training" to add the gradients as further layers.
+
+    Returns:
+        A dict. `layers` has a row for each layer: its `workload`, `name`, `layer`, `kind` and
+        `count`, and the `macs`, `ops` and elements of `inputs`, `weights` and `outputs` of one
+        execution. `macs`, `ops`, `weights` and `embedding_weights` are totals. `complete` is false
+        if a file holds work that is not counted, which `warnings` then names. `workloads` has
+        each workload's own totals and its `edges`.
+
+    Raises:
+        InputError: A workload is unknown, faulty or beyond a limit, or the filter matches nothing.
+
+    Example:
+        >>> ridgebench.describe("gemm:m=1,n=512,k=784")["macs"]
+        401408
+    """
+    plans = compile_all(open_graphs(texts_of(*workloads), batch, dim, cell), pass_)
+    return to_dict(description_of(plans, filter) if plans else list_catalog())

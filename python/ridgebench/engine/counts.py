@@ -1,0 +1,44 @@
+"""The counts of workloads and of their layers."""
+
+import msgspec
+
+from ridgebench import _core
+from ridgebench._core import Plan
+from ridgebench.engine.workloads import select, warnings_of
+from ridgebench.schema.description import (
+    Catalog,
+    CatalogEntry,
+    Description,
+    WorkloadCounts,
+)
+
+
+def counts_of(plan: Plan) -> WorkloadCounts:
+    return msgspec.convert(plan.counts(), WorkloadCounts)
+
+
+def list_catalog() -> Catalog:
+    entries = []
+    for name, suite, description, batch in _core.catalog():
+        own = counts_of(_core.compile(_core.find_graphs(name)[0]))
+        entries.append(
+            CatalogEntry(
+                name, suite, description, batch, own.layers, own.macs, own.ops, own.weights
+            )
+        )
+    return Catalog(entries)
+
+
+def description_of(plans: list[Plan], pattern: str | None) -> Description:
+    """The filter selects layers, and the totals still cover the whole workloads."""
+    workloads = list(map(counts_of, plans))
+    return Description(
+        layers=[each for selection in select(plans, pattern) for each in selection.layers.values()],
+        macs=sum(each.macs for each in workloads),
+        ops=sum(each.ops for each in workloads),
+        weights=sum(each.weights for each in workloads),
+        embedding_weights=sum(each.embedding_weights for each in workloads),
+        complete=all(each.complete for each in workloads),
+        warnings=warnings_of(plans, running=False),
+        workloads=workloads,
+    )

@@ -1,0 +1,113 @@
+"""A flat model's nodes and tensors as those of a graph. Nothing is fused here."""
+
+from dataclasses import replace
+
+from onnx import TensorProto
+
+from ridgebench._core import Graph, InputError
+from ridgebench.readers.onnx import products, simple
+from ridgebench.readers.onnx.batch_axes import BatchAxes
+from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError, UnsupportedFormError
+from ridgebench.readers.onnx.products import Translation
+from ridgebench.readers.onnx.walk import UNKNOWN_SIZES
+
+_TRANSLATORS = products.OPERATORS | simple.OPERATORS
+_OPERATORS = {
+    "Add": "add",
+    "Sub": "subtract",
+    "Mul": "multiply",
+    "Div": "divide",
+    "Pow": "power",
+    "Sqrt": "sqrt",
+    "Reciprocal": "reciprocal",
+    "Erf": "erf",
+    "Tanh": "tanh",
+    "Softplus": "softplus",
+    "Sigmoid": "sigmoid",
+    "HardSigmoid": "clip",
+    "Clip": "clip",
+    "ReduceMean": "mean",
+    "BatchNormalization": "batch_norm",
+}
+"""Those that the compiler tells apart."""
+_FORMATS: dict[int, str] = {
+    TensorProto.DOUBLE: "f64",
+    TensorProto.FLOAT: "f32",
+    TensorProto.FLOAT16: "f16",
+    TensorProto.BFLOAT16: "bf16",
+    TensorProto.INT8: "int8",
+    TensorProto.UINT8: "int8",
+}
+
+
+def _translate(node: Node) -> Translation:
+    if node.uncounted:
+        raise UnsupportedFormError(node.uncounted)
+    empty = [0 in (each.dims or ()) for each in node.outputs]
+    if all(empty) or (node.op != "Concat" and node.given and 0 in (node.given[0].dims or ())):
+        return Translation(None)
+    return _TRANSLATORS[node.op](node)
+
+
+def _operands(node: Node) -> list[Tensor]:
+    """A batch norm's parameters take the shape in which they broadcast."""
+    if node.op != "BatchNormalization" or not (rank := len(node[0].dims or ())):
+        return node.given
+    x, *parameters = node.given
+    return [x, *(replace(p, dims=p.dims and p.dims + (1,) * (rank - 2)) for p in parameters)]
+
+
+class GraphWriter:
+    def __init__(self, name: str, inputs: set[str], caches: set[str], axes: BatchAxes) -> None:
+        """`inputs` has the ids of the model's inputs, and `caches` of those that are a KV cache."""
+        self.graph = Graph(name)
+        self.uncounted: dict[tuple[str, str], list[Node]] = {}
+        """By the reason, and by the operator unless that is an unknown size."""
+        self._roles = dict.fromkeys(inputs, "input") | dict.fromkeys(inputs & caches, "kv_cache")
+        self._axes = axes
+        self._ids: dict[tuple[str, str], int] = {}
+
+    def add(self, node: Node) -> None:
+        if any((each.size if each.dims else 0) >= 2**63 for each in (*node.given, *node.outputs)):
+            raise InputError("too large: a tensor's size overflows 64 bits")
+        op = _OPERATORS.get(node.op, "other")
+        try:
+            translation = _translate(node)
+        except (UnsupportedFormError, UnknownShapeError) as error:
+            why = str(error) or UNKNOWN_SIZES
+            # One unknown size hides all that follow it, so those share a warning.
+            key = (why, "" if why == UNKNOWN_SIZES else node.op)
+            self.uncounted.setdefault(key, []).append(node)
+            operands = node.given[: 3 if node.op in ("LSTM", "GRU", "RNN") else 2]
+            translation = Translation(None, operands if node.op in products.OPERATORS else [])
+            op = "unknown"
+        inputs = [
+            (self._weight(x) if x in translation.weights else self.tensor(x), self._shape(x))
+            for x in _operands(node)
+        ]
+        outputs = [self.tensor(y, translation.channel_axis) for y in node.outputs]
+        self.graph.add_node(node.name, translation.layer, inputs, outputs, node.count, op)
+
+    def tensor(self, x: Tensor, channel_axis: int | None = None) -> int:
+        """Its number in the graph. It is added in the shape in which it is first seen."""
+        role = "constant" if x.stored else self._roles.get(x.id, "activation")
+        if (role, x.id) not in self._ids:
+            self._ids[role, x.id] = self.graph.add_tensor(
+                x.id, role, self._shape(x), _FORMATS.get(x.dtype), channel_axis
+            )
+        return self._ids[role, x.id]
+
+    def _weight(self, x: Tensor) -> int:
+        """All the forms of one stored tensor are one weight, of its size in the file."""
+        if not x.stored or x.dims is None:
+            return self.tensor(x)
+        name, elements = x.stored
+        if ("weight", name) not in self._ids:
+            shape = (x.dims if x.size == elements else (elements,), None)
+            self._ids["weight", name] = self.graph.add_tensor(
+                name, "weight", shape, _FORMATS.get(x.dtype), None
+            )
+        return self._ids["weight", name]
+
+    def _shape(self, x: Tensor) -> tuple[tuple[int, ...] | None, int | None]:
+        return x.dims, self._axes.of(x)

@@ -1,0 +1,1 @@
+ridgebench_test(compiler SOURCES fusion_test.cpp plan_test.cpp LINKS runtimes)
