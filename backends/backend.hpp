@@ -125,7 +125,7 @@ struct Probe {
   double capacity_bytes = 0;       ///< Of a cache; 0 otherwise.
   std::function<Timer()> prepare;  ///< Allocates; the timer owns what it needs.
   bool optional = false;           ///< If it throws, the roof does without it.
-  bool gauge = false;  ///< It is quick, and slows when others share the device as layers do.
+  bool detects_noise = false;      ///< The noise probe: quick, and slowed by others as layers are.
 };
 
 /// A micro-benchmark over one parameter, which characterises a device but is no roof.

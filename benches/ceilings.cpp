@@ -20,7 +20,7 @@ constexpr double kClearlyFaster = 1.15;
 
 constexpr double kNever = std::numeric_limits<double>::max();  // Finite, so that it can be stored.
 
-/// The least time of one launch in one round.
+/// The best time per launch, over several windows.
 double best_window(const Probe::Timer& timer, int windows = kWindowsPerRound) {
   timer(1);  // A first launch pays for page faults and for loading code.
   Count launches = 1;
@@ -33,7 +33,7 @@ double best_window(const Probe::Timer& timer, int windows = kWindowsPerRound) {
   return best;
 }
 
-/// The least time of one launch of each probe; kNever for an optional one that cannot run.
+/// Each probe's best time per launch, or kNever for an optional one that cannot run.
 std::vector<double> measure(const std::vector<Probe>& probes, int rounds = kRounds) {
   std::vector<double> best(probes.size(), kNever);
   const auto try_probe = [&](std::size_t i) {
@@ -49,8 +49,9 @@ std::vector<double> measure(const std::vector<Probe>& probes, int rounds = kRoun
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < probes.size(); ++i) {
       try_probe(i);
-      // Good kernels come within a few percent of the first two compute roofs, so those get more
-      // chances between the others: the first two for each of the second's.
+      // Good kernels come within a few percent of the first two compute roofs, so those need the
+      // most accuracy. One of them is repeated after each bandwidth probe, the first twice as
+      // often.
       const std::size_t again = i % 3 == 2 ? 1 : 0;
       if (probes[i].kind == Probe::Kind::bandwidth && probes[again].kind == Probe::Kind::compute) {
         try_probe(again);
@@ -62,11 +63,11 @@ std::vector<double> measure(const std::vector<Probe>& probes, int rounds = kRoun
 
 /// What the cache folder keeps of a device's roofs.
 struct StoredTimes {
-  std::vector<double> times;  ///< The least of each probe.
-  /// Above 0 if other processes took the CPUs while they were measured. A machine that is never
-  /// calm for long runs out of retries, and keeps the best of them all.
+  std::vector<double> times;  ///< Each probe's best time.
+  /// How often to measure again; above 0 if other processes took the CPUs during the measurement. A
+  /// machine that is always busy runs out of retries, and keeps the best times so far.
   int retries = 0;
-  /// A result has passed them, and measuring again raised none. The cause was then the layer's.
+  /// A result exceeded these roofs and measuring again raised none, so the layer was the cause.
   bool confirmed = false;
 
   static std::optional<StoredTimes> load(const CacheEntry& entry, std::size_t probes) {
@@ -84,7 +85,7 @@ struct StoredTimes {
   }
 };
 
-/// Whether `work` had the host's threads to itself, if it runs on them.
+/// Runs `work`, and returns false if it ran on the host and other processes delayed its threads.
 bool undisturbed(bool on_host, const std::function<void()>& work) {
   constexpr double kLeastShare = 0.9;
   const Contention contention;
@@ -92,12 +93,12 @@ bool undisturbed(bool on_host, const std::function<void()>& work) {
   return !on_host || contention.served_share() >= kLeastShare;
 }
 
-/// Whether the machine is calmer now than when the times were taken. The scheduler knows of other
-/// processes. What it cannot see, such as another virtual machine or a GPU's other user, shows in
-/// a probe that now beats its best time.
+/// Whether the machine is less busy now than when the times were taken. The scheduler reports other
+/// processes. What it cannot see, such as another virtual machine or a GPU's other user, shows as a
+/// probe that now beats its best time.
 bool outdated(const StoredTimes& stored, const std::vector<Probe>& probes, bool on_host) {
-  const auto gauge = std::ranges::find_if(probes, &Probe::gauge);
-  const std::size_t quick = gauge != probes.end() ? gauge - probes.begin() : 0;
+  const auto noise_probe = std::ranges::find_if(probes, &Probe::detects_noise);
+  const std::size_t quick = noise_probe != probes.end() ? noise_probe - probes.begin() : 0;
   if (probes[quick].optional) return stored.retries > 0;
   double now = kNever;
   const bool calm = undisturbed(on_host, [&] { now = best_window(probes[quick].prepare(), 3); });
@@ -118,7 +119,7 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
   for (std::size_t i = 0; i < probes.size(); ++i) {
     const Probe& probe = probes[i];
     if (times[i] == kNever) continue;
-    if (probe.gauge) ceilings.gauge = {probe, {times[i]}};
+    if (probe.detects_noise) ceilings.noise_probe = {probe, {times[i]}};
     const double rate = probe.work / times[i];
     ceilings.readings.push_back(
         {probe.roof, probe.kernel, probe.kind == Probe::Kind::launch ? times[i] : rate});
@@ -141,7 +142,8 @@ Ceilings assemble(const std::vector<Probe>& probes, const std::vector<double>& t
   return ceilings;
 }
 
-/// Levels that the probes could not resolve, and a rate that the hardware cannot have.
+/// Warns of levels that the probes could not tell apart, and of a rate that the hardware cannot
+/// have.
 std::vector<std::string> doubts(const Device& device, const std::vector<Probe>& probes,
                                 const std::vector<MemoryLevel>& levels) {
   constexpr double kDistinct = 1.1;
@@ -203,9 +205,9 @@ Ceilings ceilings_of(const Backend& backend, int threads, bool afresh, bool pass
   }
   Ceilings ceilings = assemble(probes, stored->times);
   ceilings.warnings = doubts(backend.device(), probes, ceilings.roofs.levels);
-  if (auto& gauge = ceilings.gauge) {
-    gauge->log = CacheEntry("drift", key);
-    gauge->on_host = on_host;
+  if (auto& noise_probe = ceilings.noise_probe) {
+    noise_probe->log = CacheEntry("drift", key);
+    noise_probe->on_host = on_host;
   }
   return ceilings;
 }

@@ -18,8 +18,8 @@ struct Reading {
 struct Ceilings {
   Roofs roofs;
   std::vector<Reading> readings;  ///< Empty for a predicted device.
-  std::optional<Gauge> gauge = std::nullopt;
-  std::vector<std::string> warnings{};  ///< Of roofs that are missing or implausible.
+  std::optional<NoiseProbe> noise_probe = std::nullopt;
+  std::vector<std::string> warnings{};  ///< About roofs that are missing or implausible.
 };
 
 /// A device's roofs. A real device's are measured once for each machine, thread count and set of
@@ -28,8 +28,9 @@ struct Ceilings {
 /// Throws std::runtime_error if the device is unavailable, or a probe cannot run.
 [[nodiscard]] Ceilings find_ceilings(const Backend& backend, int threads, bool afresh = false);
 
-/// The roofs once a result has lain above them, as when a neighbour took memory bandwidth during
-/// their measurement. They are measured again and the best kept, until that raises none.
+/// Call this when a result exceeds a roof, as happens if another process took memory bandwidth
+/// while the roofs were measured. It measures them again and keeps the best. Once that has raised
+/// none, later calls use the stored roofs.
 [[nodiscard]] Roofs roofs_after_being_passed(const Backend& backend, int threads);
 
 /// The roofs of 1, 2, 4, ... host threads, below the count that `threads` asks for. Never cached.
@@ -42,7 +43,7 @@ struct MeasuredCurve {
   std::string unit;
   std::vector<double> x{};
   std::vector<double> y{};
-  std::optional<std::string> reason = std::nullopt;  ///< Why it ends early, if it does.
+  std::optional<std::string> reason = std::nullopt;  ///< Why the curve ends early, if it does.
 };
 
 struct Link {

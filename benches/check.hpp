@@ -4,12 +4,11 @@
 
 namespace ridgebench {
 
-/// The reference for one launcher's output: its tolerances allow for the launcher's early
-/// roundings.
+/// Widens the reference's tolerances for a launcher that rounds intermediate sums.
 [[nodiscard]] Expected allowing_for(const Launcher& launcher, const Problem& problem,
                                     Expected expected);
 
-/// The same for an emulator's, which may compute in less than the dtype.
+/// The same for an emulator, which may compute in less precision than the dtype.
 [[nodiscard]] Expected allowing_for(const Prediction& prediction, Expected expected);
 
 /// Compares the latest output with `expected`, and returns its largest absolute error. Throws

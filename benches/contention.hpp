@@ -6,8 +6,8 @@
 
 namespace ridgebench {
 
-/// How long this process's threads wait for a CPU that another process holds, by the scheduler's
-/// own account. A gauge is too short to notice a rival that comes in time slices.
+/// How long this process's threads wait for a CPU, from the scheduler's statistics. The noise probe
+/// is too short to notice another process that runs in time slices.
 class Contention {
  public:
   explicit Contention(std::filesystem::path tasks = "/proc/self/task");

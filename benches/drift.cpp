@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kFewestReadings = 5;
 constexpr std::ptrdiff_t kMostReadings = 12;
-constexpr double kAssumedSpread = 0.04;  // What a shared virtual machine showed.
+constexpr double kAssumedSpread = 0.04;  // As measured on a shared virtual machine.
 constexpr auto kBetweenReadings = std::chrono::milliseconds(400);
 
 }  // namespace

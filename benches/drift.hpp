@@ -5,14 +5,14 @@
 
 namespace ridgebench {
 
-/// How a machine's speed wanders over seconds and between runs, which no short timing can see in
-/// its own repetitions. Both figures are relative.
+/// How a machine's speed varies over seconds and between runs, which the repetitions of one short
+/// timing cannot show. Both values are relative.
 struct Drift {
-  double spread = 0;  ///< A standard deviation of the recent readings of its gauge.
-  double offset = 0;  ///< Of the present reading from their median.
+  double spread = 0;  ///< The standard deviation of the noise probe's recent readings.
+  double offset = 0;  ///< How far the present reading is from their median.
 };
 
-/// From positive readings of any one unit. Too few give a cautious, assumed spread.
+/// Estimates the drift from positive readings in any unit. With too few, it assumes a wide spread.
 [[nodiscard]] Drift drift_of(std::vector<double> recent, double present);
 
 /// The same, from the readings that runs on this machine keep in `log`.

@@ -14,11 +14,11 @@ constexpr double kFewestRounds = 3;
 constexpr double kMostRounds = 5;
 constexpr double kShortestRound = 0.02;
 constexpr double kLaunchesPerRound = 5;  // With the warm-up.
-constexpr double kFillBytesPerS = 3e8;   // New launchers for all rounds then cost about a budget.
+constexpr double kFillBytesPerS = 3e8;   // Filling operands; a larger layer keeps one launcher.
 constexpr double kNarrowEnough = 0.01;
 
-// One launch of a large grid outlasts the budget, and three would give a wide interval. Filling and
-// checking the grid take as long as many more.
+// One launch of a large grid outlasts the budget, and three would give a wide interval. So grids
+// get a larger budget, which costs little beside filling and checking them.
 constexpr double kGridLaunches = 12;
 constexpr double kMostGridBudgets = 40;
 
@@ -27,9 +27,9 @@ constexpr double kMostGridBudgets = 40;
 constexpr double kWidening = 1.5;
 constexpr double kNormal = 1.96;
 
-/// A layer's drift over the gauge's. One that works long on few bytes feels its neighbours less
-/// than the gauge's loads do, and so does a grid, which mostly waits for the far caches or DRAM.
-/// Any other shares both the core and those with them. Chosen as `kWidening` was.
+/// A layer's drift as a multiple of the noise probe's. A compute-bound layer with few bytes is less
+/// sensitive than the probe's loads, and so is a grid, which mostly waits for L3 or DRAM. Other
+/// layers compete for both the core and memory. The factors were chosen as `kWidening` was.
 double exposure(const Problem& problem) {
   const double bytes = problem.footprint();
   const bool dense = bytes <= 4 * kMiB && real(counts_of(problem.layer()).ops) >= 16 * bytes;
@@ -44,9 +44,12 @@ double half_interval_between_runs(const std::vector<double>& results, Drift drif
   return std::hypot(own, kNormal * drift.spread, drift.offset);
 }
 
-Measurement::Measurement(Request request, Seconds budget, const std::optional<Gauge>& gauge,
-                         Patience& patience)
-    : request_(std::move(request)), budget_(budget), gauge_(&gauge), patience_(&patience) {}
+Measurement::Measurement(Request request, Seconds budget,
+                         const std::optional<NoiseProbe>& noise_probe, RetryBudget& retries)
+    : request_(std::move(request)),
+      budget_(budget),
+      noise_probe_(&noise_probe),
+      retries_(&retries) {}
 
 void Measurement::take(Launcher& launcher) {
   const Problem& problem = request_.problem;
@@ -55,7 +58,7 @@ void Measurement::take(Launcher& launcher) {
   const Seconds first = launcher.run(1);
   error_ = std::max(error_, check_output(launcher, expected));
 
-  if (rounds_.empty() && gauged()) {
+  if (rounds_.empty() && has_noise_probe()) {
     // The first launch also faults the output's pages in, so a short one is taken again.
     const double launch = (first < budget_ ? launcher.run(1) : first).value;
     if (is_grid(problem.layer())) {
@@ -69,39 +72,41 @@ void Measurement::take(Launcher& launcher) {
   const double bytes = problem.footprint() * real(std::max<Count>(request_.cache.copies, 1));
   time_round(launcher);
   while (!done() && bytes > kFillBytesPerS * budget_.value) time_round(launcher);
-  if (const auto& gauge = *gauge_; gauge && done()) find_drift(*gauge);
+  if (const auto& noise_probe = *noise_probe_; noise_probe && done()) find_drift(*noise_probe);
   if (!is_grid(problem.layer())) check_output(launcher, expected);
 }
 
 void Measurement::time_round(Launcher& launcher) {
   const auto parts = static_cast<double>(planned_);
   const auto repetitions = static_cast<Count>(std::ceil(real(kMostRepetitions) / parts));
-  const auto& gauge = *gauge_;
+  const auto& noise_probe = *noise_probe_;
   const auto time = [&] {
     const Contention contention;
     Timing timing = time_launcher(launcher, request_.cache, {budget_.value / parts}, repetitions);
-    if (gauge && gauge->on_host) timing.served_share = contention.served_share();
+    if (noise_probe && noise_probe->on_host) timing.served_share = contention.served_share();
     return timing;
   };
-  rounds_.push_back(
-      patience_->time_when_calm([&] { return gauge ? gauge->read() : 1; }, time, 1 / parts));
+  rounds_.push_back(retries_->time_when_calm([&] { return noise_probe ? noise_probe->read() : 1; },
+                                             time, 1 / parts));
 }
 
-void Measurement::find_drift(const Gauge& gauge) {
+void Measurement::find_drift(const NoiseProbe& noise_probe) {
   std::vector<double> shares(rounds_.size());
-  std::ranges::transform(rounds_, shares.begin(), &GaugedTiming::share);
-  while (shares.size() < 3) shares.push_back(gauge.read());  // One reading alone is too noisy.
+  std::ranges::transform(rounds_, shares.begin(), &ProbedTiming::share);
+  while (shares.size() < 3)
+    shares.push_back(noise_probe.read());  // One reading alone is too noisy.
   const double speed = median_of(std::move(shares));
-  const double reading = gauge.best.value / speed;  // Seconds, which outlast a new best.
-  drift_ = logged_drift(gauge.log, reading);
-  if (speed >= kCalmShare) log_reading(gauge.log, reading);
+  // In seconds, which stay valid if `best` changes.
+  const double reading = noise_probe.best.value / speed;
+  drift_ = logged_drift(noise_probe.log, reading);
+  if (speed >= kCalmShare) log_reading(noise_probe.log, reading);
 }
 
 std::vector<double> Measurement::results() const {
   if (rounds_.size() == 1) return rounds_.front().timing.samples;
   std::vector<double> medians(rounds_.size());
   std::ranges::transform(rounds_, medians.begin(),
-                         [](const GaugedTiming& round) { return round.timing.median.value; });
+                         [](const ProbedTiming& round) { return round.timing.median.value; });
   return medians;
 }
 
@@ -111,7 +116,7 @@ bool Measurement::done() const {
 }
 
 Timing Measurement::timing() const {
-  if (!gauged()) return rounds_.at(0).timing;
+  if (!has_noise_probe()) return rounds_.at(0).timing;
   std::vector<double> samples;
   Throttling throttling;
   for (const auto& round : rounds_) {
@@ -124,7 +129,7 @@ Timing Measurement::timing() const {
 
 double Measurement::machine_speed() const {
   std::vector<double> shares(rounds_.size());
-  std::ranges::transform(rounds_, shares.begin(), &GaugedTiming::calm);
+  std::ranges::transform(rounds_, shares.begin(), &ProbedTiming::calm);
   return median_of(std::move(shares));
 }
 

@@ -10,14 +10,14 @@ namespace ridgebench {
 
 /// One layer's checks and timing on a real device, in rounds.
 ///
-/// Repetitions that follow each other share their memory's pages and their neighbours on the
-/// machine, so they agree better than two runs do. On a device with a gauge, each round of a small
-/// layer therefore takes a new launcher, and other layers' rounds may come between them.
+/// Consecutive repetitions share their memory pages and the machine's load, so they agree better
+/// than two runs do. On a device with a noise probe, each round of a small layer therefore gets a
+/// new launcher, and other layers' rounds may come in between.
 class Measurement {
  public:
-  /// `gauge` and `patience` must outlive it.
-  Measurement(Request request, Seconds budget, const std::optional<Gauge>& gauge,
-              Patience& patience);
+  /// `noise_probe` and `retries` must outlive it.
+  Measurement(Request request, Seconds budget, const std::optional<NoiseProbe>& noise_probe,
+              RetryBudget& retries);
 
   /// Times one round, or all that are left, between two checks. Throws if an output is wrong.
   void take(Launcher& launcher);
@@ -26,26 +26,26 @@ class Measurement {
   [[nodiscard]] bool done() const;
 
   [[nodiscard]] Timing timing() const;
-  [[nodiscard]] bool gauged() const { return gauge_->has_value(); }
+  [[nodiscard]] bool has_noise_probe() const { return noise_probe_->has_value(); }
   [[nodiscard]] std::size_t rounds() const { return rounds_.size(); }
-  /// The median over the rounds of `GaugedTiming::calm`.
+  /// The median over the rounds of `ProbedTiming::calm`.
   [[nodiscard]] double machine_speed() const;
   [[nodiscard]] const Drift& drift() const { return drift_; }
   [[nodiscard]] double largest_error() const { return error_; }
 
  private:
   void time_round(Launcher& launcher);
-  void find_drift(const Gauge& gauge);
+  void find_drift(const NoiseProbe& noise_probe);
   [[nodiscard]] std::vector<double> results() const;
 
   Request request_;
   Seconds budget_;
-  const std::optional<Gauge>* gauge_;
-  Patience* patience_;
+  const std::optional<NoiseProbe>* noise_probe_;
+  RetryBudget* retries_;
   std::optional<Expected> expected_;
   double error_ = 0;
-  std::size_t planned_ = 1;  ///< Rounds.
-  std::vector<GaugedTiming> rounds_;
+  std::size_t planned_ = 1;  ///< The number of rounds.
+  std::vector<ProbedTiming> rounds_;
   Drift drift_;
 };
 

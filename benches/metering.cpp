@@ -13,7 +13,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr double kBurst = 0.02;  // Of launches between waits, which leave the device idle.
+constexpr double kBurst = 0.02;  // Seconds of launches between syncs, which idle the device.
 constexpr auto kPoll = std::chrono::milliseconds(2);
 constexpr int kFewestUpdates = 10;
 constexpr double kSlowestUpdate = 0.25;  // NVML's counter, the slowest known, takes 0.1 s.
@@ -45,7 +45,7 @@ std::vector<Update> watch(Launcher& launcher, const std::stop_token& stop, std::
   return updates;
 }
 
-/// Of the later half, since a sensor may give the mean of the last second.
+/// The mean of the later half of the samples, since a sensor may average over the last second.
 std::optional<double> mean_sample(std::span<const Update> updates) {
   const auto later = updates.subspan(updates.size() / 2);
   double total = 0;
@@ -56,12 +56,12 @@ std::optional<double> mean_sample(std::span<const Update> updates) {
   return total / real(std::ssize(later));
 }
 
-/// Meters from one update of the counter to another. `step` takes about a burst, and returns the
-/// time of a launch in it. The bursts are all alike, and each has `busy` of work.
+/// Meters from one update of the counter to another. `step` runs one burst, and returns its time
+/// per launch. Each burst keeps the device working for `busy`.
 template <class Step>
 std::optional<Metered> meter_during(Launcher& launcher, Seconds window, Seconds busy, Step step) {
   if (!launcher.joules()) return std::nullopt;
-  // Clocks, spinning threads and the sensor's own average settle.
+  // Warm up until the clocks, the spinning threads and the sensor's own average have settled.
   for (const auto start = Clock::now(); since(start) < window.value / 5; stop_if_interrupted()) {
     step();
   }

@@ -8,38 +8,39 @@
 namespace ridgebench {
 
 /// A short probe with its best time, which shows when something else is slowing the machine.
-struct Gauge {
+struct NoiseProbe {
   Probe probe;
   Seconds best;
-  CacheEntry log{};      ///< Of recent runs' readings, for `Drift`.
+  CacheEntry log{};      ///< Recent runs' readings, for `Drift`.
   bool on_host = false;  ///< The device is the host's threads, which other processes can delay.
 
-  /// The share of its best speed that the machine has now.
+  /// The machine's present speed, as a share of its best.
   [[nodiscard]] double read() const;
 };
 
 /// Below this share the machine counts as disturbed.
 inline constexpr double kCalmShare = 0.8;
 
-struct GaugedTiming {
+struct ProbedTiming {
   Timing timing;
   double share = 0;  ///< The lower of the readings before and after it.
 
-  /// With the time that other processes took.
+  /// The machine's speed, also counting the time that other processes took.
   [[nodiscard]] double calm() const { return std::min(share, timing.served_share); }
 };
 
-/// Times layers while the machine is calm, as far as a run can afford to wait. Disturbances last
-/// seconds, so what calm layers do not need is saved up for those that meet one.
-class Patience {
+/// Waits for a quiet machine and repeats disturbed timings, within a budget for the whole run.
+/// Disturbances last seconds, so the time that undisturbed layers do not use is saved for later
+/// ones.
+class RetryBudget {
  public:
-  /// `budget` is one layer's time for timing.
-  explicit Patience(Seconds budget) : budget_(budget.value), left_(kFirstBudgets * budget_) {}
+  /// `budget` is the time for which one layer is timed.
+  explicit RetryBudget(Seconds budget) : budget_(budget.value), left_(kFirstBudgets * budget_) {}
 
-  /// Waits for calm, and calls `time` again if it did not last. It keeps the timing with the best
-  /// readings, not the best time, so that luck is not selected for. `time` takes that `part` of
-  /// a budget.
-  [[nodiscard]] GaugedTiming time_when_calm(const std::function<double()>& read_gauge,
+  /// Waits until the machine is calm, calls `time`, and repeats if it did not stay calm. It keeps
+  /// the timing with the best probe readings, not the best time, which would select for luck. One
+  /// call of `time` takes `part` of a layer's budget.
+  [[nodiscard]] ProbedTiming time_when_calm(const std::function<double()>& read_probe,
                                             const std::function<Timing()>& time, double part = 1);
 
  private:

@@ -86,7 +86,7 @@ void add_measurement(Record& record, const Request& request, const Roofs& roofs,
     record.details["max_abs_error"] = measurement.largest_error();
   }
   const double calm = measurement.machine_speed();
-  if (measurement.gauged()) {
+  if (measurement.has_noise_probe()) {
     record.details["rounds"] = static_cast<double>(measurement.rounds());
     record.details["machine_speed"] = calm;
     record.details["machine_drift"] = measurement.drift().spread;

@@ -53,8 +53,8 @@ void check_values(Record& record, const Problem& problem, const Prediction& pred
 Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
     : backend_(std::move(backend)),
       options_(std::move(options)),
-      patience_(options_.budget),
-      brief_patience_(budget_of(options_, true)) {
+      retries_(options_.budget),
+      brief_retries_(budget_of(options_, true)) {
   validate(options_);
   if (auto reason = backend_->unavailable()) {
     why_no_roofs_ = *std::move(reason);
@@ -63,7 +63,7 @@ Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
   try {
     Ceilings ceilings = find_ceilings(*backend_, options_.threads);
     roofs_ = std::move(ceilings.roofs);
-    gauge_ = std::move(ceilings.gauge);
+    noise_probe_ = std::move(ceilings.noise_probe);
   } catch (const std::runtime_error& error) {
     why_no_roofs_ = error.what();
     return;
@@ -176,7 +176,7 @@ void Runner::advance(Attempt& attempt, bool brief) const {
       Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
       auto& measurement = attempt.measurement;
       if (!measurement)
-        measurement.emplace(request, budget, gauge_, brief ? brief_patience_ : patience_);
+        measurement.emplace(request, budget, noise_probe_, brief ? brief_retries_ : retries_);
       measurement->take(launcher);
       if (!measurement->done()) return;
       add_measurement(record, request, *roofs_, *measurement, launcher);

@@ -78,10 +78,10 @@ class Runner {
   RunOptions options_;
   std::optional<Roofs> roofs_;
   std::string why_no_roofs_;
-  std::optional<Gauge> gauge_;
+  std::optional<NoiseProbe> noise_probe_;
   // Only real devices change these, and they run one layer at a time.
-  mutable Patience patience_;
-  mutable Patience brief_patience_;
+  mutable RetryBudget retries_;
+  mutable RetryBudget brief_retries_;
   mutable std::optional<Wattage> wattage_;
 };
 

@@ -12,7 +12,7 @@ namespace ridgebench {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Of at least two values.
+/// The sample standard deviation. It needs at least two values.
 [[nodiscard]] inline double standard_deviation(const std::vector<double>& values) {
   const auto n = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / n;
@@ -21,7 +21,8 @@ namespace ridgebench {
   return std::sqrt(squares / (n - 1));
 }
 
-/// That of their logarithms, so that twice as slow and twice as fast weigh the same.
+/// The standard deviation of the logarithms, so that twice as slow and twice as fast weigh the
+/// same.
 [[nodiscard]] inline double relative_deviation(std::vector<double> values) {
   for (double& value : values) value = std::log(value);
   return standard_deviation(values);

@@ -17,7 +17,7 @@ namespace ridgebench {
   return numbers;
 }
 
-/// They must be finite.
+/// The numbers must be finite.
 inline void store_numbers(const CacheEntry& entry, const std::vector<double>& numbers) {
   std::string text;
   for (const double number : numbers) text += concat(std::setprecision(17), number, ' ');

@@ -142,8 +142,8 @@ Timing time_launcher(Launcher& launcher, Cache cache, Seconds budget, Count most
   static std::once_flag overridden;
   std::call_once(overridden, override_environment);
 
-  // The warm-up also prices an iteration by the wall clock, which unlike manual time sees
-  // evictions.
+  // The warm-up also measures an iteration's wall time, which unlike manual time includes cache
+  // flushes.
   using Clock = std::chrono::steady_clock;
   const Count launches = launches_per_iteration(launcher, cache);
   const auto start = Clock::now();

@@ -15,7 +15,8 @@ namespace ridgebench {
 struct Throttling {
   Count dropped = 0;  ///< They were repeated after a pause.
   Count kept = 0;     ///< A device that stays slow is reported as it is.
-  std::optional<double> least_share = std::nullopt;  ///< Of the rated clock, in those that count.
+  /// The lowest share of the rated clock among the kept iterations.
+  std::optional<double> least_share = std::nullopt;
 
   void add(const Throttling& other);
 };
@@ -23,7 +24,7 @@ struct Throttling {
 struct Timing {
   Seconds median;
   double uncertainty = 0;       ///< Half of the 95% interval, relative to the median.
-  std::vector<double> samples;  ///< Seconds a launch, one for each repetition.
+  std::vector<double> samples;  ///< Seconds per launch, one for each repetition.
   Throttling throttling{};
   double served_share = 1;  ///< See `Contention`. Known only where the host is the device.
 };
@@ -36,7 +37,7 @@ struct Timing {
 /// each must start cold. It launches the layer to find out.
 [[nodiscard]] Count launches_per_iteration(Launcher& launcher, Cache cache);
 
-/// The body of a Google Benchmark with manual time, which it gives in seconds a launch.
+/// The body of a Google Benchmark with manual time. It reports seconds per launch.
 void run_iterations(benchmark::State& state, Launcher& launcher, Cache cache, Count launches,
                     Throttling& throttling);
 

@@ -15,7 +15,7 @@ constexpr double kNotableSlowdown = 1.1;
 /// A product large enough to keep any chip busy, whose activations fit the smallest chip's buffer.
 constexpr Gemm kBusyLayer{.m = 4096, .n = 2048, .k = 2048};
 
-/// The load that is taken to draw a predicted device's busy watts.
+/// The load under which a predicted device is assumed to draw its busy watts.
 Load busy_load(const Backend& backend, const Roofs& roofs) {
   const DType dtype = backend.device().native_dtype;
   const Answer answer = backend.prepare(
@@ -34,9 +34,9 @@ std::string meter_of(const Backend& backend) {
                                 : "its meter is " + meter->second;
 }
 
-/// Watts go with the time of the run that drew them: at its power cap a chip lowers its clock, and
-/// the timed runs are too short to meet the cap. But the sustained run keeps its weights cached, so
-/// a cold layer pays for its own time if that is longer.
+/// The time to multiply the metered watts by. It is the sustained run's: at its power cap a chip
+/// lowers its clock, and the timed runs are too short to reach the cap. But the sustained run keeps
+/// its weights cached, so a cold layer uses its own time if that is longer.
 double seconds_charged(const Record& record, double timed, double sustained) {
   return parse_cache(record.cache).cold() ? std::max(timed, sustained) : sustained;
 }

@@ -72,7 +72,7 @@ void fill_operand(const Problem& problem, int operand, Count first, Count count,
     stop_if_interrupted();
 #pragma omp parallel
     {
-      const Share share(std::min(kPiece, count - done));
+      const ThreadRange share(std::min(kPiece, count - done));
       const Count start = done + share.begin;
       problem.fill(operand, first + start, share.end - share.begin,
                    static_cast<std::byte*>(array) + start * element_size(problem.dtype()));
@@ -99,7 +99,7 @@ void flush_lines(const void* start, Count bytes) {
 void flush_from_caches(const void* start, Count bytes) {
 #pragma omp parallel
   {
-    const Share share(bytes);
+    const ThreadRange share(bytes);
     flush_lines(static_cast<const std::byte*>(start) + share.begin, share.end - share.begin);
   }
 }

@@ -7,7 +7,7 @@
 namespace ridgebench::cpu {
 namespace {
 
-constexpr std::uint32_t kExponentGap = 112U << 23U;  // Between the biases of f32 and f16.
+constexpr std::uint32_t kExponentGap = 112U << 23U;  // The difference of f32's and f16's biases.
 
 /// Drops the lowest bits, rounding to nearest even.
 constexpr std::uint32_t without_low_bits(std::uint32_t bits, unsigned dropped) {
@@ -40,7 +40,7 @@ struct StoredF16 {
     const auto bits = std::bit_cast<std::uint32_t>(x);
     const std::uint32_t magnitude = bits & 0x7fffffffU;
     const auto size = std::bit_cast<float>(magnitude);
-    // The last place of 0.5 in f32 is that of a subnormal f16.
+    // In f32, the last bit of 0.5 is worth the same as the last bit of a subnormal f16.
     const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(size + 0.5F) & 0x7ffU;
     const std::uint32_t normal = without_low_bits(magnitude - kExponentGap, 13);
     return (bits >> 16U & 0x8000U) | (size < 0x1p-14F ? subnormal : normal);

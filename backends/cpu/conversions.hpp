@@ -1,7 +1,7 @@
 #pragma once
 #include "models/format.hpp"
 
-// Vectorised conversions between f32 and the dtypes that are no wider, for finite values.
+// Vectorised conversions between f32 and narrower dtypes. Values must be finite.
 namespace ridgebench::cpu {
 
 /// to = from x factor.

@@ -6,7 +6,7 @@
 namespace ridgebench::cpu {
 namespace {
 
-/// T is an element as stored. Narrow rows are summed in f32.
+/// T is the stored element type. Rows of narrow dtypes are summed in f32.
 template <class T>
 class EmbeddingLauncher final : public OwnLauncher {
  public:
@@ -46,7 +46,7 @@ class EmbeddingLauncher final : public OwnLauncher {
     const T* table = tables_[copy].template data<T>();
 #pragma omp parallel
     with_simd([&](auto /*bytes*/) {
-      const Share share(layer_.lookups);
+      const ThreadRange share(layer_.lookups);
       for (Count lookup = share.begin; lookup < share.end; ++lookup) {
         T* out = output_.data<T>() + lookup * layer_.dim;
         if (layer_.bag == 1) {
@@ -90,7 +90,7 @@ class EmbeddingLauncher final : public OwnLauncher {
 
   Embedding layer_;
   Problem problem_;
-  float rescale_;  ///< From the table's quantum to the output's.
+  float rescale_;  ///< The table's quantisation step over the output's.
   std::vector<Count> rows_;
   std::vector<Buffer> tables_;
   Buffer output_;

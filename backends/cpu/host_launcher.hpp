@@ -7,7 +7,7 @@
 
 namespace ridgebench::cpu {
 
-/// A launcher on the host's threads, clock and energy counter. All of the CPU's are.
+/// The base of every CPU launcher. It owns the threads, the clock and the energy counter.
 class HostLauncher : public Launcher {
  public:
   explicit HostLauncher(const Request& request)

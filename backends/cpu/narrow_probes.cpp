@@ -15,7 +15,7 @@ constexpr Count kRounds = 4096;
 struct Instructions {
   DType dtype;
   const char* name;
-  int macs;  ///< Of one step of one chain.
+  int macs;  ///< Per step of one chain.
   bool present;
   void (*run)(Count rounds);
 };
@@ -71,7 +71,7 @@ Probe chains_probe(const Instructions& loop, int threads) {
           }};
 }
 
-/// A product from L2, which finds the units that have no loop above, such as AMX.
+/// A GEMM that fits in L2. It finds the peak of units that have no loop above, such as AMX.
 Probe product_probe(DType dtype, int threads) {
   const Gemm gemm{.m = Count{256} * threads, .n = 512, .k = 512};
   const auto prepare = [=]() -> Probe::Timer {
@@ -94,7 +94,7 @@ std::vector<Probe> narrow_probes(const Probe& f32, int threads) {
   std::vector<Probe> probes;
   for (const DType dtype : {DType::f16, DType::bf16, DType::int8}) {
     if (onednn_lacks(dtype)) continue;
-    // Kernels that widen their operands compute with f32's instruction.
+    // A kernel that converts its operands to f32 can reach the f32 peak.
     probes.push_back(f32);
     probes.back().roof = concat(dtype);
     for (const Instructions& loop : instructions()) {

@@ -13,8 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each zone's folder by its id, so that it counts once: /sys/class lists a sub-zone both beside
-/// its package and inside it, and /sys/devices only inside. `intel-rapl-mmio:N` repeats a package.
+/// Collects the zones' folders by id, so that each counts once: /sys/class lists a sub-zone both
+/// beside its package and inside it, and /sys/devices only inside. `intel-rapl-mmio:N` duplicates a
+/// package, and is skipped.
 void find_zones(const fs::path& folder, int depth, std::map<std::string, fs::path>& zones) {
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
@@ -46,11 +47,11 @@ std::vector<NamedZone> zones_to_sum(const fs::path& root) {
   std::erase_if(zones, [&](const NamedZone& zone) {
     return packages ? !zone.is_package() && zone.name != "dram" : zone.name != "psys";
   });
-  if (!packages && zones.size() > 1) zones.resize(1);  // Each socket may show the one platform.
+  if (!packages && zones.size() > 1) zones.resize(1);  // Each socket may list the same `psys`.
   return zones;
 }
 
-/// The most that the long-term constraint may be is the package's thermal specification.
+/// A package's TDP is the maximum of its long-term power limit.
 std::optional<double> rated_watts(const std::vector<NamedZone>& zones) {
   std::optional<double> watts;
   for (const NamedZone& zone : zones) {
@@ -89,7 +90,7 @@ Powercap::Powercap(const fs::path& root) {
   for (const auto& [name, folder] : found) {
     const fs::path counter = folder / "energy_uj";
     const auto now = first_in<double>(counter);
-    if (!now) {  // The sum of the others would pass for the whole.
+    if (!now) {  // A partial sum would be mistaken for the total.
       zones_.clear();
       summary_ = why_unreadable(counter);
       return;

@@ -68,7 +68,7 @@ enum class Mix : std::uint8_t { read, update, triad, copy };
 constexpr auto names(Mix /*tag*/) { return std::array{"read", "update", "triad", "copy"}; }
 constexpr std::array kArrayPasses{3, 6, 3, 2};
 
-constexpr double kAlwaysFits = kMiB;  // The gauge is prepared too often to ask the system.
+constexpr double kAlwaysFits = kMiB;  // Skips the memory check for the often-prepared noise probe.
 constexpr Count kUnroll = 4;
 constexpr Count kGranule = 3 * kUnroll * kCacheLine;
 
@@ -96,7 +96,7 @@ void pass(Mix mix, bool stream, float* a, Count count) {
     each([&](Count i, Count) {
       for (float* array : {a, b, c}) S::store(array + i, 2.0F - S::load(array + i));
     });
-  } else if (mix == Mix::copy) {  // In DRAM alone. It is the traffic of one step of a stencil.
+  } else if (mix == Mix::copy) {  // DRAM only: the traffic of a stencil step.
     each([&](Count i, Count) { S::stream(a + i, S::load(b + i)); });
     finish_streams();
   } else if (stream) {
@@ -138,7 +138,7 @@ Probe bandwidth_probe(const std::string& level, Mix mix, double working_set, dou
           prepare};
 }
 
-/// Gives no roof, which the harness then points out.
+/// A probe that always fails, so that the missing roof is reported.
 Probe unresolved_probe(const std::string& level) {
   return {.kind = Probe::Kind::bandwidth,
           .roof = level,
@@ -171,8 +171,9 @@ std::vector<Probe> make_probes(const std::vector<CacheLevel>& caches, int thread
     for (const Mix mix : {Mix::read, Mix::update, Mix::triad, Mix::copy}) {
       if (mix == Mix::copy && capacity > 0) continue;
       probes.push_back(bandwidth_probe(name, mix, working_set, capacity, threads));
-      // A neighbour on a core's other thread takes its load ports, which FMAs alone hardly notice.
-      probes.back().gauge = name == "l1" && mix == Mix::read;
+      // The noise probe. A process on the sibling hyperthread competes for load ports, which slows
+      // L1 reads far more than FMAs.
+      probes.back().detects_noise = name == "l1" && mix == Mix::read;
     }
   };
   double below = 0;

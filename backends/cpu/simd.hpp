@@ -128,8 +128,8 @@ void with_vectors(const Kernel& kernel) {
   with_simd([&](auto bytes) { kernel(Simd<T, bytes.value>{}); });
 }
 
-/// Hides where a pointer came from. The compiler then adds a few strides to it, where it would keep
-/// a running pointer for each point of a stencil, and spill them.
+/// Hides a pointer's origin from the optimiser, which then addresses by a few strides from it.
+/// Otherwise it keeps a running pointer for each point of a stencil, and spills them.
 template <class T>
 T* opaque(T* pointer) {
   asm("" : "+r"(pointer));

@@ -5,7 +5,7 @@
 
 namespace ridgebench::cpu {
 
-/// The start of one of the kernel's files: a list such as "0-3,8" gives its first number.
+/// Reads the first value of a sysfs file. A list such as "0-3,8" gives its first number.
 template <class T>
 [[nodiscard]] std::optional<T> first_in(const std::filesystem::path& path) {
   std::ifstream file(path);

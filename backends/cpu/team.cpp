@@ -34,7 +34,7 @@ Team::Team(int threads)
     : saved_(threads), saved_threads_(omp_get_max_threads()), saved_dynamic_(omp_get_dynamic()) {
   end_threads_before_forks();
   const auto& cpus = topology().cpus;
-  omp_set_dynamic(0);  // With fewer threads than it counts on, a probe would overstate its roof.
+  omp_set_dynamic(0);  // With fewer threads than expected, a probe would overstate its roof.
   omp_set_num_threads(threads);
 #pragma omp parallel
   {

@@ -10,8 +10,9 @@
 
 namespace ridgebench::cpu {
 
-/// While it lives, OpenMP regions of this thread run on `threads` threads, each pinned to its own
-/// CPU and flushing denormals to zero. It puts everything back: the process may be a user's.
+/// While this exists, the calling thread's OpenMP regions run on `threads` threads, each pinned to
+/// its own CPU and flushing denormals to zero. The destructor restores everything, since the
+/// process may be a user's program.
 class Team {
  public:
   explicit Team(int threads);
@@ -32,8 +33,8 @@ class Team {
 };
 
 /// This thread's part of [0, total), inside a parallel region.
-struct Share {
-  explicit Share(Count total)
+struct ThreadRange {
+  explicit ThreadRange(Count total)
       : begin(total * omp_get_thread_num() / omp_get_num_threads()),
         end(total * (omp_get_thread_num() + 1) / omp_get_num_threads()) {}
   Count begin;

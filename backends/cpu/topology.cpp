@@ -29,7 +29,7 @@ std::string model_name(const fs::path& root) {
   return "unknown processor";
 }
 
-/// The CPUs' worth of time that one control group grants, in either version's files.
+/// One cgroup's CPU quota in CPUs, from the files of cgroup v2 or v1.
 double quota_of(const fs::path& group) {
   std::ifstream file(group / "cpu.max");
   double quota = 0;

@@ -7,7 +7,7 @@ namespace ridgebench::cuda {
 
 /// What the kernels' plug-in exports as `ridgebench_cuda_plugin`.
 struct Plugin {
-  /// Throws std::runtime_error, with the reason for people, if that GPU cannot be used.
+  /// Throws std::runtime_error, with a message for the user, if that GPU cannot be used.
   std::unique_ptr<Backend> (*open)(Device device, int ordinal);
 };
 

@@ -8,8 +8,9 @@ namespace {
 
 using Details = std::map<std::string, double>;
 
-/// Makes one cause after another take no time on the slowest core. What each saves is its stall,
-/// and what remains is the matrix unit's own work, so the parts add up to the whole.
+/// Attributes the slowest core's time to causes. It sets each cause's time to zero in turn, and the
+/// time saved is that cause's stall. What remains is the matrix unit's own work, so the parts add
+/// up to the whole.
 void add_stalls(Details& details, const ChipLayout& machine, const CoreKernel& kernel,
                 double times) {
   const Block* slowest = nullptr;

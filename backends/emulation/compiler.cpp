@@ -33,7 +33,7 @@ void append(Compiled& compiled, const CoreKernel& kernel, const ChipLayout& mach
   compiled.program.push_back({{}, {kernel}});
 }
 
-/// One transfer of the whole tensor, which overlaps nothing.
+/// Copies a tensor from DRAM to its home, in one transfer that overlaps nothing.
 void copy_home(Compiled& compiled, int tensor, const Target& target) {
   const JobTensor& data = compiled.plan.tensors[tensor];
   const Shape extent = shape_of({{kColumn, data.elements}});
@@ -51,7 +51,7 @@ void copy_home(Compiled& compiled, int tensor, const Target& target) {
   append(compiled, {{}, {{{}, {copy}}}}, target.machine);
 }
 
-/// A product goes to whichever unit is faster.
+/// Tiles a GEMM for the matrix unit or the vector unit, whichever is faster.
 Tiled tile_product(const Contraction& job, const Setting& setting, double to_beat,
                    bool& on_matrix_unit) {
   Tiled matrix = tile(job, setting, to_beat);
@@ -66,8 +66,8 @@ Tiled tile_product(const Contraction& job, const Setting& setting, double to_bea
   return matrix;
 }
 
-/// Gives up, with the buffer that is too small if that is why, unless it can finish within
-/// `to_beat`.
+/// Returns false unless the plan can finish within `to_beat`. If a buffer was too small, it sets
+/// `too_small`.
 bool tile_plan(Compiled& compiled, const Target& target, bool with_operations, double to_beat,
                std::optional<int>& too_small) {
   for (const Phase& phase : compiled.plan.phases) {

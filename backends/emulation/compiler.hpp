@@ -6,7 +6,7 @@
 
 namespace ridgebench::emulation {
 
-/// Where a family keeps a plan's tensors, and which of its roofs' levels that comes to.
+/// Where a chip keeps a plan's tensors, and the memory level whose roof then applies.
 struct Placement {
   std::vector<Home> homes;  ///< By tensor.
   Residence residence;
@@ -18,7 +18,7 @@ struct Placement {
 struct Compiled {
   JobPlan plan;
   std::vector<Placed> placed;
-  std::vector<Region> initial;  ///< By tensor: where its first values lie.
+  std::vector<Region> initial;  ///< By tensor: where its initial values are.
   Count off_core_bytes = 0;
   Residence residence;
   Program program;

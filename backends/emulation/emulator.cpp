@@ -14,7 +14,7 @@ bool is_wave(const Layer& layer) {
   return is_grid(layer) && (stencil == nullptr || stencil->form == StencilForm::wave);
 }
 
-/// Why a dtype cannot carry a simulation, or cannot carry it far.
+/// A warning if the dtype is too narrow for an accurate stencil simulation.
 std::optional<std::string> precision_caveat(const Problem& problem) {
   if (!is_grid(problem.layer()) || format_of(problem.dtype()).bits > 16) return std::nullopt;
   if (problem.dtype() != DType::int8) {
@@ -29,7 +29,7 @@ std::optional<std::string> precision_caveat(const Problem& problem) {
          "filter, not a faithful solver";
 }
 
-/// Operands that were rounded to bf16 move a sum by about one of its roundings at the output's
+/// Extra tolerance where the chip rounds operands to bf16: about one bf16 rounding at the output's
 /// range.
 double allowance(const Compiled& compiled, const Target& target, const Problem& problem) {
   const bool narrowed =
@@ -50,7 +50,8 @@ const Target* ChipModel::target_for(const Request& request) const {
 
 Emulator::Emulator(Device device, ChipModel model)
     : Backend(std::move(device)), model_(std::make_shared<const ChipModel>(std::move(model))) {
-  // Layers so large that they stream through every buffer, where smaller ones might stay resident.
+  // Check the buffers with layers so large that they cannot stay resident, and must stream through
+  // every buffer.
   constexpr Count kLarge = Count{1} << 36U;
   const DType dtype = this->device().native_dtype;
   ChipModel strict = *model_;
@@ -114,7 +115,7 @@ Emulator::Timed Emulator::time(const Request& request) const {
                     .allowance = allowance(compiled, *target, problem)};
 }
 
-// Networks repeat their layers, and a search is far dearer than a look.
+// Memoised: networks repeat their layers, and the tiling search is slow.
 Emulator::Timed Emulator::recall(const Request& request) const {
   constexpr std::size_t kMostRemembered = 512;
   const auto passed = [](const Operand& operand) { return operand.place != Place::memory; };

@@ -6,19 +6,19 @@
 
 namespace ridgebench::emulation {
 
-/// What a family makes of one device's parameters.
+/// The model that a family builds from one device's parameters.
 struct ChipModel {
   std::string impl;  ///< "systolic"
   double clock_hz = 0;
   Roofs roofs;
   std::map<DType, Target> targets;
-  /// Other ways to run int8 layers, by what follows `impl` in their names: "uint8".
+  /// Other ways to run int8 layers, by the suffix of their `--impl` name, such as "uint8".
   std::map<std::string, Target> int8_modes{};
   std::function<std::vector<Placement>(const JobPlan&, const Request&)> place;
-  /// What the parameters cannot say: caveats on a layer, for its record.
+  /// The family's caveats on a layer, for its record.
   std::function<std::vector<std::string>(const Compiled&, const Request&)> notes{};
 
-  /// Null if the chip lacks the request's dtype, or its mode is for another.
+  /// Null if the chip lacks the request's dtype, or if an int8 mode is asked for another dtype.
   [[nodiscard]] const Target* target_for(const Request& request) const;
 };
 

@@ -6,7 +6,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// Leaves one core, and keeps the kernel's time.
+/// Drops all cores but the first, without changing the kernel's time.
 void keep_first_core(CoreKernel& kernel, const ChipLayout& machine) {
   kernel.shared_floor = static_cast<Ticks>(fold(machine, kernel)) - kernel.launch;
   kernel.groups.resize(1);

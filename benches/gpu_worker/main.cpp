@@ -29,7 +29,7 @@ Json describe(const Backend& gpu) {
 }
 
 Json ceilings(const Backend& gpu) {
-  const auto [roofs, readings, gauge, warnings] = find_ceilings(gpu, 0, true);
+  const auto [roofs, readings, noise_probe, warnings] = find_ceilings(gpu, 0, true);
   JsonObject compute;
   JsonObject bandwidth;
   JsonObject capacity;

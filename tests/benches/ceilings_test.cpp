@@ -94,15 +94,15 @@ TEST_F(Cached, RoofsTakeTheBestProbeAndStayUntilMeasuredAfresh) {
 
 TEST_F(Cached, RoofsOfASlowMomentAreMeasuredAgainAndTheBestIsKept) {
   Scripted device;
-  const auto roofs = [&](double compute_s, double gauge_s) {
+  const auto roofs = [&](double compute_s, double probe_s) {
     device.roof_probes[0] = steady_probe(compute, "f32", 100, compute_s);
-    device.roof_probes[1] = steady_probe(bandwidth, "dram", 100, gauge_s);
-    device.roof_probes[1].gauge = true;
+    device.roof_probes[1] = steady_probe(bandwidth, "dram", 100, probe_s);
+    device.roof_probes[1].detects_noise = true;
     const Roofs found = find_ceilings(device, 0).roofs;
     return std::pair(found.compute.at(DType::f32).value, found.levels.at(0).bandwidth.value);
   };
   EXPECT_EQ(roofs(4, 4), std::pair(25.0, 25.0));
-  EXPECT_EQ(roofs(2, 3.9), std::pair(25.0, 25.0)) << "within the gauge's noise";
+  EXPECT_EQ(roofs(2, 3.9), std::pair(25.0, 25.0)) << "within the probe's noise";
   EXPECT_EQ(roofs(2, 2), std::pair(50.0, 50.0));
   EXPECT_EQ(roofs(4, 1), std::pair(50.0, 100.0));
   EXPECT_EQ(roofs(8, 8), std::pair(50.0, 100.0));

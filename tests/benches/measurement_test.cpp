@@ -142,7 +142,8 @@ TEST(Affordable, TheLimitsSpareRealLayersAndGrowWithTheBudget) {
   EXPECT_FALSE(refuse_to_emulate_values(Problem(Gemm{4096, 4096, 4096}, DType::f16), {0.1}));
 }
 
-// A machine whose speed wanders between runs by 3%, as its gauge shows, with 1% between rounds.
+// A machine whose speed wanders between runs by 3%, as its noise probe shows, with 1% between
+// rounds.
 TEST(Intervals, CoverOtherRunsWithoutBeingWide) {
   std::mt19937 random(1);  // NOLINT(*-random-generator-seed, cert-*)
   std::normal_distribution<double> normal;
@@ -199,7 +200,7 @@ TEST(Contention, AThreadThatWaitedForACpuDisturbsTheTiming) {
 
   int timings = 0;
   const auto time = [&] { return Timing{{1e-6}, 0, {}, {}, ++timings < 3 ? 0.5 : 1}; };
-  EXPECT_EQ(Patience({0.01}).time_when_calm([] { return 1; }, time).calm(), 1);
+  EXPECT_EQ(RetryBudget({0.01}).time_when_calm([] { return 1; }, time).calm(), 1);
   EXPECT_EQ(timings, 3);
 }
 

@@ -104,13 +104,13 @@ TEST(Timing, WaitsForCalmAsLongAsItCanAfford) {
   const auto timed = [](std::vector<double> readings) {
     std::size_t next = 0;
     double seconds = 0;
-    return Patience({0.01}).time_when_calm(
+    return RetryBudget({0.01}).time_when_calm(
         [&] { return readings[std::min(next++, readings.size() - 1)]; },
         [&] { return Timing{{seconds += 1e-6}, 0, {}}; });
   };
   EXPECT_DOUBLE_EQ(timed({0.5, 0.6, 0.9, 0.95}).timing.median.value, 1e-6);
   EXPECT_DOUBLE_EQ(timed({0.9, 0.5, 0.5, 0.9}).timing.median.value, 2e-6);
-  const GaugedTiming never_calm = timed({0.9, 0.7, 0.4});
+  const ProbedTiming never_calm = timed({0.9, 0.7, 0.4});
   EXPECT_DOUBLE_EQ(never_calm.timing.median.value, 1e-6);
   EXPECT_DOUBLE_EQ(never_calm.share, 0.7);
 }

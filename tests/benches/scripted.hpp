@@ -15,13 +15,13 @@ inline Probe steady_probe(Probe::Kind kind, const char* roof, double work, doubl
           }};
 }
 
-/// A real device with a gauge, whose launchers give right answers on a clock of their own.
+/// A real device with a noise probe, whose launchers give right answers on a clock of their own.
 class Scripted final : public Backend {
  public:
   explicit Scripted(std::vector<Parameter> parameters = {})
       : Backend(
             {.name = "scripted", .description = "a test's", .parameters = std::move(parameters)}) {
-    roof_probes[1].gauge = true;
+    roof_probes[1].detects_noise = true;
   }
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& /*layer*/) const override {

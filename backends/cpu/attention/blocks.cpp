@@ -10,7 +10,7 @@
 namespace ridgebench::cpu::attention {
 namespace {
 
-constexpr float kMasked = 2 * kLowestScore;  // Its weight is 0 even if no key is seen.
+constexpr float kMasked = 2 * kLowestScore;  // Gives a weight of 0 even if every key is masked.
 constexpr int kMostVectors = 4;
 constexpr Count kLineFloats = 16;
 
@@ -46,7 +46,8 @@ void multiply_tile(const BlockProduct& p, Count row, Count column) {
   each([&](int i, int r, int at) { S::store(c[r] + at, sums[i]); });
 }
 
-/// The sums, a row of `b` and one broadcast fill the registers: 32 with AVX-512, and else 16.
+/// The tile is as tall as the registers allow (32 with AVX-512, else 16): they hold the sums, a row
+/// of `b` and one broadcast value.
 template <class S, int kVectors>
 void multiply_strip(const BlockProduct& p, Count column) {
   constexpr int kRows = std::min(8, ((S::kLanes == 16 ? 32 : 16) - kVectors - 1) / kVectors);
@@ -84,7 +85,7 @@ void transpose_square(Square<S>& square) {
   if constexpr (kBlock > 1) transpose_square<S, kBlock / 2>(square);
 }
 
-/// Lane i is the sum of vector i: a transposition that adds each pair as soon as it has met.
+/// Returns a vector whose lane i is the sum of vector i. It transposes, adding as it goes.
 template <class S, int kBlock = S::kLanes / 2>
 S::Vector lane_sums(Square<S>& square) {
 #pragma GCC unroll 8
@@ -102,14 +103,14 @@ Vector greater(const Vector& a, const Vector& b) {
   return a > b ? a : b;
 }
 
-/// `score` where begin <= key < end.
+/// Keeps `score` where begin <= key < end, and masks it elsewhere.
 template <class Vector>
 Vector masked(const Vector& score, const Vector& key, const Vector& begin, const Vector& end) {
   const Vector hidden = Vector{} + kMasked;
   return greater(begin - key, key + 1 - end) > 0 ? hidden : score;
 }
 
-/// Several vectors of queries at once, whose long chains of operations overlap.
+/// Handles several vectors of queries at once, so that their dependency chains overlap.
 template <class S, int kVectors>
 void weigh_strip(const Softmax state, Count first, const Rows<float> scores, Count keys) {
   using Vector = S::Vector;

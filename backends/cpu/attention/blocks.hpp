@@ -7,7 +7,7 @@ namespace ridgebench::cpu::attention {
 
 [[nodiscard]] Count float_lanes();
 
-/// The columns that `multiply` covers at its best rate, in one pass.
+/// The tile width at which `multiply` is fastest.
 [[nodiscard]] Count tile_columns();
 
 /// A row-major block.
@@ -29,27 +29,27 @@ struct BlockProduct {
   Count rows;
   Count columns;
   Count depth;
-  const float* keep = nullptr;  ///< Null for 0.
-  bool keep_by_row = false;     ///< It has a factor for each row, and not for each column.
+  const float* keep = nullptr;  ///< Null means a factor of 0.
+  bool keep_by_row = false;     ///< `keep` has a factor for each row, not each column.
 };
 void multiply(const BlockProduct& product);
 
-/// scores[query][key] = queries[query] . keys[key], for a few queries that end in zeros. Reading
-/// the keys is what takes the time, so it prefetches the later ones, and `values`, of their shape.
+/// scores[query][key] = queries[query] . keys[key], for a few zero-padded queries. It is bound by
+/// reading the keys, so it prefetches later keys, and also `values`, which has their shape.
 void dot_rows(Rows<const float> queries, Count query_count, Rows<const float> keys, Count key_count,
               const float* values, Rows<float> scores);
 
 void transpose(Rows<const float> from, Count rows, Count columns, Rows<float> to);
 
-/// Where `largest` starts. Everything is finite, so the compiler may use the vectors' maximum.
+/// The initial `largest`. It is finite, so that the compiler may use vector max instructions.
 inline constexpr float kLowestScore = -1e30F;
 
 /// The state of an online softmax, with an element for each query. Scores are logarithms to base 2.
 struct Softmax {
   float* largest;      ///< The greatest score so far.
   float* total;        ///< The sum of the weights 2^(score - largest).
-  float* shrink;       ///< What the last block made earlier weights shrink by.
-  const float* begin;  ///< A query sees the keys [begin, end) of the block. Null if all see all.
+  float* shrink;       ///< The factor by which the last block rescaled earlier weights.
+  const float* begin;  ///< A query sees the block's keys [begin, end). Null for no mask.
   const float* end;
 };
 

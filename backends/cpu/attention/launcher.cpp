@@ -19,10 +19,10 @@ using attention::QueryBlock;
 struct Partition {
   Partition(const Attention& layer, Count threads)
       : heads(layer.batch * layer.kv_heads), rows(layer.heads / layer.kv_heads * layer.q) {
-    // More rows make the most of each block of keys; more tasks keep the threads even.
+    // More rows reuse each block of keys better; more tasks balance the threads better.
     constexpr Count kMostRows = 256;
     constexpr Count kTasksEach = 8;
-    constexpr Count kFewestKeys = 128;  // Fewer would not repay the merging.
+    constexpr Count kFewestKeys = 128;  // With fewer, merging the parts costs more than it saves.
     const Count tiles = ceil_div(rows, attention::tile_columns());
     const Count wanted = std::max(ceil_div(rows, kMostRows), ceil_div(kTasksEach * threads, heads));
     block_rows = std::min(rows, ceil_div(tiles, wanted) * attention::tile_columns());
@@ -36,7 +36,7 @@ struct Partition {
   [[nodiscard]] Count tasks() const { return heads * blocks * parts; }
 
   Count heads;
-  Count rows;  ///< Of one key head.
+  Count rows;  ///< Query rows per KV head.
   Count block_rows = 0;
   Count blocks = 0;
   Count parts = 1;
@@ -83,7 +83,7 @@ class AttentionLauncher final : public OwnLauncher {
   }
 
  private:
-  /// A part's result for one row is its sum, and then these.
+  /// A part's result for one row is its weighted sum, followed by these values.
   enum Trailer : std::uint8_t { kLargest, kTotal, kTrailer };
 
   static double partial_bytes(const Attention& layer, const Partition& split) {
@@ -113,7 +113,8 @@ class AttentionLauncher final : public OwnLauncher {
   }
 
   void launch(Count /*copy*/) override {
-    // A thread takes its own run of tasks, whose keys its caches then hold, and then helps others.
+    // Each thread does its own range of tasks first, for cache locality, and then steals from
+    // others.
     const Count threads = std::ssize(blocks_);
     const auto start_of = [&](Count thread) { return split_.tasks() * thread / threads; };
     for (Count thread = 0; thread < threads; ++thread) next_[thread].task = start_of(thread);
@@ -128,7 +129,7 @@ class AttentionLauncher final : public OwnLauncher {
       }
       if (split_.parts > 1) {
 #pragma omp barrier
-        const Share rows(split_.heads * split_.rows);
+        const ThreadRange rows(split_.heads * split_.rows);
         for (Count i = rows.begin; i < rows.end; ++i) merge(i / split_.rows, i % split_.rows);
       }
     }
@@ -199,7 +200,7 @@ class AttentionLauncher final : public OwnLauncher {
   Buffer values_;
   Buffer output_;
   Buffer partial_;                  ///< [head][row][part]
-  std::vector<QueryBlock> blocks_;  ///< Each thread's.
+  std::vector<QueryBlock> blocks_;  ///< One per thread.
   std::vector<NextTask> next_;
 };
 

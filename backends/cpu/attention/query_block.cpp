@@ -8,8 +8,8 @@
 namespace ridgebench::cpu::attention {
 namespace {
 
-// A tile's scores (24 KiB with AVX-512) stay in L1 between the two products. It is a whole number
-// of vectors, and of every height of `multiply`'s tiles.
+// Keys per block. A tile's scores (24 KiB with AVX-512) then stay in L1 between the two products.
+// It is a multiple of the vector width and of every tile height in `multiply`.
 constexpr Count kKeyBlock = 96;
 constexpr Count kWidestTile = 64;
 
@@ -44,7 +44,7 @@ void QueryBlock::attend(Count first_row, Count rows, const std::byte* keys, cons
   first_row_ = first_row;
   transposed_ = rows > float_lanes() / 2;
   const Count padded = transposed_ ? round_up(rows, tile_) : rows;
-  // What lies past the queries is left from the last block, and would grow with each reuse.
+  // The padding holds the previous block's results, which would grow with each reuse.
   std::fill(rows_[rows], rows_[padded], 0);
   for (Count row = 0; row < rows && dim < pitch_; ++row)
     std::fill(rows_[row] + dim, rows_[row + 1], 0);

@@ -4,21 +4,21 @@
 
 namespace ridgebench::cpu::attention {
 
-/// One thread's block of queries, which passes the keys and values of one head in blocks, with an
-/// online softmax. The heads that share the keys are rows of one block: row r is query r / group of
+/// One thread's block of queries. It streams one KV head's keys and values in blocks, with an
+/// online softmax. The query heads of that KV head share the block: row r is query r / group of
 /// head r % group, so that neighbouring rows see nearly the same keys.
 ///
-/// Many rows are transposed, so that a vector holds several queries. The keys and values are then
-/// used as they lie, and the softmax needs no sum across lanes. A few rows would leave such vectors
-/// empty, so theirs run along `dim`.
+/// With many rows the queries are transposed, so that a vector holds several. The keys and values
+/// then need no packing, and the softmax no sum across lanes. With few rows such vectors would be
+/// mostly empty, so vectors run along `dim` instead.
 class QueryBlock {
  public:
   QueryBlock(const Attention& layer, DType dtype, Count most_rows);
 
-  /// What the constructor would allocate, a little more at most.
+  /// A close upper bound on what the constructor allocates.
   static double bytes(const Attention& layer, Count most_rows);
 
-  /// Where the query of the block's row goes, in f32 and scaled so that scores are to base 2.
+  /// Where the caller writes a row's query, in f32 and scaled so that scores are to base 2.
   [[nodiscard]] float* query(Count row) const { return rows_[row]; }
 
   /// Attends the queries, which are the head's rows from `first_row` on, to some of its keys.
@@ -27,7 +27,7 @@ class QueryBlock {
               Attention::Keys range);
   static constexpr Count kOverread = 32;
 
-  /// The results: the values' sum by the weights 2^(score - largest), and the weights' total.
+  /// The results: the sum of the values weighted by 2^(score - largest), and the total weight.
   [[nodiscard]] const float* sum(Count row) const { return (transposed_ ? rows_ : sums_)[row]; }
   [[nodiscard]] float largest(Count row) const { return largest_[row]; }
   [[nodiscard]] float total(Count row) const { return total_[row]; }
@@ -49,7 +49,7 @@ class QueryBlock {
   Rows<float> columns_{};  ///< [tile][pitch_][tile_]: the queries, transposed.
   Rows<float> sums_{};     ///< In the layout of the queries that are in use.
   float* scores_ = nullptr;
-  float* wide_keys_ = nullptr;  ///< A block of a narrow dtype, in f32.
+  float* wide_keys_ = nullptr;  ///< A block of keys, converted to f32.
   float* wide_values_ = nullptr;
   float* largest_ = nullptr;
   float* total_ = nullptr;

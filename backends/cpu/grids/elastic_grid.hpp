@@ -9,7 +9,7 @@ namespace ridgebench::cpu {
 /// One vector of cells. The materials are zero past a row's end, which keeps the halo there zero.
 template <class T, class S>
 struct ElasticCells {
-  T* first;  ///< In field 0.
+  T* first;  ///< The first cell, in field 0.
   Count field_stride;
   Axes strides;
 
@@ -20,7 +20,7 @@ struct ElasticCells {
     const Count step = kTerm.axis == 2 ? 1 : strides[kTerm.axis];
     const T* f = at(kTerm.field);
     const auto value = [&](int i) { return S::load(f + (kTerm.lead + i) * step); };
-    // In units of kNear, which the material takes once for all terms.
+    // The coefficient kNear is factored out: `material` applies it once for all terms.
     return (value(0) - value(-1)) +
            static_cast<T>(elastic::kFar / elastic::kNear) * (value(1) - value(-2));
   }
@@ -80,7 +80,7 @@ class ElasticGrid {
     return PaddedGrid<T>::bytes(layer.grid.size, kReach, elastic::kOperands);
   }
 
-  static Sweeps sweeps(const Elastic& layer, int threads) {
+  static TuningProblem sweeps(const Elastic& layer, int threads) {
     return {.kernel = "elastic",
             .size = layer.grid.size,
             .reach = kReach,
@@ -97,7 +97,8 @@ class ElasticGrid {
     for (int field = 0; field < elastic::kOperands; ++field) grid_.fill(field, problem, field);
   }
 
-  /// `after` may read and change what a sweep has just written in a box, before anything else does.
+  /// `after` is called on each box that a sweep has just written, before any later sweep reads it.
+  /// It may change the box.
   void advance(Count steps, const Blocking& blocking, const Schedule::Update& after = {});
 
   [[nodiscard]] std::vector<double> read(std::span<const Count> indices) const {

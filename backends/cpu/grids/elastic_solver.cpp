@@ -16,11 +16,11 @@ namespace {
 using elastic::Field;
 using elastic::Survey;
 
-constexpr Count kBatch = 64;  // Bounds the samples that wait to be summed.
+constexpr Count kBatch = 64;  // Steps per batch, which bounds the buffered samples.
 
 Axes axes_of(const elastic::Cell& cell) { return {cell[2], cell[1], cell[0]}; }
 
-/// One element of a velocity that a source pushes or a receiver reads.
+/// One velocity element that a source drives or a receiver samples.
 struct Tap {
   std::size_t owner;
   int axis;  ///< 0 for x.
@@ -36,7 +36,7 @@ void add_taps(std::vector<Tap>& taps, const Survey& survey, std::size_t owner,
   }
 }
 
-/// Calls `visit(index)` for the taps in a box. They are in the order of their cells.
+/// Calls `visit(index)` for the taps in a box. `taps` must be sorted by cell.
 template <class Visit>
 void each_tap(const std::vector<Tap>& taps, const Box& box, Visit visit) {
   for (auto tap = std::ranges::lower_bound(taps, box.begin, {}, &Tap::cell);
@@ -45,7 +45,7 @@ void each_tap(const std::vector<Tap>& taps, const Box& box, Visit visit) {
   }
 }
 
-/// Values are stored in units that keep them and the materials of order 1, as f16 needs.
+/// Fields and materials are scaled to be of order 1, so that they fit f16's range.
 template <class T>
 class Propagator {
  public:
@@ -61,13 +61,14 @@ class Propagator {
       impedance_ = std::max(impedance_, survey.stratum_of(z).density * survey.stratum_of(z).vp);
     fill_materials();
     for (std::size_t i = 0; i < survey.sources.size(); ++i)
-      add_taps(pushes_, survey, i, survey.sources[i].position);
+      add_taps(source_taps_, survey, i, survey.sources[i].position);
     for (std::size_t i = 0; i < survey.receivers.size(); ++i)
-      add_taps(reads_, survey, i, survey.receivers[i]);
-    for (auto* taps : {&pushes_, &reads_}) std::ranges::stable_sort(*taps, {}, &Tap::cell);
+      add_taps(receiver_taps_, survey, i, survey.receivers[i]);
+    for (auto* taps : {&source_taps_, &receiver_taps_})
+      std::ranges::stable_sort(*taps, {}, &Tap::cell);
 
     double strongest = 0;
-    for (Tap& tap : pushes_) {
+    for (Tap& tap : source_taps_) {
       const auto& source = survey.sources[tap.owner];
       const double mass = survey.stratum_of(tap.cell[0]).density * std::pow(survey.spacing, 3);
       tap.weight *= source.force[tap.axis] * survey.time_step / mass;
@@ -75,7 +76,7 @@ class Propagator {
     }
     unit_ = options.full_scale > 0 ? options.full_scale : (strongest > 0 ? strongest : 1);
     if (storage_ == DType::int8) unit_ /= 127;
-    peaks_.resize(pushes_.size());
+    peaks_.resize(source_taps_.size());
   }
 
   void set(Field field, const std::function<double(const elastic::Triple&)>& value) {
@@ -129,29 +130,30 @@ class Propagator {
     });
   }
 
-  /// Threads may be at different steps, so each tap keeps its own samples, and receivers sum them
-  /// afterwards, in one order.
+  /// Threads may be at different steps, so each tap buffers its own samples. Receivers sum them
+  /// afterwards, in a fixed order.
   void advance_batch(Count steps) {
-    std::vector<T> samples(steps * reads_.size());
+    std::vector<T> samples(steps * receiver_taps_.size());
 
     grid_.advance(steps, blocking_, [&](Count sweep, const Box& box) {
       const Count step = sweep / 2;
       if (sweep % 2 == 0) {
         push(box, real(done_ + step) * survey_.time_step);
         round_fields(box, elastic::vx, elastic::sxx);
-        each_tap(reads_, box,
-                 [&](Count i) { samples[i * steps + step] = *at(reads_[i].axis, reads_[i].cell); });
+        each_tap(receiver_taps_, box, [&](Count i) {
+          samples[i * steps + step] = *at(receiver_taps_[i].axis, receiver_taps_[i].cell);
+        });
       } else {
         round_fields(box, elastic::sxx, elastic::kFields);
-        each_tap(pushes_, box, [&](Count i) {
+        each_tap(source_taps_, box, [&](Count i) {
           for (int field = 0; field < elastic::kFields; ++field)
-            peaks_[i] = std::max(peaks_[i], std::fabs(*at(field, pushes_[i].cell)));
+            peaks_[i] = std::max(peaks_[i], std::fabs(*at(field, source_taps_[i].cell)));
         });
       }
     });
     for (auto& seismogram : seismograms_) seismogram.resize(done_ + steps);
     const T* sample = samples.data();
-    for (const Tap& tap : reads_) {
+    for (const Tap& tap : receiver_taps_) {
       for (Count step = 0; step < steps; ++step)
         seismograms_[tap.owner][done_ + step][tap.axis] += tap.weight * unit_ * *sample++;
     }
@@ -159,8 +161,8 @@ class Propagator {
   }
 
   void push(const Box& box, double time) {
-    each_tap(pushes_, box, [&](Count i) {
-      const Tap& tap = pushes_[i];
+    each_tap(source_taps_, box, [&](Count i) {
+      const Tap& tap = source_taps_[i];
       *at(tap.axis, tap.cell) += tap.weight / unit_ * survey_.sources[tap.owner].pulse(time);
     });
   }
@@ -186,9 +188,9 @@ class Propagator {
   ElasticGrid<T> grid_;
   double impedance_ = 0;
   double unit_ = 1;
-  std::vector<Tap> pushes_;
-  std::vector<Tap> reads_;
-  std::vector<T> peaks_;  ///< For each push.
+  std::vector<Tap> source_taps_;
+  std::vector<Tap> receiver_taps_;
+  std::vector<T> peaks_;  ///< One for each of `source_taps_`.
   std::vector<elastic::Seismogram> seismograms_;
   Count done_ = 0;
 };

@@ -8,7 +8,8 @@
 namespace ridgebench::cpu {
 
 struct SolverOptions {
-  /// Fields are rounded to it after every update. f64 is computed in f64, the others in f32.
+  /// Fields are rounded to this dtype after every update. f64 is computed in f64, the others in
+  /// f32.
   DType storage = DType::f64;
   /// The velocity in m/s that is stored as 1 in floating point, and as 127 in int8; stresses are
   /// scaled by the greatest impedance. 0 takes what the strongest source gives its cell. To fill

@@ -15,7 +15,7 @@ class PaddedGrid {
  public:
   static constexpr Count kLine = kCacheLine / sizeof(T);
 
-  /// Each thread writes the block that it will compute, which places its pages.
+  /// Each thread zeroes the block that it will compute, so that first touch places the pages.
   PaddedGrid(const Axes& size, const Axes& halo, int fields, int threads)
       : schedule_(size, halo, kLine, threads),
         size_(size),
@@ -28,7 +28,7 @@ class PaddedGrid {
       each_row([&](const Axes& first, Count cells) { std::fill_n(at(index, first), cells, T{}); });
   }
 
-  /// What the constructor would allocate, a little more at most.
+  /// A close upper bound on what the constructor allocates.
   static double bytes(const Axes& size, const Axes& halo, int fields) {
     const double plane = real(row_pitch(size, halo)) * real(size[1] + 2 * halo[1]) + 2 * kLine;
     return fields * sizeof(T) * (plane * real(size[0] + 2 * halo[0]) + 16 * kLine);
@@ -56,7 +56,7 @@ class PaddedGrid {
     });
   }
 
-  /// Element `flat` of the fields from `first` on, as if they had no padding.
+  /// Reads by flat index into the fields from `first` on, as if they had no padding.
   [[nodiscard]] std::vector<double> read(int first, std::span<const Count> indices) const {
     std::vector<double> values;
     values.reserve(indices.size());
@@ -69,8 +69,8 @@ class PaddedGrid {
     return values;
   }
 
-  /// An odd number of lines, so that neighbouring rows, planes and fields fall in different cache
-  /// sets.
+  /// Rounds up to an odd number of cache lines, so that neighbouring rows, planes and fields fall
+  /// in different cache sets.
   static Count odd_lines(Count elements) { return (ceil_div(elements, kLine) | 1) * kLine; }
 
  private:

@@ -12,7 +12,7 @@ namespace {
 struct Span {
   Count begin = 0;
   Count end = 0;
-  Count growth = 0;  ///< Of each end: negative in a block, positive in a wedge.
+  Count growth = 0;  ///< Outward, per sweep: negative in a block, positive in a wedge.
 };
 
 }  // namespace
@@ -27,8 +27,8 @@ struct Schedule::Pass {
 Schedule::Schedule(const Axes& size, const Axes& reach, Count line, int threads)
     : size_(size), grain_{1, 1, line}, threads_(threads) {
   for (std::size_t a = 0; a < 3; ++a) slope_[a] = round_up(reach[a], grain_[a]);
-  // The split whose largest block, with the margins that it reads, is the smallest. A cut across
-  // rows also breaks the prefetchers' streams, which the wider margin stands for.
+  // Choose the split that minimises the largest block, halo included. A cut along x also breaks the
+  // prefetchers' streams, so it is charged a wider halo.
   const Axes margin{2 * reach[0], 2 * reach[1] + 1, 16 * line};
   double least = std::numeric_limits<double>::infinity();
   for (Count z = threads; z >= 1; --z) {
@@ -68,7 +68,8 @@ void Schedule::run(Count sweeps, const Blocking& blocking, const Update& update)
 #pragma omp parallel num_threads(threads_) if (blocks() > 1)
   for (Count done = 0, left = passes; left > 0; --left) {
     const Pass pass{done, ceil_div(sweeps - done, left), tile, &update};
-    // In this order, a wedge comes after all that lie along only some of its axes.
+    // `wedge_axes` is a bit mask. Counting up runs each wedge after those along a subset of its
+    // axes, which it depends on.
     for (unsigned wedge_axes = 0; wedge_axes < (pass.sweeps > 1 ? 8U : 1U); ++wedge_axes) {
       if ((wedge_axes & ~split_axes) != 0) continue;
       if (done > 0 || wedge_axes > 0) {
@@ -107,8 +108,8 @@ void Schedule::run_block(const Pass& pass, int block, unsigned wedge_axes) const
     }
   };
 
-  // Blocks shrink from the grid's two ends too. The first block takes both half wedges there, and
-  // so has as much to do as the others, which take the wedge before them.
+  // Blocks also shrink from the grid's two ends. The first block takes the half wedges at both ends
+  // and each other block the wedge before it, so all have equal work.
   const Axes part{block / (parts_[1] * parts_[2]), block / parts_[2] % parts_[1],
                   block % parts_[2]};
   for (unsigned far_ends = 0; far_ends <= wedge_axes; ++far_ends) {

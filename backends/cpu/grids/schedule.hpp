@@ -33,11 +33,11 @@ struct Box {
 
 /// How a grid is cut up, and in what order its cells are computed.
 struct Blocking {
-  /// A wavefront's margin along x is one cache line.
+  /// Limited by a wavefront's halo along x, which is one cache line.
   static constexpr Count kMostWavefrontSteps = 8;
 
   Axes tile{1, 1, 1};      ///< In cells.
-  Count fused = 1;         ///< Sweeps that a tile takes before the next tile starts.
+  Count fused = 1;         ///< Sweeps done on one tile before the next tile starts.
   bool stream = false;     ///< Prefetch from DRAM, and store past the caches where possible.
   bool wavefront = false;  ///< Tiles go to a `Wavefront`, and not through the `Schedule`.
   bool operator==(const Blocking&) const = default;
@@ -46,10 +46,11 @@ struct Blocking {
 /// Orders the work of successive sweeps over a grid, each of which needs the one before within
 /// `reach` cells.
 ///
-/// Each thread owns a block. Of several fused sweeps it first does what needs no other block: a
-/// region that shrinks by the reach with each sweep. The wedges left between blocks follow, after a
-/// barrier. Regions are walked in tiles that lean back by the reach with each sweep, so a tile
-/// needs only earlier ones, and finds its data in the cache. No cell is computed twice.
+/// This is temporal blocking with trapezoids. Each thread owns a block. In a run of fused sweeps it
+/// first computes what depends on no other block: a region that shrinks by the reach with each
+/// sweep. The wedges between blocks follow, after a barrier. Regions are walked in tiles that are
+/// skewed back by the reach with each sweep, so a tile needs only earlier ones, and finds its data
+/// in the cache. No cell is computed twice.
 class Schedule {
  public:
   using Update = std::function<void(Count sweep, const Box& box)>;

@@ -9,7 +9,7 @@
 
 namespace ridgebench::cpu {
 
-/// A stencil's fields, and its steps. Two fields take turns as the input.
+/// A stencil's fields and its time stepping. Two fields alternate as input and output.
 template <class T>
 class StencilGrid {
  public:
@@ -29,7 +29,7 @@ class StencilGrid {
     return PaddedGrid<T>::bytes(stencil.grid.size, stencil_reach(stencil), fields(stencil));
   }
 
-  static Sweeps sweeps(const Stencil& stencil, int threads) {
+  static TuningProblem sweeps(const Stencil& stencil, int threads) {
     return {.kernel = concat(stencil.shape, ' ', stencil.radius, ' ', stencil.form),
             .size = stencil.grid.size,
             .reach = stencil_reach(stencil),
@@ -84,9 +84,9 @@ class StencilGrid {
     current_ = static_cast<int>((current_ + steps) % 2);
   }
 
-  /// The first `kDepth` planes of a box, or rows if the grid has no planes. The wave form
-  /// overwrites u_old in place. The heat form only writes its output, so streaming it saves a third
-  /// of the traffic.
+  /// Updates the first `kDepth` planes of a box, or rows if the grid is not 3-D. The wave form
+  /// overwrites u_old in place. The heat form never reads its output, so non-temporal stores save a
+  /// third of its traffic.
   template <class S, int kDepth, class Shape>
   void slice(const Shape shape, const Box& box, int from, bool stream) const {
     const bool wave = stencil_.form == StencilForm::wave;

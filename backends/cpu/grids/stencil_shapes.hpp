@@ -6,14 +6,14 @@
 #include "backends/cpu/simd.hpp"
 #include "models/count.hpp"
 
-// A shape's `column` gives the weighted sums of `kDepth` vectors, one behind another along the
-// grid's slowest axis (the stride `along`), so that they share their loads along it.
+// A shape's `column` computes `kDepth` output vectors that are consecutive along the grid's slowest
+// axis (the stride `along`), so that they share loads.
 namespace ridgebench::cpu {
 
 template <class S, int kDepth>
 using Column = std::array<typename S::Vector, kDepth>;
 
-/// A star with its radius known, so that the weights stay in registers.
+/// A star whose radius is a compile-time constant, so that the weights stay in registers.
 template <class T, int kRank, int kRadius>
 struct Star {
   static constexpr int kMostDepth = kRank == 1 ? 1 : (kRadius > 2 ? 2 : 4);

@@ -15,11 +15,11 @@
 namespace ridgebench::cpu {
 namespace {
 
-constexpr Count kDepth = 4;  // The kernels share loads among so many planes.
+constexpr Count kDepth = 4;  // The kernels share loads across this many planes.
 constexpr Count kMostFused = 16;
 constexpr Count kLongestRowBytes = 4096;  // Prefetchers need long runs, and L1 a few rows.
 
-/// In bytes, of all the threads together.
+/// The L2 and last-level capacities in bytes, summed over the threads.
 struct Caches {
   double near = 0;
   double last = 0;
@@ -31,8 +31,8 @@ Caches caches_of(int threads) {
   return {near, std::max(near, levels.empty() ? 0 : levels.back().capacity(threads))};
 }
 
-/// The widest tile whose fused sweeps work within `room` bytes.
-Axes tile_within(const Sweeps& sweeps, Count fused, double room) {
+/// The widest tile whose working set for `fused` sweeps fits in `room` bytes.
+Axes tile_within(const TuningProblem& sweeps, Count fused, double room) {
   const auto& [depth, height, width] = sweeps.size;
   const auto margin = [&](std::size_t axis) { return (fused + 1) * sweeps.reach[axis]; };
   const Count cells = static_cast<Count>(room) / (sweeps.fields * sweeps.element_bytes);
@@ -49,7 +49,7 @@ Axes tile_within(const Sweeps& sweeps, Count fused, double room) {
 
 /// The tallest tile, of rows up to `row_bytes`, whose wavefront keeps its planes within `room`. The
 /// tiles are cut along z only as far as the threads need to have even shares.
-Axes wavefront_tile(const Sweeps& sweeps, Count fused, Count row_bytes, double room) {
+Axes wavefront_tile(const TuningProblem& sweeps, Count fused, Count row_bytes, double room) {
   constexpr Count kTilesEach = 4;
   const auto& [depth, height, width] = sweeps.size;
   const Count columns = ceil_div(width * sweeps.element_bytes, row_bytes);
@@ -63,8 +63,8 @@ Axes wavefront_tile(const Sweeps& sweeps, Count fused, Count row_bytes, double r
   return {ceil_div(depth, layers), y, x};
 }
 
-/// Shortened until it is quick, but still far outside the caches.
-Axes trial_size(Sweeps sweeps) {
+/// A smaller grid for tuning, which is quick to time but still far larger than the caches.
+Axes trial_size(TuningProblem sweeps) {
   while (sweeps.bytes() > std::max(8 * caches_of(sweeps.threads).last, 256 * kMiB)) {
     const auto longest = std::ranges::max_element(sweeps.size);
     *longest = ceil_div(*longest, 2);
@@ -72,8 +72,8 @@ Axes trial_size(Sweeps sweeps) {
   return sweeps.size;
 }
 
-/// Sizes count by their powers of two.
-CacheEntry entry_for(const Sweeps& sweeps, std::size_t candidates) {
+/// The key rounds sizes up to powers of two, so that similar grids share an entry.
+CacheEntry entry_for(const TuningProblem& sweeps, std::size_t candidates) {
   std::string key = concat(topology().model, ", ", simd_name(), ", ", sweeps.kernel, ", ",
                            sweeps.element_bytes, " bytes, ", sweeps.threads, " threads, steps ",
                            std::min(sweeps.steps, kMostFused), ", best of ", candidates, ", size");
@@ -84,10 +84,11 @@ CacheEntry entry_for(const Sweeps& sweeps, std::size_t candidates) {
   return {"cpu-tiles", key};
 }
 
-/// Each round times those that are left once more, and drops the slower half by their best times.
-/// A neighbour's burst then costs a candidate little, and the closest ones get the most trials.
-std::size_t fastest(const Sweeps& sweeps, const std::vector<Blocking>& candidates,
-                    const Trial& trial) {
+/// Successive halving: each round times the remaining candidates again, and drops the slower half
+/// by their best times. A burst of noise then costs a candidate little, and the closest ones get
+/// the most trials.
+std::size_t fastest(const TuningProblem& sweeps, const std::vector<Blocking>& candidates,
+                    const TuningRun& trial) {
   constexpr int kFinalRounds = 3;
   std::vector<double> best(candidates.size(), std::numeric_limits<double>::infinity());
   std::vector<std::size_t> left(candidates.size());
@@ -107,7 +108,7 @@ std::size_t fastest(const Sweeps& sweeps, const std::vector<Blocking>& candidate
 
 }  // namespace
 
-std::vector<Blocking> candidate_blockings(const Sweeps& sweeps) {
+std::vector<Blocking> candidate_blockings(const TuningProblem& sweeps) {
   const auto [near, last] = caches_of(sweeps.threads);
   if (sweeps.bytes() <= near) return {{.tile = sweeps.size}};
   const Schedule schedule(sweeps.size, sweeps.reach, kCacheLine / sweeps.element_bytes,
@@ -139,7 +140,8 @@ std::vector<Blocking> candidate_blockings(const Sweeps& sweeps) {
   return candidates;
 }
 
-Blocking tuned_blocking(const Sweeps& sweeps, const std::function<Trial(const Axes&)>& make_trial) {
+Blocking tuned_blocking(const TuningProblem& sweeps,
+                        const std::function<TuningRun(const Axes&)>& make_trial) {
   const auto candidates = candidate_blockings(sweeps);
   if (candidates.size() == 1) return candidates[0];
   const CacheEntry entry = entry_for(sweeps, candidates.size());

@@ -9,7 +9,7 @@
 namespace ridgebench::cpu {
 
 /// What the choice of a blocking depends on.
-struct Sweeps {
+struct TuningProblem {
   std::string kernel;  ///< Names the arithmetic: "star 4 wave".
   Axes size{};
   Axes reach{};
@@ -26,21 +26,21 @@ struct Sweeps {
 };
 
 /// The blockings worth trying, the likeliest first. A grid that the caches hold has only one.
-[[nodiscard]] std::vector<Blocking> candidate_blockings(const Sweeps& sweeps);
+[[nodiscard]] std::vector<Blocking> candidate_blockings(const TuningProblem& sweeps);
 
-/// Takes so many steps of a trial grid.
-using Trial = std::function<void(Count steps, const Blocking& blocking)>;
+/// Runs steps on a grid that exists only for tuning.
+using TuningRun = std::function<void(Count steps, const Blocking& blocking)>;
 
 /// The fastest candidate, as recalled from the cache folder, or else as timed on a grid from
 /// `make_trial` and then stored. Grids of about one size share an entry.
-[[nodiscard]] Blocking tuned_blocking(const Sweeps& sweeps,
-                                      const std::function<Trial(const Axes& size)>& make_trial);
+[[nodiscard]] Blocking tuned_blocking(const TuningProblem& sweeps,
+                                      const std::function<TuningRun(const Axes& size)>& make_trial);
 
-/// Tunes on a grid of zeros, which take as long as other values.
+/// Tunes on a grid of zeros, since the time does not depend on the values.
 template <class Fields, class Kind>
 [[nodiscard]] Blocking blocking_for(Kind layer, int threads) {
-  const Sweeps sweeps = Fields::sweeps(layer, threads);
-  const auto make_trial = [&](const Axes& size) -> Trial {
+  const TuningProblem sweeps = Fields::sweeps(layer, threads);
+  const auto make_trial = [&](const Axes& size) -> TuningRun {
     layer.grid.size = size;
     return [trial = std::make_shared<Fields>(layer, threads)](
                Count steps, const Blocking& blocking) { trial->advance(steps, blocking); };

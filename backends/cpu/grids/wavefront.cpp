@@ -9,16 +9,16 @@
 namespace ridgebench::cpu {
 namespace {
 
-/// A row's way up through the levels. Its pointers are at the same x.
+/// Takes one row through all the fused time levels. All the pointers are at the same x.
 template <class T>
-struct Climb {
+struct RowUpdate {
   const T* in;
   const T* ahead;  ///< A later row's `in`, to prefetch.
   T* centre;       ///< At the first level.
   T* oldest;
   T* out;  ///< Null if the row ends in the next level's ring.
   Count levels;
-  Count row;  ///< Strides in the rings.
+  Count row;  ///< This and `next_level` are strides in the ring buffers.
   Count next_level;
   T own;     ///< The centre's weight, over the neighbours'.
   T factor;  ///< Undoes the levels' scale.
@@ -66,11 +66,12 @@ struct Climb {
   }
 };
 
-/// Cells [begin, end) of a row. What follows them in their last vector is written as zeros.
+/// Updates the cells [begin, end) of a row. The rest of their last vector is written as zeros.
 template <class T>
-void climb(const Climb<T>& asked, Count begin, Count end) {
+void update_row(const RowUpdate<T>& asked, Count begin, Count end) {
   with_vectors<T>([&]<class S>(S /*tag*/) {
-    const Climb<T> row = asked;  // No store can change a copy, so it stays in registers.
+    const RowUpdate<T> row =
+        asked;  // A local copy cannot alias the stores, so it stays in registers.
     const auto factors = typename S::Vector{} + row.factor;
     Count x = begin;
     const auto groups = [&]<int kVectors> {
@@ -153,26 +154,26 @@ void Wavefront<T>::run_tile(const Box& tile, int from, Count steps, const Buffer
       const Count top = std::min(highest, steps - outside);
       if (top < lowest) continue;
       const Count later = y - wide.begin[1] + kRowsAhead;
-      Climb<T> row{.in = grid_->at(from, {front - lowest, y, left}),
-                   .ahead = grid_->at(from, {std::min(front + later / rows, size[0]),
-                                             wide.begin[1] + later % rows, left}),
-                   .centre = ring(lowest, front + 1, y),
-                   .oldest = ring(lowest, front, y),
-                   .out = nullptr,
-                   .levels = std::min(top, steps - 1) - lowest,
-                   .row = row_,
-                   .next_level = level_,
-                   .own = weights_[0] / weights_[1],
-                   .factor = factor,
-                   .stream = blocking_.stream};
+      RowUpdate<T> row{.in = grid_->at(from, {front - lowest, y, left}),
+                       .ahead = grid_->at(from, {std::min(front + later / rows, size[0]),
+                                                 wide.begin[1] + later % rows, left}),
+                       .centre = ring(lowest, front + 1, y),
+                       .oldest = ring(lowest, front, y),
+                       .out = nullptr,
+                       .levels = std::min(top, steps - 1) - lowest,
+                       .row = row_,
+                       .next_level = level_,
+                       .own = weights_[0] / weights_[1],
+                       .factor = factor,
+                       .stream = blocking_.stream};
       if (top < steps) {
-        climb(row, 0, width);
+        update_row(row, 0, width);
       } else {
-        if (left < tile.begin[2]) climb(row, 0, tile.begin[2] - left);
-        if (tile.end[2] < wide.end[2]) climb(row, tile.end[2] - left, width);
+        if (left < tile.begin[2]) update_row(row, 0, tile.begin[2] - left);
+        if (tile.end[2] < wide.end[2]) update_row(row, tile.end[2] - left, width);
         row.levels = steps - lowest;
         row.out = grid_->at(1 - from, {front - steps, y, left});
-        climb(row, tile.begin[2] - left, tile.end[2] - left);
+        update_row(row, tile.begin[2] - left, tile.end[2] - left);
       }
       // Where a row ends within a vector, the cell after it is halo.
       for (Count level = lowest; level < steps && width % kLine != 0; ++level) {

@@ -9,10 +9,10 @@ namespace ridgebench::cpu {
 /// other once. The time levels between them exist only as two planes of a tile each, in a thread's
 /// cache.
 ///
-/// A tile is widened by a cell for each step that is still to come, so it needs no other tile. A
-/// front moves along z, with level l at plane front - l. Of the newest plane of the level below, a
-/// cell needs only its own neighbour. So that value goes up through the levels in a register, and
-/// at each it replaces the one two planes back, which has just had its last use.
+/// A tile has a halo of one cell for each remaining step, so it needs no other tile. A front moves
+/// along z, with time level l at plane front - l. A cell needs only one value from the newest plane
+/// of the level below: its neighbour along z. That value is carried up through the levels in a
+/// register. At each level it overwrites the value two planes back, which is no longer needed.
 ///
 /// Level l is stored divided by the neighbours' weight to the power l, which saves a product.
 template <class T>
@@ -24,7 +24,7 @@ class Wavefront {
 
   [[nodiscard]] const Blocking& blocking() const { return blocking_; }
 
-  /// Takes so many steps from field `from`, and returns the field that holds the result.
+  /// Advances field `from` by `steps`, and returns the field that holds the result.
   [[nodiscard]] int advance(int from, Count steps) const;
 
  private:
@@ -36,10 +36,10 @@ class Wavefront {
   const PaddedGrid<T>* grid_;
   std::array<T, 2> weights_;
   Blocking blocking_;
-  Count level_;  ///< Strides in the rings.
+  Count level_;  ///< This and the next two are strides in the ring buffers.
   Count row_;
   Count plane_;
-  std::vector<Buffer> rings_;  ///< Each thread's: [front % 2][y][level][x].
+  std::vector<Buffer> rings_;  ///< One per thread: [front % 2][y][level][x].
 };
 
 extern template class Wavefront<float>;

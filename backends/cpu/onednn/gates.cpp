@@ -10,8 +10,8 @@
 namespace ridgebench::cpu {
 namespace {
 
-constexpr Count kBlock = 256;  // Of one sample's units, so that a batch of one can use threads.
-constexpr Count kWorthThreads = 2048;
+constexpr Count kBlock = 256;  // Hidden units per task, so that a batch of one can use threads.
+constexpr Count kParallelThreshold = 2048;
 
 float sigmoid(float x) {
   constexpr float kSaturated = -30;
@@ -20,7 +20,7 @@ float sigmoid(float x) {
 
 float tanh(float x) { return 2 * sigmoid(2 * x) - 1; }
 
-/// `count` units of one sample. A gate's sums are `n` after the previous gate's.
+/// Updates `count` hidden units of one sample. The gates' sums are `n` elements apart.
 void advance(Cell cell, Count n, Count count, const float* a, const float* b, float* h, float* c) {
   if (cell == Cell::lstm) {
 #pragma omp simd
@@ -49,9 +49,9 @@ void Gates::apply(Count step) const {
   const Count columns = rnn.gates() * hidden;
   const Count blocks = ceil_div(hidden, kBlock);
   const Count first_token = (direction == 0 ? step : rnn.steps - 1 - step) * rnn.batch;
-#pragma omp parallel if (rnn.batch * columns >= kWorthThreads)
+#pragma omp parallel if (rnn.batch * columns >= kParallelThreshold)
   with_simd([&](auto /*bytes*/) {
-    const Share share(rnn.batch * blocks);
+    const ThreadRange share(rnn.batch * blocks);
     for (Count i = share.begin; i < share.end; ++i) {
       const Count sample = i / blocks;
       const Count token = first_token + sample;

@@ -3,7 +3,7 @@
 
 namespace ridgebench::cpu {
 
-/// What follows the products in one direction of a recurrent layer.
+/// The elementwise part of one direction of a recurrent layer, which follows the GEMMs.
 struct Gates {
   Recurrent rnn;
   Count direction = 0;

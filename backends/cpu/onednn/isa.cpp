@@ -9,10 +9,10 @@
 namespace ridgebench::cpu {
 namespace {
 
-/// Naming a set as oneDNN's limit turns it on, but also turns off all that it does not include.
+/// Setting oneDNN's maximum ISA enables that ISA, but disables any that it does not include.
 void enable_newest_isa() {
 #ifdef __x86_64__
-  // Later versions have both on, and know wider sets that a limit would hide.
+  // From this minor version on, oneDNN enables both, and a limit would only hide newer ISAs.
   constexpr int kFirstMinorWithBoth = 8;
   const bool limited =
       std::getenv("ONEDNN_MAX_CPU_ISA") != nullptr || std::getenv("DNNL_MAX_CPU_ISA") != nullptr;

@@ -3,8 +3,8 @@
 
 namespace ridgebench::cpu {
 
-/// The widest instruction set that oneDNN may use. It must be called before anything else of
-/// oneDNN's: the first call turns on those that the processor has and an older oneDNN leaves off.
+/// The widest instruction set that oneDNN may use. Call it before any other oneDNN function: the
+/// first call enables the ISAs that the processor has but an older oneDNN leaves off.
 dnnl::cpu_isa effective_isa();
 
 [[nodiscard]] inline bool has_isa(dnnl::cpu_isa isa) {

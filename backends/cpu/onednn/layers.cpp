@@ -12,7 +12,7 @@
 namespace ridgebench::cpu {
 namespace {
 
-/// Each tensor as stored and in a second form, the weights' copies, and the intermediates.
+/// An upper bound: each tensor as stored and in f32, the weights' copies, and the intermediates.
 double bytes_needed(const OnednnLayer& layer, const Request& request) {
   const Problem& problem = request.problem;
   double intermediates = 0;
@@ -63,7 +63,8 @@ Answer prepare_with_onednn(const OnednnLayer& layer, const Request& request) {
   if (auto refusal = refuse_shape(layer)) return *refusal;
   if (auto refusal = refuse_if_too_large(bytes_needed(layer, request))) return *refusal;
   effective_isa();
-  // Enough for the layers that take turns. The default, 1024, makes memory grow with the network.
+  // Enough for the layers that are measured together. With the default, 1024, memory grows with the
+  // network.
   constexpr int kCachedPrimitives = 96;
   dnnl::set_primitive_cache_capacity(kCachedPrimitives);
   if (auto pipeline = best_pipeline(layer, request)) return pipeline;

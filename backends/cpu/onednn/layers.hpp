@@ -4,12 +4,12 @@
 
 #include "backends/backend.hpp"
 
-// The seam behind which oneDNN is optional: the build takes layers.cpp or absent.cpp.
+// oneDNN is optional: the build implements this header with layers.cpp or absent.cpp.
 namespace ridgebench::cpu {
 
 using OnednnLayer = std::variant<Gemm, Conv, Recurrent, Attention, Pool, Norm, Eltwise>;
 
-/// Why no layer runs in this dtype here, if so.
+/// Returns a refusal if oneDNN cannot compute in this dtype on this processor.
 [[nodiscard]] std::optional<Refusal> onednn_lacks(DType dtype);
 
 /// A 16-bit dtype that the processor lacks is stored as such, and computed in f32.

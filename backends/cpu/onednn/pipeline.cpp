@@ -13,16 +13,16 @@ namespace {
 Count bytes_of(const Desc& desc) { return static_cast<Count>(desc.get_size()); }
 
 /// to = from x factor, between `dtype` and f32 in one layout. oneDNN's reorder is slower at that.
-Pipeline::Step conversion(DType dtype, const dnnl::memory& from, const dnnl::memory& to,
-                          double factor) {
-  constexpr Count kWorthThreads = 16384;
+Pipeline::Stage conversion(DType dtype, const dnnl::memory& from, const dnnl::memory& to,
+                           double factor) {
+  constexpr Count kParallelThreshold = 16384;
   return [dtype, in = static_cast<const std::byte*>(from.get_data_handle()),
           out = static_cast<std::byte*>(to.get_data_handle()), count = elements_of(to.get_desc()),
           widens = to.get_desc().get_data_type() == Type::f32,
           by = static_cast<float>(factor)](Count /*copy*/) {
-#pragma omp parallel if (count >= kWorthThreads)
+#pragma omp parallel if (count >= kParallelThreshold)
     {
-      const auto [begin, end] = Share(count);
+      const auto [begin, end] = ThreadRange(count);
       const Count offset = begin * element_size(dtype);
       if (widens) {
         widen(dtype, in + offset, reinterpret_cast<float*>(out) + begin, end - begin, by);
@@ -35,7 +35,7 @@ Pipeline::Step conversion(DType dtype, const dnnl::memory& from, const dnnl::mem
 
 }  // namespace
 
-Pipeline::Pipeline(const Request& request, Plan plan, int plans)
+Pipeline::Pipeline(const Request& request, OnednnPlan plan, int plans)
     : HostLauncher(request),
       problem_(request.problem),
       plan_(plan),
@@ -127,8 +127,8 @@ void Pipeline::scale(Call& call, int role, double quantum) {
       {DNNL_ARG_ATTR_SCALES | role, {floats({1}, [&](Count) { return quantum; })}});
 }
 
-Pipeline::Step Pipeline::bind(const dnnl::primitive_desc& descriptor,
-                              const std::vector<Argument>& arguments) {
+Pipeline::Stage Pipeline::bind(const dnnl::primitive_desc& descriptor,
+                               const std::vector<Argument>& arguments) {
   const std::string name = descriptor.impl_info_str();
   // oneDNN calls its general recurrent driver "ref", though it runs on the optimised products.
   const bool driver = descriptor.get_kind() == dnnl::primitive::kind::rnn && is_reference(name);
@@ -147,8 +147,8 @@ Pipeline::Step Pipeline::bind(const dnnl::primitive_desc& descriptor,
   };
 }
 
-Pipeline::Step Pipeline::converter(const dnnl::memory& from, const dnnl::memory& to,
-                                   double factor) {
+Pipeline::Stage Pipeline::converter(const dnnl::memory& from, const dnnl::memory& to,
+                                    double factor) {
   Call call;
   scale(call, DNNL_ARG_SRC, factor);
   std::unordered_map<int, dnnl::memory> arguments{{DNNL_ARG_SRC, from}, {DNNL_ARG_DST, to}};
@@ -170,7 +170,7 @@ void Pipeline::note(const std::string& text) {
 }
 
 void Pipeline::launch(Count copy) {
-  for (const auto& step : steps_) step(copy);
+  for (const auto& step : stages_) step(copy);
   if (narrow_output_) narrow_output_(copy);
 }
 

@@ -8,22 +8,23 @@
 
 namespace ridgebench::cpu {
 
-/// One way to run a layer.
-struct Plan {
-  /// The primitive that does a gemm, or a recurrent layer's products; `own` is the layer's own.
+/// One way to run a layer with oneDNN. Autotuning chooses among these.
+struct OnednnPlan {
+  /// The primitive that does a GEMM, or a recurrent layer's GEMMs. `own` is the one that oneDNN has
+  /// for this kind of layer.
   enum class Form : std::uint8_t { own, inner_product, convolution };
 
   Form form = Form::own;
-  int kernel = 0;        ///< Its place in oneDNN's list of kernels for that primitive.
-  bool widened = false;  ///< In f32, between timed conversions of the activations.
+  int kernel = 0;        ///< An index into oneDNN's kernels for that primitive.
+  bool widened = false;  ///< Computes in f32; converting the activations is timed too.
 };
 
 /// A layer as a sequence of oneDNN primitives. Activations stay as the layer stores them. Weights
 /// are reordered, once and untimed, into the layouts that the primitives choose.
 class Pipeline final : public HostLauncher {
  public:
-  /// Takes which copy of the weights to use.
-  using Step = std::function<void(Count)>;
+  /// Its argument is the copy of the weights to use.
+  using Stage = std::function<void(Count)>;
 
   /// One memory, or one for each copy of the weights.
   struct Argument {
@@ -43,15 +44,15 @@ class Pipeline final : public HostLauncher {
     Count first = 0;
   };
 
-  Pipeline(const Request& request, Plan plan, int plans);
+  Pipeline(const Request& request, OnednnPlan plan, int plans);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] const OnednnPlan& plan() const { return plan_; }
   [[nodiscard]] const dnnl::engine& engine() const { return engine_; }
 
-  /// What the primitives compute on.
+  /// The type that the primitives compute in.
   [[nodiscard]] Type type() const { return plan_.widened ? Type::f32 : stored_type_; }
-  /// What one unit of an operand, or of the output, is worth to them.
+  /// The quantisation step of an operand or of the output, as the primitives see it.
   [[nodiscard]] double quantum(int operand) const;
   [[nodiscard]] double output_quantum() const;
 
@@ -65,28 +66,29 @@ class Pipeline final : public HostLauncher {
 
   /// Zeroed memory.
   dnnl::memory allocate(const Desc& desc);
-  /// Other dimensions for the same bytes.
+  /// The same bytes under another descriptor.
   [[nodiscard]] dnnl::memory view(const dnnl::memory& memory, const Desc& desc) const {
     return {desc, engine_, memory.get_data_handle()};
   }
   /// f32 values, from a function of the flat index.
   dnnl::memory floats(const Dims& dims, const std::function<double(Count)>& value);
-  /// An activation. One that the layer lacks is zeros.
+  /// An input activation, filled with the problem's data, or with zeros if the layer lacks it.
   dnnl::memory input(int operand, const Desc& desc);
-  /// Copies of weights that the layer stores as `stored`, in the layout `wanted`. With `run`,
-  /// `stored` is twice as large, and each run of so many elements is followed by its negation.
+  /// Copies of weights, reordered from the layout `stored` to `wanted`. A nonzero `run` is for
+  /// split signs (signs.hpp): `stored` is then twice as large, and every `run` elements are
+  /// followed by their negations.
   std::vector<dnnl::memory> weights(Slice slice, const Desc& stored, const Desc& wanted,
                                     Count run = 0);
   /// An output in f32 that the layer stores narrower is converted after the last step.
   dnnl::memory output(const Desc& desc);
 
-  /// Tells the call what a unit of that argument is worth.
+  /// Sets an argument's quantisation scale.
   void scale(Call& call, int role, double quantum);
 
-  Step bind(const dnnl::primitive_desc& descriptor, const std::vector<Argument>& arguments);
+  Stage bind(const dnnl::primitive_desc& descriptor, const std::vector<Argument>& arguments);
   /// to = from x factor, in any layouts and types.
-  Step converter(const dnnl::memory& from, const dnnl::memory& to, double factor = 1);
-  void add(Step step) { steps_.push_back(std::move(step)); }
+  Stage converter(const dnnl::memory& from, const dnnl::memory& to, double factor = 1);
+  void add(Stage step) { stages_.push_back(std::move(step)); }
   void add(const dnnl::primitive_desc& descriptor, const std::vector<Argument>& arguments) {
     add(bind(descriptor, arguments));
   }
@@ -110,7 +112,7 @@ class Pipeline final : public HostLauncher {
   void reserve(Count bytes);
 
   Problem problem_;
-  Plan plan_;
+  OnednnPlan plan_;
   int plans_;
   Type stored_type_;
   double room_;  ///< Bytes.
@@ -118,8 +120,8 @@ class Pipeline final : public HostLauncher {
   dnnl::stream stream_{engine_};  // On OpenMP, a primitive has finished when its call returns.
   std::vector<Buffer> buffers_;
   std::vector<dnnl::memory> weights_;
-  std::vector<Step> steps_;
-  Step narrow_output_;
+  std::vector<Stage> stages_;
+  Stage narrow_output_;
   dnnl::memory output_;
   std::vector<std::string> kernels_;
   Account account_;

@@ -13,18 +13,19 @@
 namespace ridgebench::cpu {
 namespace {
 
-using Form = Plan::Form;
+using Form = OnednnPlan::Form;
 
-// A race holds all its plans in memory, and should take well under a second.
+// Autotuning holds all the plans in memory at once, and should take well under a second.
 constexpr double kMostBytes = 64 * kMiB;
 constexpr double kMostMacs = 1.2e9;
 constexpr Count kMostSteps = 6;
-constexpr int kFewestLaps = 3;
-constexpr int kMostLaps = 15;
-constexpr double kShortestRace = 0.03;
-constexpr double kLongestRace = 0.6;
-constexpr double kLaunchesPerRace = 8;   // Of the whole layer: a long one is worth a longer race.
-constexpr double kForgetsCaches = 2e-3;  // A longer launch hardly notices what ran before it.
+constexpr int kFewestRounds = 3;
+constexpr int kMostRounds = 15;
+constexpr double kShortestTuning = 0.03;
+constexpr double kLongestTuning = 0.6;
+// Tuning may take as long as this many launches of the whole layer.
+constexpr double kTuningLaunches = 8;
+constexpr double kWarmUpBelow = 2e-3;  // Seconds. A longer launch needs no warm-up.
 
 /// Whether oneDNN's kernels for that narrow dtype are missing, or would lose more than a rounding.
 bool needs_f32(const OnednnLayer& layer, DType dtype) {
@@ -47,18 +48,19 @@ bool needs_f32(const OnednnLayer& layer, DType dtype) {
              layer);
 }
 
-std::vector<Plan> plans_for(const OnednnLayer& layer, DType dtype) {
+std::vector<OnednnPlan> plans_for(const OnednnLayer& layer, DType dtype) {
   if (needs_f32(layer, dtype)) return {{.widened = true}};
   if (const auto* conv = std::get_if<Conv>(&layer)) {
-    std::vector<Plan> plans{{}};
+    std::vector<OnednnPlan> plans{{}};
     if (!conv->transposed) plans.push_back({Form::own, 1});
     // Some narrow kernels pad each group to a vector, and are hundreds of times slower than f32's.
     if (conv->groups > 1 && dtype != DType::f32) plans.push_back({.widened = true});
     return plans;
   }
-  std::vector<Plan> products{{Form::inner_product}, {Form::convolution}, {Form::convolution, 1}};
+  std::vector<OnednnPlan> products{
+      {Form::inner_product}, {Form::convolution}, {Form::convolution, 1}};
   if (const auto* gemm = std::get_if<Gemm>(&layer); gemm != nullptr && is_one_product(*gemm)) {
-    products.insert(products.begin(), Plan{});
+    products.insert(products.begin(), OnednnPlan{});
     return products;
   }
   if (const auto* rnn = std::get_if<Recurrent>(&layer)) {
@@ -69,7 +71,7 @@ std::vector<Plan> plans_for(const OnednnLayer& layer, DType dtype) {
   return {{}};
 }
 
-std::unique_ptr<Pipeline> make(const OnednnLayer& layer, const Request& request, Plan plan,
+std::unique_ptr<Pipeline> make(const OnednnLayer& layer, const Request& request, OnednnPlan plan,
                                std::size_t plans) {
   try {
     auto pipeline = std::make_unique<Pipeline>(request, plan, static_cast<int>(plans));
@@ -86,48 +88,50 @@ Layer as_layer(const OnednnLayer& layer) {
   return std::visit([](const auto& kind) { return Layer(kind); }, layer);
 }
 
-bool fits_a_race(const OnednnLayer& layer) {
+bool is_quick_to_tune(const OnednnLayer& layer) {
   const Counts counts = counts_of(as_layer(layer));
   return real(counts.macs) <= kMostMacs &&
          real(Kernel(as_layer(layer), {DType::f32}).bytes()) <= kMostBytes;
 }
 
-/// A part of a large layer, with the same depth of its sums.
-OnednnLayer stand_in(OnednnLayer layer) {
+/// A smaller layer to tune on in place of a large one, with the same reduction depth.
+OnednnLayer tuning_layer(OnednnLayer layer) {
   constexpr Count kShortestSide = 192;
   if (auto* gemm = std::get_if<Gemm>(&layer)) {
     gemm->m *= std::exchange(gemm->batch, 1);
     for (Count* side : {&gemm->m, &gemm->n}) {
-      while (!fits_a_race(layer) && *side >= 2 * kShortestSide) *side /= 2;
+      while (!is_quick_to_tune(layer) && *side >= 2 * kShortestSide) *side /= 2;
     }
   } else if (auto* conv = std::get_if<Conv>(&layer)) {
-    while (!fits_a_race(layer) && conv->batch > 1) conv->batch /= 2;
+    while (!is_quick_to_tune(layer) && conv->batch > 1) conv->batch /= 2;
   } else if (auto* rnn = std::get_if<Recurrent>(&layer)) {
     rnn->directions = 1;
     rnn->steps = std::min(rnn->steps, kMostSteps);
-    while (!fits_a_race(layer) && rnn->steps > 1) rnn->steps /= 2;
+    while (!is_quick_to_tune(layer) && rnn->steps > 1) rnn->steps /= 2;
   }
   return layer;
 }
 
-struct Entrant {
+struct TimedPlan {
   std::size_t plan;
   std::unique_ptr<Pipeline> pipeline;
-  double time = 0;                  ///< In the latest lap.
-  std::vector<double> handicaps{};  ///< In each lap, its time over the winner's.
+  double time = 0;               ///< In the latest round.
+  std::vector<double> ratios{};  ///< Its time over the best, in each round.
 
   /// Returns the time that it spent.
-  double run_lap(Cache cache) {
+  double run_round(Cache cache) {
     stop_if_interrupted();
-    const double warm_up = time < kForgetsCaches ? pipeline->run(1).value : 0;
+    const double warm_up = time < kWarmUpBelow ? pipeline->run(1).value : 0;
     if (cache.cold()) pipeline->evict_weights();
     time = pipeline->run(1).value;
     return warm_up + time;
   }
 };
 
-/// The plans take turns, and each lap ranks them anew, so that the machine's own changes cancel.
-std::size_t race(const OnednnLayer& layer, Request request, const std::vector<Plan>& plans) {
+/// Times the plans in interleaved rounds. Each is rated against the best of its round, so that
+/// drift in the machine's speed cancels.
+std::size_t autotune(const OnednnLayer& layer, Request request,
+                     const std::vector<OnednnPlan>& plans) {
   const double whole =
       real(counts_of(request.problem.layer()).macs) / real(counts_of(as_layer(layer)).macs);
   request = {{as_layer(layer), {request.kernel.math}},
@@ -137,38 +141,39 @@ std::size_t race(const OnednnLayer& layer, Request request, const std::vector<Pl
              request.plan};
   request.cache.copies = std::min<Count>(request.cache.copies, 1);
   const Team team(request.threads);  // Restores the caller's threads, however the others end.
-  std::vector<Entrant> field;
+  std::vector<TimedPlan> candidates;
   for (std::size_t plan = 0; plan < plans.size(); ++plan) {
     auto pipeline = make(layer, request, plans[plan], plans.size());
-    if (pipeline && !pipeline->uses_reference_code()) field.push_back({plan, std::move(pipeline)});
+    if (pipeline && !pipeline->uses_reference_code())
+      candidates.push_back({plan, std::move(pipeline)});
   }
-  if (field.empty()) return 0;
+  if (candidates.empty()) return 0;
 
   double spent = 0;
   double allowed = 0;
-  for (int lap = 0; lap < kFewestLaps || (lap < kMostLaps && spent < allowed); ++lap) {
-    for (Entrant& entrant : field) spent += entrant.run_lap(request.cache);
-    const double least = std::ranges::min_element(field, {}, &Entrant::time)->time;
-    for (Entrant& entrant : field) entrant.handicaps.push_back(entrant.time / least);
-    allowed = std::clamp(kLaunchesPerRace * whole * least, kShortestRace, kLongestRace);
+  for (int round = 0; round < kFewestRounds || (round < kMostRounds && spent < allowed); ++round) {
+    for (TimedPlan& timed : candidates) spent += timed.run_round(request.cache);
+    const double least = std::ranges::min_element(candidates, {}, &TimedPlan::time)->time;
+    for (TimedPlan& timed : candidates) timed.ratios.push_back(timed.time / least);
+    allowed = std::clamp(kTuningLaunches * whole * least, kShortestTuning, kLongestTuning);
   }
-  for (Entrant& entrant : field) std::ranges::sort(entrant.handicaps);
-  const auto median = [](const Entrant& one) { return one.handicaps[one.handicaps.size() / 2]; };
-  return std::ranges::min_element(field, {}, median)->plan;
+  for (TimedPlan& timed : candidates) std::ranges::sort(timed.ratios);
+  const auto median = [](const TimedPlan& one) { return one.ratios[one.ratios.size() / 2]; };
+  return std::ranges::min_element(candidates, {}, median)->plan;
 }
 
 std::size_t fastest(const OnednnLayer& layer, const Request& request,
-                    const std::vector<Plan>& plans) {
+                    const std::vector<OnednnPlan>& plans) {
   if (plans.size() == 1) return 0;
-  const OnednnLayer part = stand_in(layer);
-  if (!fits_a_race(part)) return 0;
+  const OnednnLayer part = tuning_layer(layer);
+  if (!is_quick_to_tune(part)) return 0;
 
   static std::mutex mutex;
   static std::map<std::string, std::size_t> winners;
   const std::scoped_lock lock(mutex);
   const std::string key = concat(to_text(as_layer(part)), ' ', request.problem.dtype(), ' ',
                                  request.threads, ' ', request.cache.cold());
-  if (!winners.contains(key)) winners.emplace(key, race(part, request, plans));
+  if (!winners.contains(key)) winners.emplace(key, autotune(part, request, plans));
   return winners[key];
 }
 
@@ -176,16 +181,17 @@ std::size_t fastest(const OnednnLayer& layer, const Request& request,
 
 std::unique_ptr<Pipeline> best_pipeline(const OnednnLayer& layer, const Request& request) {
   const DType dtype = request.problem.dtype();
-  const std::vector<Plan> plans = plans_for(layer, dtype);
-  // A race on a part of the layer may not have met the whole one's lack of a kernel.
-  std::vector<Plan> order = plans;
+  const std::vector<OnednnPlan> plans = plans_for(layer, dtype);
+  // The winner on the smaller layer may have no kernel for the whole one, so the other plans follow
+  // it.
+  std::vector<OnednnPlan> order = plans;
   const std::size_t chosen = request.plan ? *request.plan : fastest(layer, request, plans);
   std::swap(order.front(), order.at(chosen));
   if (dtype != DType::f32 && !plans.front().widened) {
-    for (const Plan& plan : plans) order.push_back({plan.form, plan.kernel, true});
+    for (const OnednnPlan& plan : plans) order.push_back({plan.form, plan.kernel, true});
   }
-  std::optional<Plan> slow;
-  for (const Plan& plan : order) {
+  std::optional<OnednnPlan> slow;
+  for (const OnednnPlan& plan : order) {
     auto pipeline = make(layer, request, plan, plans.size());
     if (pipeline && !pipeline->uses_reference_code()) return pipeline;
     if (pipeline && !slow) slow = plan;

@@ -6,8 +6,8 @@
 
 namespace ridgebench::cpu {
 
-/// The layer by the plan that the request names, or else by the winner of a short race, which is
-/// run once in a process. Null if oneDNN has no kernel.
+/// Builds the plan that the request names, or else the fastest, which is autotuned once per
+/// process. Returns null if oneDNN has no kernel.
 [[nodiscard]] std::unique_ptr<Pipeline> best_pipeline(const OnednnLayer& layer,
                                                       const Request& request);
 

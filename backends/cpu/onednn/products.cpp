@@ -15,7 +15,8 @@ struct Shapes {
   Desc input, weights, bias, output;
 };
 
-/// Elements of the input and of the weights that one sum's depth spans; 0 if signs are not split.
+/// For split signs: how many elements of the input and of the weights one reduction spans.
+/// Otherwise 0.
 struct Runs {
   Count input = 0;
   Count weights = 0;
@@ -29,8 +30,8 @@ Desc bias_of(bool present, const Dims& dims) {
   return present ? row_major(dims, Type::f32) : Desc{};
 }
 
-Pipeline::Step bind_product(Pipeline& p, const Shapes& stored, const Operands& operands, Runs runs,
-                            Activation act, const Describe& describe) {
+Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperands& operands,
+                             Runs runs, Activation act, const Describe& describe) {
   const bool split = runs.input > 0;
   const Shapes given{split ? retyped(stored.input, Type::u8) : stored.input,
                      p.any(stored.weights.get_dims()), stored.bias,
@@ -54,7 +55,7 @@ Pipeline::Step bind_product(Pipeline& p, const Shapes& stored, const Operands& o
     };
     call.arguments.push_back({DNNL_ARG_BIAS, {p.floats(stored.bias.get_dims(), value)}});
   }
-  Pipeline::Step product = p.bind(descriptor, call.arguments);
+  Pipeline::Stage product = p.bind(descriptor, call.arguments);
   if (!split) return product;
 
   p.name_kernel("split-signs");
@@ -83,7 +84,8 @@ Shapes inner_product_shapes(const Gemm& gemm, const Pipeline& p) {
           bias_of(gemm.bias, {gemm.n}), p.plain({rows, gemm.n})};
 }
 
-/// The rows are the pixels of a 1x1 convolution. Images of a few hundred stay in L2.
+/// A GEMM as a 1x1 convolution whose pixels are the rows. Images of a few hundred pixels stay in
+/// L2.
 Shapes convolution_shapes(const Gemm& gemm, const Pipeline& p) {
   const Count rows = gemm.batch * gemm.m;
   Count pixels = rows;
@@ -93,7 +95,8 @@ Shapes convolution_shapes(const Gemm& gemm, const Pipeline& p) {
           p.channels_last({rows / pixels, gemm.n, pixels})};
 }
 
-/// [groups][out][taps][in], as oneDNN's {groups, out, in, taps...}; without the first if it is 1.
+/// Filters stored as [groups][out][taps][in], described in oneDNN's order {groups, out, in,
+/// taps...}. A single group has no such axis.
 Desc stored_filters(const Pipeline& p, const Conv& conv, const Dims& kernel) {
   const Count in = conv.in / conv.groups;
   const Count out = conv.out / conv.groups;
@@ -114,7 +117,7 @@ double padding_share(const Conv& conv) {
   for (const WindowAxis& axis : conv.window.axes) {
     const Count places = conv.transposed ? axis.size : axis.output();
     const Count cells = conv.transposed ? axis.transposed_output() : axis.size;
-    // How many places put a tap at this offset before that cell.
+    // How many window positions put the tap at `offset` before `cell`.
     const auto before = [&](Count cell, Count offset) {
       return std::min(places, ceil_div(std::max<Count>(cell - offset, 0), axis.stride));
     };
@@ -128,7 +131,7 @@ double padding_share(const Conv& conv) {
   return 1 - inside;
 }
 
-Operands whole_layer(Pipeline& p) {
+GemmOperands whole_layer(Pipeline& p) {
   return {.input = p.input(kInput, p.plain({p.problem().elements(kInput)})),
           .input_quantum = p.quantum(kInput),
           .output = p.output(p.plain({p.problem().output().elements})),
@@ -137,25 +140,25 @@ Operands whole_layer(Pipeline& p) {
 
 }  // namespace
 
-Pipeline::Step bind_gemm(Gemm gemm, const Operands& operands, Pipeline& p) {
+Pipeline::Stage bind_gemm(Gemm gemm, const GemmOperands& operands, Pipeline& p) {
   const Runs runs = splits_signs(p) ? Runs{gemm.k, gemm.k * gemm.n} : Runs{};
   gemm.k += runs.input;
   const auto bind = [&](const Shapes& stored, const Describe& describe) {
     return bind_product(p, stored, operands, runs, gemm.act, describe);
   };
   switch (p.plan().form) {
-    case Plan::Form::inner_product:
+    case OnednnPlan::Form::inner_product:
       return bind(inner_product_shapes(gemm, p), [&](const Shapes& s, const auto& attributes) {
         return dnnl::inner_product_forward::primitive_desc(p.engine(), kInference, s.input,
                                                            s.weights, s.bias, s.output, attributes);
       });
-    case Plan::Form::convolution:
+    case OnednnPlan::Form::convolution:
       return bind(convolution_shapes(gemm, p), [&](const Shapes& s, const auto& attributes) {
         return dnnl::convolution_forward::primitive_desc(
             p.engine(), kInference, dnnl::algorithm::convolution_direct, s.input, s.weights, s.bias,
             s.output, {1}, {0}, {0}, {0}, attributes);
       });
-    case Plan::Form::own:
+    case OnednnPlan::Form::own:
       break;
   }
   return bind(matmul_shapes(gemm, p), [&](const Shapes& s, const auto& attributes) {

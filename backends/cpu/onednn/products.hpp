@@ -4,7 +4,7 @@
 namespace ridgebench::cpu {
 
 /// What a product reads and writes. The output is in the pipeline's type, or in f32.
-struct Operands {
+struct GemmOperands {
   dnnl::memory input;
   double input_quantum = 1;
   Pipeline::Slice weights{operand::kWeights};
@@ -20,6 +20,7 @@ struct Operands {
 
 /// A gemm on row-major operands, in the form that the pipeline's plan names. Only a matmul can do
 /// more than one product.
-[[nodiscard]] Pipeline::Step bind_gemm(Gemm gemm, const Operands& operands, Pipeline& pipeline);
+[[nodiscard]] Pipeline::Stage bind_gemm(Gemm gemm, const GemmOperands& operands,
+                                        Pipeline& pipeline);
 
 }  // namespace ridgebench::cpu

@@ -63,8 +63,8 @@ float* floats_of(const dnnl::memory& memory) {
   return static_cast<float*>(memory.get_data_handle());
 }
 
-/// One direction as a product for all inputs, and for each step a product and our own gates. The
-/// sums, the cell and the state are kept in f32.
+/// One direction: a single GEMM for all the inputs, then for each step a GEMM and our own gates.
+/// The sums, the cell and the state stay in f32.
 void add_direction(const Recurrent& rnn, Count direction, const dnnl::memory& x,
                    const dnnl::memory& h, const dnnl::memory& y, Pipeline& p) {
   const Count columns = rnn.gates() * rnn.hidden;
@@ -90,9 +90,9 @@ void add_direction(const Recurrent& rnn, Count direction, const dnnl::memory& x,
                     .h = floats_of(h) + direction * rnn.batch * width,
                     .c = floats_of(wide(rnn.batch, rnn.hidden)),
                     .y = floats_of(y)};
-  // The product reads the state where it lies, unless it needs another type or only a part.
+  // The GEMM reads the state in place, unless it needs another type or only a part of it.
   dnnl::memory state({{rnn.batch, rnn.state}, Type::f32, Dims{width, 1}}, p.engine(), gates.h);
-  Pipeline::Step gather;
+  Pipeline::Stage gather;
   if (p.type() != Type::f32 || rnn.state != width) {
     const dnnl::memory whole = std::exchange(state, p.allocate(p.plain({rnn.batch, rnn.state})));
     gather = p.converter(whole, state, 1 / p.quantum(kFirstState));
@@ -128,7 +128,7 @@ void build_stepped(const Recurrent& rnn, Pipeline& p) {
 }  // namespace
 
 void build(const Recurrent& rnn, Pipeline& p) {
-  (p.plan().form == Plan::Form::own ? build_primitive : build_stepped)(rnn, p);
+  (p.plan().form == OnednnPlan::Form::own ? build_primitive : build_stepped)(rnn, p);
 }
 
 }  // namespace ridgebench::cpu

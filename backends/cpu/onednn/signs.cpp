@@ -9,11 +9,11 @@
 namespace ridgebench::cpu {
 
 void split_signs(const std::int8_t* from, std::uint8_t* to, Count count, Count run) {
-  constexpr Count kWorthThreads = 16384;
-#pragma omp parallel if (count >= kWorthThreads)
+  constexpr Count kParallelThreshold = 16384;
+#pragma omp parallel if (count >= kParallelThreshold)
   with_simd([=](auto /*bytes*/) {
     const Count length = run;
-    const Share share(count / length);
+    const ThreadRange share(count / length);
     for (Count i = share.begin; i < share.end; ++i) {
       const std::int8_t* __restrict x = from + i * length;
       std::uint8_t* __restrict parts = to + 2 * i * length;

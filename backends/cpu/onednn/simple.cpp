@@ -42,7 +42,7 @@ void build(const Norm& norm, Pipeline& p) {
   const Flags affine = Flags::use_scale | Flags::use_shift;
   const Desc rows = p.plain({norm.rows, norm.width});
   const Desc pixels = p.channels_last({1, norm.width, norm.rows, 1});
-  // Both normalisations work on stored units, so int8's quanta go into their constants.
+  // Both normalisations work on stored values, so int8's scales are folded into their constants.
   const double in = p.quantum(operand::kInput);
   const double out = p.output_quantum();
   const auto epsilon = static_cast<float>(Norm::kEpsilon / (in * in));

@@ -6,13 +6,13 @@
 
 namespace ridgebench::cuda {
 
-/// What one GPU says of itself.
+/// One GPU's properties, from the CUDA runtime.
 struct Gpu {
   int ordinal = 0;
   std::string name;
   std::string bus_id;
   int capability = 0;       ///< 90 for 9.0.
-  int code_capability = 0;  ///< That of the PTX which its kernels were made from; no higher.
+  int code_capability = 0;  ///< The capability that the kernels were compiled for.
   int sms = 0;
   int threads_per_sm = 0;
   int shared_bytes_per_sm = 0;
@@ -35,13 +35,13 @@ struct Gpu {
   }
 
   template <class Args>
-  [[nodiscard]] bool can_run(const Kernel<Args>& kernel) const {
+  [[nodiscard]] bool can_run(const GpuKernel<Args>& kernel) const {
     return kernel.function != nullptr && kernel.shared_bytes <= shared_bytes_per_block;
   }
 
-  /// The blocks of a kernel that the SMs hold at once, by its threads, registers and shared memory.
+  /// How many blocks of a kernel are resident at once on the whole GPU.
   template <class Args>
-  [[nodiscard]] Count wave(const Kernel<Args>& kernel) const {
+  [[nodiscard]] Count wave(const GpuKernel<Args>& kernel) const {
     use();
     allow_shared_memory(kernel);
     int blocks = 0;
@@ -53,7 +53,7 @@ struct Gpu {
   }
 };
 
-/// Throws std::runtime_error, with the reason for people, if that GPU cannot be used.
+/// Throws std::runtime_error, with a message for the user, if that GPU cannot be used.
 [[nodiscard]] Gpu find_gpu(int ordinal);
 
 [[nodiscard]] std::string version_text(int version);

@@ -10,7 +10,7 @@ namespace {
 
 bool is_peer(const std::string& impl) { return impl == impl::kCublas || impl == impl::kCudnn; }
 
-/// Of the architecture's first chip.
+/// The year of the architecture's first chip.
 std::optional<int> year_of(int capability) {
   const std::map<int, int> years{{70, 2017}, {75, 2018}, {80, 2020},  {86, 2020},
                                  {89, 2022}, {90, 2022}, {100, 2024}, {120, 2025}};
@@ -22,7 +22,7 @@ Device described(Device device, const Gpu& gpu, const PowerMeter& meter) {
   constexpr auto kSource = "the CUDA runtime";
   device.description = gpu.name;
   device.year = year_of(gpu.capability);
-  // The chips x.0 up to 10.0 are sold for nothing else; the others go into any kind of machine.
+  // Capabilities x.0 up to 10.0 are sold only for data centres; the others could be any class.
   if (gpu.capability % 10 == 0 && gpu.capability <= 100) device.device_class = "datacenter";
   device.parameters = {
       {"clock_mhz", gpu.clock_hz / 1e6, Basis::reported, kSource},

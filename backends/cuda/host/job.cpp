@@ -7,10 +7,11 @@
 namespace ridgebench::cuda {
 namespace {
 
-constexpr int kNaNs = 0xff;                       // In every floating-point dtype.
-constexpr Count kPieceElements = Count{1} << 24;  // So that the host needs little memory.
+// This byte makes NaNs in every floating-point dtype.
+constexpr int kNaNs = 0xff;
+constexpr Count kPieceElements = Count{1} << 24;  // Uploads go in pieces, to save host memory.
 constexpr Count kThreadElements = Count{1} << 18;
-constexpr Count kPageElements = 2048;  // A read costs about the same as for one.
+constexpr Count kPageElements = 2048;  // Reading this many costs about the same as reading one.
 constexpr Count kCopyAlignment = 256;  // As cudaMalloc's, which the vendor's libraries assume.
 
 Act act_of(Activation act) {
@@ -57,7 +58,7 @@ float Job::output_quantum() const {
   return static_cast<float>(problem().quantum(problem().output()));
 }
 
-Finish Job::finish(Activation act) const {
+GpuEpilogue Job::epilogue(Activation act) const {
   return {quantum(operand::kInput) * quantum(operand::kWeights), 1 / output_quantum(), act_of(act)};
 }
 

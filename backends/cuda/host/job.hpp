@@ -9,36 +9,36 @@
 
 namespace ridgebench::cuda {
 
-/// How an operand lies on the GPU: `count` rows, each of `width` of its elements and then zeros.
+/// An operand's layout on the GPU: `count` rows, each with `width` elements and then zero padding.
 struct Rows {
   static constexpr Count kZeros = -1;
 
   Count count = 1;
   Count width = 0;
-  /// The operand's index of a row's first element, or kZeros. By default rows follow one another.
+  /// The index in the operand of a row's first element, or kZeros. By default rows are consecutive.
   std::function<Count(Count row)> first{};
-  Count stride = 1;  ///< Between the indices within a row.
+  Count stride = 1;  ///< Between a row's elements, in the operand.
   Count pitch = 0;   ///< Elements from row to row. By default the width, in whole chunks.
 };
 
 /// The rows of the transposes of `batch` matrices of `height` x `width`.
 [[nodiscard]] Rows transposed(Count batch, Count height, Count width);
 
-/// The copies of a layer's weights that take turns.
+/// Copies of a layer's weights, which launches use in rotation.
 struct Weights {
   void* first = nullptr;
-  Count bytes = 0;   ///< Of one copy.
+  Count bytes = 0;   ///< The size of one copy.
   Count stride = 0;  ///< Bytes.
 
   [[nodiscard]] void* copy(Count number) const { return advanced(first, number * stride); }
 };
 
-/// One way to run a layer. `enqueue` puts one execution, on that copy of the weights, in the
-/// stream.
-struct Plan {
+/// One way to run a layer on the GPU. `enqueue` adds one execution to the stream, with that copy of
+/// the weights.
+struct LaunchPlan {
   std::string name;
   std::function<void(cudaStream_t stream, Count copy)> enqueue;
-  bool graph = false;  ///< Many launches, to be captured once and replayed.
+  bool graph = false;  ///< It has many launches: capture them as a CUDA graph.
 };
 
 struct Region {
@@ -46,14 +46,14 @@ struct Region {
   Count bytes = 0;
 };
 
-/// One layer's memory on the GPU, and the plans that compute it. Layouts are made on the way in,
-/// outside the timed region.
+/// One layer's memory on the GPU, and the plans that compute it. Operands are laid out as they are
+/// uploaded, which is not timed.
 class Job {
  public:
   Job(Gpu gpu, Request request);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  ~Job() { plans.clear(); }  // A library's handle must go before the stream that it uses.
+  ~Job() { plans.clear(); }  // Libraries' handles must be freed before their stream.
 
   [[nodiscard]] const Gpu& gpu() const { return gpu_; }
   [[nodiscard]] const Request& request() const { return request_; }
@@ -71,14 +71,14 @@ class Job {
 
   [[nodiscard]] float quantum(int operand) const;
   [[nodiscard]] float output_quantum() const;
-  /// For sums of products of the input and the weights.
-  [[nodiscard]] Finish finish(Activation act) const;
+  /// The epilogue for sums of input x weight products.
+  [[nodiscard]] GpuEpilogue epilogue(Activation act) const;
 
   [[nodiscard]] void* input(int operand, const Rows& rows);
   [[nodiscard]] Weights weights(int operand, const Rows& rows);
   /// The operand x `scale` in `real_dtype`, with the same padding as in the layer's own.
   [[nodiscard]] const void* reals(int operand, const Rows& rows, double scale = 1);
-  /// Filled with NaNs, so that what no kernel writes fails the check.
+  /// The output, filled with NaNs so that an element that no kernel writes fails the check.
   [[nodiscard]] void* output(const Rows& rows);
   [[nodiscard]] void* scratch(Count bytes);
   [[nodiscard]] void* zeros(Count bytes);
@@ -91,7 +91,7 @@ class Job {
     return static_cast<const T*>(memory);
   }
 
-  /// For layouts that the calls above cannot make: zeroed memory, to `upload` to.
+  /// Zeroed memory to `upload` into, for layouts that the calls above cannot make.
   [[nodiscard]] void* activations(Count bytes);
   [[nodiscard]] Weights weight_copies(Count bytes);
   void upload(void* to, int operand, const Rows& rows);
@@ -105,8 +105,8 @@ class Job {
   [[nodiscard]] const std::vector<Region>& activation_regions() const { return activations_; }
   [[nodiscard]] std::vector<double> read(std::span<const Count> indices) const;
 
-  std::vector<Plan> plans;
-  std::string library_version;  ///< Of the vendor's library that the plans call, if any.
+  std::vector<LaunchPlan> plans;
+  std::string library_version;  ///< Empty unless the plans call a vendor's library.
   Account account;
   Count early_roundings = 0;
 

@@ -11,15 +11,15 @@ namespace {
 
 constexpr int kTuningSamples = 5;
 
-/// Holds the name of the plan that won for this request, among these same plans. In another
-/// version of a library the same names stand for other kernels.
+/// The cache entry for the name of this request's fastest plan. Its key has the library's version,
+/// since the same names may mean other kernels in another.
 CacheEntry winner_of(const Job& job) {
   const Gpu& gpu = job.gpu();
   std::string key =
       concat(gpu.name, ", ", gpu.sms, " SMs, CUDA ", gpu.driver_version, ' ', gpu.runtime_version,
              ", ", to_text(job.problem().layer()), ' ', job.dtype(), ' ',
              to_text(job.request().cache), ' ', job.request().impl, ' ', job.library_version);
-  for (const Plan& plan : job.plans) key += ' ' + plan.name;
+  for (const LaunchPlan& plan : job.plans) key += ' ' + plan.name;
   return {"cuda-plans", key};
 }
 
@@ -42,7 +42,8 @@ class GpuLauncher final : public Launcher {
     return stopwatch_->time_freely(launches, [this] { enqueue(); });
   }
 
-  // The input then comes back, if it fits, as the layer before would have left it there.
+  // Flushes L2, and then reloads the input if it fits, as the previous layer would have left it
+  // there.
   void evict_weights() override {
     job_->gpu().use();
     if (!flush_) flush_.emplace(job_->gpu(), job_->stream());
@@ -95,7 +96,7 @@ class GpuLauncher final : public Launcher {
     turn_ = (turn_ + 1) % job_->copies();
   }
 
-  /// In the cache state that was asked for, since that can change the winner.
+  /// Times the chosen plan in the requested cache state, since that can change the winner.
   double best_time() {
     const bool cold = job_->request().cache.cold();
     double best = std::numeric_limits<double>::infinity();
@@ -127,8 +128,8 @@ class GpuLauncher final : public Launcher {
 
   std::unique_ptr<Job> job_;
   PowerMeter meter_;
-  const Plan* plan_ = nullptr;
-  std::vector<Graph> graphs_;
+  const LaunchPlan* plan_ = nullptr;
+  std::vector<CudaGraph> graphs_;
   std::optional<Stopwatch> stopwatch_;
   std::optional<CacheFlush> flush_;
   Count turn_ = 0;

@@ -9,7 +9,7 @@ namespace ridgebench::cuda {
 namespace {
 
 /// The two ends of a transfer, and the streams that serve it.
-struct Ends {
+struct LinkEnds {
   std::vector<Stream> streams;
   std::vector<Buffer> buffers;
   PinnedBuffer pinned;
@@ -25,11 +25,11 @@ struct Ends {
 };
 
 using Transfer = std::function<void()>;
-using Connect = std::function<Transfer(Ends& ends, Count bytes)>;
+using Connect = std::function<Transfer(LinkEnds& ends, Count bytes)>;
 
 Probe::Timer transfer_timer(const Gpu& gpu, const Connect& connect, Count bytes) {
   gpu.use();
-  const auto ends = std::make_shared<Ends>();
+  const auto ends = std::make_shared<LinkEnds>();
   return [ends, transfer = connect(*ends, bytes)](Count launches) {
     using Clock = std::chrono::steady_clock;
     const auto start = Clock::now();
@@ -54,7 +54,7 @@ Curve link_curve(const Gpu& gpu, std::string name, int directions, const Connect
 Curve host_link(const Gpu& gpu, bool to_gpu, bool pinned) {
   const std::string name =
       concat(to_gpu ? "host to GPU, " : "GPU to host, ", pinned ? "pinned" : "pageable");
-  return link_curve(gpu, name, 1, [=](Ends& ends, Count bytes) -> Transfer {
+  return link_curve(gpu, name, 1, [=](LinkEnds& ends, Count bytes) -> Transfer {
     cudaStream_t stream = ends.add_stream();
     void* device = ends.allocate(bytes, stream);
     if (pinned) ends.pinned = make_pinned(bytes);
@@ -74,9 +74,9 @@ struct Lane {
   int to = 0;
   cudaStream_t stream = nullptr;
   void* sent = nullptr;
-  void* received = nullptr;  ///< By `from`, in the other direction.
+  void* received = nullptr;  ///< Where `from` receives the other direction.
 
-  Lane(Ends& ends, Count bytes, int source, int target) : from(source), to(target) {
+  Lane(LinkEnds& ends, Count bytes, int source, int target) : from(source), to(target) {
     check(cudaSetDevice(from), "selecting the GPU");
     // Without this the copies would pass through the host.
     const cudaError_t status = cudaDeviceEnablePeerAccess(to, 0);
@@ -94,7 +94,7 @@ struct Lane {
 
 Curve peer_link(const Gpu& gpu, int peer, bool both_ways) {
   const std::string name = concat(both_ways ? "to and from" : "to", " GPU ", peer, ", peer");
-  return link_curve(gpu, name, both_ways ? 2 : 1, [=](Ends& ends, Count bytes) -> Transfer {
+  return link_curve(gpu, name, both_ways ? 2 : 1, [=](LinkEnds& ends, Count bytes) -> Transfer {
     const Lane back(ends, bytes, peer, gpu.ordinal);
     const Lane out(ends, bytes, gpu.ordinal, peer);
     return [=] {

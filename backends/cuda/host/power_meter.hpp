@@ -11,7 +11,7 @@ class PowerMeter {
   /// NVML numbers GPUs in another order than CUDA, so it gets the PCI address.
   explicit PowerMeter(const std::string& bus_id);
 
-  /// Since the driver was loaded. It moves about every 100 ms.
+  /// Energy since the driver was loaded. It is updated about every 100 ms.
   [[nodiscard]] std::optional<double> joules() const;
   /// On some boards, the mean of the last second.
   [[nodiscard]] std::optional<double> watts() const;

@@ -6,7 +6,7 @@ namespace ridgebench::cuda {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  (void)cudaGetLastError();  // Clears it, unless it has broken the context.
+  (void)cudaGetLastError();  // Clears the error, unless it is sticky.
   if (status == cudaErrorMemoryAllocation)
     throw Unsupported(concat("out of memory while ", action));
   throw std::runtime_error(concat("CUDA failed while ", action, ": ", cudaGetErrorString(status)));
@@ -51,7 +51,7 @@ Event make_event() {
   return Event(event);
 }
 
-Graph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
+CudaGraph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "starting a graph");
   std::exception_ptr failure;  // The capture must end either way, or the stream is lost.
   try {
@@ -67,7 +67,7 @@ Graph capture(cudaStream_t stream, const std::function<void()>& enqueue) {
 
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiateWithFlags(&executable, nodes, 0), "instantiating a graph");
-  Graph graph(executable);
+  CudaGraph graph(executable);
   check(cudaGraphUpload(executable, stream), "uploading a graph");
   return graph;
 }

@@ -24,7 +24,7 @@ void check(cudaError_t status, const char* action);
 /// Throws Unsupported if a count is past what the kernels' 32-bit indices reach.
 [[nodiscard]] int to_int(Count count);
 
-/// An error in a release is one that an earlier call has already reported.
+/// A deleter that ignores errors: an earlier call has already reported any that it could see.
 template <auto Release>
 struct Releaser {
   template <class Pointer>
@@ -40,9 +40,9 @@ using Buffer = Handle<void*, cudaFree>;
 using PinnedBuffer = Handle<void*, cudaFreeHost>;
 using Stream = Handle<cudaStream_t, cudaStreamDestroy>;
 using Event = Handle<cudaEvent_t, cudaEventDestroy>;
-using Graph = Handle<cudaGraphExec_t, cudaGraphExecDestroy>;
+using CudaGraph = Handle<cudaGraphExec_t, cudaGraphExecDestroy>;
 
-/// Every byte will be `fill` for later work in the stream.
+/// Allocates, and enqueues a memset to `fill`.
 [[nodiscard]] Buffer make_buffer(Count bytes, int fill, cudaStream_t stream);
 
 /// Host memory that the GPU reaches at the same address.
@@ -52,11 +52,11 @@ using Graph = Handle<cudaGraphExec_t, cudaGraphExecDestroy>;
 [[nodiscard]] Event make_event();
 
 /// Records what `enqueue` puts in the stream, without running it.
-[[nodiscard]] Graph capture(cudaStream_t stream, const std::function<void()>& enqueue);
+[[nodiscard]] CudaGraph capture(cudaStream_t stream, const std::function<void()>& enqueue);
 
 void synchronise(cudaStream_t stream);
 
-/// In any direction. It waits for the stream, and for the copy.
+/// A synchronous copy in any direction, after the stream's earlier work.
 void copy_now(void* to, const void* from, Count bytes, cudaStream_t stream);
 
 [[nodiscard]] inline void* advanced(void* pointer, Count bytes) {
@@ -64,7 +64,7 @@ void copy_now(void* to, const void* from, Count bytes, cudaStream_t stream);
 }
 
 template <class Args>
-void allow_shared_memory(const Kernel<Args>& kernel) {
+void allow_shared_memory(const GpuKernel<Args>& kernel) {
   constexpr int kDefaultSharedBytes = 48 * 1024;
   if (kernel.shared_bytes > kDefaultSharedBytes) {
     check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel.function),
@@ -74,7 +74,7 @@ void allow_shared_memory(const Kernel<Args>& kernel) {
 }
 
 template <class Args>
-void launch(const Kernel<Args>& kernel, Count blocks, Args args, cudaStream_t stream) {
+void launch(const GpuKernel<Args>& kernel, Count blocks, Args args, cudaStream_t stream) {
   allow_shared_memory(kernel);
   void* arguments[] = {&args};
   check(cudaLaunchKernel(kernel.function, dim3(to_int(blocks)), dim3(kernel.threads), arguments,
@@ -82,9 +82,9 @@ void launch(const Kernel<Args>& kernel, Count blocks, Args args, cudaStream_t st
         "launching a kernel");
 }
 
-/// Launches at least so many threads.
+/// Launches enough blocks for `threads` threads.
 template <class Args>
-void launch_threads(const Kernel<Args>& kernel, Count threads, Args args, cudaStream_t stream) {
+void launch_threads(const GpuKernel<Args>& kernel, Count threads, Args args, cudaStream_t stream) {
   launch(kernel, to_int(round_up(threads, kernel.threads)) / kernel.threads, args, stream);
 }
 

@@ -6,7 +6,8 @@
 namespace ridgebench::cuda {
 namespace {
 
-// Enough that the events' own microseconds hardly count, and far from filling the driver's queue.
+// Launches per batch: enough to hide the events' overhead, and far too few to fill the driver's
+// queue.
 constexpr Count kBatch = 32;
 constexpr double kLongestHold = 0.25;
 constexpr double kClockWindow = 40e-6;  // The GPU's timer may tick only every microsecond.
@@ -18,7 +19,7 @@ Stopwatch::Stopwatch(const Gpu& gpu, cudaStream_t stream)
       stream_(stream),
       signals_(make_pinned(sizeof(Signals))),
       batch_(kBatch) {
-  // Both kernels are loaded now, rather than behind a closed gate.
+  // Load both kernels now. Loading one later would block behind the gate kernel.
   auto* shared = new (signals_.get()) Signals{.open = 1};
   launch(gate_kernel(), 1, {shared}, stream_);
   launch(clock_kernel(), 1, {shared}, stream_);
@@ -47,7 +48,7 @@ Seconds Stopwatch::time_freely(Count launches, const Work& work) {
 }
 
 std::optional<Seconds> Stopwatch::time_batch(Count launches, const Work& work) {
-  const auto spin = [&](const Kernel<SignalArgs>& kernel, double seconds) {
+  const auto spin = [&](const GpuKernel<SignalArgs>& kernel, double seconds) {
     launch(kernel, 1,
            {static_cast<Signals*>(signals_.get()), static_cast<Count>(seconds * clock_hz_)},
            stream_);
@@ -60,7 +61,7 @@ std::optional<Seconds> Stopwatch::time_batch(Count launches, const Work& work) {
     spin(clock_kernel(), kClockWindow);
   } catch (...) {
     signals().open = 1;
-    (void)cudaStreamSynchronize(stream_);  // The gate must be gone before its flag is freed.
+    (void)cudaStreamSynchronize(stream_);  // The gate kernel must end before its flag is freed.
     throw;
   }
   signals().open = 1;

@@ -15,15 +15,16 @@ class Stopwatch {
 
   Stopwatch(const Gpu& gpu, cudaStream_t stream);
 
-  /// Holds the stream until a batch of launches is queued, so that no host call is in the time.
-  /// Work that waits for the stream makes the hold time out; that batch is run again without one.
-  /// Loading a kernel is such a wait, so the very first call holds nothing.
+  /// Blocks the stream with a gate kernel until a batch of launches is queued, so that no host call
+  /// is timed. If the work synchronises with the stream, the gate times out, and the batch is
+  /// repeated in smaller ones or without a gate. Loading a kernel synchronises, so the first call
+  /// uses no gate.
   Seconds time(Count launches, const Work& work);
 
-  /// Lets the launches start as they come.
+  /// Times without a gate, so host calls may be included.
   Seconds time_freely(Count launches, const Work& work);
 
-  /// The SM clock just after the latest `time`, over the rated one.
+  /// The SM clock just after the latest `time`, as a share of the rated clock.
   [[nodiscard]] std::optional<double> clock_share() const { return clock_share_; }
 
   /// False once the work has proved impossible to queue ahead.

@@ -10,7 +10,7 @@ namespace {
 
 struct AxisTap {
   Count number;
-  Count shift;  ///< Of its input cell, from that of the window's corner.
+  Count shift;  ///< Its input cell's offset from the window's corner.
 };
 
 /// The output cells `first`, `first` + `step`, ... along one axis, and the taps that reach them.
@@ -44,20 +44,20 @@ std::vector<AxisPhase> phases_along(const WindowAxis& axis, bool transposed) {
 }
 
 struct Phase {
-  ProductArgs args;
+  GemmArgs args;
   Weights weights;
 };
 
-/// Each input pixel is then one row of A, and needs no gathering.
+/// Whether it is an unpadded 1x1 convolution of stride 1, whose input is already the matrix A.
 bool is_pointwise(const Conv& conv) {
   return !conv.transposed && std::ranges::all_of(conv.window.axes, [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0 && axis.pad_end == 0;
   });
 }
 
-/// `args` comes with all that the phases have in common.
-Phase make_phase(Job& job, const Conv& conv, ProductArgs args, const AxisPhase& z,
-                 const AxisPhase& y, const AxisPhase& x) {
+/// `args` holds the fields that all the phases share.
+Phase make_phase(Job& job, const Conv& conv, GemmArgs args, const AxisPhase& z, const AxisPhase& y,
+                 const AxisPhase& x) {
   const auto& [depth, height, width] = conv.window.axes;
   const Count inputs = conv.in / conv.groups;
   std::vector<Tap> table;
@@ -66,7 +66,7 @@ Phase make_phase(Job& job, const Conv& conv, ProductArgs args, const AxisPhase& 
     for (const AxisTap& ty : y.taps) {
       for (const AxisTap& tx : x.taps) {
         numbers.push_back((tz.number * height.kernel + ty.number) * width.kernel + tx.number);
-        // Unsigned, as the kernel's own sums are: only those within the image are ever used.
+        // Unsigned, as in the kernel, so it may wrap. Only offsets within the image are used.
         const auto pixel =
             (static_cast<std::uint64_t>(tz.shift) * height.size + ty.shift) * width.size + tx.shift;
         for (int chunk = 0; chunk < job.chunks(inputs); ++chunk) {
@@ -105,7 +105,7 @@ Phase make_phase(Job& job, const Conv& conv, ProductArgs args, const AxisPhase& 
 
 void plan(Job& job, const Conv& conv) {
   if (is_depthwise(conv)) return plan_depthwise(job, conv);
-  require_multiplier(job);
+  require_gemm_dtype(job);
   require_small_coordinates(conv.window);
   const Count inputs = conv.in / conv.groups;
   const Count filters = conv.out / conv.groups;
@@ -113,7 +113,7 @@ void plan(Job& job, const Conv& conv) {
   (void)to_int(job.bytes(image) / kChunkBytes);
 
   // Each group's channels start on a chunk, in the input and in the output.
-  ProductArgs common;
+  GemmArgs common;
   common.n = to_int(filters);
   common.batch = to_int(conv.groups);
   common.a = {job.input(operand::kInput, image), conv.groups * job.chunks(inputs),
@@ -122,7 +122,7 @@ void plan(Job& job, const Conv& conv) {
   common.out_batch_stride = common.bias_batch_stride = job.chunks(filters);
   common.out_pitch = conv.groups * job.chunks(filters);
   if (conv.bias) common.bias = job.reals(operand::kBias, {conv.groups, filters});
-  common.finish = job.finish(conv.act);
+  common.epilogue = job.epilogue(conv.act);
 
   std::vector<Phase> phases;
   const auto along = [&](int axis) {

@@ -5,20 +5,20 @@
 namespace ridgebench::cuda {
 namespace {
 
-constexpr int kSlice = 8;        // Chunks. A split starts on a cache line.
-constexpr int kLeastSlices = 4;  // Of a split; fewer would not fill the pipeline.
+constexpr int kSlice = 8;        // In chunks, so that a split starts on a cache line.
+constexpr int kLeastSlices = 4;  // Per split; fewer would not fill the pipeline.
 constexpr Count kSmallestTile = 64;
 
-Count tile_count(const ProductArgs& args, const ProductKernel& tile) {
+Count tile_count(const GemmArgs& args, const GemmTile& tile) {
   return product({args.batch, ceil_div(args.m, tile.rows), ceil_div(args.n, tile.columns)});
 }
 
-int split_depth(const ProductArgs& args, Count splits) {
+int split_depth(const GemmArgs& args, Count splits) {
   return to_int(round_up(ceil_div(args.depth, splits), kSlice));
 }
 
-/// As many as give every SM the blocks that it can hold, up to two.
-int split_count(const Gpu& gpu, const ProductArgs& args, const ProductKernel& tile) {
+/// The split-K factor that gives every SM the blocks that it can hold, up to two.
+int split_count(const Gpu& gpu, const GemmArgs& args, const GemmTile& tile) {
   const Count blocks = std::min(gpu.wave(tile.kernel), Count{2} * gpu.sms);
   const Count splits =
       std::min<Count>(blocks / tile_count(args, tile), args.depth / (kSlice * kLeastSlices));
@@ -27,7 +27,7 @@ int split_count(const Gpu& gpu, const ProductArgs& args, const ProductKernel& ti
 
 }  // namespace
 
-void Tiling::enqueue(ProductArgs args, cudaStream_t stream) const {
+void Tiling::enqueue(GemmArgs args, cudaStream_t stream) const {
   args.splits = splits;
   args.split_depth = split_depth(args, splits);
   if (splits > 1) args.partials = partials;
@@ -48,7 +48,7 @@ void require_tensor_cores(const Job& job) {
   }
 }
 
-void require_multiplier(const Job& job) {
+void require_gemm_dtype(const Job& job) {
   const std::string& name = job.request().impl;
   if (name != impl::kSimt) require_tensor_cores(job);
   if (name == impl::kSimt && Gpu::tensor_capability(job.dtype()) != 0) {
@@ -59,14 +59,13 @@ void require_multiplier(const Job& job) {
   }
 }
 
-std::vector<Tiling> tilings(Job& job, const ProductArgs& args, bool may_split) {
+std::vector<Tiling> tilings(Job& job, const GemmArgs& args, bool may_split) {
   const bool half_sums = job.request().impl == impl::kHalfSums;
   if (half_sums) job.early_roundings = ceil_div(args.depth, 2);  // One for each MMA.
-  const ProductKernels kernels = args.gather.taps != nullptr
-                                     ? window_kernels(job.element(), half_sums)
-                                     : dense_kernels(job.element(), half_sums);
+  const GemmTiles kernels = args.gather.taps != nullptr ? window_kernels(job.element(), half_sums)
+                                                        : dense_kernels(job.element(), half_sums);
   std::vector<Tiling> all;
-  for (const ProductKernel& tile : kernels.tiles) {
+  for (const GemmTile& tile : kernels.tiles) {
     const bool half_empty = tile.rows >= 2 * round_up(args.m, kSmallestTile) ||
                             tile.columns >= 2 * round_up(args.n, kSmallestTile);
     if (half_empty || !job.gpu().can_run(tile.kernel)) continue;
@@ -83,8 +82,8 @@ std::vector<Tiling> tilings(Job& job, const ProductArgs& args, bool may_split) {
   return all;
 }
 
-ProductArgs dense_product(const Job& job, Count batch, Count m, Count n, Count k) {
-  ProductArgs args;
+GemmArgs dense_gemm(const Job& job, Count batch, Count m, Count n, Count k) {
+  GemmArgs args;
   args.m = to_int(m);
   args.n = to_int(n);
   args.depth = job.chunks(k);
@@ -96,23 +95,23 @@ ProductArgs dense_product(const Job& job, Count batch, Count m, Count n, Count k
   return args;
 }
 
-void enqueue_requantising(const ProductArgs& args, cudaStream_t stream) {
+void enqueue_requantising(const GemmArgs& args, cudaStream_t stream) {
   launch_threads(requantising_kernel(), product({args.batch, args.m, args.out_pitch}), args,
                  stream);
 }
 
 void plan(Job& job, const Gemm& gemm) {
-  require_multiplier(job);
+  require_gemm_dtype(job);
   // Products that share their weights are one taller product.
   const Count batch = gemm.shared == Shared::b ? 1 : gemm.batch;
   const Count m = gemm.m * gemm.batch / batch;
-  ProductArgs args = dense_product(job, batch, m, gemm.n, gemm.k);
+  GemmArgs args = dense_gemm(job, batch, m, gemm.n, gemm.k);
   if (gemm.shared == Shared::a) args.a.batch_stride = 0;
   args.a.data = job.input(operand::kInput, {(gemm.shared == Shared::a ? 1 : batch) * m, gemm.k});
   const Weights weights = job.weights(operand::kWeights, transposed(batch, gemm.k, gemm.n));
   if (gemm.bias) args.bias = job.reals(operand::kBias, {1, gemm.n});
   args.out = job.output({batch * m, gemm.n});
-  args.finish = job.finish(gemm.act);
+  args.epilogue = job.epilogue(gemm.act);
 
   for (const Tiling& tiling : tilings(job, args, true)) {
     job.plans.push_back({tiling.name, [=](cudaStream_t stream, Count copy) mutable {

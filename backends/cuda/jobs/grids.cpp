@@ -15,22 +15,22 @@ namespace {
 
 Rows rows_of(const Grid& grid) { return {grid.size[0] * grid.size[1], grid.size[2]}; }
 
-Sweep whole_sweep(const Job& job, const Grid& grid) {
+GridSweep whole_sweep(const Job& job, const Grid& grid) {
   if (job.dtype() == DType::int8) throw Unsupported("the GPU's stencils take no int8");
   (void)to_int(product({grid.size[1], job.padded(grid.size[2])}));
   return {to_axes(grid.size), job.chunks(grid.size[2])};
 }
 
 template <class Args>
-Count block_count(const SweepKernel<Args>& kernel, const Sweep& sweep) {
+Count block_count(const SweepKernel<Args>& kernel, const GridSweep& sweep) {
   return ceil_div(sweep.pitch, kernel.tile_chunks) * ceil_div(sweep.size.y, kernel.tile_rows) *
          ceil_div(sweep.size.z, sweep.run);
 }
 
-/// Long runs read few planes twice, and short ones fill the GPU evenly; timing decides. The
-/// candidates fill from 1 to 8 waves of blocks.
+/// Candidates for how many planes a block marches through, giving 1 to 8 waves of blocks. Long runs
+/// reread fewer halo planes, and short ones fill the GPU more evenly; timing decides.
 template <class Args>
-std::set<int> runs_for(const Gpu& gpu, const SweepKernel<Args>& kernel, Sweep sweep) {
+std::set<int> runs_for(const Gpu& gpu, const SweepKernel<Args>& kernel, GridSweep sweep) {
   constexpr Count kShortestRun = 4;
   std::set<int> runs;
   if (!gpu.can_run(kernel.kernel)) return runs;
@@ -43,10 +43,10 @@ std::set<int> runs_for(const Gpu& gpu, const SweepKernel<Args>& kernel, Sweep sw
   return runs;
 }
 
-/// Two grids that take turns. A wave's step overwrites the older one in place.
-class Steps {
+/// A stencil's time steps, on two alternating grids. The wave form overwrites the older in place.
+class StencilSteps {
  public:
-  Steps(Job& job, const Stencil& stencil) : job_(job), steps_(stencil.steps) {
+  StencilSteps(Job& job, const Stencil& stencil) : job_(job), steps_(stencil.steps) {
     const Rows rows = rows_of(stencil.grid);
     const bool wave = stencil.form == StencilForm::wave;
     grids_ = {job.input(operand::kInput, rows),
@@ -56,7 +56,7 @@ class Steps {
   }
 
   template <class Args>
-  void add_plan(const std::string& name, const Kernel<Args>& kernel, Count blocks,
+  void add_plan(const std::string& name, const GpuKernel<Args>& kernel, Count blocks,
                 Args args) const {
     const auto enqueue = [=, *this](cudaStream_t stream, Count) {
       Args step_args = args;
@@ -93,13 +93,13 @@ std::vector<TablePoint> points_of(const Stencil& stencil, DType dtype) {
   return points;
 }
 
-void plan_plain(Job& job, const Stencil& stencil, const Sweep& sweep) {
+void plan_plain(Job& job, const Stencil& stencil, const GridSweep& sweep) {
   const bool box = stencil.shape == StencilShape::box;
   const auto points = points_of(stencil, job.dtype());
   const auto streaming =
       stream_kernel(job.element(), box, to_int(stencil.radius), stencil.form == StencilForm::wave);
-  const Steps steps(job, stencil);
-  // A line would use one row of each tile.
+  const StencilSteps steps(job, stencil);
+  // A 1-D grid would use only one row of each tile.
   if (stencil.grid.rank > 1 && job.gpu().can_run(streaming.kernel)) {
     StreamArgs args{.sweep = sweep, .fields = {}};
     for (const auto& [weight, narrow, shift] : points) {
@@ -134,7 +134,7 @@ Bands bands_of(const Stencil& stencil, DType dtype, const Axes& reach) {
   bands.weights.resize(product({reach.z + 1, reach.y + 1, kMostBands, kBand}));
   for (const auto& [shift, line] : lines) {
     const auto [z, y] = shift;
-    const int before = y % 2 != 0 ? 1 : line.size() > 1 ? 2 : 0;  // Chunks, and as many after.
+    const int before = y % 2 != 0 ? 1 : line.size() > 1 ? 2 : 0;  // Chunks of halo on each side.
     // Lines at the same distances along z and y have the same bands.
     const int first = (std::abs(z) * (reach.y + 1) + std::abs(y)) * kMostBands;
     bands.terms.push_back({z + reach.z, y + reach.y, -before, first, before + 1});
@@ -149,7 +149,7 @@ Bands bands_of(const Stencil& stencil, DType dtype, const Axes& reach) {
   return bands;
 }
 
-void plan_banded(Job& job, const Stencil& stencil, const Sweep& sweep) {
+void plan_banded(Job& job, const Stencil& stencil, const GridSweep& sweep) {
   require_tensor_cores(job);
   if (stencil.radius > kBandReach) {
     throw Unsupported(
@@ -157,7 +157,7 @@ void plan_banded(Job& job, const Stencil& stencil, const Sweep& sweep) {
   }
   const Axes reach = to_axes(stencil_reach(stencil));
   const auto [bands, terms, products] = bands_of(stencil, job.dtype(), reach);
-  Steps(job, stencil)
+  StencilSteps(job, stencil)
       .add_sweeps(
           "banded", banded_kernel(job.element(), reach),
           BandedArgs{
@@ -169,13 +169,13 @@ void plan_banded(Job& job, const Stencil& stencil, const Sweep& sweep) {
 }  // namespace
 
 void plan(Job& job, const Stencil& stencil) {
-  const Sweep sweep = whole_sweep(job, stencil.grid);
+  const GridSweep sweep = whole_sweep(job, stencil.grid);
   if (job.request().impl == impl::kWmma) return plan_banded(job, stencil, sweep);
   plan_plain(job, stencil, sweep);
 }
 
 void plan(Job& job, const Elastic& layer) {
-  const Sweep sweep = whole_sweep(job, layer.grid);
+  const GridSweep sweep = whole_sweep(job, layer.grid);
   const Rows rows = rows_of(layer.grid);
   void* operands = job.activations(product({elastic::kOperands, job.bytes(rows)}));
   const auto at = [&](int field) { return advanced(operands, field * job.bytes(rows)); };

@@ -1,4 +1,4 @@
-// The layers that are no matrix product, and that memory bounds.
+// The memory-bound layers, which have no matrix product.
 #include "backends/cuda/kernels/pointwise.hpp"
 
 #include <numeric>
@@ -12,7 +12,7 @@ namespace {
 int chunk_count(const Job& job, const Rows& rows) { return to_int(job.bytes(rows) / kChunkBytes); }
 
 template <class Args>
-void add_flat_plan(Job& job, const char* name, const Kernel<Args>& kernel, const Args& args) {
+void add_flat_plan(Job& job, const char* name, const GpuKernel<Args>& kernel, const Args& args) {
   job.plans.push_back({name, [=](cudaStream_t stream, Count) {
                          launch_threads(kernel, args.count, args, stream);
                        }});
@@ -34,7 +34,7 @@ WindowArgs window_args(Job& job, Count batch, Count channels, const Window& wind
                   .stride = to_axes(window, &WindowAxis::stride),
                   .pad = to_axes(window, &WindowAxis::pad),
                   .dilation = to_axes(window, &WindowAxis::dilation),
-                  .finish = {}};
+                  .epilogue = {}};
   args.in = job.input(operand::kInput, in);
   args.out = job.output(out);
   // Few outputs with large windows, as in a global pool, would leave most of the GPU idle.
@@ -57,7 +57,7 @@ void plan_batch_norm(Job& job, const Rows& rows) {
   EltwiseArgs args{.count = chunk_count(job, rows),
                    .period = divider(job.chunks(rows.width)),
                    .addend_scale = job.quantum(operand::kShift),
-                   .finish = job.finish(Activation::none)};
+                   .epilogue = job.epilogue(Activation::none)};
   args.in = job.input(operand::kInput, rows);
   args.factor = job.input(operand::kScale, {1, rows.width});
   args.addend = job.input(operand::kShift, {1, rows.width});
@@ -83,7 +83,7 @@ void plan_lrn(Job& job, const Rows& rows, Count window) {
 void plan_depthwise(Job& job, const Conv& conv) {
   WindowArgs args = window_args(job, conv.batch, conv.in, conv.window, conv.output_size());
   args.op = WindowOp::weighted;
-  args.finish = job.finish(conv.act);
+  args.epilogue = job.epilogue(conv.act);
   if (conv.bias) args.bias = job.reals(operand::kBias, {1, conv.out});
   add_window_plan(job, "depthwise", args,
                   job.weights(operand::kWeights, transposed(1, conv.out, conv.window.taps())));
@@ -93,7 +93,7 @@ void plan(Job& job, const Pool& pool) {
   WindowArgs args = window_args(job, pool.batch, pool.channels, pool.window, pool.output_size());
   args.op = pool.op == PoolOp::max ? WindowOp::max : WindowOp::sum;
   if (pool.op == PoolOp::avg) args.sum_scale = 1.0 / args.taps;
-  args.finish = {job.quantum(operand::kInput), 1 / job.output_quantum()};
+  args.epilogue = {job.quantum(operand::kInput), 1 / job.output_quantum()};
   add_window_plan(job, "window", args, {});
 }
 
@@ -125,10 +125,10 @@ void plan(Job& job, const Norm& norm) {
 void plan(Job& job, const Eltwise& eltwise) {
   const Rows flat{1, eltwise.size};
   EltwiseArgs args{
-      .count = chunk_count(job, flat), .period = {}, .finish = job.finish(eltwise.act)};
+      .count = chunk_count(job, flat), .period = {}, .epilogue = job.epilogue(eltwise.act)};
   args.in = job.input(operand::kInput, flat);
   args.out = job.output(flat);
-  if (eltwise.op != EltwiseOp::mul) args.finish.scale = job.quantum(operand::kInput);
+  if (eltwise.op != EltwiseOp::mul) args.epilogue.scale = job.quantum(operand::kInput);
   if (eltwise.op != EltwiseOp::none) {
     // A broadcast operand is repeated until it fills whole chunks.
     Rows other = flat;
@@ -169,8 +169,8 @@ void enqueue_activation(const Job& job, void* data, Count bytes, Activation act,
                    .out = data,
                    .count = to_int(ceil_div(bytes, kChunkBytes)),
                    .period = {},
-                   .finish = job.finish(act)};
-  args.finish.scale = job.output_quantum();
+                   .epilogue = job.epilogue(act)};
+  args.epilogue.scale = job.output_quantum();
   launch_threads(eltwise_kernel(job.element()), args.count, args, stream);
 }
 

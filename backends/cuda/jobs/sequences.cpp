@@ -26,7 +26,7 @@ Rows gate_columns(const Recurrent& rnn, Count tiles, Count depth) {
 
 /// All the steps of a layer whose input is already projected.
 struct Recurrence {
-  Kernel<StepArgs> kernel;
+  GpuKernel<StepArgs> kernel;
   StepArgs first;
   Weights weights;
   std::array<void*, 2> states;
@@ -46,8 +46,8 @@ Recurrence make_steps(Job& job, const Recurrent& rnn) {
   const Count tiles = ceil_div(rnn.hidden, kStepColumns / rnn.gates());
   Rows bias = gate_columns(rnn, tiles, 1);
   bias.pitch = 1;
-  // The first state stays as it is, so that every launch gives the same output. The two that take
-  // turns start as copies, since no step writes the part past `hidden`.
+  // The initial state is never written, so that every launch gives the same output. The two
+  // alternating states start as copies of it, since no step writes the part past `hidden`.
   const Rows state{rnn.directions * rnn.batch, rnn.state_width()};
   const StepArgs args{
       .gates = to_int(rnn.gates()),
@@ -63,7 +63,7 @@ Recurrence make_steps(Job& job, const Recurrent& rnn) {
       .state = job.input(operand::kFirstState, state),
       .cells = job.scratch(product({state.count, rnn.hidden, element_size(job.real_dtype())})),
       .out = job.output({rnn.steps * state.count, rnn.hidden}),
-      .projected_scale = job.finish(Activation::none).scale,
+      .projected_scale = job.epilogue(Activation::none).scale,
       .product_scale = job.quantum(operand::kFirstState) * job.quantum(operand::kStateWeights),
       .state_quantum = job.quantum(operand::kFirstState),
   };
@@ -86,7 +86,7 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
   const Count rows = items * given.rows;
   const Count real_bytes = element_size(job.real_dtype());
 
-  ProductArgs scores = dense_product(job, items, given.rows, kv, attention.dim);
+  GemmArgs scores = dense_gemm(job, items, given.rows, kv, attention.dim);
   scores.a.data = given.q;
   scores.b.data = given.k;
   scores.partials = job.scratch(product({rows, job.padded(kv), real_bytes}));
@@ -99,7 +99,7 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
                                    std::sqrt(real(attention.dim))};
   const auto weigh = fitted_to_row(score_kernel(job.element()), softmax.pitch);
 
-  ProductArgs sums = dense_product(job, items, given.rows, attention.dim, kv);
+  GemmArgs sums = dense_gemm(job, items, given.rows, attention.dim, kv);
   sums.a.data = softmax.weights;
   const auto column = [=](Count row) {
     return first_read(attention, row / attention.dim) + row % attention.dim;
@@ -107,7 +107,7 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
   sums.b.data = job.input(operand::kValues, {items * attention.dim, kv, column, attention.dim});
   sums.out = given.out;
   sums.row_scales = softmax.row_scales;
-  sums.finish = {job.quantum(operand::kValues), 1 / job.output_quantum()};
+  sums.epilogue = {job.quantum(operand::kValues), 1 / job.output_quantum()};
 
   const std::vector<Tiling> firsts = tilings(job, scores, false);
   if (firsts.empty()) return;
@@ -124,7 +124,7 @@ void plan_unfused(Job& job, const Attention& attention, const AttentionArgs& giv
 }  // namespace
 
 void plan(Job& job, const Recurrent& rnn) {
-  require_multiplier(job);
+  require_gemm_dtype(job);
   if (!job.gpu().can_run(step_kernel(job.element()))) return;
   Recurrence steps = make_steps(job, rnn);
   if (rnn.input == 0) {
@@ -134,14 +134,14 @@ void plan(Job& job, const Recurrent& rnn) {
 
   // The input's part of every step's gates is one large product.
   const Rows columns = gate_columns(rnn, steps.first.tiles, rnn.input);
-  ProductArgs args = dense_product(job, 1, rnn.steps * rnn.batch, columns.count, rnn.input);
+  GemmArgs args = dense_gemm(job, 1, rnn.steps * rnn.batch, columns.count, rnn.input);
   args.a.data = job.input(operand::kInput, {args.m, rnn.input});
   args.partials = job.scratch(product({args.m, args.n, element_size(job.real_dtype())}));
   steps.first.projected = args.partials;
   const Weights weights = job.weights(operand::kWeights, columns);
   for (const Tiling& tiling : tilings(job, args, false)) {
     const auto enqueue = [=](cudaStream_t stream, Count copy) {
-      ProductArgs projection = args;
+      GemmArgs projection = args;
       projection.b.data = weights.copy(copy);
       tiling.enqueue(projection, stream);
       steps.enqueue(stream, copy);
@@ -151,7 +151,7 @@ void plan(Job& job, const Recurrent& rnn) {
 }
 
 void plan(Job& job, const Attention& attention) {
-  require_multiplier(job);
+  require_gemm_dtype(job);
   const Count items = attention.batch * attention.kv_heads;
   const Count rows = attention.heads / attention.kv_heads * attention.q;
   const Rows queries{items * rows, attention.dim};

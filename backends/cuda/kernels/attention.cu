@@ -10,7 +10,7 @@ namespace {
 
 namespace wmma = nvcuda::wmma;
 
-constexpr int kKeys = kAttentionRows;  // Of a step. Queries, keys and values have tiles alike.
+constexpr int kKeys = kAttentionRows;  // Keys per step. Q, K and V have equal tiles.
 constexpr int kKeyFragments = kKeys / kFragment;
 constexpr int kThreads = kAttentionRows / kFragment * kWarp;
 constexpr int kScorePitch = kKeys + 8;
@@ -40,7 +40,7 @@ __device__ __forceinline__ void copy_rows(T* to, const uint4* from, int pitch, i
   }
 }
 
-/// A warp's 16 queries. For the softmax two lanes share a query, and take turns by 8 keys. Eight
+/// A warp's 16 queries. In the softmax two lanes share a query, and alternate every 8 keys. Eight
 /// successive lanes take every other query, whose weights lie in different banks.
 template <class T, int Dim>
 class Queries {
@@ -79,8 +79,7 @@ class Queries {
     write_fragments(scores);
   }
 
-  /// Turns the scores from `hidden` to `visible` into weights, and brings the sums so far to their
-  /// scale.
+  /// Turns the scores in [`hidden`, `visible`) into weights, and rescales the earlier sums.
   __device__ __forceinline__ void weigh(int hidden, int visible, float scale) {
     Values<T> parts[kKeyFragments];
     float largest = largest_;
@@ -106,7 +105,7 @@ class Queries {
       store(chunks(weights_ + row() % kFragment * kWeightPitch + column(j)), parts[j]);
     }
 
-    // Which row an element of a fragment belongs to is unspecified, but alike in all of one type.
+    // WMMA does not specify which row a fragment's element is in, but fragments of one type agree.
     // So the rows' factors are loaded as a fragment too.
     const Values<float> fades{fade, fade, fade, fade};
     store(chunks(own_scores(0)) + twist(), fades);
@@ -177,7 +176,7 @@ class Queries {
   SumFragment<float> sums_[kDimFragments];
 };
 
-// Left to itself, ptxas spills to fit four narrow blocks in an SM. A 0 leaves it to itself.
+// Without a bound, ptxas spills to fit four blocks of Dim 64 in an SM. 0 means no bound.
 template <class T, int Dim>
 __global__ void __launch_bounds__(kThreads, Dim == 64 ? 2 : 0) attend(const AttentionArgs args) {
   if constexpr (kCompiles<T>) {
@@ -223,7 +222,7 @@ __global__ void __launch_bounds__(kThreads, Dim == 64 ? 2 : 0) attend(const Atte
 }
 
 template <class T>
-Kernel<AttentionArgs> kernel_for(int dim) {
+GpuKernel<AttentionArgs> kernel_for(int dim) {
   if (dim <= 64) return {attend<T, 64>, kThreads, sizeof(Storage<T, 64>)};
   if (dim <= 128) return {attend<T, 128>, kThreads, sizeof(Storage<T, 128>)};
   return {};
@@ -231,7 +230,7 @@ Kernel<AttentionArgs> kernel_for(int dim) {
 
 }  // namespace
 
-Kernel<AttentionArgs> attention_kernel(Element element, int dim) {
+GpuKernel<AttentionArgs> attention_kernel(Element element, int dim) {
   if (element == Element::f16) return kernel_for<__half>(dim);
   if (element == Element::bf16) return kernel_for<__nv_bfloat16>(dim);
   return {};

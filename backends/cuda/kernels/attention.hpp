@@ -21,13 +21,13 @@ struct AttentionArgs {
   const void* v = nullptr;
   void* out = nullptr;
   int rows = 0;
-  int pitch = 0;  ///< Chunks of a head's dimension.
+  int pitch = 0;  ///< The head dimension, in chunks.
   Mask mask;
   float scale = 1;
 };
 
 /// Both products and the softmax in one kernel, for f16 and bf16 up to a `dim` of 128. It needs a
 /// block for each kAttentionRows rows of each item.
-[[nodiscard]] Kernel<AttentionArgs> attention_kernel(Element element, int dim);
+[[nodiscard]] GpuKernel<AttentionArgs> attention_kernel(Element element, int dim);
 
 }  // namespace ridgebench::cuda

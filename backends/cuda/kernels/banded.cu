@@ -9,7 +9,7 @@ namespace wmma = nvcuda::wmma;
 
 // Four warps of 16 x 32 cells. The ring holds every plane within reach, and one in flight.
 constexpr int kThreads = 4 * kWarp;
-constexpr int kBlocksPerSm = 5;  // With the registers that a sixth would leave, ptxas spills.
+constexpr int kBlocksPerSm = 5;  // With the register limit for six blocks, ptxas spills.
 constexpr int kTileRows = 2 * kFragment;
 constexpr int kTileChunks = 8;
 constexpr int kWarpCells = 2 * kFragment;
@@ -21,7 +21,8 @@ constexpr int kSumPitch = kWarpCells + 8;
 constexpr int kSumChunks = kThreads / kWarp * kFragment * kSumPitch / kLanes<float>;
 static_assert(kBandReach == kLanes<__half> && kBandWidth == kFragment);
 
-/// With the chunk that the last row borrows, and one that keeps the count even.
+/// The size of one plane's slot. It includes the chunk that the last row borrows, and one more to
+/// keep the count even.
 __host__ __device__ constexpr int slot_chunks(int reach) {
   return (kTileRows + 2 * reach) * kPitch + 2;
 }

@@ -1,4 +1,5 @@
-// Convolution as a product whose rows of A are gathered from the image: no im2col buffer exists.
+// Convolution as an implicit GEMM: the rows of A are gathered from the image, with no im2col
+// buffer.
 #include "backends/cuda/kernels/product.cuh"
 
 namespace ridgebench::cuda {
@@ -12,16 +13,16 @@ class WindowRows {
   static constexpr int kNowhere = -(1 << 30);
 
  public:
-  __device__ __forceinline__ WindowRows(const ProductArgs& args, const Share& share)
-      : image_(chunks(args.a.data) + share.item * args.a.batch_stride),
+  __device__ __forceinline__ WindowRows(const GemmArgs& args, const BlockWork& work)
+      : image_(chunks(args.a.data) + work.item * args.a.batch_stride),
         taps_(args.gather.taps),
         size_(args.gather.size),
-        chunk_(share.first_chunk + Pattern::chunk()),
-        end_(share.first_chunk + share.depth) {
+        chunk_(work.first_chunk + Pattern::chunk()),
+        end_(work.first_chunk + work.depth) {
     const Axes& stride = args.gather.stride;
 #pragma unroll
     for (int pass = 0; pass < Pattern::kPasses; ++pass) {
-      const int row = share.row + Pattern::row() + pass * Pattern::kStride;
+      const int row = work.row + Pattern::row() + pass * Pattern::kStride;
       const Position at = locate(row, args.pixels);
       const Axes corner{at.z * stride.z, at.y * stride.y, at.x * stride.x};
       const unsigned plane = static_cast<unsigned>(at.image) * size_.z + corner.z;
@@ -66,14 +67,14 @@ struct Windows {
   static constexpr int kSquareWarpColumns = 32;
 
   template <class Shape>
-  __device__ __forceinline__ static auto rows(const ProductArgs& args, const Share& share) {
-    return WindowRows<Shape>(args, share);
+  __device__ __forceinline__ static auto rows(const GemmArgs& args, const BlockWork& work) {
+    return WindowRows<Shape>(args, work);
   }
 };
 
 }  // namespace
 
-ProductKernels window_kernels(Element element, bool half_sums) {
+GemmTiles window_kernels(Element element, bool half_sums) {
   return kernels_of<Windows>(element, half_sums);
 }
 

@@ -13,7 +13,8 @@ constexpr int kHalo = 2;
 template <class T>
 using Plane = PlaneTile<T, kTileChunks, kTileRows, kHalo, kThreads>;
 
-/// Of four successive cells. Below, `Lead` is 1 where the result lies above its field's element.
+/// The staggered fourth-order difference of four successive cells. Below, `Lead` is 1 where the
+/// result lies above its field's element.
 template <class R>
 __device__ __forceinline__ R difference(R a, R b, R c, R d) {
   return static_cast<R>(9.0 / 8) * (c - b) - static_cast<R>(1.0 / 24) * (d - a);
@@ -47,15 +48,15 @@ __device__ __forceinline__ Values<T> along_y(const uint4* centre) {
   return across_chunks<T>(centre + (Lead - 2) * Plane<T>::kPitch, Plane<T>::kPitch);
 }
 
-/// One thread's chunk, on its way along z.
+/// One thread's chunk, as it marches along z.
 struct Walk {
-  const Sweep& sweep;
+  const GridSweep& sweep;
   Column column;
   int y;
   int chunk;
   bool wanted;
 
-  __device__ __forceinline__ explicit Walk(const Sweep& grid)
+  __device__ __forceinline__ explicit Walk(const GridSweep& grid)
       : sweep(grid),
         column(block_column(grid, kTileChunks, kTileRows)),
         y(column.row + thread_index() / kTileChunks),
@@ -102,7 +103,7 @@ class Queue {
   uint4 planes_[4];
 };
 
-/// Two stages of the current planes of several fields.
+/// The current plane of several fields, double-buffered in shared memory.
 template <class T, int Fields>
 class Planes {
  public:

@@ -7,13 +7,13 @@ struct Dense {
   static constexpr int kSquareWarpColumns = 64;
 
   template <class Shape>
-  __device__ __forceinline__ static auto rows(const ProductArgs& args, const Share& share) {
-    return dense_rows<Shape, Shape::kRows>(args.a, share.row, args.m, share);
+  __device__ __forceinline__ static auto rows(const GemmArgs& args, const BlockWork& work) {
+    return dense_rows<Shape, Shape::kRows>(args.a, work.row, args.m, work);
   }
 };
 
 template <class T, class Partial = Real<T>>
-__global__ void reduce_splits(const ProductArgs args) {
+__global__ void reduce_splits(const GemmArgs args) {
   static_assert(sizeof(Partial) == sizeof(Real<T>));
   const int chunk = grid_index() % row_chunks<T>(args);
   const int line = grid_index() / row_chunks<T>(args);
@@ -29,14 +29,14 @@ __global__ void reduce_splits(const ProductArgs args) {
 
 }  // namespace
 
-ProductKernels dense_kernels(Element element, bool half_sums) {
+GemmTiles dense_kernels(Element element, bool half_sums) {
   return kernels_of<Dense>(element, half_sums);
 }
 
-Kernel<ProductArgs> reduction_kernel(Element element) {
-  return with_type(element, []<class T>(T) { return Kernel<ProductArgs>{reduce_splits<T>, 128}; });
+GpuKernel<GemmArgs> reduction_kernel(Element element) {
+  return with_type(element, []<class T>(T) { return GpuKernel<GemmArgs>{reduce_splits<T>, 128}; });
 }
 
-Kernel<ProductArgs> requantising_kernel() { return {reduce_splits<Int8, int>, 128}; }
+GpuKernel<GemmArgs> requantising_kernel() { return {reduce_splits<Int8, int>, 128}; }
 
 }  // namespace ridgebench::cuda

@@ -5,20 +5,21 @@
 namespace ridgebench::cuda {
 
 /// A block takes a tile in x and y, and marches through `run` planes along z.
-struct Sweep {
+struct GridSweep {
   Axes size;
-  int pitch = 0;  ///< Chunks.
+  int pitch = 0;  ///< Row pitch, in chunks.
   int run = 0;
 };
 
 template <class Args>
 struct SweepKernel {
-  Kernel<Args> kernel;
+  GpuKernel<Args> kernel;
   int tile_chunks = 0;
   int tile_rows = 0;
 };
 
-/// One step. With a `medium` it is the wave form, and `out` holds the previous u beforehand.
+/// The fields of one step. With a `medium` it is the wave form, and `out` holds the previous u
+/// beforehand.
 struct StencilFields {
   const void* in = nullptr;
   const void* medium = nullptr;
@@ -27,9 +28,10 @@ struct StencilFields {
 
 struct StreamArgs {
   static constexpr int kWeights = 8;
-  Sweep sweep;
+  GridSweep sweep;
   StencilFields fields;
-  /// A star's by distance; a box's by its distances along z, y and x, as binary digits.
+  /// A star's weights are indexed by distance; a box's by its distances along z, y and x as binary
+  /// digits.
   double weights[kWeights] = {};
   float narrow_weights[kWeights] = {};
 };
@@ -45,7 +47,7 @@ struct TablePoint {
 };
 
 struct TableArgs {
-  Sweep sweep;
+  GridSweep sweep;
   StencilFields fields;
   Raster cells;
   const TablePoint* points = nullptr;
@@ -53,7 +55,7 @@ struct TableArgs {
 };
 
 /// Any stencil, with a thread for each cell and only the caches for reuse.
-[[nodiscard]] Kernel<TableArgs> table_kernel(Element element);
+[[nodiscard]] GpuKernel<TableArgs> table_kernel(Element element);
 
 /// A line of the stencil along x gives 16 outputs from successive runs of 16 inputs, each times a
 /// band of 16 x 16 weights.
@@ -65,15 +67,15 @@ inline constexpr int kMostBands = 3;
 struct BandTerm {
   int plane = 0;  ///< Its shift plus the reach, as `row` is.
   int row = 0;
-  /// Where its inputs start, from its outputs: -2 to 0. For WMMA's alignment it is odd just if the
-  /// line's shift along y is.
+  /// Where its inputs start, in chunks from its outputs: -2 to 0. For WMMA's alignment it is odd if
+  /// and only if the line's shift along y is.
   int first_chunk = 0;
   int first_band = 0;
   int bands = 0;
 };
 
 struct BandedArgs {
-  Sweep sweep;
+  GridSweep sweep;
   StencilFields fields;
   Axes reach;
   const void* bands = nullptr;
@@ -86,7 +88,7 @@ struct BandedArgs {
 
 /// The operands of `models/elastic_scheme.hpp`, updated in place.
 struct ElasticArgs {
-  Sweep sweep;
+  GridSweep sweep;
   void* vx = nullptr;
   void* vy = nullptr;
   void* vz = nullptr;

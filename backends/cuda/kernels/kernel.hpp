@@ -10,14 +10,14 @@ namespace ridgebench::cuda {
 
 inline constexpr int kChunkBytes = 16;
 inline constexpr int kWarp = 32;
-inline constexpr int kBanks = 32;  ///< Of shared memory, each 4 bytes wide.
+inline constexpr int kBanks = 32;  ///< Shared memory banks, each 4 bytes wide.
 
 enum class Element : std::uint8_t { f64, f32, f16, bf16, int8 };
 enum class Act : std::uint8_t { none, relu, relu6, sigmoid, tanh, gelu, silu };
 
 /// A kernel takes one struct and a one-dimensional grid. `function` is null if none was compiled.
 template <class Args>
-struct Kernel {
+struct GpuKernel {
   void (*function)(Args) = nullptr;
   int threads = 0;
   int shared_bytes = 0;
@@ -51,9 +51,9 @@ struct Raster {
   Divider x;
 };
 
-/// The last steps of a layer: stored = act(sum x `scale` + bias) x `out_scale`. The scales are
-/// int8's quanta, and 1 for other dtypes.
-struct Finish {
+/// What a kernel does with a finished sum: stored = act(sum x `scale` + bias) x `out_scale`. The
+/// scales come from int8's quantisation, and are 1 for other dtypes.
+struct GpuEpilogue {
   float scale = 1;
   float out_scale = 1;
   Act act = Act::none;

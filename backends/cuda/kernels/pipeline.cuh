@@ -53,8 +53,8 @@ class DenseRows {
   int depth_left_;
 };
 
-/// Leaves A x B' in `Shape::sums()`, visible to the whole block. Copies that were started before
-/// have landed too.
+/// Computes A x B^T into `Shape::sums()`, visible to the whole block. On return, earlier async
+/// copies are complete too.
 template <class Shape, class LeftRows, class RightRows>
 __device__ __forceinline__ void multiply_tile(LeftRows& a, RightRows& b, int depth) {
   constexpr int kRing = Shape::kStages * Shape::kSlotChunks;
@@ -83,7 +83,7 @@ __device__ __forceinline__ void multiply_tile(LeftRows& a, RightRows& b, int dep
     math.cross_to(shared_chunks + current);
   }
 
-  await_copies<0>();  // Late zeros would land on the sums.
+  await_copies<0>();  // A pending zero fill would overwrite the sums.
   __syncthreads();
   math.write_sums();
   __syncthreads();

@@ -5,7 +5,7 @@
 // What the kernels that march along z have in common.
 namespace ridgebench::cuda {
 
-/// The cells that fall to one block.
+/// The cells that one block computes.
 struct Column {
   int chunk;
   int row;
@@ -13,7 +13,8 @@ struct Column {
   int end_plane;
 };
 
-__device__ __forceinline__ Column block_column(const Sweep& sweep, int tile_chunks, int tile_rows) {
+__device__ __forceinline__ Column block_column(const GridSweep& sweep, int tile_chunks,
+                                               int tile_rows) {
   const int across = (sweep.pitch - 1) / tile_chunks + 1;
   const int down = (sweep.size.y - 1) / tile_rows + 1;
   const int first = block_index() / (across * down) * sweep.run;
@@ -21,18 +22,19 @@ __device__ __forceinline__ Column block_column(const Sweep& sweep, int tile_chun
           min(first + sweep.run, sweep.size.z)};
 }
 
-__device__ __forceinline__ std::int64_t chunk_index(const Sweep& sweep, int z, int y, int chunk) {
+__device__ __forceinline__ std::int64_t chunk_index(const GridSweep& sweep, int z, int y,
+                                                    int chunk) {
   return (std::int64_t{z} * sweep.size.y + y) * sweep.pitch + chunk;
 }
 
-__device__ __forceinline__ bool in_plane(const Sweep& sweep, int y, int chunk) {
+__device__ __forceinline__ bool in_plane(const GridSweep& sweep, int y, int chunk) {
   const bool in_y = inside(in_range(y, sweep.size.y));
   return inside(in_range(chunk, sweep.pitch)) && in_y;
 }
 
 /// Keeps the padding of a row at zero, since it serves as halo.
 template <class T>
-__device__ __forceinline__ void store_cells(uint4* to, Values<T> values, const Sweep& sweep,
+__device__ __forceinline__ void store_cells(uint4* to, Values<T> values, const GridSweep& sweep,
                                             int chunk) {
 #pragma unroll
   for (int i = 0; i < kLanes<T>; ++i) {
@@ -41,7 +43,7 @@ __device__ __forceinline__ void store_cells(uint4* to, Values<T> values, const S
   store(to, values);
 }
 
-/// What the wave form needs of a chunk beside its weighted sum. It is read early, and stays packed.
+/// The wave form's other inputs for one chunk. They are read early, and stay packed until used.
 struct WaveChunks {
   uint4 now;
   uint4 before;
@@ -87,7 +89,7 @@ class PlaneTile {
     }
   };
 
-  __device__ __forceinline__ PlaneTile(const Sweep& sweep, const Column& column) {
+  __device__ __forceinline__ PlaneTile(const GridSweep& sweep, const Column& column) {
 #pragma unroll
     for (int pass = 0; pass < kPasses; ++pass) {
       const int i = thread_index() + pass * Threads;
@@ -106,7 +108,7 @@ class PlaneTile {
     }
   }
 
-  /// Where a chunk of the tile proper lies.
+  /// The offset of a chunk, whose row and column do not count the halo.
   __device__ static int offset(int row, int chunk) {
     return (row + Halo) * kPitch + chunk + kHaloChunks;
   }

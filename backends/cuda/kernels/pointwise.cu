@@ -16,7 +16,7 @@ __global__ void eltwise(const EltwiseArgs args) {
   Values<T> addend{};
   if (args.addend != nullptr) addend = load<T>(chunks(args.addend) + other);
   if (args.factor != nullptr) x = x * load<T>(chunks(args.factor) + other);
-  store_finished(chunks(args.out) + index, x, addend * args.addend_scale, args.finish);
+  store_with_epilogue(chunks(args.out) + index, x, addend * args.addend_scale, args.epilogue);
 }
 
 template <class T>
@@ -76,7 +76,7 @@ __global__ void channel_window(const WindowArgs args) {
   const int team = 1 << args.team_bits;
   const int member = grid_index() & (team - 1);
   const int index = grid_index() >> args.team_bits;
-  const bool wanted = inside(index < args.count);  // The others stay for the shuffles.
+  const bool wanted = inside(index < args.count);  // Idle threads must still shuffle.
   const bool largest = args.op == WindowOp::max;
   int pixel = index;
   const int chunk = split_off(pixel, args.pitch);
@@ -112,28 +112,29 @@ __global__ void channel_window(const WindowArgs args) {
   }
   if (!wanted || member != 0) return;
   const Values<T> bias = args.bias != nullptr ? load_reals<T>(args.bias, chunk) : Values<T>{};
-  store_finished(chunks(args.out) + index, result * static_cast<R>(args.sum_scale), bias,
-                 args.finish);
+  store_with_epilogue(chunks(args.out) + index, result * static_cast<R>(args.sum_scale), bias,
+                      args.epilogue);
 }
 
 }  // namespace
 
-Kernel<EltwiseArgs> eltwise_kernel(Element element) {
-  return with_type(element, []<class T>(T) { return Kernel<EltwiseArgs>{eltwise<T>, kThreads}; });
-}
-
-Kernel<LrnArgs> lrn_kernel(Element element) {
-  return with_type(element, []<class T>(T) { return Kernel<LrnArgs>{lrn<T>, kThreads}; });
-}
-
-Kernel<EmbeddingArgs> embedding_kernel(Element element) {
+GpuKernel<EltwiseArgs> eltwise_kernel(Element element) {
   return with_type(element,
-                   []<class T>(T) { return Kernel<EmbeddingArgs>{embedding<T>, kThreads}; });
+                   []<class T>(T) { return GpuKernel<EltwiseArgs>{eltwise<T>, kThreads}; });
 }
 
-Kernel<WindowArgs> channel_window_kernel(Element element) {
+GpuKernel<LrnArgs> lrn_kernel(Element element) {
+  return with_type(element, []<class T>(T) { return GpuKernel<LrnArgs>{lrn<T>, kThreads}; });
+}
+
+GpuKernel<EmbeddingArgs> embedding_kernel(Element element) {
   return with_type(element,
-                   []<class T>(T) { return Kernel<WindowArgs>{channel_window<T>, kThreads}; });
+                   []<class T>(T) { return GpuKernel<EmbeddingArgs>{embedding<T>, kThreads}; });
+}
+
+GpuKernel<WindowArgs> channel_window_kernel(Element element) {
+  return with_type(element,
+                   []<class T>(T) { return GpuKernel<WindowArgs>{channel_window<T>, kThreads}; });
 }
 
 }  // namespace ridgebench::cuda

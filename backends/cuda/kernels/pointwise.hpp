@@ -4,8 +4,8 @@
 // Kernels that give each chunk of the output a thread. `count` is the number of those chunks.
 namespace ridgebench::cuda {
 
-/// out = `in` x `factor`, finished with `addend` x `addend_scale` as its bias. Either of those
-/// tensors may be absent, and they repeat after `period` chunks.
+/// out = epilogue(`in` x `factor`), with `addend` x `addend_scale` as the bias. `factor` and
+/// `addend` may be null, and repeat after `period` chunks.
 struct EltwiseArgs {
   const void* in = nullptr;
   const void* factor = nullptr;
@@ -14,7 +14,7 @@ struct EltwiseArgs {
   int count = 0;
   Divider period;
   float addend_scale = 1;
-  Finish finish;
+  GpuEpilogue epilogue;
 };
 
 struct LrnArgs {
@@ -59,12 +59,12 @@ struct WindowArgs {
   int team_bits = 0;
   WindowOp op = WindowOp::max;
   double sum_scale = 1;
-  Finish finish;
+  GpuEpilogue epilogue;
 };
 
-[[nodiscard]] Kernel<EltwiseArgs> eltwise_kernel(Element element);
-[[nodiscard]] Kernel<LrnArgs> lrn_kernel(Element element);
-[[nodiscard]] Kernel<EmbeddingArgs> embedding_kernel(Element element);
-[[nodiscard]] Kernel<WindowArgs> channel_window_kernel(Element element);
+[[nodiscard]] GpuKernel<EltwiseArgs> eltwise_kernel(Element element);
+[[nodiscard]] GpuKernel<LrnArgs> lrn_kernel(Element element);
+[[nodiscard]] GpuKernel<EmbeddingArgs> embedding_kernel(Element element);
+[[nodiscard]] GpuKernel<WindowArgs> channel_window_kernel(Element element);
 
 }  // namespace ridgebench::cuda

@@ -20,7 +20,7 @@ inline constexpr int kArch = 0;
 
 extern __shared__ __align__(128) uint4 shared_chunks[];
 
-/// Marks an edge guard, so that the tests can switch each one off and see it missed.
+/// Marks a bounds check, so that the tests can disable each one and confirm that a test fails.
 __device__ __forceinline__ bool inside(bool condition) { return condition; }
 
 /// Marks an access that may be to shared memory, so that the tests can count its bank conflicts.

@@ -34,7 +34,7 @@ __device__ __forceinline__ std::int64_t grid_threads() {
   return std::int64_t{gridDim.x} * blockDim.x;
 }
 
-/// Keeps the loads alive at the price of a store that next to never happens.
+/// Keeps the loads from being optimised away, by a store that almost never happens.
 __device__ __forceinline__ void consume(const MemoryArgs& args, unsigned bits) {
   if (bits == 0x9e3779b9U) *static_cast<unsigned*>(args.out) = bits;
 }
@@ -149,8 +149,8 @@ __global__ void plain_peak(const PeakArgs args) {
   args.out[grid_index()] = run_chains<Word>(args, thread_index() % kWarp);
 }
 
-// The paths are turns of a loop, in each of which only some lanes work: what a warp makes of a
-// branch. Without the barrier, lanes would be free to meet in the one copy of the code.
+// Divergence as a loop in which each iteration runs only some lanes, which is how a warp executes a
+// branch. Without the barrier, the lanes could reconverge in the one copy of the code.
 __global__ void diverge(const PeakArgs args) {
   const int lane = thread_index() % kWarp;
 #pragma unroll 1
@@ -164,13 +164,13 @@ constexpr int kChainOps = 2 * kUnroll * kChains;
 
 }  // namespace
 
-Kernel<SignalArgs> gate_kernel() { return {gate, 1}; }
-Kernel<SignalArgs> clock_kernel() { return {measure_clock, 1}; }
-Kernel<SignalArgs> empty_kernel() { return {do_nothing, 1}; }
-Kernel<MemoryArgs> read_kernel() { return {read_chunks, kThreads}; }
-Kernel<MemoryArgs> copy_kernel() { return {copy_chunks, kThreads}; }
-Kernel<MemoryArgs> strided_kernel() { return {read_strided, kThreads}; }
-Kernel<MemoryArgs> narrow_copy_kernel() { return {copy_floats, kThreads}; }
+GpuKernel<SignalArgs> gate_kernel() { return {gate, 1}; }
+GpuKernel<SignalArgs> clock_kernel() { return {measure_clock, 1}; }
+GpuKernel<SignalArgs> empty_kernel() { return {do_nothing, 1}; }
+GpuKernel<MemoryArgs> read_kernel() { return {read_chunks, kThreads}; }
+GpuKernel<MemoryArgs> copy_kernel() { return {copy_chunks, kThreads}; }
+GpuKernel<MemoryArgs> strided_kernel() { return {read_strided, kThreads}; }
+GpuKernel<MemoryArgs> narrow_copy_kernel() { return {copy_floats, kThreads}; }
 PeakKernel divergent_kernel() { return {{diverge, kThreads}, kChainOps}; }
 
 PeakKernel tensor_peak_kernel(Element element) {

@@ -4,7 +4,7 @@
 // Kernels that serve the stopwatch, and those that find the GPU's limits.
 namespace ridgebench::cuda {
 
-/// In host memory that the GPU can reach.
+/// Flags and counters that the host and the GPU share, in pinned memory.
 struct Signals {
   int open = 0;
   int timed_out = 0;
@@ -18,12 +18,12 @@ struct SignalArgs {
 };
 
 /// Holds its stream until `open` is set, or for `cycles` at the most.
-[[nodiscard]] Kernel<SignalArgs> gate_kernel();
+[[nodiscard]] GpuKernel<SignalArgs> gate_kernel();
 
 /// Spins for `cycles`, and reports how long they took.
-[[nodiscard]] Kernel<SignalArgs> clock_kernel();
+[[nodiscard]] GpuKernel<SignalArgs> clock_kernel();
 
-[[nodiscard]] Kernel<SignalArgs> empty_kernel();
+[[nodiscard]] GpuKernel<SignalArgs> empty_kernel();
 
 struct MemoryArgs {
   const void* in = nullptr;
@@ -34,29 +34,29 @@ struct MemoryArgs {
 };
 
 /// Reads through L2, past L1, `repeats` times. `out` needs one float. Any grid will do.
-[[nodiscard]] Kernel<MemoryArgs> read_kernel();
+[[nodiscard]] GpuKernel<MemoryArgs> read_kernel();
 
 /// It needs a thread for each chunk.
-[[nodiscard]] Kernel<MemoryArgs> copy_kernel();
+[[nodiscard]] GpuKernel<MemoryArgs> copy_kernel();
 
 /// Reads `count` floats, `stride` apart. `out` needs one float. Any grid will do.
-[[nodiscard]] Kernel<MemoryArgs> strided_kernel();
+[[nodiscard]] GpuKernel<MemoryArgs> strided_kernel();
 
 /// Copies with one float in flight for each thread. Any grid and block will do.
-[[nodiscard]] Kernel<MemoryArgs> narrow_copy_kernel();
+[[nodiscard]] GpuKernel<MemoryArgs> narrow_copy_kernel();
 
 struct PeakArgs {
   const void* data = nullptr;  ///< kPeakElements small random values.
   float* out = nullptr;        ///< One for each thread.
   int iterations = 0;
-  int paths = 1;  ///< Of the divergent kernel: how many ways each warp splits.
+  int paths = 1;  ///< How many ways each warp splits, in the divergent kernel.
 };
 
 inline constexpr int kPeakElements = 1024;
 
 struct PeakKernel {
-  Kernel<PeakArgs> kernel;
-  int ops = 0;  ///< Of one thread in one iteration.
+  GpuKernel<PeakArgs> kernel;
+  int ops = 0;  ///< Per thread and iteration.
 };
 
 /// For f16, bf16 and int8.

@@ -2,11 +2,11 @@
 #include "backends/cuda/kernels/pipeline.cuh"
 #include "backends/cuda/kernels/product.hpp"
 
-// The product kernel, over any way to fetch the rows of A.
+// The GEMM kernel, templated on how it fetches the rows of A.
 namespace ridgebench::cuda {
 
-/// The part of the product that falls to one block.
-struct Share {
+/// The part of the GEMM that one block computes.
+struct BlockWork {
   int row;
   int column;
   int item;
@@ -18,7 +18,7 @@ struct Share {
 /// Blocks go down patches of 8 tile rows before they go across, so that those which run together
 /// share their operands in L2.
 template <class Shape>
-__device__ __forceinline__ Share block_share(const ProductArgs& args) {
+__device__ __forceinline__ BlockWork block_work(const GemmArgs& args) {
   constexpr unsigned kPatch = 8;
   const unsigned down = (args.m - 1U) / Shape::kRows + 1;
   const unsigned across = (args.n - 1U) / Shape::kColumns + 1;
@@ -40,19 +40,19 @@ __device__ __forceinline__ Share block_share(const ProductArgs& args) {
 template <class Shape, int Rows>
 __device__ __forceinline__ DenseRows<Shape, Rows> dense_rows(const MatrixView& matrix,
                                                              int first_row, int rows,
-                                                             const Share& share) {
-  return {chunks(matrix.data) + share.item * matrix.batch_stride + first_row * matrix.pitch +
-              share.first_chunk,
-          matrix.pitch, rows - first_row, share.depth};
+                                                             const BlockWork& work) {
+  return {chunks(matrix.data) + work.item * matrix.batch_stride + first_row * matrix.pitch +
+              work.first_chunk,
+          matrix.pitch, rows - first_row, work.depth};
 }
 
 template <class T>
-__device__ __forceinline__ int row_chunks(const ProductArgs& args) {
+__device__ __forceinline__ int row_chunks(const GemmArgs& args) {
   return (args.n - 1) / kLanes<T> + 1;
 }
 
 template <class T>
-__device__ __forceinline__ uint4* partial_at(const ProductArgs& args, int split, int item, int row,
+__device__ __forceinline__ uint4* partial_at(const GemmArgs& args, int split, int item, int row,
                                              int chunk) {
   const std::int64_t line = (std::int64_t{split} * args.batch + item) * args.m + row;
   return chunks(static_cast<Real<T>*>(args.partials) +
@@ -60,13 +60,13 @@ __device__ __forceinline__ uint4* partial_at(const ProductArgs& args, int split,
 }
 
 template <class T>
-__device__ __forceinline__ Values<T> bias_at(const ProductArgs& args, int item, int chunk) {
+__device__ __forceinline__ Values<T> bias_at(const GemmArgs& args, int item, int chunk) {
   if (args.bias == nullptr) return {};
   return load_reals<T>(args.bias, item * args.bias_batch_stride + chunk);
 }
 
 template <class T>
-__device__ __forceinline__ void write_output(const ProductArgs& args, int item, int row, int chunk,
+__device__ __forceinline__ void write_output(const GemmArgs& args, int item, int row, int chunk,
                                              Values<T> sums, const Values<T>& bias) {
   std::int64_t offset = row * args.out_pitch;
   if (const Scatter& step = args.scatter; step.x != 0) {
@@ -76,59 +76,59 @@ __device__ __forceinline__ void write_output(const ProductArgs& args, int item, 
   if (args.row_scales != nullptr) {
     sums = sums * static_cast<const Real<T>*>(args.row_scales)[std::int64_t{item} * args.m + row];
   }
-  store_finished(chunks(args.out) + item * args.out_batch_stride + offset + chunk, sums, bias,
-                 args.finish);
+  store_with_epilogue(chunks(args.out) + item * args.out_batch_stride + offset + chunk, sums, bias,
+                      args.epilogue);
 }
 
 /// A fragment's element order is unspecified, so sums pass through shared memory. That also lets
 /// neighbouring threads store neighbouring chunks.
 template <class Shape>
-__device__ __forceinline__ void write_tile(const ProductArgs& args, Share share) {
+__device__ __forceinline__ void write_tile(const GemmArgs& args, BlockWork work) {
   using T = Shape::Stored;
   constexpr int kAcross = Shape::kColumns / kLanes<T>;
   static_assert(Shape::kThreads % kAcross == 0);
   const int column = thread_index() % kAcross * kLanes<T>;
-  if (!inside(share.column + column < args.n)) return;
-  const int chunk = (share.column + column) / kLanes<T>;
-  const Values<T> bias = bias_at<T>(args, share.item, chunk);
+  if (!inside(work.column + column < args.n)) return;
+  const int chunk = (work.column + column) / kLanes<T>;
+  const Values<T> bias = bias_at<T>(args, work.item, chunk);
 #pragma unroll 1
   for (int row = thread_index() / kAcross; row < Shape::kRows; row += Shape::kThreads / kAcross) {
-    if (!inside(share.row + row < args.m)) return;
+    if (!inside(work.row + row < args.m)) return;
     const Values<T> sums =
         load_sums<T>(Shape::sums() + row * Shape::kSumPitch + column, column / kBanks);
     if (args.partials != nullptr) {
-      store<T, Real<T>>(partial_at<T>(args, share.split, share.item, share.row + row, chunk), sums);
+      store<T, Real<T>>(partial_at<T>(args, work.split, work.item, work.row + row, chunk), sums);
     } else {
-      write_output(args, share.item, share.row + row, chunk, sums, bias);
+      write_output(args, work.item, work.row + row, chunk, sums, bias);
     }
   }
 }
 
 template <class Shape, class Source>
-__global__ void __launch_bounds__(Shape::kThreads) product(const ProductArgs args) {
+__global__ void __launch_bounds__(Shape::kThreads) product(const GemmArgs args) {
   if constexpr (kCompiles<typename Shape::Stored>) {
-    const Share share = block_share<Shape>(args);
-    auto a = Source::template rows<Shape>(args, share);
-    auto b = dense_rows<Shape, Shape::kColumns>(args.b, share.column, args.n, share);
-    // The widest tiles have no register to spare, so the share waits behind the ring.
-    auto& parked = *reinterpret_cast<Share*>(shared_chunks + Shape::kSharedBytes / kChunkBytes);
-    if (thread_index() == 0) parked = share;
-    multiply_tile<Shape>(a, b, share.depth);
+    const BlockWork work = block_work<Shape>(args);
+    auto a = Source::template rows<Shape>(args, work);
+    auto b = dense_rows<Shape, Shape::kColumns>(args.b, work.column, args.n, work);
+    // The widest tiles have no register to spare, so this is kept in shared memory during the loop.
+    auto& parked = *reinterpret_cast<BlockWork*>(shared_chunks + Shape::kSharedBytes / kChunkBytes);
+    if (thread_index() == 0) parked = work;
+    multiply_tile<Shape>(a, b, work.depth);
     write_tile<Shape>(args, parked);
   }
 }
 
 template <class Source, class... Shapes>
-ProductKernels list_kernels() {
-  return {{ProductKernel{
-      {product<Shapes, Source>, Shapes::kThreads, Shapes::kSharedBytes + sizeof(Share)},
+GemmTiles list_kernels() {
+  return {{GemmTile{
+      {product<Shapes, Source>, Shapes::kThreads, Shapes::kSharedBytes + sizeof(BlockWork)},
       Shapes::kRows,
       Shapes::kColumns}...}};
 }
 
-// Warps of 64 x 64 read each shared byte for the most MMAs that 255 registers allow, and only they
-// keep an H100's tensor cores ahead of its 128 bytes of shared memory a cycle. The smaller tiles
-// are for narrow layers, short depths, and chips with 64 to 100 KiB of shared memory.
+// Warp tiles of 64 x 64 do the most MMAs per shared-memory byte that 255 registers allow. Smaller
+// ones would starve an H100's tensor cores, at 128 bytes of shared memory a cycle. The smaller
+// tiles are for narrow layers, short depths, and chips with 64 to 100 KiB of shared memory.
 template <class T, class Sum>
 using Tile128x256 = Tile<T, Sum, 128, 256, 64, 64>;
 template <class T, class Sum>
@@ -137,7 +137,7 @@ template <class T, class Sum>
 using Tile64x64 = Tile<T, Sum, 64, 64, 32, 32>;
 
 template <class Source>
-ProductKernels kernels_of(Element element, bool half_sums) {
+GemmTiles kernels_of(Element element, bool half_sums) {
   if (half_sums)
     return list_kernels<Source, Tile128x256<__half, __half>, Tile64x64<__half, __half>>();
   return with_type(element, []<class T>(T) {

@@ -32,19 +32,20 @@ struct Scatter {
   std::int64_t x = 0;  ///< 0: the rows simply follow one another.
 };
 
-struct ProductArgs {
+struct GemmArgs {
   MatrixView a;
   MatrixView b;
   int m = 0;
   int n = 0;
   int depth = 0;
   int batch = 1;
-  Raster pixels;  ///< Of the m rows, for `gather` and `scatter`.
+  Raster pixels;  ///< Maps the m rows to pixels, for `gather` and `scatter`.
   Gather gather;
 
   int splits = 1;
   int split_depth = 0;
-  /// If set, gets the bare sums as reals, [splits][batch][m][n padded], and `out` gets nothing.
+  /// If set, it receives the raw sums as reals, [splits][batch][m][n padded], and `out` is not
+  /// written.
   void* partials = nullptr;
 
   void* out = nullptr;
@@ -54,29 +55,29 @@ struct ProductArgs {
   const void* bias = nullptr;  ///< Reals, if any.
   int bias_batch_stride = 0;
   const void* row_scales = nullptr;  ///< Reals, [batch][m], if any.
-  Finish finish;
+  GpuEpilogue epilogue;
 };
 
 /// It needs a block for each tile, batch item and split.
-struct ProductKernel {
-  Kernel<ProductArgs> kernel;
+struct GemmTile {
+  GpuKernel<GemmArgs> kernel;
   int rows = 0;
   int columns = 0;
 };
 
 /// The tiles that were compiled for one kind of product, largest first.
-struct ProductKernels {
+struct GemmTiles {
   static constexpr int kMost = 4;
-  ProductKernel tiles[kMost];
+  GemmTile tiles[kMost];
 };
 
-[[nodiscard]] ProductKernels dense_kernels(Element element, bool half_sums);
-[[nodiscard]] ProductKernels window_kernels(Element element, bool half_sums);
+[[nodiscard]] GemmTiles dense_kernels(Element element, bool half_sums);
+[[nodiscard]] GemmTiles window_kernels(Element element, bool half_sums);
 
 /// Sums `partials` over the splits into `out`, with a thread for each chunk of it.
-[[nodiscard]] Kernel<ProductArgs> reduction_kernel(Element element);
+[[nodiscard]] GpuKernel<GemmArgs> reduction_kernel(Element element);
 
 /// The same for int8, where `partials` are a library's sums in int32.
-[[nodiscard]] Kernel<ProductArgs> requantising_kernel();
+[[nodiscard]] GpuKernel<GemmArgs> requantising_kernel();
 
 }  // namespace ridgebench::cuda

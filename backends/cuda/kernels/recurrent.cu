@@ -14,14 +14,14 @@ constexpr int kThreadsPerSample = 4;
 constexpr int kMostGatedUnits = (kStepColumns / 3 + kThreadsPerSample - 1) / kThreadsPerSample;
 static_assert(kMostGatedUnits % 2 == 0, "a thread may take its units in swapped pairs");
 
-/// After the ring: a row of the input's projection for each sample, and then the bias. The rows
-/// are padded as those of the sums are.
+/// Shared memory holds the ring, then a row of the input's projection for each sample, and then the
+/// bias. Those rows have the sums' padding.
 template <class T>
 constexpr int kStepSharedBytes =
     StepTile<T>::kSharedBytes +
     (kStepRows + 1) * StepTile<T>::kSumPitch * static_cast<int>(sizeof(Real<T>));
 
-/// One thread's units of one sample.
+/// The hidden units of one sample that one thread computes.
 template <class T>
 class Units {
   using R = Real<T>;
@@ -169,9 +169,9 @@ __global__ void __launch_bounds__(StepTile<T>::kThreads) recurrent_step(const St
 
 }  // namespace
 
-Kernel<StepArgs> step_kernel(Element element) {
+GpuKernel<StepArgs> step_kernel(Element element) {
   return with_type(element, []<class T>(T) {
-    return Kernel<StepArgs>{recurrent_step<T>, StepTile<T>::kThreads, kStepSharedBytes<T>};
+    return GpuKernel<StepArgs>{recurrent_step<T>, StepTile<T>::kThreads, kStepSharedBytes<T>};
   });
 }
 

@@ -3,8 +3,8 @@
 
 namespace ridgebench::cuda {
 
-/// A block takes so many samples and columns. Its columns are all the gates of kStepColumns / gates
-/// hidden units, gate after gate, so that it can finish those units by itself.
+/// A block's tile: samples by columns. Its columns are all the gates of kStepColumns / gates hidden
+/// units, gate after gate, so that it can finish those units by itself.
 inline constexpr int kStepRows = 32;
 inline constexpr int kStepColumns = 64;
 
@@ -16,7 +16,7 @@ struct StepArgs {
   int directions = 1;
   int steps = 0;
   int step = 0;
-  int tiles = 0;        ///< Of columns, in each direction.
+  int tiles = 0;        ///< Column tiles per direction.
   int depth = 0;        ///< Chunks of the state that the weights multiply.
   int state_pitch = 0;  ///< Chunks.
   int out_pitch = 0;    ///< Elements.
@@ -35,6 +35,6 @@ struct StepArgs {
 };
 
 /// It needs a block for each direction, tile and kStepRows samples.
-[[nodiscard]] Kernel<StepArgs> step_kernel(Element element);
+[[nodiscard]] GpuKernel<StepArgs> step_kernel(Element element);
 
 }  // namespace ridgebench::cuda

@@ -26,8 +26,8 @@ __device__ __forceinline__ R across_block(R value, Combine combine) {
   return value;
 }
 
-/// The block's row of `Stored`, in pieces that each become one chunk of T. Its elements are those
-/// from `first` up to `width`.
+/// The block's row of `Stored`, read in pieces that each become one chunk of T. Only its elements
+/// [`first`, `width`) count.
 template <class T, class Stored = T>
 class Row {
   using R = Real<T>;
@@ -49,7 +49,8 @@ class Row {
     return fold(-INFINITY, [](R x) { return x; }, [](R a, R b) { return a > b ? a : b; });
   }
 
-  /// Stores what `map(values, chunk)` leaves in the same row of `rows`, and zeros around it.
+  /// Applies `map(values, chunk)` and stores the result in the same row of `rows`, with zeros
+  /// outside the row's range.
   template <class Map>
   __device__ __forceinline__ void write(void* rows, Map map) const {
     uint4* out = chunks(rows) + std::int64_t{block_index()} * pitch_;
@@ -142,20 +143,21 @@ __global__ void __launch_bounds__(kMostThreads) weigh_scores(const ScoreArgs arg
 
 }  // namespace
 
-Kernel<NormArgs> layer_norm_kernel(Element element) {
+GpuKernel<NormArgs> layer_norm_kernel(Element element) {
   return with_type(element, []<class T>(T) {
-    return Kernel<NormArgs>{layer_norm<T>, kMostThreads, kSharedBytes};
+    return GpuKernel<NormArgs>{layer_norm<T>, kMostThreads, kSharedBytes};
   });
 }
 
-Kernel<NormArgs> softmax_kernel(Element element) {
-  return with_type(
-      element, []<class T>(T) { return Kernel<NormArgs>{softmax<T>, kMostThreads, kSharedBytes}; });
+GpuKernel<NormArgs> softmax_kernel(Element element) {
+  return with_type(element, []<class T>(T) {
+    return GpuKernel<NormArgs>{softmax<T>, kMostThreads, kSharedBytes};
+  });
 }
 
-Kernel<ScoreArgs> score_kernel(Element element) {
+GpuKernel<ScoreArgs> score_kernel(Element element) {
   return with_type(element, []<class T>(T) {
-    return Kernel<ScoreArgs>{weigh_scores<T>, kMostThreads, kSharedBytes};
+    return GpuKernel<ScoreArgs>{weigh_scores<T>, kMostThreads, kSharedBytes};
   });
 }
 

@@ -4,9 +4,9 @@
 // Kernels that give each row a block, of any whole number of warps.
 namespace ridgebench::cuda {
 
-/// The kernel with about a thread for every two of a row's chunks, up to its most.
+/// Shrinks the block to about one thread for every two chunks of a row.
 template <class Args>
-[[nodiscard]] Kernel<Args> fitted_to_row(Kernel<Args> kernel, int pitch) {
+[[nodiscard]] GpuKernel<Args> fitted_to_row(GpuKernel<Args> kernel, int pitch) {
   while (kernel.threads > kWarp && kernel.threads >= pitch) kernel.threads /= 2;
   return kernel;
 }
@@ -23,11 +23,11 @@ struct NormArgs {
   float out_scale = 1;
 };
 
-[[nodiscard]] Kernel<NormArgs> layer_norm_kernel(Element element);
-[[nodiscard]] Kernel<NormArgs> softmax_kernel(Element element);
+[[nodiscard]] GpuKernel<NormArgs> layer_norm_kernel(Element element);
+[[nodiscard]] GpuKernel<NormArgs> softmax_kernel(Element element);
 
-/// The softmax between attention's two products. The weights are left relative to their row's
-/// largest, which keeps the most of int8's range, and the second product applies `row_scales`.
+/// The softmax between attention's two GEMMs. The weights are left relative to their row's largest,
+/// which uses all of int8's range, and the second GEMM applies `row_scales`.
 struct ScoreArgs {
   const void* scores = nullptr;  ///< Reals.
   void* weights = nullptr;
@@ -37,6 +37,6 @@ struct ScoreArgs {
   double scale = 1;
 };
 
-[[nodiscard]] Kernel<ScoreArgs> score_kernel(Element element);
+[[nodiscard]] GpuKernel<ScoreArgs> score_kernel(Element element);
 
 }  // namespace ridgebench::cuda

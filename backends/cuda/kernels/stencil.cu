@@ -12,7 +12,8 @@ template <class T, bool Box, int Radius>
 struct Stream {
   using R = Real<T>;
   // A warp takes 512 bytes of a row. At radius 4 the sums need so many registers that only one such
-  // block would fit an SM, and idle at its barrier; of half the width, two or three do.
+  // block would fit an SM, which would then idle at its barrier. At half the width, two or three
+  // fit.
   static constexpr int kTileChunks = Radius > 1 ? kWarp / 2 : kWarp;
   static constexpr int kThreads = 8 * kTileChunks;
   // Two rows share most of their neighbours along y, which saves a third of the shared reads at
@@ -99,7 +100,7 @@ __global__ void __launch_bounds__(Stream<T, Box, Radius>::kThreads, Radius > 1 &
   using Scheme = Stream<T, Box, Radius>;
   using Plane = Scheme::Plane;
   constexpr int kTileChunks = Scheme::kTileChunks;
-  const Sweep& sweep = args.sweep;
+  const GridSweep& sweep = args.sweep;
   const StencilFields& fields = args.fields;
   const Column column = block_column(sweep, kTileChunks, Scheme::kTileRows);
   const Plane plane(sweep, column);
@@ -165,7 +166,7 @@ __global__ void __launch_bounds__(Stream<T, Box, Radius>::kThreads, Radius > 1 &
 template <class T>
 __global__ void from_table(const TableArgs args) {
   using R = Real<T>;
-  const Sweep& sweep = args.sweep;
+  const GridSweep& sweep = args.sweep;
   const Position at = locate(grid_index(), args.cells);
   if (!inside(at.image == 0)) return;
   const auto cell = [&](int z, int y, int x) {
@@ -211,9 +212,9 @@ SweepKernel<StreamArgs> stream_kernel(Element element, bool box, int radius, boo
   });
 }
 
-Kernel<TableArgs> table_kernel(Element element) {
-  return with_float_type<Kernel<TableArgs>>(
-      element, []<class T>(T) { return Kernel<TableArgs>{from_table<T>, 256}; });
+GpuKernel<TableArgs> table_kernel(Element element) {
+  return with_float_type<GpuKernel<TableArgs>>(
+      element, []<class T>(T) { return GpuKernel<TableArgs>{from_table<T>, 256}; });
 }
 
 }  // namespace ridgebench::cuda

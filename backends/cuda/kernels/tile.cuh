@@ -31,7 +31,7 @@ struct Tile {
       kByColumn ? kSliceChunks * kChunkStep : (Rows + Columns) * kRowStep;
   static constexpr int kSharedBytes = Stages * kSlotChunks * kChunkBytes;
 
-  /// The finished sums reuse the ring, in rows of so many. Fragments are stored by 4 rows of 32
+  /// The pitch of the finished sums, which reuse the ring. Fragments are stored by 4 rows of 32
   /// bytes, or 8 of 16 in f16, which the padding puts in different banks.
   static constexpr int kSumPitch = Columns + 8;
 
@@ -74,8 +74,8 @@ class WarpMath {
     fetch(first_slot, 0);
   }
 
-  /// All the work on a slice that needs its slot. No load can move up past the copies that `refill`
-  /// starts, so the next fragments are asked for first.
+  /// Does all the work that reads this slice's slot. No load can be moved ahead of the copies that
+  /// `refill` starts, so the next fragments are loaded first.
   template <class Refill>
   __device__ __forceinline__ void consume(const uint4* slot, Refill refill) {
 #pragma unroll

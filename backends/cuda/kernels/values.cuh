@@ -91,7 +91,8 @@ __device__ __forceinline__ T narrow(Real<T> value) {
   }
 }
 
-/// As many elements of `Stored` as a chunk of T has lanes: one chunk, or several if they are wider.
+/// Loads as many elements of `Stored` as a chunk of T has lanes: one chunk, or several if `Stored`
+/// is wider.
 template <class T, class Stored = T>
 __device__ __forceinline__ Values<T> load(const uint4* from) {
   Values<T> values;
@@ -108,8 +109,8 @@ __device__ __forceinline__ Values<T> load(const uint4* from) {
   return values;
 }
 
-/// `load` for sums in shared memory. Where they take several chunks, lanes that all read their
-/// first would use only some of the banks. So a lane reads chunk i ^ `twist` in turn i, and swaps
+/// `load` for sums in shared memory. Where they span several chunks, lanes that all read their
+/// first chunk would conflict on banks. So a lane reads chunk i ^ `twist` in step i, and then swaps
 /// them back.
 template <class T, class Sum>
 __device__ __forceinline__ Values<T> load_sums(const Sum* from, int twist) {
@@ -177,19 +178,20 @@ __device__ __noinline__ R smooth_activation(Act act, R x) {
 }
 
 template <class T>
-__device__ __forceinline__ void store_finished(uint4* to, Values<T> sums, const Values<T>& bias,
-                                               const Finish& finish) {
+__device__ __forceinline__ void store_with_epilogue(uint4* to, Values<T> sums,
+                                                    const Values<T>& bias,
+                                                    const GpuEpilogue& epilogue) {
   using R = Real<T>;
-  sums = sums * finish.scale + bias;
-  if (finish.act == Act::relu || finish.act == Act::relu6) {
-    const R ceiling = finish.act == Act::relu6 ? 6 : INFINITY;
+  sums = sums * epilogue.scale + bias;
+  if (epilogue.act == Act::relu || epilogue.act == Act::relu6) {
+    const R ceiling = epilogue.act == Act::relu6 ? 6 : INFINITY;
 #pragma unroll
     for (R& x : sums.lane) x = x < 0 ? 0 : x > ceiling ? ceiling : x;  // Keeps a NaN.
-  } else if (finish.act != Act::none) {
+  } else if (epilogue.act != Act::none) {
 #pragma unroll
-    for (R& x : sums.lane) x = smooth_activation(finish.act, x);
+    for (R& x : sums.lane) x = smooth_activation(epilogue.act, x);
   }
-  if constexpr (std::is_same_v<T, Int8>) sums = sums * finish.out_scale;
+  if constexpr (std::is_same_v<T, Int8>) sums = sums * epilogue.out_scale;
   store(to, sums);
 }
 

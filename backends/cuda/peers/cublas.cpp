@@ -27,7 +27,7 @@ cudaDataType_t data_type(DType dtype) {
                     CUDA_R_8I}[static_cast<std::size_t>(dtype)];
 }
 
-/// Our rows are its columns. A shared operand has only one matrix.
+/// cuBLAS is column-major, so our rows are its columns. A shared operand has only one matrix.
 Layout make_layout(const Job& job, cudaDataType_t type, Count rows, Count width, Count batch,
                    bool shared) {
   cublasLtMatrixLayout_t layout = nullptr;
@@ -54,14 +54,14 @@ Rows weight_rows(const Gemm& gemm, Count batch, Count columns) {
   return rows;
 }
 
-/// Column-major, out' = weights x input', with the weights transposed: the form that every dtype's
-/// fastest kernels take.
+/// A GEMM in cuBLAS's column-major terms: out^T = weights x input^T, with the weights transposed.
+/// Every dtype's fastest kernels take this TN form.
 ///
-/// In this regular ordering int8 needs n and k in multiples of 4, and has no epilogue. A sum that
-/// it stores in int8 may saturate, and no bias brings it back, so with a bias it gives int32.
-class Product {
+/// With plain layouts, int8 needs n and k in multiples of 4, and has no epilogue. An int8 output
+/// could saturate before the bias is added, so with a bias the output is int32.
+class LtMatmul {
  public:
-  Product(Job& job, const Gemm& gemm) : job_(job) {
+  LtMatmul(Job& job, const Gemm& gemm) : job_(job) {
     const bool integer = job.dtype() == DType::int8;
     const Count batch = gemm.shared == Shared::b ? 1 : gemm.batch;
     const Count m = gemm.m * gemm.batch / batch;
@@ -94,7 +94,7 @@ class Product {
             "stating preferences");
     };
     set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceBytes});
-    // The other schemes round a split's sums to the dtype.
+    // The other schemes round split-K partial sums to the output's dtype.
     set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
         std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
 
@@ -131,11 +131,11 @@ class Product {
 
  private:
   void prepare_requantising(const Gemm& gemm, Count rows) {
-    ProductArgs& args = requantising_.emplace(dense_product(job_, 1, rows, gemm.n, gemm.k));
+    GemmArgs& args = requantising_.emplace(dense_gemm(job_, 1, rows, gemm.n, gemm.k));
     args.partials = job_.scratch(product({output_.bytes, sizeof(std::int32_t)}));
     args.out = output_.data;
     args.bias = job_.reals(operand::kBias, {1, gemm.n});
-    args.finish = job_.finish(gemm.act);
+    args.epilogue = job_.epilogue(gemm.act);
     job_.account.notes.emplace_back(
         "cuBLAS has no int8 epilogue: a kernel of its own finishes the sums, and is in the time");
   }
@@ -158,13 +158,13 @@ class Product {
     set(CUBLASLT_MATMUL_DESC_TRANSA, std::int32_t{CUBLAS_OP_T});
     if (requantising_) return;
 
-    const Finish finish = job_.finish(gemm.act);
-    scale_ = finish.scale * finish.out_scale;
+    const GpuEpilogue epilogue = job_.epilogue(gemm.act);
+    scale_ = epilogue.scale * epilogue.out_scale;
     if (gemm.bias) {
       set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, job_.input(operand::kBias, {1, gemm.n}));
       ++job_.early_roundings;  // Some of its kernels round a sum before they add the bias.
     }
-    // Its own GELU is the approximation with tanh, so only ReLU is fused.
+    // cuBLAS's GELU is the tanh approximation, so only ReLU is fused.
     const bool relu = gemm.act == Activation::relu && dtype != DType::int8;
     const auto with_bias = relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
     const auto without = relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
@@ -185,11 +185,11 @@ class Product {
   void* workspace_ = nullptr;
   float scale_ = 1;
   Activation unfused_ = Activation::none;
-  std::optional<ProductArgs> requantising_;
+  std::optional<GemmArgs> requantising_;
 };
 
 void plan_product(Job& job) {
-  const auto product = std::make_shared<Product>(job, std::get<Gemm>(job.problem().layer()));
+  const auto product = std::make_shared<LtMatmul>(job, std::get<Gemm>(job.problem().layer()));
   for (const auto& candidate : product->candidates()) {
     job.plans.push_back(
         {concat("heuristic", job.plans.size()),

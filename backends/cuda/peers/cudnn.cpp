@@ -26,7 +26,8 @@ cudnnMathType_t math_type(DType dtype) {
   return dtype == DType::f32 ? CUDNN_FMA_MATH : CUDNN_TENSOR_OP_MATH;
 }
 
-void Offers::add(const std::string& name, const std::function<decltype(Plan::enqueue)()>& prepare) {
+void AcceptedPlans::add(const std::string& name,
+                        const std::function<decltype(LaunchPlan::enqueue)()>& prepare) {
   try {
     job_.plans.push_back({name, prepare()});
   } catch (const std::runtime_error& error) {
@@ -37,7 +38,7 @@ void Offers::add(const std::string& name, const std::function<decltype(Plan::enq
   }
 }
 
-void Offers::close() const {
+void AcceptedPlans::close() const {
   if (job_.plans.empty()) std::rethrow_exception(first_error_);
   job_.restore();
 }

@@ -24,7 +24,7 @@ class Object {
 };
 
 using Library = Object<cudnnHandle_t, cudnnCreate, cudnnDestroy>;
-using Tensor =
+using TensorDescriptor =
     Object<cudnnTensorDescriptor_t, cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor>;
 
 [[nodiscard]] cudnnDataType_t data_type(DType dtype);
@@ -32,15 +32,16 @@ using Tensor =
 /// Tensor cores for the narrow dtypes. For f32 it rules out TF32, which keeps only 11 bits.
 [[nodiscard]] cudnnMathType_t math_type(DType dtype);
 
-/// Collects the plans that cuDNN accepts. Which status it turns one down with differs by version.
-class Offers {
+/// Collects the plans that cuDNN accepts. Any error drops a plan, since the status for an
+/// unsupported one differs by version.
+class AcceptedPlans {
  public:
-  explicit Offers(Job& job) : job_(job) {}
+  explicit AcceptedPlans(Job& job) : job_(job) {}
 
   /// `prepare` returns the plan's `enqueue`, having called it once.
-  void add(const std::string& name, const std::function<decltype(Plan::enqueue)()>& prepare);
+  void add(const std::string& name, const std::function<decltype(LaunchPlan::enqueue)()>& prepare);
 
-  /// Undoes those first calls. If no plan is left, it throws the first one's error.
+  /// Undoes the trial calls. If no plan was accepted, it throws the first error.
   void close() const;
 
  private:

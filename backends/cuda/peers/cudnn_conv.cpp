@@ -11,8 +11,7 @@ struct Algorithm {
   cudnnConvolutionFwdAlgo_t id;
 };
 
-// Winograd and FFT compute other sums than the layer's, and round in ways that the check would
-// fail.
+// Winograd and FFT are left out: they do different arithmetic, whose rounding would fail the check.
 constexpr std::array kAlgorithms{
     Algorithm{"precomputed-gemm", CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM},
     Algorithm{"implicit-gemm", CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM},
@@ -29,7 +28,7 @@ void require_expressible(const Conv& conv) {
   }
 }
 
-/// int8 needs its channels in multiples of 4, which groups of zeros make up.
+/// int8 needs channels in multiples of 4, so groups of zeros are added.
 Count padded_groups(const Conv& conv, DType dtype) {
   if (conv.groups == 1 || dtype != DType::int8) return conv.groups;
   return round_up(conv.groups, 4 / std::gcd(Count{4}, std::gcd(conv.in, conv.out) / conv.groups));
@@ -39,7 +38,8 @@ class Convolution {
  public:
   Convolution(Job& job, const Conv& conv) : job_(job), first_axis_(conv.window.rank == 3 ? 0 : 1) {
     check(cudnnSetStream(library_.get(), job.stream()), "taking the stream");
-    // Channels padded with zeros, as ours are, let it use tensor cores. Groups rule that out.
+    // Padding the channels with zeros, as our kernels do, lets cuDNN use tensor cores. Grouped
+    // convolutions cannot be padded.
     const Count groups = padded_groups(conv, job.dtype());
     const Count in = groups == 1 ? job.padded(conv.in) : conv.in / conv.groups * groups;
     const Count out = groups == 1 ? job.padded(conv.out) : conv.out / conv.groups * groups;
@@ -57,8 +57,8 @@ class Convolution {
         .count = job.problem().output().elements / conv.out, .width = conv.out, .pitch = out};
     output_ = {job.scratch(round_up(job.bytes(pixels), kChunkBytes)), job.bytes(pixels)};
     job.set_output(output_.data, pixels);
-    prepare_finish(conv, out);
-    // Not the output itself, whose first NaNs would survive a factor of zero.
+    prepare_epilogue(conv, out);
+    // The addend cannot be the output, whose initial NaNs would survive a factor of zero.
     if (can_fuse()) no_addend_ = job.zeros(output_.bytes);
   }
 
@@ -107,14 +107,14 @@ class Convolution {
     return job_.dtype() == DType::f64 ? static_cast<const void*>(&kWideOne) : &value;
   }
 
-  /// It takes two or three spatial axes, after `leading`.
+  /// `leading`, followed by the spatial axes, of which cuDNN takes two or three.
   [[nodiscard]] std::vector<int> extents(std::vector<int> leading, const Axes& axes) const {
     const std::array all{axes.z, axes.y, axes.x};
     leading.insert(leading.end(), all.begin() + first_axis_, all.end());
     return leading;
   }
 
-  void describe_tensor(const Tensor& tensor, DType dtype, Count batch, Count channels,
+  void describe_tensor(const TensorDescriptor& tensor, DType dtype, Count batch, Count channels,
                        const Axes& size) const {
     const std::vector<int> shape = extents({to_int(batch), to_int(channels)}, size);
     (void)to_int(product({batch, channels, volume(size)}));
@@ -142,15 +142,15 @@ class Convolution {
     check(cudnnSetConvolutionMathType(convolution_.get(), math_type(dtype)), "setting the math");
   }
 
-  void prepare_finish(const Conv& conv, Count out) {
-    const Finish finish = job_.finish(conv.act);
+  void prepare_epilogue(const Conv& conv, Count out) {
+    const GpuEpilogue epilogue = job_.epilogue(conv.act);
     const bool integer = job_.dtype() == DType::int8;
-    scale_ = finish.scale * finish.out_scale;
+    scale_ = epilogue.scale * epilogue.out_scale;
     act_ = conv.act;
     describe_tensor(bias_shape_, integer ? DType::f32 : job_.dtype(), 1, out, {1, 1, 1});
     no_bias_ = job_.zeros(out * element_size(job_.real_dtype()));
     if (const Rows row{.width = conv.out, .pitch = job_.padded(out)}; conv.bias) {
-      bias_ = integer ? job_.reals(operand::kBias, row, finish.out_scale)
+      bias_ = integer ? job_.reals(operand::kBias, row, epilogue.out_scale)
                       : job_.input(operand::kBias, row);
       job_.early_roundings = 1;  // Even a fused call may store the sum before it adds the bias.
     }
@@ -173,9 +173,9 @@ class Convolution {
   Job& job_;
   int first_axis_;
   Library library_;
-  Tensor x_;
-  Tensor y_;
-  Tensor bias_shape_;
+  TensorDescriptor x_;
+  TensorDescriptor y_;
+  TensorDescriptor bias_shape_;
   Object<cudnnFilterDescriptor_t, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor>
       filter_;
   Object<cudnnConvolutionDescriptor_t, cudnnCreateConvolutionDescriptor,
@@ -199,18 +199,19 @@ class Convolution {
 void plan_conv(Job& job, const Conv& conv) {
   require_expressible(conv);
   const auto convolution = std::make_shared<Convolution>(job, conv);
-  Offers offers(job);
+  AcceptedPlans accepted(job);
   const auto offer = [&](const Algorithm& algorithm, bool fused) {
-    offers.add(concat(algorithm.name, fused ? "/fused" : ""), [&] {
+    accepted.add(concat(algorithm.name, fused ? "/fused" : ""), [&] {
       const Region workspace = convolution->make_workspace(algorithm, fused);
       return [=](cudaStream_t, Count copy) {
         convolution->enqueue(algorithm, fused, workspace, copy);
       };
     });
   };
-  if (convolution->can_fuse()) offer(kAlgorithms[0], true);  // No other fuses a bias alone.
+  // No other algorithm fuses only a bias.
+  if (convolution->can_fuse()) offer(kAlgorithms[0], true);
   for (const Algorithm& algorithm : kAlgorithms) offer(algorithm, false);
-  offers.close();
+  accepted.close();
 }
 
 }  // namespace ridgebench::cuda::cudnn

@@ -10,8 +10,8 @@ using Sequence =
 Rows packed(Count count, Count width) { return {.count = count, .width = width, .pitch = width}; }
 
 /// What the algorithms share: everything but the weights, which each lays out in its own way.
-struct Data {
-  Data(Job& job, const Recurrent& rnn) {
+struct RnnData {
+  RnnData(Job& job, const Recurrent& rnn) {
     check(cudnnSetStream(library.get(), job.stream()), "taking the stream");
     const std::vector<int> lengths(rnn.batch, to_int(rnn.steps));
     const auto describe = [&](const Sequence& sequence, Count width) {
@@ -38,17 +38,17 @@ struct Data {
   Library library;
   Sequence x_shape;
   Sequence y_shape;
-  Tensor state_shape;
+  TensorDescriptor state_shape;
   const int* device_lengths = nullptr;
   const void* x = nullptr;
   const void* state = nullptr;
   void* y = nullptr;
 };
 
-class Network {
+class CudnnRnn {
  public:
-  Network(Job& job, const Recurrent& rnn, std::shared_ptr<const Data> data,
-          cudnnRNNAlgo_t algorithm)
+  CudnnRnn(Job& job, const Recurrent& rnn, std::shared_ptr<const RnnData> data,
+           cudnnRNNAlgo_t algorithm)
       : data_(std::move(data)) {
     const auto mode =
         std::array{CUDNN_LSTM, CUDNN_GRU, CUDNN_RNN_TANH}[static_cast<std::size_t>(rnn.cell)];
@@ -78,7 +78,7 @@ class Network {
   }
 
   void enqueue(Count copy) const {
-    const Data& data = *data_;
+    const RnnData& data = *data_;
     check(cudnnRNNForward(library(), network_.get(), CUDNN_FWD_MODE_INFERENCE, data.device_lengths,
                           data.x_shape.get(), data.x, data.y_shape.get(), data.y,
                           data.state_shape.get(), data.state, nullptr, data.state_shape.get(),
@@ -96,8 +96,8 @@ class Network {
   [[nodiscard]] cudnnHandle_t library() const { return data_->library.get(); }
 
   [[nodiscard]] Place place_of(int direction, int number) const {
-    const Tensor matrix_shape;
-    const Tensor bias_shape;
+    const TensorDescriptor matrix_shape;
+    const TensorDescriptor bias_shape;
     Place place;
     check(cudnnGetRNNWeightParams(library(), network_.get(), direction, weight_bytes_,
                                   weights_.first, number, matrix_shape.get(), &place.matrix,
@@ -106,8 +106,8 @@ class Network {
     return place;
   }
 
-  /// It keeps [hidden][depth] for each gate, first the input's and then the state's, whose biases
-  /// stay zero. A GRU's reset gate comes before its update gate.
+  /// cuDNN keeps a [hidden][depth] matrix for each gate, first for the input and then for the
+  /// state, whose biases stay zero. Its GRU has the reset gate before the update gate.
   void upload_gate(Job& job, const Recurrent& rnn, int direction, int gate) const {
     const int number = rnn.cell == Cell::gru && gate < 2 ? 1 - gate : gate;
     const Count columns = rnn.gates() * rnn.hidden;
@@ -122,7 +122,7 @@ class Network {
                matrix(rnn.hidden));
   }
 
-  std::shared_ptr<const Data> data_;
+  std::shared_ptr<const RnnData> data_;
   Object<cudnnDropoutDescriptor_t, cudnnCreateDropoutDescriptor, cudnnDestroyDropoutDescriptor>
       dropout_;
   Object<cudnnRNNDescriptor_t, cudnnCreateRNNDescriptor, cudnnDestroyRNNDescriptor> network_;
@@ -139,17 +139,17 @@ void plan_recurrent(Job& job, const Recurrent& rnn) {
   if (rnn.input == 0 || rnn.state != rnn.hidden) {
     throw Unsupported("the cuDNN peer needs an input, and a state as wide as `hidden`");
   }
-  const auto data = std::make_shared<const Data>(job, rnn);
-  Offers offers(job);
+  const auto data = std::make_shared<const RnnData>(job, rnn);
+  AcceptedPlans accepted(job);
   const auto offer = [&](const char* name, cudnnRNNAlgo_t algorithm) {
-    offers.add(name, [&] {
-      const auto network = std::make_shared<Network>(job, rnn, data, algorithm);
+    accepted.add(name, [&] {
+      const auto network = std::make_shared<CudnnRnn>(job, rnn, data, algorithm);
       return [=](cudaStream_t, Count copy) { network->enqueue(copy); };
     });
   };
   offer("standard", CUDNN_RNN_ALGO_STANDARD);
   offer("persistent", CUDNN_RNN_ALGO_PERSIST_STATIC);
-  offers.close();
+  accepted.close();
 }
 
 }  // namespace ridgebench::cuda::cudnn

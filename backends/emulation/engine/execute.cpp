@@ -11,7 +11,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// c[m][n] += a[m][k] b[k][n], each sum in rising k.
+/// c[m][n] += a[m][k] b[k][n], summed in order of k.
 template <class T>
 [[gnu::always_inline]] inline void multiply_add(const T* a, const T* b, T* __restrict c, Count m,
                                                 Count k, Count n) {

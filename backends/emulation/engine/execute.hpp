@@ -3,8 +3,9 @@
 
 namespace ridgebench::emulation {
 
-/// Runs a program for its values, each instruction at the moment it starts, and gives its time.
-/// Throws ProgramError if two units use one slot of a ring at once and one of them writes it.
+/// Computes a program's values, executing each instruction at its start time, and returns the total
+/// time. Throws ProgramError if two units use one slot of a ring buffer at once and one of them
+/// writes it.
 Ticks execute(const ChipLayout& machine, const Program& program, Storage& storage);
 
 }  // namespace ridgebench::emulation

@@ -174,7 +174,7 @@ class Folder {
     --state.set[wait.flag];
   }
 
-  /// Runs the body once on unknown clocks, which gives its map.
+  /// Builds the body's max-plus matrix by running it once on symbolic clocks.
   int map_of(const Block& body, const State& outer, Uses uses, Matrix& map) const {
     State inner;
     inner.set = outer.set;
@@ -201,7 +201,7 @@ class Folder {
     const Clocks clocks = clocks_of(state, uses);
     for (int i = 0; i < clocks.size; ++i) state.copy((*rows)[i], *clocks.rows[i]);
     for (Count count = loop.span.count; count > 0;) {
-      // Squaring halves what is left, which pays only while it costs less than that many steps.
+      // Squaring the matrix halves the remaining count, but pays only if that count is large.
       if (count % 2 == 1 || count * state.width <= Count{2} * map_width) {
         apply(*map, *rows, clocks.size, state.width, *spare);
         std::swap(rows, spare);

@@ -3,10 +3,11 @@
 
 #include "backends/emulation/engine/program.hpp"
 
-// Timing whose cost is the length of the program's text, whatever its loops' counts.
+// Times a program without unrolling it: the cost depends on its length, and hardly on its loops'
+// counts.
 namespace ridgebench::emulation {
 
-/// Which parts of a program take no time, to ask what they cost.
+/// Parts of a program to count as taking no time, in order to find what they cost.
 struct Waived {
   unsigned causes = 0;  ///< A bit for each Cause.
   bool latencies = false;
@@ -16,8 +17,8 @@ struct Waived {
 [[nodiscard]] double fold(const ChipLayout& machine, const std::vector<Flag>& flags,
                           const Block& body, Waived waived = {});
 
-/// With the launch, and no less than the shared floor. Times are whole numbers, held as doubles for
-/// their minus infinity and vector maximum; they are exact up to `kMostTicks`.
+/// A kernel's time, with its launch and at least its `shared_floor`. Times are whole numbers, held
+/// in doubles for their minus infinity and vector max; they are exact up to `kMostTicks`.
 [[nodiscard]] double fold(const ChipLayout& machine, const CoreKernel& kernel);
 [[nodiscard]] double fold(const ChipLayout& machine, const Program& program);
 

@@ -50,14 +50,14 @@ struct RowList {
 /// A matrix stored as small blocks, each contiguous. Da Vinci's names give the order of the
 /// elements in a block and then of the blocks, z for row-major and n for column-major: zZ, nZ, zN.
 struct Fractals {
-  Count rows = 1;  ///< Of a block.
+  Count rows = 1;  ///< One block's size.
   Count columns = 1;
   bool elements_by_column = false;
   bool blocks_by_column = false;
   Count matrix_rows = 1;  ///< Whole blocks.
   Count matrix_columns = 1;
 
-  /// Where the element lies whose row-major index is given.
+  /// The stored position of the element with this row-major index.
   [[nodiscard]] Count place(Count index) const {
     const Count row = index / matrix_columns;
     const Count column = index % matrix_columns;
@@ -75,16 +75,17 @@ struct View {
   Count offset = 0;  ///< In elements.
   std::vector<ViewDim> dims{};
   double fill = 0;
-  /// In a ring: the flag whose last wait gave this unit its slot. Positions count from that wait.
+  /// For a view into a ring buffer: the flag whose last wait gave this unit its slot. Positions are
+  /// relative to that wait.
   std::optional<int> anchor = std::nullopt;
   Count slot_bytes = 0;
-  Count latency = 0;  ///< Ticks after a write has been issued until the slot holds it.
+  Count latency = 0;  ///< From issuing a write until the slot holds the data.
   std::optional<RowList> rows = std::nullopt;
   std::optional<Fractals> fractals = std::nullopt;  ///< The dims address it as if row-major.
 };
 
 enum class Opcode : std::uint8_t {
-  none,      ///< Only takes time: what it does is part of a later instruction's values.
+  none,      ///< Takes time only; a later instruction computes the values.
   affine,    ///< a x scalar + offset; a copy by default.
   axpy,      ///< a x scalar + b
   multiply,  ///< a x scalar x b
@@ -100,7 +101,8 @@ struct Function {
   double scalar = 1;
   double offset = 0;
   Activation act = Activation::none;
-  /// Over the depth axes. It starts afresh where the loops are at depth 0, and else accumulates.
+  /// Reduces over the depth axes. It starts afresh where the loops are at depth 0, and otherwise
+  /// accumulates.
   Reduce reduce = Reduce::none;
 };
 
@@ -110,7 +112,7 @@ struct Operation {
   View result;
   View a;
   std::optional<View> b = std::nullopt;
-  bool in_bf16 = false;  ///< A product rounds both operands to that first.
+  bool in_bf16 = false;  ///< A matmul first rounds both operands to bf16.
 };
 
 [[nodiscard]] inline Operation only_time() {

@@ -25,8 +25,8 @@ struct BufferSpec {
   std::string key;  ///< The device parameter that sizes it, for messages.
 };
 
-/// One core. A dispatcher walks the program and deals instructions to the units, each of which
-/// works through its own queue in order. Nothing orders two queues but flags.
+/// One core. A dispatcher walks the program and issues instructions to the units, each of which
+/// runs its own queue in order. Only flags synchronise the queues.
 struct ChipLayout {
   std::vector<std::string> units;
   std::vector<BufferSpec> buffers;  ///< Memory off the core is one more, after these.
@@ -43,7 +43,7 @@ struct Flag {
   int to = 0;
   int ids = 1;
   bool primed = false;  ///< All are set when the kernel starts.
-  Ticks latency = 0;    ///< The sender's pipeline: from its last issue until the data has arrived.
+  Ticks latency = 0;    ///< From the sender's last issue until its data has arrived.
 };
 
 /// What an instruction's time is spent on.
@@ -103,8 +103,8 @@ struct CoreKernel {
   std::vector<Flag> flags;
   std::vector<CoreGroup> groups;
   Ticks launch = 0;
-  /// The time that memory needs for the reads and writes of all cores together. Each queue's share
-  /// is in its instructions; this is the one limit that they have in common.
+  /// The time that the shared memory system needs for all the cores' reads and writes. Each
+  /// instruction's time includes its own share of the bandwidth; this bounds their total.
   Ticks shared_floor = 0;
 };
 

@@ -7,7 +7,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// One unit's way through the loop nest. It passes over the statements of the other units.
+/// One unit's position in the loop nest. It skips the other units' statements.
 class Queue {
  public:
   Queue(const ChipLayout& machine, const std::vector<Flag>& flags, int unit, const Block& body,
@@ -27,7 +27,7 @@ class Queue {
 
   Position position;
   Ticks free_at = 0;
-  Ticks dealt_at = 0;  ///< When the dispatcher has dealt the next instruction.
+  Ticks dealt_at = 0;  ///< When the dispatcher has issued the next instruction.
 
  private:
   struct Frame {

@@ -7,7 +7,7 @@
 // The unfolded run: every instruction, in the order in which they start.
 namespace ridgebench::emulation {
 
-/// What a unit knew when its last wait on a flag ended.
+/// The ring slot and the loop position at a unit's last wait on a flag.
 struct Latch {
   int slot = 0;
   Position position{};
@@ -21,9 +21,9 @@ struct Issue {
   Ticks start;  ///< From the start of the program.
 };
 
-/// Calls `visit` for each instruction until it returns false, and gives the time reached. The cores
-/// of a kernel never meet, so they take turns. Throws ProgramError on a deadlock or a flag that is
-/// set twice.
+/// Calls `visit` for each instruction until it returns false, and returns the time reached. A
+/// kernel's cores are independent, so they are simulated one after another. Throws ProgramError on
+/// a deadlock or a flag that is set twice.
 Ticks schedule(const ChipLayout& machine, const Program& program,
                const std::function<bool(const Issue&)>& visit);
 

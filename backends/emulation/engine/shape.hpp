@@ -7,8 +7,8 @@
 
 namespace ridgebench::emulation {
 
-/// The loops of a convolution. Every job is some of them: a gemm has `x` rows, `channel` depth and
-/// `column`s. The order is row-major for the operands of a product.
+/// The loops of a convolution. Every job uses a subset: a GEMM has its rows along `kX`, its depth
+/// along `kChannel` and its columns along `kColumn`. This order is row-major for a GEMM's operands.
 enum Axis : std::uint8_t {
   kStep,
   kGroup,
@@ -30,7 +30,7 @@ using AxisSet = unsigned;
 
 inline constexpr AxisSet kRows = only(kImage) | only(kZ) | only(kY) | only(kX);
 inline constexpr AxisSet kTaps = only(kTapZ) | only(kTapY) | only(kTapX);
-inline constexpr AxisSet kDepth = kTaps | only(kChannel);  ///< What is summed over.
+inline constexpr AxisSet kDepth = kTaps | only(kChannel);  ///< The reduction axes.
 inline constexpr AxisSet kParallel = only(kGroup) | kRows | only(kColumn);
 
 using Shape = std::array<Count, kAxes>;

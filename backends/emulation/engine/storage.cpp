@@ -73,7 +73,7 @@ void clip(Count start, Count step, Count limit, Count& first, Count& end) {
   }
 }
 
-/// Cuts a run that starts at row-major index `from` where it leaves a fractal.
+/// Splits a run that starts at row-major index `from` at the borders of fractal blocks.
 template <class Run, class Visit>
 void each_fractal_run(const Fractals& layout, std::byte* data, Count width, Count from,
                       const Run& run, Visit visit) {
@@ -94,7 +94,7 @@ Storage::Storage(const ChipLayout& machine, Count off_core_bytes)
   buffers_.back().assign(off_core_bytes, std::byte{0xff});
 }
 
-// A buffer of many megabytes is made only as far as a program uses it.
+// Buffers can be many megabytes, so each is allocated only as far as the program uses it.
 std::byte* Storage::bytes_of(const Region& region) {
   auto& buffer = buffers_[region.buffer];
   const Count end = region.base + region.bytes;

@@ -26,7 +26,7 @@ class Storage {
   [[nodiscard]] static Region resolve(const View& view, const Issue& issue);
 
  private:
-  /// Elements that lie at equal distances in memory, and next to each other in the instruction.
+  /// Elements with a constant stride in memory, which are consecutive in the instruction.
   struct Run {
     Count index;
     std::byte* data;

@@ -53,7 +53,7 @@ void Expression::store(Access access, int value) {
   job_.outputs.push_back(std::move(access));
 }
 
-// A store of the value just before it, which nothing else uses, needs no copy.
+// Removes the copy for a store whose value is the previous one, and has no other use.
 VectorJob Expression::finish() {
   const auto& values = job_.values;
   std::vector<int> users(values.size());

@@ -3,8 +3,8 @@
 
 namespace ridgebench::emulation {
 
-/// Writes a VectorJob as arithmetic. Each call is one instruction for every tile, and gives the
-/// number of its value. Ranges are tracked for devices that must choose a fixed-point format.
+/// Builds a VectorJob from arithmetic. Each call adds one instruction per tile, and returns the
+/// index of its value. It tracks ranges, for devices that must choose a fixed-point format.
 class Expression {
  public:
   Expression(const Shape& extent, const std::vector<JobTensor>& tensors)

@@ -15,7 +15,7 @@ Shape loops_of(const Grid& grid) {
   return shape_of({{kZ, grid.size[0]}, {kY, grid.size[1]}, {kColumn, grid.size[2]}});
 }
 
-/// A field, fetched with the cells from `before` below to `after` above each tile.
+/// An access to a field, with a halo of `before` cells below each tile and `after` above.
 Access field(int tensor, const Grid& grid, const Point& before = {}, const Point& after = {},
              Count offset = 0) {
   std::vector dims{by(kZ, grid.size[0]), by(kY, grid.size[1]), by(kColumn, grid.size[2])};
@@ -113,7 +113,7 @@ class StencilLowering {
     return e.subtract(pushed, e.load(field(previous, stencil_.grid)));
   }
 
-  /// The two fields take turns as source and target.
+  /// The two fields alternate as source and target.
   template <class Step>
   JobPlan alternate(Step step) {
     if (stencil_.steps > 1) {

@@ -7,7 +7,8 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// Past this, a deconvolution is nearly all bias, and its kernels would only exhaust memory.
+/// With more phases, a deconvolution's output is nearly all bias, and its kernels would exhaust
+/// memory.
 constexpr Count kMostPhases = 1024;
 
 void finish_with(Contraction& job, Activation act, std::optional<int> bias, const Dim& columns) {
@@ -67,7 +68,7 @@ std::vector<Job> phases_of(const Contraction& whole, const Window& window) {
   return {jobs.begin(), jobs.end()};
 }
 
-/// `pack` groups share each product, their filters along the diagonal of its weights.
+/// A convolution in which `pack` groups share one GEMM, with block-diagonal weights.
 JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
   const Count in = conv.in / conv.groups;
   const Count out = conv.out / conv.groups;
@@ -97,8 +98,8 @@ JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
   return builder.finish(output);
 }
 
-/// With the channels last, a row of taps and their channels lie side by side, in the input and in
-/// the filter. This makes them one depth.
+/// With channels last, a row of taps and their channels are contiguous, in the input and in the
+/// filter. This merges them into one reduction axis.
 void join_row_of_taps(Contraction& job, const Conv& conv) {
   const WindowAxis& axis = conv.window.axes[2];
   const Count depth = axis.kernel * conv.in;
@@ -137,7 +138,7 @@ JobPlan depthwise(const Conv& conv, PlanBuilder builder) {
 /// With one right operand for the whole batch, the batch is just more rows.
 Count rows_of(const Gemm& gemm) { return gemm.shared == Shared::b ? gemm.batch * gemm.m : gemm.m; }
 
-/// `swapped`: the array holds the input, and the weights stream past it.
+/// With `swapped`, the input is the stationary operand and the weights stream past it.
 JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
   const Count groups = gemm.shared == Shared::b ? 1 : gemm.batch;
   const Dim items = by(kGroup, groups);

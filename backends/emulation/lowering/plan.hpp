@@ -17,7 +17,7 @@ struct JobTensor {
   Role role = Role::activations;
   Encoding format{};
   Count elements = 0;
-  double range = 1;                        ///< Above every magnitude.
+  double range = 1;                        ///< A bound on the values' magnitude.
   std::function<double(Count)> initial{};  ///< Empty if the program writes it first.
 
   [[nodiscard]] Count bytes() const { return product({elements, format.bytes()}); }
@@ -30,7 +30,7 @@ struct Dim {
   Count origin = 0;
   Count halo = 0;
   Count stride = 0;      ///< In elements; `dense` sets it.
-  bool indexed = false;  ///< It picks an entry of the access's `rows`, which names the row.
+  bool indexed = false;  ///< It indexes the access's `rows`, as in an embedding.
 };
 
 struct Access {
@@ -40,7 +40,7 @@ struct Access {
   double fill = 0;                         ///< The value outside the limits.
   std::optional<int> rows = std::nullopt;  ///< A tensor of row numbers.
 
-  /// The axes along which it moves.
+  /// The axes that its address depends on.
   [[nodiscard]] AxisSet axes() const;
 };
 
@@ -50,7 +50,7 @@ struct Access {
 /// A dim that is one axis.
 [[nodiscard]] inline Dim by(int axis, Count limit) { return {limit, {{{axis, 1}}}}; }
 
-/// out = finish(sum over the depth of a x b, extra). `b` is what the array holds.
+/// out = finish(sum over the depth of a x b, extra). `b` is the stationary operand.
 struct Contraction {
   Shape extent;
   Access a;
@@ -67,16 +67,16 @@ struct Value {
   Function function{};
   int a = -1;
   int b = -1;
-  AxisSet axes = 0;  ///< Along which it varies.
+  AxisSet axes = 0;  ///< The axes along which it varies.
   double range = 1;
-  std::optional<int> output = std::nullopt;  ///< It goes straight to this one of the job's outputs.
+  std::optional<int> output = std::nullopt;  ///< The job's output that receives it, if any.
 };
 
 struct VectorJob {
   Shape extent;
   std::vector<Access> inputs{};
   std::vector<Access> outputs{};
-  std::vector<Value> values{};  ///< Each after those that it uses.
+  std::vector<Value> values{};  ///< In dependency order.
 };
 
 using Job = std::variant<Contraction, VectorJob>;
@@ -91,24 +91,25 @@ struct JobPlan {
   std::string name;  ///< "banded"
   std::vector<JobTensor> tensors{};
   std::vector<Phase> phases{};
-  int output = 0;  ///< The tensor that starts with the layer's output.
+  int output = 0;  ///< The tensor whose first elements are the layer's output.
 };
 
 /// What lowering needs to know of a device.
 struct Numerics {
   Encoding storage;          ///< The request's dtype; each tensor sets its own quantum.
   bool fixed_point = false;  ///< It has no floating point, so intermediates are integers too.
-  Count array_depth = 1;     ///< Of one pass through the matrix unit, for packing groups and bands.
+  Count array_depth = 1;     ///< The matrix unit's depth, for packing groups and bands.
 
-  bool holds_either_operand = false;  ///< Of a gemm; else only the weights.
-  bool joins_taps = false;  ///< A row of a filter's taps may be one depth, if the channels are few.
-  bool drains_any_function = true;  ///< Else only a scale, a bias and a ReLU follow a product.
+  /// Either GEMM operand may be stationary, not only the weights.
+  bool holds_either_operand = false;
+  bool joins_taps = false;          ///< With few channels, a row of taps may merge with them.
+  bool drains_any_function = true;  ///< If false, a GEMM's epilogue is only scale, bias and ReLU.
   std::optional<Element> activations = std::nullopt;  ///< For an int8 layer, another integer type.
   std::optional<Element> weights = std::nullopt;
 
-  /// Between two jobs: 16 bits, or f32 in an f32 layer.
+  /// The format of values passed between two jobs: 16 bits, or f32 in an f32 layer.
   [[nodiscard]] Encoding between_jobs(double range) const;
-  /// Inside the core, and for state that must not drift: 32 bits.
+  /// The 32-bit format used inside the core, and for state that must not drift.
   [[nodiscard]] Encoding precise(double range) const;
 };
 

@@ -81,7 +81,7 @@ int PlanBuilder::output() {
   return tensor;
 }
 
-// What the drain cannot do is left to a vector job, with the sums in memory between the two.
+// An epilogue that the chip cannot fuse becomes a vector job, with the sums in memory in between.
 void PlanBuilder::then(Phase phase) {
   std::vector<Job> jobs;
   for (Job& job : phase.jobs) {

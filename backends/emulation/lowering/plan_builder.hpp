@@ -3,17 +3,17 @@
 
 namespace ridgebench::emulation {
 
-/// A plan in the making, with the problem whose tensors it takes.
+/// Builds a JobPlan from a problem's tensors.
 class PlanBuilder {
  public:
   PlanBuilder(const Problem& problem, const Numerics& numerics, std::string name = {})
       : problem(problem), numerics(numerics), plan_{std::move(name)} {}
 
   int add(JobTensor tensor);
-  /// In the layer's dtype. In int8 its quantum follows from `range`.
+  /// Adds a tensor in the layer's dtype. In int8 its scale follows from `range`.
   int stored(Role role, Count elements, double range, std::function<double(Count)> initial = {});
   int operand(int number, Role role = Role::activations);
-  /// An activation that the array holds, and so has the weights' format.
+  /// Adds an activation that is the stationary operand, and so has the weights' format.
   int held(int number);
   int output();
   int temporary(Count elements, Encoding format, double range) {

@@ -94,7 +94,7 @@ class Direction {
     return access;
   }
 
-  /// The current one of a sequence of such matrices.
+  /// The same access, at the current time step of a sequence of such matrices.
   [[nodiscard]] Access this_step(Access access) const {
     const bool forward = direction_ == 0;
     access.dims.insert(access.dims.begin(), {.limit = rnn_.steps,
@@ -141,8 +141,7 @@ Plans lower(const Recurrent& rnn, const PlanBuilder& blank) {
   return {builder.finish(tensors.output)};
 }
 
-// The exponentials go into the second product as they are, up to 1, and its result is divided by
-// their sum. Divided first, they would vanish in int8.
+// The softmax is normalised after the second GEMM. Normalised weights would round to zero in int8.
 Plans lower(const Attention& attention, const PlanBuilder& blank) {
   PlanBuilder builder = blank;
   const Dim groups = by(kGroup, attention.batch * attention.kv_heads);
@@ -180,7 +179,7 @@ Plans lower(const Attention& attention, const PlanBuilder& blank) {
   Expression e = builder.expression(loops(kv, 1));
   int score = e.load(rows(scores, keys));
   if (attention.causal || attention.window > 0) {
-    // The mask depends only on how far a key is ahead of its query; entry kv - 1 is level with it.
+    // The mask depends only on how far a key is ahead of its query. Entry kv - 1 is distance 0.
     const Count span = kv + attention.q - 1;
     const Count begin = attention.window > 0 ? kv - attention.window : 0;
     const Count end = attention.causal ? kv : span;

@@ -54,7 +54,7 @@ Shape divide(const Shape& extent, AxisSet axes, Count parts, const Shape& granul
       if (!has(axes, axis)) continue;
       const Count size = round_up(ceil_div(extent[axis], splits[axis] * factor), granule[axis]);
       const double share = real(size) / real(round_up(chunk[axis], granule[axis]));
-      // Of equal gains the longest axis, which keeps chunks compact and their halos small.
+      // On a tie, split the longest axis, which keeps chunks compact and their halos small.
       if (share < least ||
           (share == least && best >= 0 && size / granule[axis] > best_size / granule[best])) {
         best = axis;

@@ -7,7 +7,7 @@
 
 namespace ridgebench::emulation {
 
-/// Slots that one unit fills and another empties, with a flag each way.
+/// A ring buffer: slots that one unit fills and another empties, with a flag each way.
 struct Ring {
   Region first_slot;
   int full = 0;
@@ -15,7 +15,8 @@ struct Ring {
   Ticks latency = 0;
 };
 
-/// Writes one kernel. Buffers are taken first, so that a tiling that does not fit costs little.
+/// Writes one kernel. Buffers are allocated first, so that a tiling that does not fit is rejected
+/// cheaply.
 class Builder {
  public:
   Builder(const Setting& setting, bool with_operations);
@@ -33,8 +34,8 @@ class Builder {
                     with_operations_ ? std::make_shared<const Operation>(make()) : nullptr});
   }
 
-  /// The writer takes a slot and hands it over; the reader takes it and gives it back. Each does
-  /// nothing without a ring.
+  /// The producer acquires a free slot and marks it full; the consumer acquires it and marks it
+  /// free. Each does nothing without a ring.
   void begin_fill(const std::optional<Ring>& ring) {
     if (ring) block_->emplace_back(WaitFlag{ring->free});
   }
@@ -62,8 +63,9 @@ class Builder {
     });
   }
 
-  /// The same, each `chunk` on a core of its own; then the kernel is complete. With `first_only`,
-  /// just the cores that get a whole chunk, which is enough for a lower bound on the time.
+  /// The same, with each `chunk` on its own core, and returns the finished kernel. With
+  /// `first_only` it writes only the cores that get a whole chunk, which is enough for a lower
+  /// bound on the time.
   template <class Body>
   CoreKernel on_cores(const Shape& extent, const Shape& chunk, bool first_only, const Body& body) {
     std::vector<Span> spread;
@@ -106,10 +108,11 @@ class Builder {
   Block* block_ = nullptr;
 };
 
-/// `extent` divided along `axes` into at most `parts` chunks of whole granules, as small as may be.
+/// The smallest chunk of whole granules that divides `extent` along `axes` into at most `parts`.
 [[nodiscard]] Shape divide(const Shape& extent, AxisSet axes, Count parts, const Shape& granule);
 
-/// The size of equal tiles of whole granules, as few as if each were `most`.
+/// A tile size, in whole granules, that needs as few tiles as `most` does but makes them nearly
+/// equal.
 [[nodiscard]] constexpr Count balanced(Count extent, Count most, Count granule = 1) {
   return extent <= most ? extent : round_up(ceil_div(extent, ceil_div(extent, most)), granule);
 }

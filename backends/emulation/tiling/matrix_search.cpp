@@ -51,7 +51,8 @@ std::vector<Shape> core_chunks(const Shape& extent, const MatrixPath& path) {
   return chunks;
 }
 
-/// The path's sizes rise, so once one covers the chunk the rest add nothing.
+/// The candidate blocks. The path lists its sizes in rising order, so each loop stops at the first
+/// that covers the chunk.
 std::vector<Shape> blocks_of(const Shape& chunk, const MatrixPath& path) {
   const auto covers = [&](const Shape& block, AxisSet axes) {
     return volume(block, axes) == volume(chunk, axes);
@@ -75,7 +76,7 @@ std::vector<Shape> blocks_of(const Shape& chunk, const MatrixPath& path) {
   return blocks;
 }
 
-/// Keeps the blocks that fit the window and are in no larger one that does.
+/// Keeps the blocks that fit in `window_bytes` and are not contained in a larger one that fits.
 void keep_largest(std::vector<Shape>& blocks, const Contraction& job, const Setting& setting,
                   Count window_bytes) {
   const Padding padding = setting.target.matrix->padding_a;
@@ -95,8 +96,8 @@ void keep_largest(std::vector<Shape>& blocks, const Contraction& job, const Sett
   });
 }
 
-/// A block with each operand kept, or neither. What plainly overflows a buffer is left out, but for
-/// the first, which will name the buffer if nothing fits.
+/// Adds a block's loop orders: keeping a, keeping b, or neither. Those that clearly overflow a
+/// buffer are skipped, except the very first, which lets the error name the buffer if nothing fits.
 void add_orders(std::vector<MatrixTiling>& tilings, const Contraction& job, const Setting& setting,
                 const Shape& chunk, const Shape& block) {
   const MatrixPath& path = *setting.target.matrix;
@@ -121,7 +122,7 @@ void add_orders(std::vector<MatrixTiling>& tilings, const Contraction& job, cons
     tilings.push_back({chunk, block, block, Keep::b});
 }
 
-/// The same order, with each depth of a multiply, and one or two sets of accumulators.
+/// A tiling's variants: each depth of a multiply, with single or double-buffered accumulators.
 std::vector<MatrixTiling> schedules(MatrixTiling tiling, const MatrixPath& path,
                                     Count element_bytes) {
   const Shape& block = tiling.block;

@@ -90,7 +90,8 @@ View MatrixWriter::matrix_view(const Ring& ring, int anchor, Encoding format, co
   return view;
 }
 
-// Conversion, a bias and a ReLU happen on the way out; other functions take further passes.
+// Conversion, a bias and a ReLU are free as the accumulators drain; other functions take further
+// passes.
 Ticks MatrixWriter::drain_ticks(const Shape& tile) const {
   const MatrixOp product = padded(tile);
   const auto& activation = setting_.target.vector.passes.activation;
@@ -109,7 +110,8 @@ Ticks MatrixWriter::floor() const {
   return shared_floor(setting_.target.memory, traffic);
 }
 
-// No unit can start before the first operands are in, or finish before its own work is done.
+// A lower bound: no unit can start before the first operands arrive, or finish before its own work
+// is done.
 double MatrixWriter::least_ticks() const {
   const Shape& chunk = tiling_.chunk;
   const Shape& block = tiling_.block;

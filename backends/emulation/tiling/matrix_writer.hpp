@@ -3,7 +3,7 @@
 
 namespace ridgebench::emulation {
 
-/// Which operand is fetched over its whole depth, once, while the other's tiles pass.
+/// The operand that is fetched once over its whole depth, and kept while the other's tiles stream.
 enum class Keep : std::uint8_t { neither, a, b };
 
 struct MatrixTiling {

@@ -7,10 +7,10 @@
 
 namespace ridgebench::emulation {
 
-/// Finds the fastest of `tilings` exactly, timing only those whose lower bound could still win.
-/// A `Writer(job, setting, tiling)` has `least_ticks()`, `reserve(builder)` and
-/// `write(builder, first_only)`. Each tiling stands for its `variants`, and its bound holds for
-/// them.
+/// Branch and bound: finds the fastest of `tilings` exactly, timing only those whose lower bound
+/// could still win. A `Writer(job, setting, tiling)` has `least_ticks()`, `reserve(builder)` and
+/// `write(builder, first_only)`. Each tiling stands for its `variants`, and its bound must hold for
+/// them all.
 template <class Writer, class Tiling, class Variants>
 Tiled search(const typename Writer::Job& job, const Setting& setting,
              const std::vector<Tiling>& tilings, const Variants& variants, double to_beat) {

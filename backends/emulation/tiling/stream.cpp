@@ -7,7 +7,7 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// Keeps sizes that no buffer could hold from overflowing.
+/// Sizes are clamped to this, far beyond any buffer, so that they cannot overflow.
 constexpr double kMostBytes = 0x1p56;
 
 /// The cells along `dim` that a tile of `shape` touches.
@@ -42,7 +42,7 @@ Count padded_bytes(const Access& access, Padding padding, Encoding format, Size 
   return static_cast<Count>(std::min(elements * real(format.bytes()), kMostBytes));
 }
 
-/// What one execution of the job owes the tensor: all that the access can address.
+/// The compulsory traffic of one execution: all the bytes that the access can address.
 double unique_bytes(const Access& access, const JobTensor& tensor) {
   double elements = 1;
   for (const Dim& dim : access.dims) {
@@ -84,8 +84,8 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
     const double unique = unique_bytes(access, tensor_);
     total_.dram_bytes = std::max(moved, unique);
     if (memory.cache_bytes > 0) {
-      // Cores that work side by side share a fetch, and halos are still cached. A later pass finds
-      // as much of the tensor as the cache holds.
+      // Concurrent cores share a fetch, and halos hit in the cache. A later pass hits for as much
+      // of the tensor as the cache holds.
       const double missing = 1 - std::min(1.0, memory.cache_bytes / std::max(unique, 1.0));
       const double first = setting.revisit && tensor_.role == Role::weights
                                ? std::min(missing, 1 - placed_.hits)

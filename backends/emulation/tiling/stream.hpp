@@ -10,12 +10,12 @@ struct Cut {
   const Shape& tile;
 };
 
-/// Of the patch of a tensor that a tile of `shape` needs.
+/// The padded size of the patch of a tensor that a tile of `shape` needs.
 [[nodiscard]] Count patch_bytes(const Access& access, Padding padding, Encoding format,
                                 const Shape& shape);
 
-/// One tensor on its way into a core, or out of it, a patch for each tile: what a patch costs, the
-/// instruction that moves it, and the views through which other units reach it.
+/// One tensor's transfers into a core or out of it, one patch per tile. It gives a patch's cost,
+/// the instruction that moves it, and the views through which other units reach it.
 class Stream {
  public:
   /// `loops` are the axes whose loops enclose the transfer.
@@ -25,23 +25,24 @@ class Stream {
   [[nodiscard]] bool resident() const { return placed_.home == Home::resident; }
   [[nodiscard]] Encoding format() const { return tensor_.format; }
 
-  /// Of the patch for a tile of that shape; 0 if resident.
+  /// The size of the patch for a tile of that shape; 0 if the tensor is resident.
   [[nodiscard]] Count slot_bytes(const Shape& shape) const;
   [[nodiscard]] Ticks ticks(const Shape& shape) const;
   [[nodiscard]] Work work(const Shape& shape) const;
 
-  /// No more than one core's queue spends on a whole chunk.
+  /// A lower bound on one core's transfer time for a whole chunk.
   [[nodiscard]] double least_ticks() const { return least_ticks_; }
-  /// Over all cores.
+  /// The traffic of all the cores.
   [[nodiscard]] const Work& total() const { return total_; }
 
-  /// Its patches lie at `offset` in the ring's slots.
+  /// Places its patches at `offset` in the ring's slots.
   void stage_in(const Ring& ring, Count offset);
 
   /// The transfer of one patch; nothing if resident.
   void move(Builder& builder, int unit, const Shape& shape) const;
 
-  /// For the unit that computes on the patch of `shape`, or on the tensor itself if it has no ring.
+  /// The view for the unit that computes on the patch of `shape`, or on the tensor itself if it has
+  /// no ring.
   [[nodiscard]] View view(const Shape& shape, const std::array<Count, 3>& shift = {}) const;
 
  private:

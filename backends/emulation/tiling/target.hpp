@@ -6,7 +6,7 @@
 
 #include "backends/emulation/lowering/plan.hpp"
 
-// How a family describes one of its chips, at one dtype, to the tilers. Rates are for each tick.
+// How a family describes one of its chips, at one dtype, to the tiling search. Rates are per tick.
 namespace ridgebench::emulation {
 
 inline constexpr double kUnlimited = std::numeric_limits<double>::infinity();
@@ -23,7 +23,7 @@ struct Hop {
 struct Padding {
   Count inner = 1;
   Count outer = 1;
-  bool either_way = false;  ///< A matrix lies transposed if that pads less, and a vector wraps.
+  bool either_way = false;  ///< A matrix is transposed if that pads less; a vector wraps into rows.
 };
 
 /// Where a tensor stays. A unit reads and writes a resident one in place, with no transfer.
@@ -33,10 +33,10 @@ struct MemorySystem {
   double port_in = kUnlimited;  ///< Bytes, for one core.
   double port_out = kUnlimited;
   double cache_rate = kUnlimited;  ///< Bytes, for all cores, reads and writes together.
-  double cache_bytes = 0;  ///< 0 if it is a scratchpad: what is not at home there passes it by.
-  double dram_rate = kUnlimited;  ///< Likewise.
-  double host_rate = kUnlimited;  ///< Each way.
-  Ticks start = 0;                ///< Of every transfer.
+  double cache_bytes = 0;          ///< 0 for a scratchpad, which other tensors bypass.
+  double dram_rate = kUnlimited;   ///< Bytes, shared in the same way.
+  double host_rate = kUnlimited;   ///< Each way.
+  Ticks start = 0;                 ///< The start-up time of every transfer.
 };
 
 /// A unit that moves an operand from its staging buffer to the edge of the array.
@@ -57,8 +57,8 @@ struct MatrixOp {
 /// For a type that the array lacks: the core rounds both operands to bf16 as it feeds them.
 struct Conversion {
   double ticks = 0;  ///< For each element.
-  /// That makes a block's unrolled code long. A kernel first fetches all but `code_kept` ticks of
-  /// it, at `code_fetch` ticks for each.
+  /// The conversions make a block's unrolled code long. A kernel first fetches all but `code_kept`
+  /// ticks' worth of it, at a cost of `code_fetch` ticks for each.
   double code_fetch = 0;
   Ticks code_kept = 0;
 };
@@ -76,7 +76,7 @@ struct MatrixPath {
   Hop drain;
   std::optional<int> store;  ///< Absent if the drain writes to memory itself.
   double drain_lanes = 1;
-  Ticks start = 0;  ///< Of every feed, multiply and drain.
+  Ticks start = 0;  ///< The start-up time of every feed, multiply and drain.
 
   Conversion conversion;
   bool fractals =
@@ -84,16 +84,16 @@ struct MatrixPath {
 
   MatrixOp granule;
   double macs_per_tick = 1;
-  /// For one instruction, if that is more than its MACs take at the peak.
+  /// One instruction's time. Set it only if that is more than its MACs take at the peak.
   std::function<Ticks(const MatrixOp&)> multiply_ticks;
 
   // What the search tries. They depend on the array alone; buffer sizes only filter them.
   std::vector<Count> row_tiles;
   std::vector<Count> column_tiles;
   std::vector<Count> depth_blocks;  ///< What one fetch covers.
-  std::vector<Count> feed_bytes;    ///< The most of one operand that a feed moves; none: a block.
+  std::vector<Count> feed_bytes;    ///< Limits on one feed; if empty, a whole block.
   bool keeps_weights = false;       ///< A column tile's weights may stay while the rows pass.
-  /// If set, only the largest blocks are tried whose operands and sums come to no more than this.
+  /// If set, the search tries only the largest blocks whose operands and sums fit in this.
   std::optional<Count> window_bytes;
 };
 
@@ -105,7 +105,7 @@ struct ExtraPasses {
   Count f16 = 0;  ///< For each f16 operand or result, on a unit that lacks the type.
 };
 
-/// A unit with only simple arithmetic and an exponential builds the rest from them. Assumed.
+/// Assumed costs on a unit that builds other functions from simple arithmetic and an exponential.
 inline constexpr ExtraPasses kComposedFunctions{1, 3, {0, 1, 2, 6, 8, 12, 7}};
 
 /// memory -> fetch -> compute -> store -> memory
@@ -117,10 +117,10 @@ struct VectorPath {
   int store = 0;
   Padding padding;
   Count bytes_per_tick = 1;
-  Count narrowest = 1;  ///< Bytes of a lane, however narrow the element.
+  Count narrowest = 1;  ///< A lane's minimum width in bytes.
   Ticks start = 0;
   ExtraPasses passes;
-  bool multiplies = false;  ///< It can take a matrix product's MACs.
+  bool multiplies = false;  ///< It can also run GEMMs.
 };
 
 struct Target {
@@ -129,7 +129,7 @@ struct Target {
   MemorySystem memory;
   std::optional<MatrixPath> matrix;  ///< Absent for a dtype that the matrix unit lacks.
   VectorPath vector;
-  Ticks launch = 0;  ///< Of every kernel.
+  Ticks launch = 0;  ///< The launch overhead of every kernel.
   /// A kernel that the family runs before a layer's own, if it needs one.
   std::function<std::optional<CoreKernel>(const Layer&)> prologue;
 };
@@ -137,10 +137,10 @@ struct Target {
 struct Placed {
   Home home = Home::dram;
   Region region{};
-  double hits = 0;  ///< At home in DRAM: the share of it that is in the cache all the same.
+  double hits = 0;  ///< For a tensor in DRAM: the share of it that hits in the cache.
 };
 
-/// What a tiler needs beside its job.
+/// What the tiling search needs beside its job.
 struct Setting {
   const Target& target;
   const std::vector<JobTensor>& tensors;
@@ -153,7 +153,7 @@ struct Setting {
 struct Tiled {
   std::optional<CoreKernel> kernel = std::nullopt;
   double ticks = kUnlimited;
-  std::optional<int> too_small = std::nullopt;  ///< If there is none, a buffer that overflowed.
+  std::optional<int> too_small = std::nullopt;  ///< With no kernel: a buffer that overflowed.
 };
 
 /// Each looks only for a kernel that is faster than `to_beat`.

@@ -57,8 +57,8 @@ VectorProgram::VectorPass sweep_for(const VectorProgram& program, Chosen chosen)
   return sweep;
 }
 
-/// Halves the longest of `axes`, and says whether there was one. The lanes' axis counts as shorter
-/// than it is, and stays a whole vector.
+/// Halves the tile's longest axis among `axes`, or returns false if none can be halved. The axis
+/// along the lanes counts as shorter than it is, and stays a whole number of vectors.
 bool halve(Shape& tile, const Shape& chunk, AxisSet axes, int inner, Count lanes) {
   int longest = -1;
   double most = 0;
@@ -110,7 +110,8 @@ Tiled tile(const VectorJob& job, const Setting& setting, double to_beat) {
   const Count lanes = std::max<Count>(path.padding.inner, path.bytes_per_tick / 4);
   const Shape chunk = divide(job.extent, kParallel, path.cores, shape_of({{inner, lanes}}));
 
-  // Two descents: one keeps the depth whole for as long as it can, and one treats all axes alike.
+  // Two sequences of shrinking tiles: one keeps the depth whole for as long as it can, and one
+  // treats all axes alike.
   std::vector<VectorTiling> tilings;
   for (const AxisSet first : {kParallel, kParallel | kDepth}) {
     Shape tile = chunk;

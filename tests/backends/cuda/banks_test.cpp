@@ -29,7 +29,7 @@ void load_fragment_with_pitch(int chunks) {
 int ways_of(void (*kernel)(int), int argument) {
   shim::counters().bank_ways.clear();
   const Stream stream = make_stream();
-  launch(Kernel<int>{kernel, kWarp, 8192}, 1, argument, stream.get());
+  launch(GpuKernel<int>{kernel, kWarp, 8192}, 1, argument, stream.get());
   synchronise(stream.get());
   return shim::counters().bank_ways.begin()->second;
 }

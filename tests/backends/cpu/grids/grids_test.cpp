@@ -145,11 +145,12 @@ TEST(Grids, ATunedLayerLargerThanTheNearCachesIsRight) {
 
 TEST(Tuning, RemembersTheFastestAndIgnoresADamagedFile) {
   const OwnCache cache;
-  const Sweeps sweeps = StencilGrid<float>::sweeps({.grid = {3, {512, 512, 512}}, .steps = 2}, 1);
+  const TuningProblem sweeps =
+      StencilGrid<float>::sweeps({.grid = {3, {512, 512, 512}}, .steps = 2}, 1);
   const Blocking quick = candidate_blockings(sweeps).at(1);
   int trials = 0;
   const auto tune = [&] {
-    const auto make_trial = [&](const Axes& /*size*/) -> Trial {
+    const auto make_trial = [&](const Axes& /*size*/) -> TuningRun {
       ++trials;
       return [&](Count /*steps*/, const Blocking& blocking) {
         if (blocking != quick) std::this_thread::sleep_for(std::chrono::milliseconds(5));
