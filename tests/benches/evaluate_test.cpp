@@ -83,7 +83,7 @@ TEST(Evaluate, TheTotalIsTheRecordsSumAndAPartIsIncomplete) {
   const Evaluation part = evaluate(plan, runner, {.only = {{3, 1}}});
   ASSERT_EQ(part.records.size(), 2U);
   EXPECT_EQ(part.records[0].time_s, records[1].time_s);
-  EXPECT_FALSE(part.total.value_or(Total{.complete = true}).complete);
+  EXPECT_TRUE(part.total && !part.total->complete);
 }
 
 TEST(Formats, AModelReadsNarrowWeightsSoonerAndAnEmulatorRefusesThem) {

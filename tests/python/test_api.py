@@ -165,7 +165,9 @@ def _compare_with_stub(thing, stub):
 
 def test_the_stub_matches_the_extension():
     stub = ast.parse(Path(ridgebench.__file__).with_name("_core.pyi").read_text())
-    _compare_with_stub(_core, [each for each in stub.body if not isinstance(each, ast.ImportFrom)])
+    _compare_with_stub(
+        _core, [each for each in stub.body if not isinstance(each, ast.ImportFrom | ast.Assign)]
+    )
 
 
 @pytest.mark.parametrize(

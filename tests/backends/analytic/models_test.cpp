@@ -73,9 +73,9 @@ TEST(Models, NeverBeatTheirRoofs) {
       EXPECT_FALSE(record.above_roof);
       // Only a convolution does less than is counted, and only operands a little larger than a
       // cache hit it in part. The rest must stay under the roof without being held there.
-      const Counts counts = counts_of(layer);
-      const double activations = real(counts.activation_bytes(record.dtype));
-      const double weights = real(request.cache.copies * counts.weight_bytes(record.dtype));
+      const Layer& layer = request.kernel.layer;
+      const double activations = real(request.kernel.activation_bytes());
+      const double weights = real(request.cache.copies * request.kernel.weights.bytes());
       const auto nearly_fits = [&](double bytes) {
         const double capacity = roofs.levels.front().capacity_bytes;
         return bytes > capacity && bytes < 2 * capacity;

@@ -36,7 +36,7 @@ TEST(Cpu, EveryCopyOfTheWeightsGivesTheResult) {
   for (const char* text : {"embedding:rows=50,dim=9,lookups=7", "gemm:m=9,n=33,k=17",
                            "gru:input=5,hidden=6,steps=3,state=4"}) {
     const Problem problem(parse_layer(text), DType::f32);
-    Answer answer = cpu->prepare({problem, {3}});
+    Answer answer = cpu->prepare({{problem.layer(), {}}, {3}});
     if (cpu->context().at("onednn") == "absent" && std::holds_alternative<Refusal>(answer))
       continue;
     Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);

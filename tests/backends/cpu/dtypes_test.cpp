@@ -8,6 +8,7 @@
 #include "backends/registry.hpp"
 #include "benches/check.hpp"
 #include "benches/verify.hpp"
+#include "compiler/compile.hpp"
 #include "models/catalog.hpp"
 #include "tests/random_layers.hpp"
 
@@ -113,7 +114,8 @@ TEST_F(CpuDtypes, NoLayerOfTheCatalogReachesAReferenceKernel) {
   const auto cpu = open_device("cpu");
   std::set<std::string> layers;
   for (const CatalogEntry& entry : catalog()) {
-    for (const Node& node : entry.build(1).nodes) {
+    const Plan plan = compile(entry.build(1), {});
+    for (const PlanNode& node : plan.nodes) {
       if (cpu->implementations(node.layer).back() != "onednn") continue;
       layers.insert(to_text(shortened(node.layer)));
     }

@@ -135,9 +135,9 @@ TEST_F(Cuda, SplitsFillOnlyTheBlocksThatRegistersAllow) {
 TEST_F(Cuda, AStencilsRunsFillWholeWavesOfResidentBlocks) {
   const auto longest_run = [](int registers) {
     shim::machine() = {.sms = 1, .threads_per_sm = 2048, .registers = registers};
-    const Problem problem(parse_layer("stencil:shape=star,radius=1,size=120x2x2"), DType::f32);
-    const int plans = launcher(open_gpu()->prepare({problem, {1}, "simt", 0, 0}))->plans();
-    return launcher(open_gpu()->prepare({problem, {1}, "simt", 0, plans - 1}))->account().impl;
+    const Kernel kernel(parse_layer("stencil:shape=star,radius=1,size=120x2x2"), {});
+    const int plans = launcher(open_gpu()->prepare({kernel, {1}, "simt", 0, 0}))->plans();
+    return launcher(open_gpu()->prepare({kernel, {1}, "simt", 0, plans - 1}))->account().impl;
   };
   EXPECT_EQ(longest_run(80), "simt:stream/z40");
   EXPECT_EQ(longest_run(255), "simt:stream/z120");

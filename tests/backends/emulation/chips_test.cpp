@@ -129,7 +129,8 @@ TEST(Backends, ARunForValuesCanBeInterrupted) {
   for (const char* name : {"tpu-v1", "tpu-v4", "ascend-910", "systolic-ws", "h100"}) {
     const auto backend = open_device(name);
     const Problem problem(Gemm{.m = 8, .n = 8, .k = 8}, backend->device().native_dtype);
-    const auto prediction = std::get<Prediction>(backend->prepare({problem}));
+    const auto prediction =
+        std::get<Prediction>(backend->prepare({{problem.layer(), {problem.dtype()}}}));
     const Interruptible scope([] { return true; });
     EXPECT_THROW(prediction.compute(std::array<Count, 1>{}), Interrupted) << name;
   }

@@ -93,7 +93,7 @@ void expect_same(const Backend& chip, Count rows, Count tiles) {
   const Count cycles = step_array(operand_of(problem, operand::kInput, rows, depth),
                                   operand_of(problem, operand::kWeights, depth, kSide), sums);
 
-  const auto prediction = std::get<Prediction>(chip.prepare({problem}));
+  const auto prediction = std::get<Prediction>(chip.prepare({{problem.layer(), {DType::int8}}}));
   EXPECT_EQ(array_cycles(prediction.trace(1000)), cycles) << rows << " rows, " << tiles << " tiles";
   std::vector<Count> indices(rows * kSide);
   std::iota(indices.begin(), indices.end(), 0);

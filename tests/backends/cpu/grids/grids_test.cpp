@@ -135,7 +135,7 @@ TEST(Grids, ATunedLayerLargerThanTheNearCachesIsRight) {
                            "stencil:shape=box,radius=1,size=700x2100,steps=3,form=wave",
                            "elastic:size=50x60x70,steps=2"}) {
     const Problem problem(parse_layer(text), DType::f32);
-    const Answer answer = open_device("cpu")->prepare({problem});
+    const Answer answer = open_device("cpu")->prepare({{problem.layer(), {}}});
     Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
     launcher.run(1);
     const Expected expected = reference(problem);
