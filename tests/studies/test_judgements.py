@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ridgebench import InputError, _core
+from ridgebench.engine.counts import counts_of
 
 figures = st.floats(1e-3, 1e3)
 
@@ -82,9 +83,9 @@ def test_a_real_device_gives_its_error_too():
 
 
 def test_paradnn_members_have_the_macs_of_their_definitions():
-    dense = _core.fc_member(8, 512, 64).describe()
-    assert dense["macs"] == 64 * (2000 * 512 + 7 * 512**2 + 512 * 1000)
-    stack = _core.rnn_member("lstm", 5, 100, 16).describe()
-    assert stack["macs"] == 16 * 50 * (5 * 8 * 100**2 + 100 * 1024)
-    resnet18 = _core.cnn_member(False, 2, 64, 1).describe()
-    assert resnet18["macs"] == pytest.approx(1.814e9, rel=0.001)
+    dense = counts_of(_core.compile(_core.fc_member(8, 512, 64)))
+    assert dense.macs == 64 * (2000 * 512 + 7 * 512**2 + 512 * 1000)
+    stack = counts_of(_core.compile(_core.rnn_member("lstm", 5, 100, 16)))
+    assert stack.macs == 16 * 50 * (5 * 8 * 100**2 + 100 * 1024)
+    resnet18 = counts_of(_core.compile(_core.cnn_member(False, 2, 64, 1)))
+    assert resnet18.macs == pytest.approx(1.814e9, rel=0.001)
