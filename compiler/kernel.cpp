@@ -1,10 +1,16 @@
 #include "compiler/kernel.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "models/counts.hpp"
 
 namespace ridgebench {
+
+Count Operand::bytes() const {
+  return stored_width ? std::llround(*stored_width * real(elements))
+                      : format_of(format).bytes(elements);
+}
 
 Kernel::Kernel(const Layer& computed, Precision precision) : layer(computed), math(precision.math) {
   const Counts counts = counts_of(layer);

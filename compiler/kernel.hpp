@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <optional>
 
 #include "models/format.hpp"
 #include "models/layer.hpp"
@@ -25,8 +26,13 @@ struct Operand {
   Count elements = 0;  ///< 0 if the layer has no such operand.
   DType format = DType::f32;
   Place place = Place::memory;
+  /// With its scales and zero points, where a file's blocks are not the format's own.
+  std::optional<double> stored_width{};
 
-  [[nodiscard]] Count bytes() const { return format_of(format).bytes(elements); }
+  [[nodiscard]] Count bytes() const;
+  [[nodiscard]] double bytes_per_element() const {
+    return stored_width.value_or(format_of(format).bytes_per_element());
+  }
 };
 
 /// All that a back end sees. What is fused into it is part of `layer`: its `bias` and its `act`.

@@ -23,6 +23,7 @@ struct PlanNode {
   std::vector<TensorId> outputs{};
   Place input_place = Place::memory;
   Place output_place = Place::memory;
+  std::optional<DType> math{};  ///< As `Node::math`.
 
   TrainingPhase phase = TrainingPhase::forward;
   std::optional<std::size_t> gradient_of{};  ///< The forward node.
@@ -42,6 +43,8 @@ struct Plan {
   bool quantised = false;
   Pass pass = Pass::forward;
   Count chips = 1;
+  std::vector<TensorId> outputs{};    ///< As the graph's.
+  std::optional<Count> parameters{};  ///< As the graph's.
 
   // Totals of what one chip runs and holds.
   Count macs = 0;

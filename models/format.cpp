@@ -28,6 +28,14 @@ std::uint32_t shift_to_even(std::uint32_t word, unsigned bits) {
   return (word + (1U << (bits - 1)) - 1 + ((word >> bits) & 1U)) >> bits;
 }
 
+/// The nearest float, ties to even, that has so many bits of precision and is subnormal below
+/// 2 ^ `least_exponent`.
+double to_precision(double value, int precision, int least_exponent) {
+  if (value == 0 || !std::isfinite(value)) return value;
+  const double step = std::ldexp(1.0, std::max(std::ilogb(value), least_exponent) - precision + 1);
+  return std::nearbyint(value / step) * step;
+}
+
 }  // namespace
 
 std::uint16_t f16_bits(float value) {
@@ -70,6 +78,12 @@ double rounding::f32(double value) { return static_cast<float>(value); }
 double rounding::f16(double value) { return from_f16_bits(f16_bits(static_cast<float>(value))); }
 double rounding::bf16(double value) { return from_bf16_bits(bf16_bits(static_cast<float>(value))); }
 double rounding::int8(double value) { return std::nearbyint(std::clamp(value, -128.0, 127.0)); }
+double rounding::tf32(double value) { return f32(to_precision(value, 11, -126)); }
+double rounding::e4m3(double value) {
+  return to_precision(std::clamp(value, -448.0, 448.0), 4, -6);
+}
+double rounding::e2m1(double value) { return to_precision(std::clamp(value, -6.0, 6.0), 2, 0); }
+double rounding::int4(double value) { return std::nearbyint(std::clamp(value, -8.0, 7.0)); }
 
 Count Format::bytes(Count elements) const {
   // Eight elements fill whole bytes, so the bits need not fit a Count.
@@ -91,6 +105,8 @@ void store_element(DType dtype, void* array, Count index, double value) {
       return put(array, index, bf16_bits(static_cast<float>(value)));
     case DType::int8:
       return put(array, index, static_cast<std::int8_t>(std::lrint(rounding::int8(value))));
+    default:
+      throw std::logic_error(concat("there are no arrays of ", dtype));
   }
 }
 
@@ -106,8 +122,9 @@ double load_element(DType dtype, const void* array, Count index) {
       return from_bf16_bits(get<std::uint16_t>(array, index));
     case DType::int8:
       return get<std::int8_t>(array, index);
+    default:
+      throw std::logic_error(concat("there are no arrays of ", dtype));
   }
-  return std::numeric_limits<double>::quiet_NaN();
 }
 
 }  // namespace ridgebench

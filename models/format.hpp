@@ -14,13 +14,18 @@ namespace ridgebench {
 [[nodiscard]] float from_f16_bits(std::uint16_t bits);
 [[nodiscard]] float from_bf16_bits(std::uint16_t bits);
 
-/// Each gives the nearest value that the format holds.
+/// Each gives the nearest value that the format holds, before any block scale. Those of 8 bits or
+/// fewer saturate.
 namespace rounding {
 [[nodiscard]] double f64(double value);
 [[nodiscard]] double f32(double value);
 [[nodiscard]] double f16(double value);
 [[nodiscard]] double bf16(double value);
-[[nodiscard]] double int8(double value);  ///< It saturates.
+[[nodiscard]] double int8(double value);
+[[nodiscard]] double tf32(double value);
+[[nodiscard]] double e4m3(double value);
+[[nodiscard]] double e2m1(double value);
+[[nodiscard]] double int4(double value);
 }  // namespace rounding
 
 /// A number format: how wide its elements are, and which values they hold.
@@ -29,8 +34,9 @@ struct Format {
   int bits;
   int precision;  ///< Bits of magnitude that it keeps, the implicit one included.
   double (*round)(double value);
-  int block = 1;       ///< How many elements share a scale.
-  int scale_bits = 0;  ///< 0 for a format without block scales.
+  int block = 1;              ///< How many elements share a scale.
+  int scale_bits = 0;         ///< 0 for a format without block scales.
+  bool storage_only = false;  ///< No chip computes in it.
 
   /// The storage for so many elements, with their scales. Throws InputError on overflow.
   [[nodiscard]] Count bytes(Count elements) const;
@@ -45,11 +51,32 @@ inline constexpr std::array kFormats{
     Format{.name = "f16", .bits = 16, .precision = 11, .round = rounding::f16},
     Format{.name = "bf16", .bits = 16, .precision = 8, .round = rounding::bf16},
     Format{.name = "int8", .bits = 8, .precision = 7, .round = rounding::int8},
+    Format{.name = "tf32", .bits = 32, .precision = 11, .round = rounding::tf32},
+    Format{.name = "fp8", .bits = 8, .precision = 4, .round = rounding::e4m3},
+    Format{.name = "nvfp4",
+           .bits = 4,
+           .precision = 2,
+           .round = rounding::e2m1,
+           .block = 16,
+           .scale_bits = 8},
+    Format{.name = "mxfp4",
+           .bits = 4,
+           .precision = 2,
+           .round = rounding::e2m1,
+           .block = 32,
+           .scale_bits = 8},
+    Format{.name = "int4",
+           .bits = 4,
+           .precision = 3,
+           .round = rounding::int4,
+           .block = 128,
+           .scale_bits = 16,
+           .storage_only = true},
 };
 
-/// A row of `kFormats`. The enumerators are the first rows, the formats that kernels are written
-/// for; a later row needs none.
-enum class DType : std::uint8_t { f64, f32, f16, bf16, int8 };
+/// A row of `kFormats`. The enumerators are the first rows; a later row needs one only if code
+/// names it.
+enum class DType : std::uint8_t { f64, f32, f16, bf16, int8, tf32, fp8, nvfp4, mxfp4, int4 };
 
 [[nodiscard]] constexpr const Format& format_of(DType dtype) {
   return kFormats[static_cast<std::size_t>(dtype)];

@@ -33,6 +33,12 @@ constexpr auto names(TensorRole /*tag*/) {
   return std::array{"input", "activation", "weight", "constant", "kv_cache"};
 }
 
+/// Which keys a mask lets each query see, as in `Attention`.
+struct AttentionMask {
+  bool causal = false;
+  Count window = 0;
+};
+
 struct Tensor {
   std::string name{};  ///< A weight's is unique in its graph.
   TensorRole role = TensorRole::activation;
@@ -40,6 +46,13 @@ struct Tensor {
   std::optional<DType> format{};  ///< The source's own, if it has one that `kFormats` lists.
   /// For a product's output: the axis of its channels, where -1 is the last.
   std::optional<int> channel_axis{};
+  /// For a quantised weight: bytes an element with its scales and zero points, if its blocks are
+  /// not the format's own.
+  std::optional<double> stored_width{};
+  /// For a weight: quantised checkpoints keep it in 16 bits, as a head or a router.
+  bool stays_wide = false;
+  /// For a tensor that masks attention's scores, if the reader can tell its pattern.
+  std::optional<AttentionMask> mask{};
 
   [[nodiscard]] bool is_stored() const {
     return role == TensorRole::weight || role == TensorRole::constant;
@@ -72,12 +85,24 @@ enum class Operator : std::uint8_t {
   sigmoid,
   clip,
   mean,
-  batch_norm
+  batch_norm,
+  negate,
+  matmul,
+  softmax,
+  select,
+  transpose,
+  concat,
+  slice,
+  expand,
+  attention,
+  rotary
 };
 constexpr auto names(Operator /*tag*/) {
-  return std::array{"other",   "unknown", "add",        "subtract",  "multiply", "divide",
-                    "power",   "sqrt",    "reciprocal", "erf",       "tanh",     "softplus",
-                    "sigmoid", "clip",    "mean",       "batch_norm"};
+  return std::array{"other",     "unknown", "add",        "subtract",   "multiply", "divide",
+                    "power",     "sqrt",    "reciprocal", "erf",        "tanh",     "softplus",
+                    "sigmoid",   "clip",    "mean",       "batch_norm", "negate",   "matmul",
+                    "softmax",   "select",  "transpose",  "concat",     "slice",    "expand",
+                    "attention", "rotary"};
 }
 
 struct Node {
@@ -87,6 +112,9 @@ struct Node {
   std::vector<TensorId> outputs{};
   Count count = 1;  ///< How often it runs.
   Operator op = Operator::other;
+  /// A transpose's order of axes, or the one axis of a concat, a slice or a softmax.
+  std::vector<int> axes{};
+  std::optional<DType> math{};  ///< The narrow arithmetic that a quantised source gives it.
 };
 
 struct Graph {
@@ -105,6 +133,8 @@ struct Graph {
   bool fixed_batch = true;
   /// Where its weights are stored. In a list, graphs with the same one share their weights.
   std::string weights_source{};
+  /// All trained values, biases and norms too, if the source tells them.
+  std::optional<Count> parameters{};
 
   TensorId add(Tensor tensor);
   [[nodiscard]] TensorView whole(TensorId tensor) const { return {tensor, tensors[tensor].shape}; }

@@ -138,6 +138,22 @@ struct Attention {
   [[nodiscard]] Count keys_read() const { return kv - seen(0).begin; }
 };
 
+/// A mixture of gated experts, without its router. Each row of x[tokens][hidden] passes `top_k` of
+/// the experts, and out[tokens][hidden] is the mean of what they give. An expert gives
+/// (silu(x gate) * (x up)) down, with gate and up [hidden][intermediate], and down
+/// [intermediate][hidden].
+struct Moe {
+  Count tokens = 1;
+  Count hidden = 1;
+  Count intermediate = 1;
+  Count experts = 1;
+  Count top_k = 1;
+  bool operator==(const Moe&) const = default;
+
+  /// How many experts get any token, if each token picks its own evenly and independently.
+  [[nodiscard]] Count experts_used() const;
+};
+
 enum class PoolOp : std::uint8_t { max, avg };
 constexpr auto names(PoolOp /*tag*/) { return std::array{"max", "avg"}; }
 
@@ -226,7 +242,7 @@ struct Elastic {
 };
 
 using Layer = std::variant<Gemm, Conv, Recurrent, Attention, Pool, Norm, Eltwise, Embedding,
-                           Stencil, Elastic>;
+                           Stencil, Elastic, Moe>;
 
 /// Builds a visitor from lambdas.
 template <class... Cases>

@@ -35,9 +35,11 @@ Constant mac(DType dtype) {
       return {1.1 * 0.21 / 0.34 + 0.9, 0.21 + 0.38};
     case DType::int8:
       return {0.2 + 0.1, 0.07 + 0.03};
+    default:
+      break;
   }
   // Any other format: f16's multiplier, scaled by the square of the precision, and an f32 adder.
-  const double area = std::pow(kFormats.at(static_cast<std::size_t>(dtype)).precision / 11.0, 2);
+  const double area = std::pow(format_of(dtype).precision / 11.0, 2);
   return {1.1 * area + 0.9, 0.34 * area + 0.38};
 }
 

@@ -35,6 +35,8 @@ struct Record {
 
   std::string device;
   DType dtype = DType::f32;
+  std::optional<DType> weights_dtype;
+  std::optional<DType> kv_dtype;
   std::optional<Count> asked_bits;
   std::string pass = "forward";
   std::string cache;
@@ -58,6 +60,8 @@ struct Record {
   double intensity = 0;
   std::optional<Count> sweep_bytes;
   std::optional<Count> traffic_bytes;
+  std::optional<double> memory_bytes;
+  std::optional<bool> fits;
 
   std::optional<double> ops_per_s;
   std::optional<double> effective_bytes_per_s;

@@ -49,6 +49,8 @@ struct Total {
   Count macs = 0;
   Count ops = 0;
   Count bytes = 0;
+  std::optional<double> memory_bytes;  ///< The most that one chip holds while the network runs.
+  std::optional<bool> fits;            ///< Absent if the device's memory is unknown.
   std::optional<double> time_s;
   std::optional<double> uncertainty;  ///< Absent if any of the time is unvalidated.
   std::optional<double> margin;       ///< The same, with kUnvalidatedMargin for such time.
@@ -63,7 +65,7 @@ struct Total {
   std::optional<double> tdp_ops_per_joule;
   std::optional<BreakEven> break_even;
 
-  [[nodiscard]] bool may_be_ranked() const { return complete && !too_narrow; }
+  [[nodiscard]] bool may_be_ranked() const { return complete && !too_narrow && fits != false; }
 };
 
 /// Whether a stencil or a training pass ran in int8 only because its device has no wider dtype;

@@ -33,18 +33,25 @@ TensorShape shape_from(const PythonShape& shape) {
 }
 
 TensorId add_tensor(Graph& graph, std::string name, std::string_view role, const PythonShape& shape,
-                    const std::optional<std::string>& format, std::optional<int> channel_axis) {
-  Tensor tensor{
-      std::move(name), parse_name<TensorRole>("role", role), shape_from(shape), {}, channel_axis};
+                    const std::optional<std::string>& format, std::optional<int> channel_axis,
+                    std::optional<double> stored_width,
+                    std::optional<std::pair<bool, Count>> mask) {
+  Tensor tensor{std::move(name),   parse_name<TensorRole>("role", role),
+                shape_from(shape), {},
+                channel_axis,      stored_width};
+  if (mask) tensor.mask = {mask->first, mask->second};
   if (format) tensor.format = parse_name<DType>("format", *format);
   return graph.add(std::move(tensor));
 }
 
 void add_node(Graph& graph, std::string name, const std::optional<std::string>& layer,
               const std::vector<std::pair<TensorId, PythonShape>>& inputs,
-              std::vector<TensorId> outputs, Count count, std::string_view op) {
+              std::vector<TensorId> outputs, Count count, std::string_view op,
+              std::vector<int> axes, const std::optional<std::string>& math) {
   Node node{std::move(name),    {},    {},
-            std::move(outputs), count, parse_name<Operator>("operator", op)};
+            std::move(outputs), count, parse_name<Operator>("operator", op),
+            std::move(axes)};
+  if (math) node.math = parse_name<DType>("dtype", *math);
   if (layer) node.layer = parse_layer(*layer);
   for (const auto& [tensor, shape] : inputs) node.inputs.push_back({tensor, shape_from(shape)});
   graph.nodes.push_back(std::move(node));
@@ -120,11 +127,14 @@ void bind_graphs(py::module_& module) {
       .def_readwrite("quantised", &Graph::quantised)
       .def_readwrite("batch", &Graph::batch)
       .def_readwrite("fixed_batch", &Graph::fixed_batch)
+      .def_readwrite("parameters", &Graph::parameters)
       .def_readwrite("weights_source", &Graph::weights_source)
       .def_property_readonly("has_batch", has_batch)
       .def("__len__", [](const Graph& graph) { return graph.nodes.size(); })
-      .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a)
-      .def("add_node", add_node, "name"_a, "layer"_a, "inputs"_a, "outputs"_a, "count"_a, "op"_a)
+      .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a,
+           "stored_width"_a = py::none(), "mask"_a = py::none())
+      .def("add_node", add_node, "name"_a, "layer"_a, "inputs"_a, "outputs"_a, "count"_a, "op"_a,
+           "axes"_a = std::vector<int>{}, "math"_a = py::none())
       .def("add_layer", add_layer, "name"_a, "layer"_a, "count"_a, "reads"_a = py::none())
       .def("multiply_batch", multiply_batch, "factor"_a);
   py::class_<GraphList>(module, "GraphList")

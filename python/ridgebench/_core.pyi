@@ -22,12 +22,20 @@ class Graph:
     batch: int | None
     fixed_batch: bool
     weights_source: str
+    parameters: int | None
     def __init__(self, name: str) -> None: ...
     def __len__(self) -> int: ...
     @property
     def has_batch(self) -> bool: ...
     def add_tensor(
-        self, name: str, role: str, shape: _Shape, format: str | None, channel_axis: int | None
+        self,
+        name: str,
+        role: str,
+        shape: _Shape,
+        format: str | None,
+        channel_axis: int | None,
+        stored_width: float | None = None,
+        mask: tuple[bool, int] | None = None,
     ) -> int: ...
     def add_node(
         self,
@@ -37,6 +45,8 @@ class Graph:
         outputs: Sequence[int],
         count: int,
         op: str,
+        axes: Sequence[int] = [],
+        math: str | None = None,
     ) -> None: ...
     def add_layer(self, name: str, layer: str, count: int, reads: int | None = None) -> int: ...
     def multiply_batch(self, factor: int) -> Graph: ...
