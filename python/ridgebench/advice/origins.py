@@ -1,7 +1,7 @@
 """The workloads to advise on: those that are named, or those that stored results hold."""
 
 import re
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 
 import msgspec
@@ -9,14 +9,17 @@ import msgspec
 from ridgebench import _core
 from ridgebench._core import Graph, InputError
 from ridgebench.advice.batches import Batches, ReadAtBatch, batches_of
-from ridgebench.engine.workloads import layers_of, names_file, open_graphs
+from ridgebench.engine.workloads import WorkloadOptions, layers_of, names_file, open_graphs
 from ridgebench.schema.records import Record
 from ridgebench.schema.results import ResultsDocument, WorkloadSummary
 
 
-def _readers_of(text: str, dim: Mapping[str, int] | None, cell: str | None) -> list[ReadAtBatch]:
+def _readers_of(text: str, options: WorkloadOptions) -> list[ReadAtBatch]:
     """A suite has several workloads."""
-    all_at = cache(partial(open_graphs, [text], dim=dim, cell=cell))
+
+    @cache
+    def all_at(batch: int | None) -> list[Graph]:
+        return open_graphs([text], replace(options, batch=batch))
 
     def read(position: int, batch: int | None) -> Graph:
         return all_at(batch)[position]
@@ -24,12 +27,12 @@ def _readers_of(text: str, dim: Mapping[str, int] | None, cell: str | None) -> l
     return [partial(read, i) for i in range(1 if names_file(text) else len(all_at(None)))]
 
 
-def named_workloads(
-    texts: list[str], batch: int | None, dim: Mapping[str, int] | None, cell: str | None
-) -> list[Batches]:
-    graphs = open_graphs(texts, batch, dim, cell)
-    readers = [read for text in texts for read in _readers_of(text, dim, cell)]
-    return [batches_of(graph, batch, read) for graph, read in zip(graphs, readers, strict=True)]
+def named_workloads(texts: list[str], options: WorkloadOptions) -> list[Batches]:
+    graphs = open_graphs(texts, options)
+    readers = [read for text in texts for read in _readers_of(text, options)]
+    return [
+        batches_of(graph, options.batch, read) for graph, read in zip(graphs, readers, strict=True)
+    ]
 
 
 def by_workload(document: ResultsDocument) -> list[tuple[WorkloadSummary, list[Record]]]:

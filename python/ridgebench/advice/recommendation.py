@@ -8,7 +8,7 @@ from ridgebench.advice.goal import check_prices, goal_of, unit_warnings
 from ridgebench.advice.origins import held_workloads, named_workloads
 from ridgebench.advice.trials import advise
 from ridgebench.base.arguments import Progress, matcher, positive
-from ridgebench.engine.workloads import select, warnings_of
+from ridgebench.engine.workloads import WorkloadOptions, select, warnings_of
 from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import is_file
 from ridgebench.schema.advice import AdviceOptions, ComparedDevice, Recommendation
@@ -30,7 +30,9 @@ class AdviceRequest:
         self._runs = [read_results(path) for path in paths]
         self._named = [text for text in options.workloads if not _is_results(text)]
         if self._named:
-            self._workloads = named_workloads(self._named, batch, options.dim, options.cell)
+            self._workloads = named_workloads(
+                self._named, WorkloadOptions(batch, options.dim, options.cell)
+            )
         elif self._runs:
             self._workloads = held_workloads(self._runs, batch)
         else:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ridgebench.base.arguments import Json, Sources, texts_of
 from ridgebench.base.checked import checked
 from ridgebench.engine.counts import description_of, list_catalog
-from ridgebench.engine.workloads import compile_all, open_graphs
+from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs
 from ridgebench.schema.codec import to_dict
 
 
@@ -15,6 +15,8 @@ def describe(
     batch: int | None = None,
     dim: Mapping[str, int] | None = None,
     cell: str | None = None,
+    input_len: int | None = None,
+    output_len: int | None = None,
     filter: str | None = None,
     pass_: str = "forward",
 ) -> Json:
@@ -26,6 +28,9 @@ def describe(
         batch: The batch of catalog networks and ONNX files. It multiplies that of other layers.
         dim: Values for what an ONNX file leaves open, by name: `{"sequence": 128}`.
         cell: "rnn", "lstm" or "gru", for the recurrent shapes in a benchdnn file.
+        input_len: For a Hugging Face config, the tokens of a prompt or a sequence. By default 1024
+            for a decoder, and 128 for an encoder of text.
+        output_len: The tokens of a reply, by default 128. The prefill gives the first.
         filter: A regular expression. Only the layers whose name or text form it matches are
             listed; the totals still cover the whole workloads.
         pass_: "forward", or "training" to add the gradients as further layers.
@@ -44,5 +49,6 @@ def describe(
         >>> ridgebench.describe("gemm:m=1,n=512,k=784")["macs"]
         401408
     """
-    plans = compile_all(open_graphs(texts_of(*workloads), batch, dim, cell), pass_)
+    options = WorkloadOptions(batch, dim, cell, input_len, output_len, pass_)
+    plans = compile_all(open_graphs(texts_of(*workloads), options), pass_)
     return to_dict(description_of(plans, filter) if plans else list_catalog())

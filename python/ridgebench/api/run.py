@@ -26,7 +26,14 @@ from ridgebench.engine.devices import default_devices, file_warnings, open_devic
 from ridgebench.engine.evaluation import Evaluator, RunOptions
 from ridgebench.engine.schedule import Schedule
 from ridgebench.engine.trace import trace_path, write_trace
-from ridgebench.engine.workloads import Selection, compile_all, open_graphs, select, warnings_of
+from ridgebench.engine.workloads import (
+    Selection,
+    WorkloadOptions,
+    compile_all,
+    open_graphs,
+    select,
+    warnings_of,
+)
 from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
@@ -193,7 +200,8 @@ def run(
         )
     if not 0 <= energy <= 3600:
         raise InputError(f"the seconds of metering must be from 0 up to 3600, not {energy}")
-    plans = compile_all(open_graphs(texts_of(*workloads), batch, dim, cell), pass_, chips)
+    graphs = open_graphs(texts_of(*workloads), WorkloadOptions(batch, dim, cell, pass_=pass_))
+    plans = compile_all(graphs, pass_, chips)
     if not plans:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
     selections = select(plans, filter)

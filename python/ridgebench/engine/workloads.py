@@ -1,6 +1,5 @@
 """From what a user names to graphs, and from those to plans."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from ridgebench._core import Graph, InputError, Plan
 from ridgebench.base.arguments import matcher, positive, unique
 from ridgebench.base.limits import LAYERS
 from ridgebench.readers import Choices, read_workload
+from ridgebench.readers import WorkloadOptions as WorkloadOptions
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.description import LayerCounts
 
@@ -41,15 +41,10 @@ def _read(path: Path, choices: Choices) -> Graph:
     return graph
 
 
-def open_graphs(
-    sources: list[str],
-    batch: int | None = None,
-    dim: Mapping[str, int] | None = None,
-    cell: str | None = None,
-) -> list[Graph]:
+def open_graphs(sources: list[str], options: WorkloadOptions) -> list[Graph]:
     """Every workload, with a name of its own. All are read before any is run."""
-    positive("the batch", batch)
-    choices = Choices(batch, dim or {}, cell and cell.lower())
+    choices = Choices.of(options)
+    batch = choices.batch
     graphs: dict[str, Graph] = {}
     for text in sources:
         found = [_read(Path(text), choices)] if names_file(text) else _core.find_graphs(text, batch)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ridgebench._core import Graph, InputError
 from ridgebench.readers.benchdnn import DRIVERS, is_benchdnn, read_benchdnn
-from ridgebench.readers.choices import Choices
+from ridgebench.readers.choices import Choices, WorkloadOptions
 from ridgebench.readers.device_file import read_device_file
 from ridgebench.readers.layer_list import has_layers, read_layer_list
 from ridgebench.readers.scalesim_config import read_scalesim_config
@@ -12,7 +12,7 @@ from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topo
 from ridgebench.readers.text import naming, plain, read_text, real_path
 from ridgebench.schema.device_spec import DeviceSpec
 
-__all__ = ["Choices", "read_device", "read_workload"]
+__all__ = ["Choices", "WorkloadOptions", "read_device", "read_workload"]
 
 _FORMATS = (
     "a workload file is an .onnx, a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of layers"

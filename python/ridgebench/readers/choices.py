@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ridgebench._core import Graph, InputError, unknown_name
+from ridgebench.base.arguments import positive
 
 _CELLS = ("rnn", "lstm", "gru")
 
@@ -21,16 +22,45 @@ def dim_option(name: str, value: str = "N") -> str:
 
 
 @dataclass(frozen=True)
+class WorkloadOptions:
+    """The options that shape a workload, as the user gave them."""
+
+    batch: int | None = None
+    dim: Mapping[str, int] | None = None
+    cell: str | None = None
+    input_len: int | None = None
+    output_len: int | None = None
+    pass_: str = "forward"
+    """A language model is trained on whole sequences, so its graph depends on the pass."""
+
+
+@dataclass(frozen=True)
 class Choices:
+    """The options, and what the readers of one command share."""
+
     batch: int | None = None
     dim: Mapping[str, int] = field(default_factory=dict)
     cell: str | None = None
+    input_len: int | None = None
+    output_len: int | None = None
+    training: bool = False
     used: set[str] = field(default_factory=set)
     """The names in `dim` that some file has asked for."""
     within: tuple[Path, ...] = ()
     """The lists that led to this file."""
     parts: dict[tuple[object, ...], tuple[Graph, set[str]]] = field(default_factory=dict)
     """The files that lists have named so far, each with the names in `dim` that it asked for."""
+
+    @classmethod
+    def of(cls, options: WorkloadOptions) -> "Choices":
+        return cls(
+            positive("the batch", options.batch),
+            options.dim or {},
+            options.cell and options.cell.lower(),
+            positive("--input-len", options.input_len),
+            positive("--output-len", options.output_len),
+            options.pass_ == "training",
+        )
 
     def __post_init__(self) -> None:
         if self.cell is not None and self.cell not in _CELLS:

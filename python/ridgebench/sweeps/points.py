@@ -6,7 +6,7 @@ from functools import lru_cache
 from ridgebench import _core
 from ridgebench._core import InputError, Plan
 from ridgebench.engine.evaluation import Evaluation, Evaluator, RunOptions
-from ridgebench.engine.workloads import compile_all, open_graphs
+from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 from ridgebench.sweeps.grid import SweepGrid
 
@@ -17,7 +17,8 @@ def check_pass(pass_: str) -> None:
 
 def workload_names(text: str, options: SweepOptions) -> list[str]:
     """Several for a suite. Raises InputError for a bad name or file."""
-    return [graph.name for graph in open_graphs([text], None, options.dim, options.cell)]
+    graphs = open_graphs([text], WorkloadOptions(None, options.dim, options.cell))
+    return [graph.name for graph in graphs]
 
 
 def _fill(point: SweepPoint, evaluation: Evaluation) -> None:
@@ -69,8 +70,9 @@ class PointRunner:
         if (file := self._grid.files.get(text)) is None:
             graphs = _core.find_graphs(text, batch)
         else:
+            options = self._grid.options
             graphs = open_graphs(
-                [file.path], batch, self._grid.options.dim, self._grid.options.cell
+                [file.path], WorkloadOptions(batch, options.dim, options.cell, pass_=pass_)
             )
         return _core.compile(graphs[0], pass_, chips)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ridgebench._core import InputError, device_names
 from ridgebench.base.arguments import Sources, checked_watts, matcher
 from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
-from ridgebench.engine.workloads import compile_all, layers_of, open_graphs
+from ridgebench.engine.workloads import WorkloadOptions, compile_all, layers_of, open_graphs
 from ridgebench.readers.suite import place_of_run, read_suite
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.devices import Device
@@ -50,7 +50,7 @@ def _beside(folder: Path, text: str) -> str:
 
 
 def _count_layers(workloads: list[str], options: RunOptions) -> int:
-    graphs = open_graphs(workloads, options.batch, options.dim, options.cell)
+    graphs = open_graphs(workloads, WorkloadOptions(options.batch, options.dim, options.cell))
     plans = compile_all(graphs, "forward" if options.pass_ is None else options.pass_)
     matches = matcher(options.filter)
     return sum(matches(each.name, each.layer) for plan in plans for each in layers_of(plan))
