@@ -46,18 +46,50 @@ class Fusion {
         hand_on(node, before);
       } else if (!before || !fold(node, *node.layer, *before)) {
         kernels_.push_back({node.name, *node.layer, node.count, reads_of(node), node.outputs});
+        kernels_.back().math = node.math;
         leave_open(node, kernels_.size() - 1);
       }
     }
+    std::vector<TensorId> outputs = outputs_of_kernels();
     return {.name = std::move(graph_.name),
             .tensors = std::move(graph_.tensors),
             .nodes = std::move(kernels_),
             .warnings = std::move(graph_.warnings),
             .complete = graph_.complete,
-            .quantised = graph_.quantised};
+            .outputs = std::move(outputs),
+            .parameters = graph_.parameters};
   }
 
  private:
+  /// The graph's outputs. One that is a view of a kernel's result becomes a further output of that
+  /// kernel, and one that joins several results is replaced by them.
+  std::vector<TensorId> outputs_of_kernels() {
+    std::map<TensorId, std::size_t> makers;
+    for (std::size_t i = 0; i < kernels_.size(); ++i) {
+      for (const TensorId output : kernels_[i].outputs) makers[output] = i;
+    }
+    const auto is_cache = [&](TensorId id) {
+      return graph_.tensors[id].role == TensorRole::kv_cache;
+    };
+    std::vector<TensorId> outputs;
+    for (const TensorId output : graph_.outputs) {
+      const auto handed = handed_on_.find(output);
+      if (handed == handed_on_.end()) {
+        outputs.push_back(output);
+        continue;
+      }
+      std::vector<TensorId> parts = handed->second;
+      if (is_cache(output) && std::ranges::any_of(parts, is_cache)) continue;
+      std::erase_if(parts, [&](TensorId part) { return !makers.contains(part); });
+      if (parts.size() == 1 || (is_cache(output) && !parts.empty())) {
+        kernels_[makers[parts.back()]].outputs.push_back(output);
+        parts = {output};
+      }
+      outputs.insert(outputs.end(), parts.begin(), parts.end());
+    }
+    return outputs;
+  }
+
   /// The kernel whose result is the node's only variable, if nothing else reads that result.
   [[nodiscard]] std::optional<std::size_t> kernel_before(const Node& node) const {
     const auto variables = graph_.variables_of(node);

@@ -6,6 +6,7 @@ namespace ridgebench {
 
 void GraphList::append(const Graph& part, Count count) {
   std::vector<TensorId> ids;
+  const std::size_t known_weights = weights_.size();
   for (Tensor tensor : part.tensors) {
     TensorId id = graph_.tensors.size();
     if (tensor.role == TensorRole::weight) {
@@ -26,7 +27,15 @@ void GraphList::append(const Graph& part, Count count) {
   for (const auto& warning : part.warnings)
     graph_.warnings.push_back(concat(part.name, ": ", warning));
   graph_.complete = graph_.complete && part.complete;
-  graph_.quantised = graph_.quantised || part.quantised;
+  if (weights_.size() > known_weights) {
+    const WeightCounts own = weights_of(part);
+    const Count more = part.parameters.value_or(sum({own.products, own.tables}));
+    if (part.parameters && !graph_.parameters) {
+      const WeightCounts all = weights_of(graph_);
+      graph_.parameters = sum({all.products, all.tables}) - own.products - own.tables;
+    }
+    if (graph_.parameters) graph_.parameters = sum({*graph_.parameters, more});
+  }
   if (!has_batch(part)) return;
   graph_.fixed_batch = graph_.fixed_batch && part.fixed_batch;
   graph_.batch = !has_batch_ || graph_.batch == part.batch ? part.batch : std::nullopt;
