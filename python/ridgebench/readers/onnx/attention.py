@@ -34,7 +34,7 @@ def _heads(tensor: Tensor, heads: int) -> _Heads:
 
 def _attend(
     node: Node,
-    graph: FlatModel,
+    flat: FlatModel,
     qkv: tuple[_Heads, _Heads, _Heads],
     causal: bool,
     *rest: Tensor | None,
@@ -45,53 +45,53 @@ def _attend(
     for each in (k, v):
         # With no past, keys that reach further than the queries are earlier tokens' themselves.
         if cache := each.past or (each.tensor if each.tokens != q.tokens else None):
-            graph.caches.add(cache.id)
+            flat.caches.add(cache.id)
     if q.dim == v.dim:
         sizes = {"batch": batch, "heads": q.heads, "q": q.tokens, "kv": k.tokens, "dim": q.dim}
         sizes |= {"kv_heads": k.heads, "causal": int(causal and q.tokens <= k.tokens)}
         layer = node.plain("Attention", q.tensor, k.tensor, v.tensor, *rest)
         layer.attributes = sizes
-        y = graph.put(layer, (batch, q.heads, q.tokens, v.dim))
+        y = flat.put(layer, (batch, q.heads, q.tokens, v.dim))
     else:  # The layer has one width for both.
         rows = q.tensor.view(batch, k.heads, q.heads // k.heads * q.tokens, q.dim)
-        y = graph.apply(node.plain("MatMul", rows, k.view().permuted(0, 1, 3, 2), part="scores"))
-        y = graph.apply(node.plain("Softmax", y, part="softmax"))
-        y = graph.apply(node.plain("MatMul", y, v.view(), part="values"))
+        y = flat.apply(node.plain("MatMul", rows, k.view().permuted(0, 1, 3, 2), part="scores"))
+        y = flat.apply(node.plain("Softmax", y, part="softmax"))
+        y = flat.apply(node.plain("MatMul", y, v.view(), part="values"))
     whole = (q.heads, q.tokens, v.dim) if len(q.tensor.shape) == 4 else (q.tokens, q.heads * v.dim)
     return [y.view(batch, *whole), k.view(), v.view(), y.view(batch, q.heads, q.tokens, k.tokens)]
 
 
-def standard(node: Node, graph: FlatModel) -> list[Tensor]:
+def standard(node: Node, flat: FlatModel) -> list[Tensor]:
     get = node.attributes.get
     q = _heads(node[0], get("q_num_heads", 0))
     k, v = (_heads(node[i], get("kv_num_heads", 0)).after(node.optional(i + 3)) for i in (1, 2))
-    return _attend(node, graph, (q, k, v), bool(get("is_causal")), *node.inputs[3:])
+    return _attend(node, flat, (q, k, v), bool(get("is_causal")), *node.inputs[3:])
 
 
-def projecting(node: Node, graph: FlatModel) -> list[Tensor]:
+def projecting(node: Node, flat: FlatModel) -> list[Tensor]:
     """Attention and QAttention, which first multiply by the weights of all three projections."""
     heads = node.attributes["num_heads"]
-    packed = graph.apply(node.plain("MatMul", node[0], node[1], part="qkv"))
+    packed = flat.apply(node.plain("MatMul", node[0], node[1], part="qkv"))
     if node.optional(2):
-        packed = graph.apply(node.plain("Add", packed, node[2], part="bias"))
+        packed = flat.apply(node.plain("Add", packed, node[2], part="bias"))
     widths = node.attributes.get("qkv_hidden_sizes", [packed.shape[2] // 3] * 3)
     q, k, v = (_Heads(packed, heads, packed.shape[1], width // heads) for width in widths)
     mask, past = map(node.optional, (5, 8) if node.op == "QAttention" else (3, 4))
     causal = bool(node.attributes.get("unidirectional"))
-    y, keys, *_ = _attend(node, graph, (q, k.after(past), v.after(past)), causal, mask, past)
+    y, keys, *_ = _attend(node, flat, (q, k.after(past), v.after(past)), causal, mask, past)
     return [y, keys.view(2, *keys.shape)]
 
 
-def multi_head(node: Node, graph: FlatModel) -> list[Tensor]:
+def multi_head(node: Node, flat: FlatModel) -> list[Tensor]:
     heads = node.attributes["num_heads"]
     q = _heads(node[0], heads)
     k = _heads(node.optional(1) or q.tensor, heads)
     v = _heads(node.optional(2) or k.tensor, heads)
     qkv = (q, k.after(node.optional(6)), v.after(node.optional(7)))
-    return _attend(node, graph, qkv, bool(node.attributes.get("unidirectional")), *node.inputs[4:])
+    return _attend(node, flat, qkv, bool(node.attributes.get("unidirectional")), *node.inputs[4:])
 
 
-def grouped(node: Node, graph: FlatModel) -> list[Tensor]:
+def grouped(node: Node, flat: FlatModel) -> list[Tensor]:
     heads, key_heads = node.attributes["num_heads"], node.attributes["kv_num_heads"]
     packed = node.optional(1) is None
     q = _heads(node[0], heads + 2 * key_heads if packed else heads)._replace(heads=heads)
@@ -100,6 +100,4 @@ def grouped(node: Node, graph: FlatModel) -> list[Tensor]:
     k = k.after(node.optional(3))
     k = k._replace(tokens=total or k.tokens)
     v = k._replace(tensor=node.optional(2) or k.tensor, past=node.optional(4))
-    return _attend(
-        node, graph, (q, k, v), bool(node.attributes.get("causal", 1)), *node.inputs[3:5]
-    )
+    return _attend(node, flat, (q, k, v), bool(node.attributes.get("causal", 1)), *node.inputs[3:5])

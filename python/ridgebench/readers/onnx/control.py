@@ -18,9 +18,9 @@ RunBody = Callable[[onnx.GraphProto, list[Tensor], int, str], list[Tensor]]
 """Adds a subgraph on these inputs, to run so many times, with a suffix to its nodes' names."""
 
 
-def branch(node: Node, graph: FlatModel, run: RunBody, condition: str) -> list[Tensor]:
+def branch(node: Node, flat: FlatModel, run: RunBody, condition: str) -> list[Tensor]:
     taken = node[0].scalar()
-    if taken is None and (taken := graph.choices.value(condition, node.name)) is None:
+    if taken is None and (taken := flat.choices.value(condition, node.name)) is None:
         raise InputError(
             f"which branch this If takes depends on the data; give {dim_option(condition, '1')} "
             f"for 'then' or {dim_option(condition, '0')} for 'else'"
@@ -35,14 +35,14 @@ def _handed_on(body: onnx.GraphProto) -> list[str]:
 
 
 def _carried(
-    body: onnx.GraphProto, first: list[Tensor], graph: FlatModel, skip: int
+    body: onnx.GraphProto, first: list[Tensor], flat: FlatModel, skip: int
 ) -> list[Tensor]:
     """As any trip sees them: what the body hands on untouched is still the constant that it was."""
     return [
         tensor
         if name == given.name
         else (
-            graph.variable(tensor.dims, tensor.dtype)
+            flat.variable(tensor.dims, tensor.dtype)
             if tensor.stored
             else replace(tensor, value=None, items=None)
         )
@@ -58,14 +58,14 @@ def _stacked(tensor: Tensor, trips: int, axis: int = 0) -> Tensor:
 
 
 def _all_alike(
-    node: Node, graph: FlatModel, run: RunBody, first: list[Tensor], trips: int, certain: bool
+    node: Node, flat: FlatModel, run: RunBody, first: list[Tensor], trips: int, certain: bool
 ) -> list[Tensor] | None:
     """The body once, with a repeat count; None, and nothing added, if the trips may differ."""
     body = node.attributes["body"]
-    nodes, remedies = len(graph.nodes), len(graph.remedies)
-    state = _carried(body, first, graph, 1)
+    nodes, remedies = len(flat.nodes), len(flat.remedies)
+    state = _carried(body, first, flat, 1)
     state[0] = replace(first[0], value=np.full(first[0].dims or (), True))
-    trip = graph.constant((), onnx.TensorProto.INT64)
+    trip = flat.constant((), onnx.TensorProto.INT64)
     try:
         after = run(body, [trip, *state], repeat_count(node.count * trips), "")
     except InputError:  # It may need the trip's number; if not, the fault comes again.
@@ -75,21 +75,21 @@ def _all_alike(
         and (certain or after[0].scalar())
         and all(b.dims is not None for b in after[1:])
         and all(a.dims == b.dims for a, b in zip(state[1:], after[1:], strict=False))
-        and all(y.dims is not None for each in graph.nodes[nodes:] for y in each.outputs)
+        and all(y.dims is not None for each in flat.nodes[nodes:] for y in each.outputs)
     ):
         return [*after[1 : len(state)], *(_stacked(y, trips) for y in after[len(state) :])]
-    del graph.nodes[nodes:], graph.remedies[remedies:]
+    del flat.nodes[nodes:], flat.remedies[remedies:]
     return None
 
 
-def loop(node: Node, graph: FlatModel, run: RunBody, limit: str) -> list[Tensor]:
+def loop(node: Node, flat: FlatModel, run: RunBody, limit: str) -> list[Tensor]:
     body = node.attributes["body"]
     most = node[0].scalar() if node.optional(0) else None
-    given = graph.choices.value(node.name, *([limit] if limit and most is None else []))
+    given = flat.choices.value(node.name, *([limit] if limit and most is None else []))
     # Without a condition among its inputs, a Loop ignores the one that its body gives.
     certain = given is not None or node.optional(1) is None
     trips = most if given is None else given
-    state = [node.optional(1) or graph.literal(np.array(True)), *filter(None, node.inputs[2:])]
+    state = [node.optional(1) or flat.literal(np.array(True)), *filter(None, node.inputs[2:])]
     question = InputError(
         f"how often this Loop runs depends on the data; give it with {dim_option(node.name)}"
     )
@@ -97,12 +97,12 @@ def loop(node: Node, graph: FlatModel, run: RunBody, limit: str) -> list[Tensor]
         raise question
     entered = certain or state[0].scalar()
     if trips and trips > 0 and entered:
-        outputs = _all_alike(node, graph, run, state, trips, certain)
+        outputs = _all_alike(node, flat, run, state, trips, certain)
         if outputs is not None:
             return outputs
 
     fewer = f"give fewer trips with {dim_option(node.name)}"
-    visited = graph.visited
+    visited = flat.visited
     scanned: list[list[Tensor]] = []
     for trip in itertools.count() if trips is None else range(trips):
         if (going := certain or state[0].scalar()) is None:
@@ -114,20 +114,20 @@ def loop(node: Node, graph: FlatModel, run: RunBody, limit: str) -> list[Tensor]
         # If it cannot end early, the first trip shows whether all of them are too many.
         if trip == 1 and trips and (certain or _handed_on(body)[0] == body.input[1].name):
             UNROLLED.check(trips, fewer)
-            NODES.check(trips * (graph.visited - visited), fewer)
-        number = graph.literal(np.array(trip, np.int64))
+            NODES.check(trips * (flat.visited - visited), fewer)
+        number = flat.literal(np.array(trip, np.int64))
         after = run(body, [number, *state], node.count, f"[{trip}]")
         scanned.append(after[len(state) :])
         state = after[: len(state)]
     stacks = [
-        graph.apply(node.plain("Concat", *(_stacked(y, 1) for y in each), axis=0))
+        flat.apply(node.plain("Concat", *(_stacked(y, 1) for y in each), axis=0))
         for each in zip(*scanned, strict=True)
     ]
-    unmade = [graph.variable(None) for _ in body.output[len(state) + len(stacks) :]]
+    unmade = [flat.variable(None) for _ in body.output[len(state) + len(stacks) :]]
     return [*state[1:], *stacks, *unmade]
 
 
-def scan(node: Node, graph: FlatModel, run: RunBody, _: str) -> list[Tensor]:
+def scan(node: Node, flat: FlatModel, run: RunBody, _: str) -> list[Tensor]:
     if node.opset < 9:
         raise UnsupportedFormError("its form before opset 9")
     body, count = node.attributes["body"], node.attributes["num_scan_inputs"]
@@ -139,7 +139,7 @@ def scan(node: Node, graph: FlatModel, run: RunBody, _: str) -> list[Tensor]:
         dims = list(x.shape)
         trips = dims.pop(axis)
         slices.append(x.view(*dims))
-    state = _carried(body, first, graph, 0)
+    state = _carried(body, first, flat, 0)
     after = run(body, [*state, *slices], repeat_count(node.count * trips), "")
     axes = node.attributes.get("scan_output_axes", itertools.repeat(0))
     stacks = zip(after[len(state) :], axes, strict=False)

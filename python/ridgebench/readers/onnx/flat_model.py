@@ -64,6 +64,8 @@ class FlatModel:
         self.quantised = False
         self.caches: set[str] = set()
         """The ids of the tensors that attention takes as the keys and values of earlier tokens."""
+        self.masks: dict[str, tuple[bool, int]] = {}
+        """By a tensor's id: whether it is a causal mask of attention, and its window or 0."""
         self.visited = 0
         """How many of the file's nodes have been gone through, each as often as it was."""
         self._shapes = Shapes()

@@ -1,12 +1,18 @@
 """Tensors and nodes as the reader sees them: with sizes, and with values where they are small."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import onnx
 from numpy.typing import NDArray
 
+from ridgebench._core import InputError
+
+UNKNOWN_SIZES = "unknown sizes"
+FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 Shape = tuple[int, ...]
 LARGEST_VALUE = 4096  # Elements; shapes and axes are smaller, and weights' values are not needed.
 
@@ -17,6 +23,18 @@ class UnknownShapeError(Exception):
 
 class UnsupportedFormError(Exception):
     """A known operator in a form that no layer expresses."""
+
+
+@contextmanager
+def at_node(name: str, op: str) -> Iterator[None]:
+    """Whatever a faulty node causes becomes an `InputError` that names the innermost one."""
+    try:
+        yield
+    except InputError as error:
+        inner = str(error).startswith("node '")
+        raise (error if inner else InputError(f"node '{name}': {error}")) from None
+    except FAULTS as error:
+        raise InputError(f"node '{name}' is no valid {op}: {error}") from None
 
 
 class Stored(NamedTuple):

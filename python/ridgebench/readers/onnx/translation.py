@@ -1,5 +1,6 @@
 """A flat model's nodes and tensors as those of a graph. Nothing is fused here."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from onnx import TensorProto
@@ -7,10 +8,18 @@ from onnx import TensorProto
 from ridgebench._core import Graph, InputError
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.batch_axes import BatchAxes
-from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError, UnsupportedFormError
+from ridgebench.readers.onnx.flat_model import FlatModel
+from ridgebench.readers.onnx.nodes import (
+    UNKNOWN_SIZES,
+    Node,
+    Tensor,
+    UnknownShapeError,
+    UnsupportedFormError,
+    at_node,
+)
 from ridgebench.readers.onnx.products import Translation
-from ridgebench.readers.onnx.walk import UNKNOWN_SIZES
 
+_MOST_NAMED = 5
 _TRANSLATORS = products.OPERATORS | simple.OPERATORS
 _OPERATORS = {
     "Add": "add",
@@ -28,6 +37,18 @@ _OPERATORS = {
     "Clip": "clip",
     "ReduceMean": "mean",
     "BatchNormalization": "batch_norm",
+    "Neg": "negate",
+    "MatMul": "matmul",
+    "Softmax": "softmax",
+    "Where": "select",
+    "Transpose": "transpose",
+    "Concat": "concat",
+    "Slice": "slice",
+    "Split": "slice",
+    "Expand": "expand",
+    "Tile": "expand",
+    "Attention": "attention",
+    "RotaryEmbedding": "rotary",
 }
 """Those that the compiler tells apart."""
 _FORMATS: dict[int, str] = {
@@ -57,13 +78,35 @@ def _operands(node: Node) -> list[Tensor]:
     return [x, *(replace(p, dims=p.dims and p.dims + (1,) * (rank - 2)) for p in parameters)]
 
 
+def _axes(node: Node) -> list[int]:
+    """A transpose's order of axes, or the one axis of a concat, a slice or a softmax."""
+    x = node.optional(0)
+    if x is None or not x.dims:
+        return []
+    rank, get = len(x.dims), node.attributes.get
+    if node.op == "Transpose":
+        return list(get("perm", range(rank)[::-1]))
+    if node.op == "Softmax":
+        return [get("axis", 1 if node.opset < 13 else -1) % rank]
+    if node.op == "Concat":
+        return [get("axis", 0) % rank]
+    if node.op in ("Slice", "Split"):
+        sizes = zip(x.dims, node.outputs[0].dims or (), strict=False)
+        cut = [axis for axis, (before, after) in enumerate(sizes) if before != after]
+        return cut if len(cut) == 1 else []
+    return []
+
+
 class GraphWriter:
-    def __init__(self, name: str, inputs: set[str], caches: set[str], axes: BatchAxes) -> None:
-        """`inputs` has the ids of the model's inputs, and `caches` of those that are a KV cache."""
+    def __init__(self, name: str, flat: FlatModel, inputs: set[str], axes: BatchAxes) -> None:
+        """`inputs` has the ids of the model's inputs."""
         self.graph = Graph(name)
         self.uncounted: dict[tuple[str, str], list[Node]] = {}
         """By the reason, and by the operator unless that is an unknown size."""
-        self._roles = dict.fromkeys(inputs, "input") | dict.fromkeys(inputs & caches, "kv_cache")
+        self._roles = dict.fromkeys(inputs, "input") | dict.fromkeys(
+            inputs & flat.caches, "kv_cache"
+        )
+        self._masks = flat.masks
         self._axes = axes
         self._ids: dict[tuple[str, str], int] = {}
 
@@ -86,14 +129,21 @@ class GraphWriter:
             for x in _operands(node)
         ]
         outputs = [self.tensor(y, translation.channel_axis) for y in node.outputs]
-        self.graph.add_node(node.name, translation.layer, inputs, outputs, node.count, op)
+        self.graph.add_node(
+            node.name, translation.layer, inputs, outputs, node.count, op, _axes(node)
+        )
 
     def tensor(self, x: Tensor, channel_axis: int | None = None) -> int:
         """Its number in the graph. It is added in the shape in which it is first seen."""
         role = "constant" if x.stored else self._roles.get(x.id, "activation")
         if (role, x.id) not in self._ids:
             self._ids[role, x.id] = self.graph.add_tensor(
-                x.id, role, self._shape(x), _FORMATS.get(x.dtype), channel_axis
+                x.id,
+                role,
+                self._shape(x),
+                _FORMATS.get(x.dtype),
+                channel_axis,
+                mask=self._masks.get(x.id),
             )
         return self._ids[role, x.id]
 
@@ -111,3 +161,44 @@ class GraphWriter:
 
     def _shape(self, x: Tensor) -> tuple[tuple[int, ...] | None, int | None]:
         return x.dims, self._axes.of(x)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _warning(why: str, nodes: list[Node]) -> str:
+    nodes = sorted(nodes, key=lambda node: node.op not in products.OPERATORS)
+    ops = list(dict.fromkeys(node.op for node in nodes))
+    return (
+        f"{_some(ops)} {'is' if len(ops) == 1 else 'are'} not counted ({why}), so the totals "
+        f"are incomplete: {_some([node.name for node in nodes])}"
+    )
+
+
+def graph_of(
+    name: str,
+    flat: FlatModel,
+    inputs: Sequence[Tensor],
+    batch_axes: Mapping[Tensor, int],
+    results: Sequence[Tensor],
+) -> Graph:
+    """`batch_axes` gives the batch axis of the inputs that have one."""
+    writer = GraphWriter(
+        name, flat, {each.id for each in inputs}, BatchAxes(batch_axes, flat.nodes)
+    )
+    for each in inputs:
+        writer.tensor(each)
+    for node in flat.nodes:
+        with at_node(node.name, node.op):
+            writer.add(node)
+    graph = writer.graph
+    graph.outputs = [writer.tensor(each) for each in results]
+    graph.complete = not writer.uncounted
+    graph.quantised = flat.quantised
+    remedies = flat.remedies if writer.uncounted else []
+    graph.warnings = remedies[:1] + [
+        _warning(why, nodes) for (why, _), nodes in writer.uncounted.items()
+    ]
+    return graph

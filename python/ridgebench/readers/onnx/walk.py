@@ -2,8 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -16,11 +15,16 @@ from ridgebench.base.limits import NESTING, NODES
 from ridgebench.readers.onnx import control, fused, products, sequences, simple
 from ridgebench.readers.onnx.flat_model import UNCHANGED, VIEWS, Declared, FlatModel
 from ridgebench.readers.onnx.inputs import Dimensions
-from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError, UnsupportedFormError
+from ridgebench.readers.onnx.nodes import (
+    UNKNOWN_SIZES,
+    Node,
+    Tensor,
+    UnknownShapeError,
+    UnsupportedFormError,
+    at_node,
+)
 from ridgebench.readers.onnx.shapes import proto_of
 
-UNKNOWN_SIZES = "unknown sizes"
-FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _PLAIN = {*products.OPERATORS, *simple.OPERATORS, *UNCHANGED, *VIEWS, "Shape", "Size"}
 _EXPANDED = {"": fused.STANDARD | sequences.OPERATORS, "com.microsoft": fused.MICROSOFT}
 _QUANTISED = re.compile("Quantize|QLinear|Integer|NBits|Bnb4|^Q(Gemm|Attention)")
@@ -46,18 +50,6 @@ class _Scope:
         if name and name not in self.tensors:
             raise InputError(f"nothing makes the tensor '{name}'")
         return self.tensors[name] if name else None
-
-
-@contextmanager
-def at_node(name: str, op: str) -> Iterator[None]:
-    """Whatever a faulty node causes becomes an `InputError` that names the innermost one."""
-    try:
-        yield
-    except InputError as error:
-        inner = str(error).startswith("node '")
-        raise (error if inner else InputError(f"node '{name}': {error}")) from None
-    except FAULTS as error:
-        raise InputError(f"node '{name}' is no valid {op}: {error}") from None
 
 
 def _opset(imports: Iterable[onnx.OperatorSetIdProto], otherwise: int) -> int:
@@ -99,7 +91,7 @@ def _running_order(nodes: Sequence[onnx.NodeProto]) -> Iterable[int]:
 
 class Walk:
     def __init__(self, model: onnx.ModelProto, dimensions: Dimensions) -> None:
-        self.graph = FlatModel(dimensions.choices)
+        self.flat = FlatModel(dimensions.choices)
         self._dimensions = dimensions
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._sizes: dict[_Key, int] = {}
@@ -129,7 +121,7 @@ class Walk:
         }
         stored |= {each.values.name: each for each in body.sparse_initializer}
         tensors: dict[str, Tensor | None] = {
-            name: self.graph.stored(each, f"{at.place}/{name}") for name, each in stored.items()
+            name: self.flat.stored(each, f"{at.place}/{name}") for name, each in stored.items()
         }
         declared = {each.name: each for each in (*body.value_info, *body.output)}
         scope = replace(at, tensors=at.tensors.new_child({**tensors, **given}), declared=declared)
@@ -139,7 +131,7 @@ class Walk:
         self, nodes: Sequence[onnx.NodeProto], outputs: list[str], at: _Scope
     ) -> list[Tensor]:
         NESTING.check(at.depth)
-        self.graph.visited = NODES.check(self.graph.visited + max(len(nodes), 1))
+        self.flat.visited = NODES.check(self.flat.visited + max(len(nodes), 1))
         for number in _running_order(nodes):
             proto = nodes[number]
             # Protobuf gives bytes for text that is not UTF-8.
@@ -149,21 +141,21 @@ class Walk:
             with at_node(name, proto.op_type):
                 made = self._node(proto, name, f"{at.place}/{number}", at)
             at.tensors.update(zip(proto.output, made, strict=False))
-        return [at.tensor(name) or self.graph.variable(None) for name in outputs]
+        return [at.tensor(name) or self.flat.variable(None) for name in outputs]
 
     def _node(self, proto: onnx.NodeProto, name: str, place: str, at: _Scope) -> list[Tensor]:
-        graph, op = self.graph, proto.op_type
+        flat, op = self.flat, proto.op_type
         domain = "" if proto.domain == "ai.onnx" else proto.domain
         values = _attributes(proto.attribute, at.attributes)
         if (domain, op) == ("", "Constant"):
             (value,) = values.values()
             if isinstance(value, onnx.TensorProto | onnx.SparseTensorProto):
                 own = any(each.ref_attr_name for each in proto.attribute)
-                return [graph.stored(value, name if own else place)]
+                return [flat.stored(value, name if own else place)]
             array = np.array(value, np.float32 if "float" in next(iter(values)) else None)
-            return [graph.literal(array) if array.dtype.kind in "if" else graph.variable(None)]
+            return [flat.literal(array) if array.dtype.kind in "if" else flat.variable(None)]
 
-        graph.quantised |= bool(_QUANTISED.search(op))
+        flat.quantised |= bool(_QUANTISED.search(op))
         inputs = [at.tensor(each) for each in proto.input]
         node = Node(op, name, inputs, values, at.opset, list(map(bool, proto.output)), at.count)
         declared = [
@@ -173,9 +165,9 @@ class Walk:
         inner = replace(at, place=place, depth=at.depth + 1) if op not in _PLAIN or domain else at
         try:
             if expand := _EXPANDED.get(domain, {}).get(op):
-                return expand(node, graph)
+                return expand(node, flat)
             if not domain and op in _PLAIN:
-                return graph.add(node, declared)
+                return flat.add(node, declared)
             if not domain and op in control.OPERATORS:
                 return self._control(node, proto, inner)
             function = self._functions.get((proto.domain, op, proto.overload))
@@ -186,7 +178,7 @@ class Walk:
             why = UNKNOWN_SIZES
         except UnsupportedFormError as error:
             why = str(error)
-        return graph.skip(node, why, declared)
+        return flat.skip(node, why, declared)
 
     def _control(self, node: Node, proto: onnx.NodeProto, at: _Scope) -> list[Tensor]:
         def run(body: onnx.GraphProto, inputs: list[Tensor], count: int, tag: str) -> list[Tensor]:
@@ -194,7 +186,7 @@ class Walk:
             return self._body(body, given, replace(at, count=count, suffix=at.suffix + tag))
 
         plain = replace(node, name=node.name.removesuffix(at.suffix))  # One --dim for all trips.
-        return control.OPERATORS[node.op](plain, self.graph, run, proto.input[0])
+        return control.OPERATORS[node.op](plain, self.flat, run, proto.input[0])
 
     def _call(self, function: onnx.FunctionProto, node: Node, at: _Scope) -> list[Tensor]:
         scope = replace(
