@@ -1,11 +1,14 @@
-"""An ONNX file without its weights' values. External data is never opened."""
+"""An ONNX file without its weights' values."""
 
+import math
 import mmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 
 from ridgebench._core import InputError
 from ridgebench.base.limits import ONNX_BYTES
@@ -30,7 +33,8 @@ def _encoded(value: int) -> bytes:
 
 
 def _without_weights(data: mmap.mmap, at: int, end: int, message: Any) -> bytes:
-    """Protobuf's parser would copy every weight into memory; this steps over them unread."""
+    """Protobuf's parser would copy every weight into memory; this steps over them unread, and
+    notes where each lies as external data without a location."""
     kept = []
     while at < end:
         start = at
@@ -51,6 +55,10 @@ def _without_weights(data: mmap.mmap, at: int, end: int, message: Any) -> bytes:
         elif (field := message.fields_by_number.get(tag >> 3)) and field.message_type:
             inner = _without_weights(data, body, at, field.message_type)
             kept += [_encoded(tag), _encoded(len(inner)), inner]
+        elif field and message is onnx.TensorProto.DESCRIPTOR and field.name.endswith("_data"):
+            place = {"location": "", "offset": str(body), "length": str(at - body)}
+            entries = [onnx.StringStringEntryProto(key=k, value=v) for k, v in place.items()]
+            kept.append(onnx.TensorProto(external_data=entries).SerializeToString())
     return b"".join(kept)
 
 
@@ -75,3 +83,28 @@ def load_model(path: Path) -> onnx.ModelProto:
     if not model.graph.node or (not model.opset_import and model.ir_version > 2):
         raise InputError(f"{path}: not an ONNX model, or a truncated one: it has no operators")
     return model
+
+
+def stored_elements(
+    tensor: onnx.TensorProto, path: Path | None, places: NDArray[np.intp]
+) -> NDArray[Any] | None:
+    """Some elements of a tensor of the model at `path`, or None if its data is not there."""
+    if not tensor.external_data:
+        return onnx.numpy_helper.to_array(tensor).reshape(-1)[places]
+    entries = {each.key: each.value for each in tensor.external_data}
+    location = Path(entries.get("location", ""))
+    if path is None or location.is_absolute() or ".." in location.parts:
+        return None
+    source = path.parent / location if location.parts else path
+    size = math.prod(tensor.dims)
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    length = int(entries.get("length", size * dtype.itemsize))
+    if length == size and dtype.kind in "iu":  # Outside `raw_data`, a small integer is one byte.
+        dtype = np.dtype(np.uint8)
+    if length != size * dtype.itemsize or not is_file(source):
+        return None
+    try:
+        data = np.memmap(source, dtype, "r", int(entries.get("offset", 0)), (size,))
+    except (OSError, ValueError):
+        return None
+    return np.array(data[places])

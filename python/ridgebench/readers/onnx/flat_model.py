@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,12 @@ class FlatModel:
         """The ids of the tensors that attention takes as the keys and values of earlier tokens."""
         self.masks: dict[str, tuple[bool, int]] = {}
         """By a tensor's id: whether it is a causal mask of attention, and its window or 0."""
+        self.folded: dict[str, Node] = {}
+        """By its id, the node that a constant too large to hold its value was worked out from."""
+        self.protos: dict[str, onnx.TensorProto] = {}
+        """By their ids, the tensors that the file stores."""
+        self.path: Path | None = None
+        """That file."""
         self.visited = 0
         """How many of the file's nodes have been gone through, each as often as it was."""
         self._shapes = Shapes()
@@ -90,6 +97,7 @@ class FlatModel:
         stored = Stored(f"stored {name}", math.prod(dims))
         if isinstance(tensor, onnx.SparseTensorProto):
             return Tensor(stored.id, dims, tensor.values.data_type, stored)
+        self.protos[stored.id] = tensor
         return Tensor(stored.id, dims, tensor.data_type, stored, value_of(tensor))
 
     def put(self, node: Node, *shapes: Shape | None) -> Tensor:
@@ -120,6 +128,8 @@ class FlatModel:
             self.nodes.append(node)
             return node.outputs
         constants = [self.constant(*each) for each in outputs]
+        node.outputs = constants
+        self.folded |= {each.id: node for each in constants if each.value is None}
         if node.op in _SAME_ELEMENTS:
             return [replace(constants[0], stored=node[0].stored)]
         return constants

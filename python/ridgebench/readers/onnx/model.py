@@ -17,6 +17,7 @@ def read_onnx(path: Path, choices: Choices) -> Graph:
         dimensions = Dimensions(model.graph, choices)
         factor = dimensions.batch_factor()
         walk = Walk(model, dimensions)
+        walk.flat.path = path
         axes = dimensions.batch_axes(walk.inputs)
         graph = graph_of(path.stem, walk.flat, list(walk.inputs.values()), axes, walk.results)
         graph.batch, graph.fixed_batch = dimensions.batch()

@@ -9,6 +9,7 @@ from ridgebench._core import Graph, InputError
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.batch_axes import BatchAxes
 from ridgebench.readers.onnx.flat_model import FlatModel
+from ridgebench.readers.onnx.masks import masks_of
 from ridgebench.readers.onnx.nodes import (
     UNKNOWN_SIZES,
     Node,
@@ -35,10 +36,17 @@ _OPERATORS = {
     "Sigmoid": "sigmoid",
     "HardSigmoid": "clip",
     "Clip": "clip",
+    "Max": "clip",
+    "Min": "clip",
     "ReduceMean": "mean",
+    "ReduceSum": "mean",
+    "ReduceSumSquare": "mean",
+    "GlobalAveragePool": "mean",
     "BatchNormalization": "batch_norm",
     "Neg": "negate",
     "MatMul": "matmul",
+    "Einsum": "matmul",
+    "Gemm": "matmul",
     "Softmax": "softmax",
     "Where": "select",
     "Transpose": "transpose",
@@ -113,7 +121,8 @@ class GraphWriter:
     def add(self, node: Node) -> None:
         if any((each.size if each.dims else 0) >= 2**63 for each in (*node.given, *node.outputs)):
             raise InputError("too large: a tensor's size overflows 64 bits")
-        op = _OPERATORS.get(node.op, "other")
+        picks_one = node.op == "Gather" and node[1].stored and node[1].dims in ((), (1,))
+        op = "slice" if picks_one and not node[0].stored else _OPERATORS.get(node.op, "other")
         try:
             translation = _translate(node)
         except (UnsupportedFormError, UnknownShapeError) as error:
@@ -185,6 +194,7 @@ def graph_of(
     results: Sequence[Tensor],
 ) -> Graph:
     """`batch_axes` gives the batch axis of the inputs that have one."""
+    flat.masks = masks_of(flat, inputs) | flat.masks
     writer = GraphWriter(
         name, flat, {each.id for each in inputs}, BatchAxes(batch_axes, flat.nodes)
     )
