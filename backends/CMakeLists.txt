@@ -1,5 +1,5 @@
-ridgebench_room(backend SOURCES cache_entry.cpp control_groups.cpp family.cpp memory_limits.cpp
-  LINKS roofline)
+ridgebench_room(backend SOURCES backend.cpp cache_entry.cpp control_groups.cpp family.cpp
+  memory_limits.cpp LINKS roofline)
 set_source_files_properties(cache_entry.cpp PROPERTIES COMPILE_DEFINITIONS
   RIDGEBENCH_VERSION="${PROJECT_VERSION}")
 

@@ -165,19 +165,16 @@ class Backend {
   /// Whether an implementation gives up accuracy, and so runs only when it is asked for.
   [[nodiscard]] virtual bool opt_in(const std::string& /*impl*/) const { return false; }
 
-  /// Whether it takes any row of `kFormats`, and operands in other formats than the arithmetic's.
-  /// One that computes values does not: it needs arrays, all of one dtype.
-  [[nodiscard]] virtual bool takes_any_format() const { return false; }
+  /// Whether it has arithmetic in this format. A real device says so of every format that has
+  /// arrays; its measured roofs tell which of those it really has.
+  [[nodiscard]] virtual bool computes_in(DType math) const;
+
+  /// Whether it reads and writes the kernel's operands in their formats, given that it has the
+  /// arithmetic. By default, all must be in the arithmetic's.
+  [[nodiscard]] virtual bool takes_operands(const Kernel& kernel) const;
 
   /// What `prepare` gives, unless the kernel has formats that the back end does not take.
-  [[nodiscard]] Answer answer(const Request& request) const {
-    const Kernel& kernel = request.kernel;
-    if (takes_any_format()) return prepare(request);
-    if (!has_arrays(kernel.math)) return Refusal{concat(device_.name, " has no ", kernel.math)};
-    if (kernel.mixes_formats())
-      return Refusal{concat(device_.name, " needs every operand in ", kernel.math)};
-    return prepare(request);
-  }
+  [[nodiscard]] Answer answer(const Request& request) const;
 
   /// Refuses before it allocates. Predictions are pure and thread-safe.
   [[nodiscard]] virtual Answer prepare(const Request& request) const = 0;

@@ -20,6 +20,12 @@ Kernel::Kernel(const Layer& computed, Precision precision) : layer(computed), ma
   outputs = {counts.outputs, precision.activations};
 }
 
+Operand Kernel::held_weights() const {
+  Operand held = weights;
+  held.elements = std::max(held.elements, counts_of(layer).table);
+  return held;
+}
+
 bool Kernel::mixes_formats() const {
   return std::ranges::any_of(
       std::array{inputs, kv_cache, weights, outputs},

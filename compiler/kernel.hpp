@@ -51,6 +51,9 @@ struct Kernel {
   [[nodiscard]] Count activation_bytes() const { return sum({input_bytes(), outputs.bytes()}); }
   [[nodiscard]] Count bytes() const { return sum({weights.bytes(), activation_bytes()}); }
 
+  /// The weights that memory holds: a whole embedding table, and all experts.
+  [[nodiscard]] Operand held_weights() const;
+
   /// Whether an operand is stored in another format than the arithmetic's.
   [[nodiscard]] bool mixes_formats() const;
 };

@@ -133,6 +133,19 @@ Parts backward(const Attention& attention, GradientsNeeded /*needs*/) {
       {"dvalue", of_keys, Makes::inputs, Reads::output, true}};
 }
 
+/// The input's gradient passes the same three matrices of each expert, transposed, so the layer
+/// stands in for it. An expert's three weight gradients are one product over its rows.
+Parts backward(const Moe& moe, GradientsNeeded /*needs*/) {
+  Parts parts{{"dgrad", moe, Makes::inputs, Reads::weights}};
+  for (const Moe::Group& group : moe.groups()) {
+    const Gemm of_weights{
+        .m = 3 * moe.intermediate, .n = moe.hidden, .k = group.rows, .batch = group.experts};
+    parts.push_back(
+        {group.first == 0 ? "wgrad" : "wgrad_rest", of_weights, Makes::weights, Reads::inputs});
+  }
+  return parts;
+}
+
 /// Each input cell takes its window's gradient, times its share in that window.
 Parts backward(const Pool& pool, GradientsNeeded /*needs*/) {
   const Counts counts = counts_of(pool);

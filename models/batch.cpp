@@ -17,6 +17,7 @@ Count* samples_of(Layer& layer) {
                         [](Norm& norm) { return &norm.rows; },
                         [](Eltwise& eltwise) { return &eltwise.size; },
                         [](Embedding& embedding) { return &embedding.lookups; },
+                        [](Moe& moe) { return &moe.tokens; },
                         [](Stencil&) -> Count* { return nullptr; },
                         [](Elastic&) -> Count* { return nullptr; },
                         [](auto& kind) { return &kind.batch; },

@@ -62,6 +62,15 @@ Counts count(const Attention& attention) {
   return counts;
 }
 
+Counts count(const Moe& moe) {
+  const Count expert = product({3, moe.hidden, moe.intermediate});
+  const Count activations = product({moe.tokens, moe.hidden});
+  Counts counts = matrix_work(product({moe.tokens, moe.top_k, expert}), activations,
+                              product({moe.experts_used(), expert}), activations);
+  counts.table = product({moe.experts, expert});
+  return counts;
+}
+
 Counts count(const Pool& pool) {
   const Count outputs = product({pool.batch, volume(pool.output_size()), pool.channels});
   return {.ops = product({outputs, pool.window.taps()}),

@@ -9,9 +9,9 @@ struct Counts {
   Count macs = 0;
   Count ops = 0;  ///< Two for each MAC; for a layer without MACs, its own arithmetic.
   Count inputs = 0;
-  Count weights = 0;  ///< An embedding counts only the rows that it looks up.
+  Count weights = 0;  ///< Only those read: an embedding's rows, a mixture's experts in use.
   Count outputs = 0;
-  Count table = 0;            ///< Elements of the whole embedding table.
+  Count table = 0;            ///< All the weights, where only some are read. Else 0.
   Count keys_and_values = 0;  ///< The part of attention's `inputs` that a KV cache can hold.
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "models/count.hpp"
 #include "models/names.hpp"
@@ -140,8 +141,11 @@ struct Attention {
 
 /// A mixture of gated experts, without its router. Each row of x[tokens][hidden] passes `top_k` of
 /// the experts, and out[tokens][hidden] is the mean of what they give. An expert gives
-/// (silu(x gate) * (x up)) down, with gate and up [hidden][intermediate], and down
-/// [intermediate][hidden].
+/// (silu(x gate) * (x up)) down, with gate and up [experts][hidden][intermediate], and down
+/// [experts][intermediate][hidden].
+///
+/// The routing is fixed: of the [tokens][top_k] choices, number i goes to expert
+/// i % `experts_used()`.
 struct Moe {
   Count tokens = 1;
   Count hidden = 1;
@@ -150,8 +154,18 @@ struct Moe {
   Count top_k = 1;
   bool operator==(const Moe&) const = default;
 
-  /// How many experts get any token, if each token picks its own evenly and independently.
+  /// How many experts get any token, if each token picks its own evenly and independently:
+  /// the expected number, rounded.
   [[nodiscard]] Count experts_used() const;
+
+  /// Consecutive experts that each get the same number of rows.
+  struct Group {
+    Count first = 0;
+    Count experts = 0;
+    Count rows = 0;
+  };
+  /// The experts in use, as one group or two.
+  [[nodiscard]] std::vector<Group> groups() const;
 };
 
 enum class PoolOp : std::uint8_t { max, avg };

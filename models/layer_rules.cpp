@@ -100,6 +100,16 @@ void check(const Attention& attention) {
   }
 }
 
+void check(const Moe& moe) {
+  at_least(1, {{"tokens", moe.tokens},
+               {"hidden", moe.hidden},
+               {"intermediate", moe.intermediate},
+               {"experts", moe.experts},
+               {"top_k", moe.top_k}});
+  if (moe.top_k > moe.experts)
+    throw InputError(concat("top_k=", moe.top_k, " is more than experts=", moe.experts));
+}
+
 void check(const Pool& pool) {
   at_least(1, {{"batch", pool.batch}, {"channels", pool.channels}});
   check_window(pool.window, false);

@@ -82,6 +82,15 @@ void keys(Io& io, Attention& attention) {
 }
 
 template <class Io>
+void keys(Io& io, Moe& moe) {
+  io.required("tokens", moe.tokens);
+  io.required("hidden", moe.hidden);
+  io.required("intermediate", moe.intermediate);
+  io.required("experts", moe.experts);
+  io.required("top_k", moe.top_k);
+}
+
+template <class Io>
 void keys(Io& io, Pool& pool) {
   io.required("op", pool.op);
   io.batch(pool.batch);

@@ -18,12 +18,18 @@ inline constexpr int kStateWeights = 3;  // Recurrent.
 inline constexpr int kFirstState = 4;    // Recurrent.
 inline constexpr int kKeys = 1;          // Attention.
 inline constexpr int kValues = 2;        // Attention.
+inline constexpr int kGate = 1;          // Moe.
+inline constexpr int kUp = 2;            // Moe.
+inline constexpr int kDown = 3;          // Moe.
 inline constexpr int kScale = 1;         // Layer and batch normalisation.
 inline constexpr int kShift = 2;         // Layer and batch normalisation.
 inline constexpr int kOther = 1;         // Eltwise with an op.
 inline constexpr int kPrevious = 1;      // A wave's u_old.
 inline constexpr int kMedium = 2;        // A wave's m.
 }  // namespace operand
+
+/// A bound on the values inside an expert, which sets their scale in int8.
+inline constexpr double kExpertRange = 8;
 
 struct OperandValues {
   Count elements = 0;     ///< 0 for an operand that this layer lacks.

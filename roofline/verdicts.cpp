@@ -166,7 +166,7 @@ Verdict verdict_on(Family family, const std::vector<Entrant>& entrants) {
 
 std::optional<Family> family_of(std::string_view kind) {
   if (kind == "conv" || kind == "deconv") return Family::cnn;
-  if (kind == "gemm") return Family::fc;
+  if (kind == "gemm" || kind == "moe") return Family::fc;
   if (kind == "lstm" || kind == "gru" || kind == "rnn") return Family::rnn;
   if (kind == "stencil" || kind == "elastic") return Family::stencil;
   return std::nullopt;

@@ -33,8 +33,8 @@ class Lowering {
       : machine_(machine),
         library_(machine.library_traits()),
         dtype_(kernel.math),
-        width_(format_of(kernel.outputs.format).bytes_per_element()),
-        weight_width_(format_of(kernel.weights.format).bytes_per_element()),
+        width_(kernel.outputs.bytes_per_element()),
+        weight_width_(kernel.weights.bytes_per_element()),
         counts_(counts_of(kernel.layer)) {
     const double activations = real(kernel.activation_bytes());
     const double weights = real(kernel.weights.bytes());
@@ -136,6 +136,36 @@ class Lowering {
                           .batch = real(attention.batch * attention.kv_heads),
                           .fused_ops = kSoftmaxOps * scores,
                           .operands = {queries, keys_and_values, own_.output}});
+  }
+
+  /// As vLLM's fused kernels: a grouped product for gate and up that gathers its rows, the gating,
+  /// a grouped product for down, and the sum over each token's experts.
+  Cost operator()(const Moe& moe) const {
+    const double rows = real(moe.tokens * moe.top_k);
+    const double experts = real(moe.experts_used());
+    const double hidden = real(moe.hidden);
+    const double units = real(moe.intermediate);
+    // Between a temporary's writing and its reading, its own product's weights pass at most.
+    const auto temporary = [&](double width, double thirds) {
+      const double bytes = rows * width * width_;
+      return TensorTraffic{bytes, bytes + own_.weights.bytes * thirds / 3};
+    };
+    const auto grouped = [&](double n, double k, TensorTraffic from, TensorTraffic to) {
+      const TensorTraffic weights{experts * n * k * weight_width_, own_.weights.footprint};
+      return run(GemmKernel{.m = std::ceil(rows / experts),
+                            .n = n,
+                            .k = k,
+                            .batch = experts,
+                            .operands = {from, weights, to}});
+    };
+    const TensorTraffic sums = temporary(2 * units, 2);
+    const TensorTraffic gated = temporary(units, 1);
+    const TensorTraffic results = temporary(hidden, 1);
+    Cost cost = grouped(2 * units, hidden, own_.input, sums);
+    cost.add(run(ElementwiseKernel{2 * rows * units, {.input = sums, .output = gated}}));
+    cost.add(grouped(hidden, units, gated, results));
+    cost.add(run(ElementwiseKernel{rows * hidden, {.input = results, .output = own_.output}}));
+    return cost;
   }
 
   Cost operator()(const Embedding& embedding) const {

@@ -29,10 +29,9 @@ std::map<std::string, double> details_of(const Cost& cost, const Counts& counts)
 /// The bytes that the kernel needs in memory, with each operand in its own format.
 double footprint_of(const Request& request) {
   const Kernel& kernel = request.kernel;
-  Operand weights = kernel.weights;
-  weights.elements = std::max(weights.elements, counts_of(kernel.layer).table);
   double bytes = request.problem.footprint();
-  for (const Operand& operand : {kernel.inputs, kernel.kv_cache, weights, kernel.outputs})
+  for (const Operand& operand :
+       {kernel.inputs, kernel.kv_cache, kernel.held_weights(), kernel.outputs})
     bytes += real(operand.bytes() - format_of(kernel.math).bytes(operand.elements));
   // The elastic step and a wave write their output over fields that they have read.
   const auto* stencil = std::get_if<Stencil>(&kernel.layer);

@@ -9,7 +9,7 @@ namespace ridgebench::analytic {
 class Model : public Backend, public KernelPricer {
  public:
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const final;
-  [[nodiscard]] bool takes_any_format() const override { return true; }
+  [[nodiscard]] bool takes_operands(const Kernel& /*kernel*/) const final { return true; }
   [[nodiscard]] Answer prepare(const Request& request) const final;
   [[nodiscard]] std::optional<Roofs> roofs() const final { return roofs_; }
 

@@ -29,6 +29,7 @@ class CpuBackend final : public Backend {
             [&](const Stencil& stencil) { return prepare_stencil(stencil, request); },
             [&](const Elastic& layer) { return prepare_elastic(layer, request); },
             [&](const Embedding& embedding) { return prepare_embedding(embedding, request); },
+            [](const Moe&) -> Answer { return Refusal{"the CPU has no kernel for experts"}; },
             [&](const Attention& layer) {
               return request.impl == "onednn" ? prepare_with_onednn(layer, request)
                                               : prepare_attention(layer, request);

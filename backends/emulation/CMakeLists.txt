@@ -2,7 +2,7 @@ ridgebench_room(emulation SOURCES
   breakdown.cpp compiler.cpp emulator.cpp timeline.cpp
   engine/execute.cpp engine/fold.cpp engine/schedule.cpp engine/storage.cpp
   lowering/plan_builder.cpp lowering/expression.cpp lowering/grids.cpp lowering/linear.cpp
-  lowering/sequences.cpp lowering/simple.cpp
+  lowering/experts.cpp lowering/sequences.cpp lowering/simple.cpp
   tiling/builder.cpp tiling/matrix_search.cpp tiling/matrix_writer.cpp tiling/stream.cpp
   tiling/vector_search.cpp tiling/vector_writer.cpp
   LINKS backend)

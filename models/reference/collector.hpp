@@ -48,6 +48,7 @@ void collect(const Eltwise& eltwise, Collector& out);
 void collect(const Embedding& embedding, Collector& out);
 void collect(const Norm& norm, Collector& out);
 void collect(const Attention& attention, Collector& out);
+void collect(const Moe& moe, Collector& out);
 void collect(const Recurrent& rnn, Collector& out);
 void collect(const Stencil& stencil, Collector& out);
 void collect(const Elastic& layer, Collector& out);

@@ -94,9 +94,10 @@ Element element_of(DType dtype) {
     case DType::bf16:
       return Element::bf16;
     case DType::int8:
-      break;
+      return Element::int8;
+    default:
+      throw std::logic_error(concat("there are no arrays of ", dtype));
   }
-  return Element::int8;
 }
 
 }  // namespace ridgebench::cuda

@@ -121,4 +121,8 @@ void plan(Job& job, const Gemm& gemm) {
   }
 }
 
+void plan(Job& /*job*/, const Moe& /*moe*/) {
+  throw Unsupported("the GPU has no kernel for experts; a modelled GPU, such as h100, prices them");
+}
+
 }  // namespace ridgebench::cuda

@@ -38,6 +38,7 @@ Plans lower(const Gemm& gemm, const PlanBuilder& blank);
 Plans lower(const Conv& conv, const PlanBuilder& blank);
 Plans lower(const Recurrent& rnn, const PlanBuilder& blank);
 Plans lower(const Attention& attention, const PlanBuilder& blank);
+Plans lower(const Moe& moe, const PlanBuilder& blank);
 Plans lower(const Pool& pool, const PlanBuilder& blank);
 Plans lower(const Norm& norm, const PlanBuilder& blank);
 Plans lower(const Eltwise& eltwise, const PlanBuilder& blank);

@@ -25,7 +25,7 @@ from ridgebench.schema.site import (
 
 _FAMILIES = {
     "CNN": ("conv", "deconv"),
-    "FC": ("gemm",),
+    "FC": ("gemm", "moe"),
     "RNN": ("lstm", "gru", "rnn"),
     "Stencil": ("stencil", "elastic"),
     "Other": (),

@@ -1,0 +1,71 @@
+// Tokens never meet, so the reference follows a few of them through their experts.
+#include <cmath>
+
+#include "models/interruption.hpp"
+#include "models/reference/collector.hpp"
+
+namespace ridgebench::reference_detail {
+namespace {
+
+/// One of silu(x gate) * (x up), and how far it moves if it and both sums are rounded to the dtype,
+/// in units of that rounding.
+struct Gated {
+  double value = 0;
+  double error = 0;
+};
+
+std::vector<Gated> gated_units(const Moe& moe, const Problem& data, Count token, Count expert) {
+  std::vector<double> gate(moe.intermediate);
+  std::vector<double> up(moe.intermediate);
+  for (Count h = 0; h < moe.hidden; ++h) {
+    const double x = data.value(operand::kInput, token * moe.hidden + h);
+    const Count first = (expert * moe.hidden + h) * moe.intermediate;
+    for (Count i = 0; i < moe.intermediate; ++i) {
+      gate[i] += x * data.value(operand::kGate, first + i);
+      up[i] += x * data.value(operand::kUp, first + i);
+    }
+  }
+  std::vector<Gated> units(moe.intermediate);
+  for (Count i = 0; i < moe.intermediate; ++i) {
+    units[i] = {activate(Activation::silu, gate[i]) * up[i],
+                data.dtype() == DType::int8 ? kExpertRange / 2 : 4 * std::fabs(gate[i] * up[i])};
+  }
+  return units;
+}
+
+}  // namespace
+
+void collect(const Moe& moe, Collector& out) {
+  const Problem& data = out.problem();
+  const Count used = moe.experts_used();
+  const double share = 1 / real(moe.top_k);
+  const double per_column = real(moe.top_k * moe.intermediate);
+  const auto columns = out.choose(moe.hidden, per_column, 8);
+  for (const Count token : out.choose(moe.tokens, 3 * per_column * real(moe.hidden), 2)) {
+    std::vector<Estimate> totals(columns.size());
+    for (Count choice = token * moe.top_k; choice < (token + 1) * moe.top_k; ++choice) {
+      stop_if_interrupted();
+      const Count expert = choice % used;
+      const auto units = gated_units(moe, data, token, expert);
+      for (std::size_t c = 0; c < columns.size(); ++c) {
+        Estimate& total = totals[c];
+        const double before = total.value;
+        double squares = 0;
+        for (Count i = 0; i < moe.intermediate; ++i) {
+          const Count at = (expert * moe.intermediate + i) * moe.hidden + columns[c];
+          const double weight = share * data.value(operand::kDown, at);
+          total.add(weight * units[i].value);
+          squares += std::pow(weight * units[i].error, 2);
+        }
+        // The units' errors add like a random walk. An expert's output may be rounded too.
+        total.carried += 3 * std::sqrt(squares) + std::fabs(total.value - before);
+      }
+    }
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      totals[c].magnitude += std::sqrt(real(moe.hidden));  // The sums inside the units.
+      out.add(token * moe.hidden + columns[c], totals[c]);
+    }
+  }
+}
+
+}  // namespace ridgebench::reference_detail
