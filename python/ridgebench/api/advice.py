@@ -7,10 +7,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ridgebench.advice.recommendation import AdviceRequest
-from ridgebench.base.arguments import Json, Progress, Source, Sources, texts_of
+from ridgebench.base.arguments import Json, Progress, Source, Sources, Workloads, texts_of
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder, save_together, to_json
 from ridgebench.engine.context import stamped
+from ridgebench.engine.workloads import sources_of
 from ridgebench.readers.text import is_file
 from ridgebench.reports.advice import words
 from ridgebench.schema.advice import AdviceDocument, AdviceOptions, Recommendation
@@ -78,7 +79,8 @@ def recommend_and_save(
 
 @checked
 def recommend(
-    *workloads: Sources,
+    *workloads: Workloads,
+    example_inputs: object = None,
     device: Sources | None = None,
     results: Sources = (),
     objective: str = "latency",
@@ -116,7 +118,7 @@ def recommend(
         dtype, precision: As for `run`, but the default is a precision of 16, and of 32 for a
             stencil.
         batch: Fixes the batch. Without it, powers of two are tried.
-        cache, dim, cell, threads, tdp, progress: As for `run`.
+        example_inputs, cache, dim, cell, threads, tdp, progress: As for `run`.
         filter: A regular expression for the layers to list. The totals still cover all.
         out: A folder for advice.json and a page.
 
@@ -135,7 +137,7 @@ def recommend(
         print(advice["networks"][0]["answer"])
     """
     options = AdviceOptions(
-        workloads=texts_of(*workloads),
+        workloads=sources_of(workloads, example_inputs),
         results=texts_of(results),
         device=device,
         objective=objective,

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 
-from ridgebench.base.arguments import Json, Sources, texts_of
+from ridgebench.base.arguments import Json, Workloads
 from ridgebench.base.checked import checked
 from ridgebench.engine.counts import description_of, list_catalog
-from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs
+from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs, sources_of
 from ridgebench.schema.codec import to_dict
 
 
 @checked
 def describe(
-    *workloads: Sources,
+    *workloads: Workloads,
+    example_inputs: object = None,
     batch: int | None = None,
     dim: Mapping[str, int] | None = None,
     cell: str | None = None,
@@ -25,6 +26,7 @@ def describe(
     Args:
         *workloads: Catalog names, suites, layers in their text form, or files. With none, the
             result is `{"catalog": [...]}`, which lists the built-in networks.
+        example_inputs: As for `run`, if a workload is a PyTorch module.
         batch: The batch of catalog networks and ONNX files. It multiplies that of other layers.
         dim: Values for what an ONNX file leaves open, by name: `{"sequence": 128}`.
         cell: "rnn", "lstm" or "gru", for the recurrent shapes in a benchdnn file.
@@ -50,5 +52,5 @@ def describe(
         401408
     """
     options = WorkloadOptions(batch, dim, cell, input_len, output_len, pass_)
-    plans = compile_all(open_graphs(texts_of(*workloads), options), pass_)
+    plans = compile_all(open_graphs(sources_of(workloads, example_inputs), options), pass_)
     return to_dict(description_of(plans, filter) if plans else list_catalog())

@@ -14,9 +14,9 @@ from ridgebench.base.arguments import (
     Progress,
     Source,
     Sources,
+    Workloads,
     checked_watts,
     positive,
-    texts_of,
 )
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder
@@ -32,6 +32,7 @@ from ridgebench.engine.workloads import (
     compile_all,
     open_graphs,
     select,
+    sources_of,
     warnings_of,
 )
 from ridgebench.schema.ceilings import Roofs
@@ -128,7 +129,8 @@ def _remeasure_exceeded_roofs(
 
 @checked
 def run(
-    *workloads: Sources,
+    *workloads: Workloads,
+    example_inputs: object = None,
     device: Sources | None = None,
     dtype: str | None = None,
     precision: int | None = None,
@@ -156,7 +158,10 @@ def run(
 
     Args:
         workloads: Catalog names ("resnet50"), suites ("cnn"), files, or layers
-            ("gemm:m=128,n=4096,k=1024"), singly or in lists.
+            ("gemm:m=128,n=4096,k=1024"), singly or in lists; or a PyTorch module or an
+            ExportedProgram.
+        example_inputs: For a module: a tensor, a tuple of its arguments, or a dict of its keyword
+            arguments. Only their shapes and types matter.
         device: Names or device files, in a list or joined by commas. By default cpu, cuda if it is
             available, tpu-v1, ascend-910 and v100.
         dtype: "f64", "f32", "f16", "bf16" or "int8". By default, each device's native one.
@@ -200,7 +205,8 @@ def run(
         )
     if not 0 <= energy <= 3600:
         raise InputError(f"the seconds of metering must be from 0 up to 3600, not {energy}")
-    graphs = open_graphs(texts_of(*workloads), WorkloadOptions(batch, dim, cell, pass_=pass_))
+    sources = sources_of(workloads, example_inputs)
+    graphs = open_graphs(sources, WorkloadOptions(batch, dim, cell, pass_=pass_))
     plans = compile_all(graphs, pass_, chips)
     if not plans:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
@@ -213,7 +219,7 @@ def run(
     _check_impl(impl, backends, selections)
     for backend in backends:
         _core.Cluster(backend, chips)  # Refuses a device that cannot join so many.
-    folder = None if out is None else prepare_folder(out, *FILES, inputs=texts_of(*workloads))
+    folder = None if out is None else prepare_folder(out, *FILES, inputs=sources)
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)
 

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from ridgebench._core import BYTES_PER_ELEMENT, InputError, unknown_name
 from ridgebench.base.limits import PATTERN_REPEATS
@@ -19,6 +19,16 @@ Progress = Callable[[int, int, str], None]
 """Called with the steps done, all steps, and what comes next."""
 _FILTER_S = 2.0
 _FILTER_S_PER_TEXT = 1e-4  # Far more than a sane pattern needs, so no large network hits the limit.
+
+
+@runtime_checkable
+class TorchModel(Protocol):
+    """A `torch.nn.Module` or a `torch.export.ExportedProgram`, told without importing torch."""
+
+    def named_parameters(self) -> Iterable[tuple[str, Any]]: ...
+
+
+Workloads = Sources | TorchModel
 
 
 def texts_of(*sources: Sources) -> list[str]:

@@ -13,6 +13,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from ridgebench._core import InputError
+from ridgebench.base.arguments import TorchModel
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -25,6 +26,7 @@ _WORDS: dict[object, str] = {
     str: "a str",
     os.PathLike: "a path",
     Callable: "a function",
+    TorchModel: "a PyTorch module",
 }
 
 

@@ -25,6 +25,7 @@ TEXT_BYTES = Limit(2**27, "bytes in a list or a table")
 SETTINGS_BYTES = Limit(2**22, "bytes in a file of settings")
 JSON_BYTES = Limit(2**31, "bytes in a JSON file")
 ONNX_BYTES = Limit(2**31, "bytes in an ONNX file")  # Protocol Buffers' own limit.
+PROGRAM_BYTES = Limit(2**28, "bytes in the graph of a .pt2 file")
 LINES = Limit(1_000_000, "lines in a file")
 LINE_LENGTH = Limit(10_000, "characters in a line")
 CELLS = Limit(20_000_000, "cells in a table")

@@ -1,5 +1,6 @@
 """From what a user names to graphs, and from those to plans."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,10 +8,11 @@ import msgspec
 
 from ridgebench import _core
 from ridgebench._core import Graph, InputError, Plan
-from ridgebench.base.arguments import matcher, positive, unique
+from ridgebench.base.arguments import TorchModel, Workloads, matcher, positive, texts_of, unique
 from ridgebench.base.limits import LAYERS
 from ridgebench.readers import Choices, read_workload
 from ridgebench.readers import WorkloadOptions as WorkloadOptions
+from ridgebench.readers.pytorch.module import ExportedModule, export_module, is_exported
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.description import LayerCounts
 
@@ -22,6 +24,20 @@ class Selection(NamedTuple):
     plan: Plan
     layers: dict[int, LayerCounts]
     """By their index in the plan."""
+
+
+def sources_of(workloads: Sequence[Workloads], example_inputs: object) -> list[str]:
+    """Names, paths and exported modules, as `open_graphs` takes them."""
+    modules = [each for each in workloads if isinstance(each, TorchModel)]
+    if example_inputs is not None and all(map(is_exported, modules)):
+        raise InputError("example_inputs are for a PyTorch module, and no workload is one")
+    sources: list[str] = []
+    for each in workloads:
+        if isinstance(each, TorchModel):
+            sources.append(export_module(each, example_inputs))
+        else:
+            sources += texts_of(each)
+    return sources
 
 
 def names_file(text: str) -> bool:
@@ -41,14 +57,23 @@ def _read(path: Path, choices: Choices) -> Graph:
     return graph
 
 
+def _open(text: str, choices: Choices) -> list[Graph]:
+    if isinstance(text, ExportedModule):
+        from ridgebench.readers.pytorch.model import read_exported  # It imports onnx.
+
+        with naming(text.name):
+            return [read_exported(text.name, text.program, choices)]
+    if names_file(text):
+        return [_read(Path(text), choices)]
+    return _core.find_graphs(text, choices.batch)
+
+
 def open_graphs(sources: list[str], options: WorkloadOptions) -> list[Graph]:
     """Every workload, with a name of its own. All are read before any is run."""
     choices = Choices.of(options)
-    batch = choices.batch
     graphs: dict[str, Graph] = {}
     for text in sources:
-        found = [_read(Path(text), choices)] if names_file(text) else _core.find_graphs(text, batch)
-        for graph in found:
+        for graph in _open(text, choices):
             graph.name = unique(graph.name, graphs)
             graphs[graph.name] = graph
     if graphs and (unused := sorted(choices.dim.keys() - choices.used)):

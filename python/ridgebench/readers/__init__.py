@@ -7,6 +7,7 @@ from ridgebench.readers.benchdnn import DRIVERS, is_benchdnn, read_benchdnn
 from ridgebench.readers.choices import Choices, WorkloadOptions
 from ridgebench.readers.device_file import read_device_file
 from ridgebench.readers.layer_list import has_layers, read_layer_list
+from ridgebench.readers.pytorch.archive import HOW_TO_EXPORT
 from ridgebench.readers.scalesim_config import read_scalesim_config
 from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topology
 from ridgebench.readers.text import naming, plain, read_text, real_path
@@ -15,20 +16,30 @@ from ridgebench.schema.device_spec import DeviceSpec
 __all__ = ["Choices", "WorkloadOptions", "read_device", "read_workload"]
 
 _FORMATS = (
-    "a workload file is an .onnx, a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of layers"
+    "a workload file is an .onnx, a .pt2, a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of "
+    "layers"
 )
-_OTHER_MODELS = (".pt", ".pth", ".safetensors", ".gguf", ".pb", ".tflite", ".h5", ".keras", ".ort")
+_OTHER_MODELS = (".safetensors", ".gguf", ".pb", ".tflite", ".h5", ".keras", ".ort")
 
 
 def read_workload(path: Path, choices: Choices) -> Graph:
     """What the lines hold decides the format; failing that, the file's name."""
     suffix = path.suffix.lower()
+    if suffix in (".pt", ".pth"):
+        raise InputError(
+            f"{path}: a PyTorch checkpoint can only be loaded by running code from it. Build the "
+            f"model in Python, and export it with {HOW_TO_EXPORT}"
+        )
     if suffix in _OTHER_MODELS:
         raise InputError(f"{path}: export it to ONNX; {_FORMATS}")
     if suffix == ".onnx":
         from ridgebench.readers.onnx.model import read_onnx  # onnx is slow to import.
 
         workload = read_onnx(path, choices)
+    elif suffix == ".pt2":
+        from ridgebench.readers.pytorch.model import read_pt2  # It imports onnx.
+
+        workload = read_pt2(path, choices)
     else:
         text = plain(read_text(path))
         lines = [line.partition("#")[0] for line in text.split("\n")]

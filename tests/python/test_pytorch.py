@@ -1,0 +1,162 @@
+"""Modules and their exports, against PyTorch's own count of operations."""
+
+import pytest
+
+import ridgebench
+from ridgebench import InputError
+
+torch = pytest.importorskip("torch", reason="PyTorch is not installed")
+nn, F = torch.nn, torch.nn.functional
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+class Net(nn.Module):
+    """`function` takes the parts and then the inputs."""
+
+    def __init__(self, function, *parts):
+        super().__init__()
+        self.function, self.parts = function, nn.ModuleList(parts)
+
+    def forward(self, *inputs):
+        return self.function(*self.parts, *inputs)
+
+
+def zeros(*shapes):
+    return tuple(torch.zeros(shape, device="meta") for shape in shapes)
+
+
+def layers(model, *shapes, **options):
+    found = ridgebench.describe(model, example_inputs=zeros(*shapes) or None, **options)
+    return [each["layer"] for each in found["layers"]]
+
+
+def spelt(*texts):
+    return [each["layer"] for each in ridgebench.describe(*texts)["layers"]]
+
+
+def without_gradients(layer, x):
+    with torch.no_grad():
+        y = layer(x)
+    with torch.autocast("cpu", torch.bfloat16):
+        return layer(y)
+
+
+def elementwise(layer, x):
+    y = layer(x)
+    y[:, :2] = y[:, 2:4].exp()
+    y += torch.where(y > 0, y.square(), 1 - y).clamp(max=3).lerp(y, 0.5)
+    y = torch.stack(y.chunk(2, 1)).movedim(0, -1).flatten(1).roll(1, 1).flip(0).cumsum(1)
+    y = F.glu(y.repeat(1, 2)) * y.std(1, keepdim=True) + y.topk(1).values - y.max(1, True).values
+    y = torch.view_as_real(torch.view_as_complex(y.view(-1, 4, 2)) * 2j).flatten(1)
+    return layer(F.normalize(F.softplus(y)).masked_fill(y != 1, 0).repeat_interleave(2, 0))
+
+
+CASES = {
+    "cnn": lambda: (
+        nn.Sequential(
+            *(nn.Conv2d(3, 8, 7, 2, 3, bias=False), nn.BatchNorm2d(8), nn.ReLU(inplace=True)),
+            *(nn.MaxPool2d(3, 2, ceil_mode=True), nn.Conv2d(8, 8, 4, padding="same", groups=8)),
+            *(nn.Hardswish(), nn.Conv2d(8, 16, (1, 3), dilation=2), nn.GroupNorm(4, 16)),
+            *(nn.Upsample(scale_factor=2), nn.ConvTranspose2d(16, 4, 3, 2, 1, 1), nn.PReLU()),
+            *(nn.InstanceNorm2d(4), nn.PixelShuffle(2), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d(5)),
+            *(nn.Flatten(), nn.Dropout(), nn.Linear(25, 10), nn.LogSoftmax(1)),
+        ),
+        zeros((2, 3, 45, 45)),
+    ),
+    "one sample": lambda: (nn.Sequential(nn.Conv1d(3, 4, 5), nn.MaxPool1d(2)), zeros((3, 20))),
+    "volume": lambda: (nn.Conv3d(2, 4, 3, padding=1, padding_mode="reflect"), zeros((1, 2, 5, 6, 7))),
+    "lstm": lambda: (nn.LSTM(6, 8, 2, batch_first=True, bidirectional=True), zeros((4, 3, 6))),
+    "gru": lambda: (nn.GRU(6, 8, bias=False), zeros((3, 4, 6), (1, 4, 8))),
+    "rnn": lambda: (nn.RNN(6, 8, 2, nonlinearity="relu"), zeros((3, 6))),
+    "cell": lambda: (nn.LSTMCell(6, 8), zeros((4, 6))),
+    "transformer": lambda: (
+        nn.Transformer(16, 2, 1, 1, 32, batch_first=True),
+        zeros((2, 5, 16), (2, 3, 16)),
+    ),
+    "einsum": lambda: (
+        Net(lambda a, b: torch.tensordot(torch.einsum("bij,bkj->bik", a, b), b, ([2], [1]))),
+        zeros((2, 3, 4), (2, 5, 4)),
+    ),
+    "broadcast": lambda: (
+        Net(lambda a, b, c: torch.baddbmm(c, (a @ b)[0], b.mT.expand(3, -1, -1))),
+        zeros((2, 3, 4, 5), (5, 6), (3, 4, 5)),
+    ),
+    "wrappers": lambda: (Net(without_gradients, nn.Linear(8, 8)), zeros((4, 8))),
+    "elementwise": lambda: (Net(elementwise, nn.Linear(8, 8)), zeros((4, 8))),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_macs_are_those_that_pytorch_counts(case, tmp_path):
+    from torch.utils.flop_counter import FlopCounterMode
+
+    with torch.device("meta"):
+        module, inputs = CASES[case]()
+    with FlopCounterMode(display=False) as counter:
+        module.eval()(*inputs)
+    program = torch.export.export(module, inputs)
+    torch.export.save(program, tmp_path / "net.pt2")
+    live = ridgebench.describe(module, example_inputs=inputs)
+    saved, core = map(ridgebench.describe, (tmp_path / "net.pt2", program.run_decompositions()))
+    for found in (live, saved, core):
+        assert (2 * found["macs"], found["warnings"]) == (counter.get_total_flops(), [])
+    assert [x["layer"] for x in live["layers"]] == [x["layer"] for x in saved["layers"]]
+    matrices = sum(each.numel() for each in module.parameters() if each.dim() > 1)
+    assert live["weights"] == matrices
+
+
+def test_a_tied_weight_counts_once():
+    with torch.device("meta"):
+        module = nn.Sequential(nn.Embedding(100, 8), nn.Linear(8, 100, bias=False))
+    module[1].weight = module[0].weight
+    found = ridgebench.describe(module, example_inputs=torch.zeros(2, 5, dtype=torch.long))
+    assert (found["weights"], found["embedding_weights"]) == (800, 0)
+
+
+def test_the_module_and_its_inputs_are_left_as_they_were():
+    class Counting(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.norm, self.frozen = nn.BatchNorm1d(4), nn.Dropout().eval()
+            self.calls, self.seen = 0, []
+
+        def forward(self, x):
+            self.calls += 1
+            self.seen.append(x.shape)
+            self.last = x.shape
+            return self.norm(x.add_(1))
+
+    module, x = Counting(), torch.ones(3, 4)
+    before = {name: each.clone() for name, each in module.state_dict().items()}
+    assert ridgebench.run(module, example_inputs={"x": x}, device="h100").totals[0]["time_s"] > 0
+    assert (module.training, module.norm.training, module.frozen.training) == (True, True, False)
+    assert (module.calls, module.seen, hasattr(module, "last")) == (0, [], False)
+    assert all(torch.equal(each, before[name]) for name, each in module.state_dict().items())
+    assert x.eq(1).all()
+    assert module(x).shape == (3, 4)
+
+
+def test_recommend_takes_a_module_at_any_batch():
+    module = nn.Linear(512, 512, device="meta")
+    advice = ridgebench.recommend(
+        module, example_inputs=torch.zeros(1, 512), device="h100", objective="throughput"
+    )
+    assert advice["networks"][0]["name"] == "Linear"
+    assert advice["networks"][0]["best"]["batch"] > 1
+
+
+def test_dynamic_sizes_give_the_layers_of_an_export_at_those_sizes():
+    module = nn.Sequential(nn.Conv1d(3, 4, 5, stride=2), nn.Conv1d(4, 4, 3)).to("meta")
+    free = torch.export.Dim.DYNAMIC
+    program = torch.export.export(module, zeros((2, 3, 40)), dynamic_shapes=({0: free, 2: free},))
+    assert layers(program) == layers(module, (2, 3, 40))
+    assert layers(program, batch=1, dim={"input:2": 77}) == layers(module, (1, 3, 77))
+
+
+def test_a_module_that_cannot_be_exported_says_why():
+    with pytest.raises(InputError, match="needs example_inputs"):
+        ridgebench.describe(nn.ReLU())
+    with pytest.raises(InputError, match=r"(?s)Linear: torch.export failed.*Check that"):
+        layers(nn.Linear(4, 4), (2, 5))
+    with pytest.raises(InputError, match="no branch on a tensor's values"):
+        layers(Net(lambda x: x if x.sum() > 0 else -x), (2, 5))
