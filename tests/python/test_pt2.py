@@ -181,12 +181,16 @@ def test_no_formula_in_a_file_is_run(save, tmp_path, form):
 def test_formulas_agree_with_python(a, b):
     values = {"s0": a, "s1": b}.__getitem__
     s0, s1 = symbol("s0"), symbol("s1")
-    assert evaluate(f"Add(FloorDiv(Add({s0}, Integer(-1)), {s1}), Integer(1))", values) == -(-a // b)
+    assert evaluate(f"Add(FloorDiv(Add({s0}, Integer(-1)), {s1}), Integer(1))", values) == -(
+        -a // b
+    )
     assert evaluate(f"Mul(Integer(9), Pow({s0}, Integer(2)))", values) == 9 * a * a
     assert evaluate("((s0 - 1)//s1) + Max(2, Mod(s0, s1))", values) == (a - 1) // b + max(2, a % b)
 
 
-@pytest.mark.parametrize("text", ["9**9**9", "Pow(2, 64)", "1//0", "'a' * 9", "(" * 500, "-" * 9999])
+@pytest.mark.parametrize(
+    "text", ["9**9**9", "Pow(2, 64)", "1//0", "'a' * 9", "(" * 500, "-" * 9999]
+)
 def test_a_formula_that_is_too_much_work_is_refused(text):
     with pytest.raises(InputError):
         evaluate(text, len)

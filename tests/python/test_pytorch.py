@@ -64,7 +64,10 @@ CASES = {
         zeros((2, 3, 45, 45)),
     ),
     "one sample": lambda: (nn.Sequential(nn.Conv1d(3, 4, 5), nn.MaxPool1d(2)), zeros((3, 20))),
-    "volume": lambda: (nn.Conv3d(2, 4, 3, padding=1, padding_mode="reflect"), zeros((1, 2, 5, 6, 7))),
+    "volume": lambda: (
+        nn.Conv3d(2, 4, 3, padding=1, padding_mode="reflect"),
+        zeros((1, 2, 5, 6, 7)),
+    ),
     "lstm": lambda: (nn.LSTM(6, 8, 2, batch_first=True, bidirectional=True), zeros((4, 3, 6))),
     "gru": lambda: (nn.GRU(6, 8, bias=False), zeros((3, 4, 6), (1, 4, 8))),
     "rnn": lambda: (nn.RNN(6, 8, 2, nonlinearity="relu"), zeros((3, 6))),
@@ -142,7 +145,7 @@ def test_recommend_takes_a_module_at_any_batch():
         module, example_inputs=torch.zeros(1, 512), device="h100", objective="throughput"
     )
     assert advice["networks"][0]["name"] == "Linear"
-    assert advice["networks"][0]["best"]["batch"] > 1
+    assert advice["networks"][0]["best"]["performance"]["batch"] > 1
 
 
 def test_dynamic_sizes_give_the_layers_of_an_export_at_those_sizes():

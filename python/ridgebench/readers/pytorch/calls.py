@@ -210,7 +210,7 @@ class Calls:
         """The new contents of the sources that the program changes."""
         for argument, spec in zip(body.outputs, signature.output_specs, strict=True):
             values = [scope.value(x) for x in _tensor_names([argument])]
-            changes = next(iter(spec)).endswith("_mutation")
+            changes = any(kind.endswith("_mutation") for kind in spec)
             (self.updates if changes else self.results).extend(values)
 
     def _run(self, body: Body, scope: _Scope, depth: int) -> None:

@@ -1,5 +1,6 @@
 """A live PyTorch module, as the JSON that a .pt2 file of it would hold. No weight is read."""
 
+import copy
 import importlib
 import itertools
 import json
@@ -67,15 +68,16 @@ def _tensors_in(output: object, depth: int = 0) -> list[Any]:
 
 @contextmanager
 def _for_inference(module: Any) -> Iterator[None]:
-    """`eval` is not called, since a module may override it to change its weights."""
+    """Export runs the module's code, so its attributes are put back afterwards. `eval` is not
+    called, since a module may override it to change its weights."""
     saved = [(each, dict(vars(each))) for each in module.modules()]
-    hook = module.register_forward_hook(lambda _module, _inputs, output: _tensors_in(output))
     try:
-        for each, _ in saved:
-            each.training = False
+        for each, attributes in saved:
+            containers = (x for x in attributes.items() if isinstance(x[1], list | dict | set))
+            vars(each).update({key: copy.copy(value) for key, value in containers}, training=False)
+        module.register_forward_hook(lambda _module, _inputs, output: _tensors_in(output))
         yield
     finally:
-        hook.remove()
         for each, attributes in saved:
             vars(each).clear()
             vars(each).update(attributes)
