@@ -305,15 +305,7 @@ def test_an_unknown_operator_in_a_subgraph_reaches_the_report(tmp_path):
     assert "Mystery is not counted" in (tmp_path / "report.html").read_text()
 
 
-def test_a_run_of_a_quantised_model_says_that_the_dtype_decides(describe, tmp_path):
-    net = model("g (uint8[2, 4] x, uint8[4, 3] w) => (int32[] y) { y = MatMulInteger(x, w) }")
-    assert describe(net)["warnings"] == []
-    onnx.save(net, tmp_path / "net.onnx")
-    warnings = ridgebench.run(tmp_path / "net.onnx", device="t4").context["warnings"]
-    assert any("--precision 8" in warning for warning in warnings)
-
-
-def test_external_data_is_never_opened(describe, tmp_path):
+def test_external_data_outside_the_models_folder_is_not_opened(describe, tmp_path):
     """If it were, the Reshape would have its target."""
     target = tmp_path / "target.bin"
     target.write_bytes(np.array([2, 50_000]).tobytes())

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping
 
-from ridgebench.readers.onnx import simple
+from ridgebench.readers.onnx import products, simple
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.nodes import Node, Shape, Tensor
 
 _RECURRENT = ("LSTM", "GRU", "RNN")
@@ -19,12 +20,15 @@ def _axis_after(outer: int, dims: Shape) -> int:
 
 
 class BatchAxes:
-    def __init__(self, inputs: Mapping[Tensor, int], nodes: list[Node]) -> None:
+    def __init__(self, inputs: Mapping[Tensor, int], flat: FlatModel) -> None:
         """`inputs` gives the batch axis of the model's inputs that have one."""
+        self._presents = flat.presents
         self._made = {each.id: (each.dims or (), axis) for each, axis in inputs.items()}
-        for node in nodes:
+        self._once: set[str] = set()
+        """Products of constants, and what is computed from them alone."""
+        for node in flat.nodes:
             self._forwards(node)
-        for node in reversed(nodes):
+        for node in reversed(flat.nodes):
             self._backwards(node)
 
     def of(self, tensor: Tensor) -> int | None:
@@ -32,10 +36,14 @@ class BatchAxes:
         if tensor.id not in self._made or not tensor.dims:
             return None
         dims, axis = self._made[tensor.id]
-        return axis if dims == tensor.dims else _axis_after(math.prod(dims[:axis]), tensor.dims)
+        if len(dims) == len(tensor.dims) and dims[: axis + 1] == tensor.dims[: axis + 1]:
+            return axis
+        return _axis_after(math.prod(dims[:axis]), tensor.dims)
 
     def _forwards(self, node: Node) -> None:
-        if not (batched := [x for x in node.variables if x.id in self._made]):
+        if not (batched := [x for x in (*node.variables, *node.reads) if x.id in self._made]):
+            if node.op in products.OPERATORS or any(x.id in self._once for x in node.variables):
+                self._once.update(y.id for y in node.outputs)
             return
         for y in node.outputs:
             dims = y.dims or ()
@@ -49,6 +57,10 @@ class BatchAxes:
             elif len(x.dims or ()) != len(dims):
                 axis = _axis_after(math.prod((x.dims or ())[:axis]), dims)
             self._made[y.id] = (dims, max(axis, 0))
+        if node.op == "Attention":  # A cache that attention starts has no maker.
+            for x in node.variables[3:]:
+                if x.id in self._presents:
+                    self._made.setdefault(x.id, (x.shape, len(x.shape) - 4))
 
     def _backwards(self, node: Node) -> None:
         """A model may expand a constant to the batch, such as BERT's token types. What is computed
@@ -56,5 +68,10 @@ class BatchAxes:
         y = node.outputs[0] if node.outputs else None
         if y and y.id in self._made and (node.op in simple.ARITHMETIC or len(node.variables) == 1):
             for x in node.variables:
-                if x.dims == y.dims:
+                if x.dims == y.dims and not (x.id in self._once and self._broadcasts(y)):
                     self._made.setdefault(x.id, self._made[y.id])
+
+    def _broadcasts(self, y: Tensor) -> bool:
+        """With a batch of one, a constant has the shape of a sample without being expanded."""
+        dims, axis = self._made[y.id]
+        return dims[axis : axis + 1] == (1,)

@@ -12,7 +12,8 @@ from ridgebench.base.limits import NODES, UNROLLED
 from ridgebench.readers.choices import dim_option
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.onnx.flat_model import FlatModel
-from ridgebench.readers.onnx.nodes import Node, Tensor, UnsupportedFormError
+from ridgebench.readers.onnx.missing import Missing
+from ridgebench.readers.onnx.nodes import UNKNOWN_SIZES, Node, Tensor, UnsupportedFormError
 
 RunBody = Callable[[onnx.GraphProto, list[Tensor], int, str], list[Tensor]]
 """Adds a subgraph on these inputs, to run so many times, with a suffix to its nodes' names."""
@@ -21,10 +22,10 @@ RunBody = Callable[[onnx.GraphProto, list[Tensor], int, str], list[Tensor]]
 def branch(node: Node, flat: FlatModel, run: RunBody, condition: str) -> list[Tensor]:
     taken = node[0].scalar()
     if taken is None and (taken := flat.choices.value(condition, node.name)) is None:
-        raise InputError(
-            f"which branch this If takes depends on the data; give {dim_option(condition, '1')} "
-            f"for 'then' or {dim_option(condition, '0')} for 'else'"
+        options = (
+            f"{dim_option(condition, '1')} for 'then', {dim_option(condition, '0')} for 'else'"
         )
+        flat.missing.ask(condition, f"the branch that '{node.name}' takes: {options}", node[0])
     return run(node.attributes["then_branch" if taken else "else_branch"], [], node.count, "")
 
 
@@ -34,20 +35,29 @@ def _handed_on(body: onnx.GraphProto) -> list[str]:
     return [copies.get(each.name, each.name) for each in body.output]
 
 
+def _rescaled(body: onnx.GraphProto) -> list[str]:
+    """Its outputs, each by the name of the tensor that it is a multiple of, if it is."""
+    origins: dict[str, str] = {}
+    for each in body.node:
+        if each.op_type in ("Identity", "Cast", "Transpose", "Neg", "Mul", "Div"):
+            origins[each.output[0]] = origins.get(each.input[0], each.input[0])
+    return [origins.get(each.name, each.name) for each in body.output]
+
+
 def _carried(
     body: onnx.GraphProto, first: list[Tensor], flat: FlatModel, skip: int
 ) -> list[Tensor]:
-    """As any trip sees them: what the body hands on untouched is still the constant that it was."""
-    return [
-        tensor
-        if name == given.name
-        else (
-            flat.variable(tensor.dims, tensor.dtype)
-            if tensor.stored
-            else replace(tensor, value=None, items=None)
-        )
-        for tensor, given, name in zip(first, body.input[skip:], _handed_on(body), strict=False)
-    ]
+    """As any trip sees them. A constant that the body hands on, even rescaled, is still stored."""
+    state = []
+    names = zip(body.input[skip:], _handed_on(body), _rescaled(body), strict=False)
+    for tensor, (given, copied, rescaled) in zip(first, names, strict=False):
+        if copied == given.name:
+            state.append(tensor)
+        elif tensor.stored and rescaled != given.name:
+            state.append(flat.variable(tensor.dims, tensor.dtype))
+        else:
+            state.append(replace(tensor, value=None, items=None))
+    return state
 
 
 def _stacked(tensor: Tensor, trips: int, axis: int = 0) -> Tensor:
@@ -63,6 +73,8 @@ def _all_alike(
     """The body once, with a repeat count; None, and nothing added, if the trips may differ."""
     body = node.attributes["body"]
     nodes, remedies = len(flat.nodes), len(flat.remedies)
+    missing = flat.missing
+    flat.missing = Missing()  # The trip's number may be all that is missing.
     state = _carried(body, first, flat, 1)
     state[0] = replace(first[0], value=np.full(first[0].dims or (), True))
     trip = flat.constant((), onnx.TensorProto.INT64)
@@ -70,8 +82,11 @@ def _all_alike(
         after = run(body, [trip, *state], repeat_count(node.count * trips), "")
     except InputError:  # It may need the trip's number; if not, the fault comes again.
         after = []
+    asked, flat.missing = bool(flat.missing), missing
     if (
         after
+        and not asked
+        and all(each.uncounted != UNKNOWN_SIZES for each in flat.nodes[nodes:])
         and (certain or after[0].scalar())
         and all(b.dims is not None for b in after[1:])
         and all(a.dims == b.dims for a, b in zip(state[1:], after[1:], strict=False))
@@ -90,11 +105,11 @@ def loop(node: Node, flat: FlatModel, run: RunBody, limit: str) -> list[Tensor]:
     certain = given is not None or node.optional(1) is None
     trips = most if given is None else given
     state = [node.optional(1) or flat.literal(np.array(True)), *filter(None, node.inputs[2:])]
-    question = InputError(
-        f"how often this Loop runs depends on the data; give it with {dim_option(node.name)}"
-    )
+    meaning = f"how often '{node.name}' runs, which depends on the data"
+    question = node.name, meaning, node.optional(0) if trips is None else None
     if trips is None and (node.optional(0) or certain):
-        raise question
+        flat.missing.ask(*question)
+        trips, certain = 1, True
     entered = certain or state[0].scalar()
     if trips and trips > 0 and entered:
         outputs = _all_alike(node, flat, run, state, trips, certain)
@@ -106,11 +121,13 @@ def loop(node: Node, flat: FlatModel, run: RunBody, limit: str) -> list[Tensor]:
     scanned: list[list[Tensor]] = []
     for trip in itertools.count() if trips is None else range(trips):
         if (going := certain or state[0].scalar()) is None:
-            raise question
-        if not going:
+            flat.missing.ask(*question)
+        if trip == UNROLLED.most and trips is None:
+            flat.missing.ask(*question)
+        # Once anything is missing, one trip is enough to find what else is.
+        if going == 0 or (trip and flat.missing):
             break
-        if trip == UNROLLED.most:
-            raise question if trips is None else UNROLLED.passed(fewer)
+        UNROLLED.check(trip + 1, fewer)
         # If it cannot end early, the first trip shows whether all of them are too many.
         if trip == 1 and trips and (certain or _handed_on(body)[0] == body.input[1].name):
             UNROLLED.check(trips, fewer)

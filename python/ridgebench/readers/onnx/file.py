@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,15 @@ from numpy.typing import NDArray
 
 from ridgebench._core import InputError
 from ridgebench.base.limits import ONNX_BYTES
-from ridgebench.readers.text import is_file, read_bytes
+from ridgebench.readers.onnx.nodes import LARGEST_VALUE
+from ridgebench.readers.text import is_file, read_bytes, real_path
 
 _LARGE = 1 << 16  # Bytes; no tensor that decides a shape comes near it.
 _FIXED_WIDTHS = {1: 8, 5: 4}  # By protobuf's wire type; 0 is a varint, and 2 has a length.
+_PLAIN_TYPES = [
+    getattr(onnx.TensorProto, name)
+    for name in ("BOOL", "INT8", "UINT8", "INT16", "INT32", "INT64", "FLOAT16", "FLOAT", "DOUBLE")
+]
 
 
 def _varint(data: mmap.mmap, at: int) -> tuple[int, int]:
@@ -82,7 +88,46 @@ def load_model(path: Path) -> onnx.ModelProto:
         raise InputError(f"{path}: {cause}") from None
     if not model.graph.node or (not model.opset_import and model.ir_version > 2):
         raise InputError(f"{path}: not an ONNX model, or a truncated one: it has no operators")
+    for tensor in (*model.graph.initializer, *_inner_tensors(model)):
+        if tensor.external_data:
+            _embed_if_small(tensor, path)
     return model
+
+
+def _inner_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+    """Those of attributes and subgraphs."""
+    bodies = [model.graph.node, *(function.node for function in model.functions)]
+    while bodies:
+        for each in (attribute for node in bodies.pop() for attribute in node.attribute):
+            if each.HasField("t"):
+                yield each.t
+            elif each.HasField("g"):
+                yield from each.g.initializer
+                bodies.append(each.g.node)
+
+
+def _embed_if_small(tensor: onnx.TensorProto, path: Path) -> None:
+    """A file may keep even the sizes of a Reshape as external data."""
+    size = math.prod(tensor.dims)
+    if not 0 <= size <= LARGEST_VALUE or tensor.data_type not in _PLAIN_TYPES:
+        return
+    values = stored_elements(tensor, path, np.arange(size)) if size else np.zeros(0)
+    if values is not None:
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+        tensor.raw_data = values.astype(dtype).tobytes()
+        tensor.ClearField("external_data")
+        tensor.ClearField("data_location")
+
+
+def _data_file(model: Path, location: str) -> Path | None:
+    """Only one inside the model's folder. Hugging Face's cache links the two from another."""
+    if not location:
+        return model
+    if Path(location).is_absolute() or ".." in Path(location).parts or "\0" in location:
+        return None
+    source = real_path(model.parent / location)
+    folders = real_path(model.parent), real_path(model).parent
+    return source if any(map(source.is_relative_to, folders)) else None
 
 
 def stored_elements(
@@ -92,10 +137,9 @@ def stored_elements(
     if not tensor.external_data:
         return onnx.numpy_helper.to_array(tensor).reshape(-1)[places]
     entries = {each.key: each.value for each in tensor.external_data}
-    location = Path(entries.get("location", ""))
-    if path is None or location.is_absolute() or ".." in location.parts:
+    source = path and _data_file(path, str(entries.get("location", "")))
+    if source is None or not all(entries.get(key, "0").isdecimal() for key in ("length", "offset")):
         return None
-    source = path.parent / location if location.parts else path
     size = math.prod(tensor.dims)
     dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
     length = int(entries.get("length", size * dtype.itemsize))
@@ -105,6 +149,6 @@ def stored_elements(
         return None
     try:
         data = np.memmap(source, dtype, "r", int(entries.get("offset", 0)), (size,))
-    except (OSError, ValueError):
+    except (OSError, ValueError, OverflowError):
         return None
     return np.array(data[places])

@@ -16,13 +16,19 @@ from ridgebench._core import InputError
 from ridgebench.base.limits import RANK
 from ridgebench.readers.choices import Choices, dim_option
 from ridgebench.readers.onnx import products, simple
+from ridgebench.readers.onnx.constants import Constants
+from ridgebench.readers.onnx.formats import narrow_type
+from ridgebench.readers.onnx.missing import Missing
 from ridgebench.readers.onnx.nodes import Node, Shape, Stored, Tensor, UnknownShapeError
 from ridgebench.readers.onnx.shapes import Result, Shapes, value_of
 
-# The run's dtype decides the precision, so a change of it is no work here.
-UNCHANGED = ("Identity", "Dropout", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+UNCHANGED = ("Identity", "Dropout")
 VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Cast", "CastLike", "BitCast")
-_SAME_ELEMENTS = ("Transpose", "Expand", "Tile")
+# What comes out of these is quantised as what goes in.
+_KEEP_VALUES = {
+    *("Transpose", "Expand", "Tile", "Slice", "Split", "Concat", "Pad", "Gather", "GatherND"),
+    *("MaxPool", "GlobalMaxPool", "DepthToSpace", "SpaceToDepth", "Relu", "Resize"),
+}
 # In these, sizes that disagree are a fault. For others, runtimes accept more than onnx's rules do.
 _STRICT = {*products.OPERATORS, *simple.ARITHMETIC, "Concat", "Reshape", "Expand", "Split"}
 
@@ -62,9 +68,11 @@ class FlatModel:
         self.choices = choices
         self.nodes: list[Node] = []
         self.remedies: list[str] = []
-        self.quantised = False
+        self.missing = Missing()
         self.caches: set[str] = set()
         """The ids of the tensors that attention takes as the keys and values of earlier tokens."""
+        self.presents: dict[str, Tensor] = {}
+        """By its id, a cache that attention adds to, in the size that it then has."""
         self.masks: dict[str, tuple[bool, int]] = {}
         """By a tensor's id: whether it is a causal mask of attention, and its window or 0."""
         self.folded: dict[str, Node] = {}
@@ -76,6 +84,7 @@ class FlatModel:
         self.visited = 0
         """How many of the file's nodes have been gone through, each as often as it was."""
         self._shapes = Shapes()
+        self._constants = Constants()
         self._ids = itertools.count()
 
     def variable(self, dims: Shape | None, dtype: int = onnx.TensorProto.FLOAT) -> Tensor:
@@ -98,11 +107,13 @@ class FlatModel:
         if isinstance(tensor, onnx.SparseTensorProto):
             return Tensor(stored.id, dims, tensor.values.data_type, stored)
         self.protos[stored.id] = tensor
-        return Tensor(stored.id, dims, tensor.data_type, stored, value_of(tensor))
+        narrow = narrow_type(tensor.data_type, trained=True)
+        return Tensor(stored.id, dims, tensor.data_type, stored, value_of(tensor), narrow=narrow)
 
     def put(self, node: Node, *shapes: Shape | None) -> Tensor:
         """Adds a node whose outputs' shapes the caller knows, and returns the first."""
-        node.outputs = [self.variable(each) for each in shapes]
+        dtype = node.given[0].dtype if node.given else onnx.TensorProto.FLOAT
+        node.outputs = [self.variable(each, dtype) for each in shapes]
         self.nodes.append(node)
         return node.outputs[0]
 
@@ -114,10 +125,11 @@ class FlatModel:
             return [self._measure(node)]
         if node.op in UNCHANGED:
             same = node[0] if node.op == "Identity" else replace(node[0], value=None)
-            # Scales and zero points count as constants, so that they fold as a bias does.
-            dims = same.dims if node.op == "Dropout" else ()
-            return [same, *(self.constant(dims, same.dtype) for _ in node.wanted[1:])]
-        results = self._results(node, declared)
+            return [same, *(self.constant(same.dims, same.dtype) for _ in node.wanted[1:])]
+        return self.place(node, self._results(node, declared))
+
+    def place(self, node: Node, results: Sequence[Result]) -> list[Tensor]:
+        """Adds a node whose results are known, unless it is a view or constant."""
         RANK.check(len(results[0].dims or ()))  # A Gather of a tensor by itself doubles it.
         outputs = [(_whole(each.dims), each.dtype, each.value) for each in results]
         if node.op in VIEWS or _moves_nothing(node, results[0]):
@@ -126,13 +138,13 @@ class FlatModel:
         if node.variables or works:
             node.outputs = [replace(self.variable(d, t), value=v) for d, t, v in outputs]
             self.nodes.append(node)
+            if node.op in _KEEP_VALUES:
+                return [replace(y, narrow=node[0].narrow) for y in node.outputs]
             return node.outputs
         constants = [self.constant(*each) for each in outputs]
         node.outputs = constants
         self.folded |= {each.id: node for each in constants if each.value is None}
-        if node.op in _SAME_ELEMENTS:
-            return [replace(constants[0], stored=node[0].stored)]
-        return constants
+        return self._constants.traced(node, constants)
 
     def skip(self, node: Node, why: str, declared: Sequence[Declared]) -> list[Tensor]:
         node.uncounted = why
@@ -160,9 +172,8 @@ class FlatModel:
     def _results(self, node: Node, declared: Sequence[Declared]) -> list[Result]:
         sized = all(each.dims is not None for each in node.given)
         try:
-            results = [Result(products.prepare(node))] if node.op in products.OPERATORS else []
-            if not results or results[0].dims is None:
-                results = self._shapes.of(node)
+            dims = products.prepare(node) if node.op in products.OPERATORS else None
+            results = self._shapes.of(node) if dims is None else [Result(dims, node[0].dtype)]
         except (UnknownShapeError, InputError) as error:
             if sized and isinstance(error, InputError):
                 if node.op in _STRICT:
@@ -178,6 +189,8 @@ class FlatModel:
         """Sizes that depend on the data come from the file's own notes, or from the user."""
         if _whole(result.dims) is not None or not declared.name:
             return result
+        if declared.dims is None or None in declared.dims:
+            self.remedies += self._unread(node)
         if (dims := declared.dims if result.dims is None else result.dims) is None:
             return result
         if declared.dims is not None and len(declared.dims) == len(dims):
@@ -186,13 +199,24 @@ class FlatModel:
         dims = tuple(
             self.choices.value(keys[i], node.op) if d is None else d for i, d in enumerate(dims)
         )
-        if sized and None in dims:
+        if sized and None in dims and not self._unread(node):
             options = " ".join(dim_option(keys[i]) for i, d in enumerate(dims) if d is None)
             self.remedies.append(
                 f"the size of '{declared.name}' depends on the data; give it with {options}, "
                 f"or that of every such {node.op} with {dim_option(node.op)}"
             )
         return result._replace(dims=dims)
+
+    def _unread(self, node: Node) -> list[str]:
+        """A remedy for each list of sizes or scales that is external data, and was not found."""
+        protos = (self.protos.get(x.id) for x in node.given[1:] if len(x.dims or ()) <= 1)
+        return [
+            f"some sizes are in '{each.value}', which is not in the model's folder, or is damaged"
+            for proto in protos
+            if proto and node.op not in (*products.OPERATORS, *simple.ELEMENTWISE)
+            for each in proto.external_data
+            if each.key == "location" and each.value and node[0].dims is not None
+        ]
 
 
 def _whole(dims: tuple[int | None, ...] | None) -> Shape | None:

@@ -1,62 +1,16 @@
-"""Quantised and fused operators, ONNX's own and ONNX Runtime's, spelt out in standard ones."""
+"""Fused and unusual operators, ONNX's own and ONNX Runtime's, spelt out in standard ones."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import onnx
 
-from ridgebench.readers.onnx import attention, simple
+from ridgebench.readers.onnx import layouts
 from ridgebench.readers.onnx.flat_model import FlatModel
-from ridgebench.readers.onnx.nodes import Node, Stored, Tensor
+from ridgebench.readers.onnx.nodes import Node, Tensor
 from ridgebench.readers.onnx.products import einsum_axes
-
-Expansion = Callable[[Node, FlatModel], list[Tensor]]
-_ABSENT = 99  # The place of an input that no operator has.
-
-
-def _plus(node: Node, flat: FlatModel, x: Tensor, other: Tensor | None, part: str) -> Tensor:
-    return flat.apply(node.plain("Add", x, other, part=part)) if other else x
-
-
-def _act(node: Node, flat: FlatModel, x: Tensor, op: str | None) -> Tensor:
-    if not op:
-        return x
-    return flat.put(node.plain(op if op in simple.ACTIVATIONS else "Gelu", x, part="act"), x.dims)
-
-
-def _channels_first(x: Tensor) -> Tensor:
-    return x.permuted(0, -1, *range(1, len(x.shape) - 1))
-
-
-def _like(
-    op: str, *operands: int, bias: int = _ABSENT, addend: int = _ABSENT, act: str = ""
-) -> Expansion:
-    """`op` on those of the inputs, and then a bias, an addend and an activation."""
-
-    def expand(node: Node, flat: FlatModel) -> list[Tensor]:
-        inputs = [node.optional(i) for i in operands]
-        last = node.op.startswith("Nhwc") or node.attributes.get("channels_last")
-        inputs[0] = _channels_first(node[operands[0]]) if last else inputs[0]
-        y = flat.apply(node.plain(op, *inputs, **node.attributes))
-        y = y.permuted(0, *range(2, len(y.shape)), 1) if last else y
-        y = _plus(node, flat, y, node.optional(bias), "bias")
-        y = _plus(node, flat, y, node.optional(addend), "add")
-        return [_act(node, flat, y, node.attributes.get("activation", act))]
-
-    return expand
-
-
-def _same_shape(op: str, bias: int = _ABSENT) -> Expansion:
-    def expand(node: Node, flat: FlatModel) -> list[Tensor]:
-        x = _plus(node, flat, node[0], node.optional(bias), "bias")
-        axis = node.attributes.get("axis", -1)
-        y = flat.put(node.plain(op, x, axis=axis), x.dims)
-        statistics = y.view(*x.shape[:axis], *[1] * len(x.shape[axis:]))  # Of a norm.
-        return [y, statistics, statistics]
-
-    return expand
+from ridgebench.readers.onnx.spelling import Expansion, activated, gated, like, plus, same_shape
 
 
 def _transposing_matmul(node: Node, flat: FlatModel) -> list[Tensor]:
@@ -69,41 +23,12 @@ def _transposing_matmul(node: Node, flat: FlatModel) -> list[Tensor]:
             axes[-2:] = axes[-2:][::-1]
         operands.append(x.permuted(*axes))
     y = flat.apply(node.plain("MatMul", *operands))
-    return [_act(node, flat, y, node.attributes.get("activation"))]
+    return [activated(node, flat, y, node.attributes.get("activation"))]
 
 
-def _unpacked(x: Tensor, *dims: int) -> Tensor:
-    return replace(x.view(*dims), stored=x.stored and Stored(x.stored.id, math.prod(dims)))
-
-
-def _packed_matmul(node: Node, flat: FlatModel) -> list[Tensor]:
-    k, n = node.attributes["K"], node.attributes["N"]
-    dims = (k, n) if node.attributes.get("transB", 1) else (n, k)
-    y = flat.apply(node.plain("MatMul", node[0], _unpacked(node[1], *dims)))
-    return [_plus(node, flat, y, node.optional(5), "bias")]
-
-
-def _packed_gather(node: Node, flat: FlatModel) -> list[Tensor]:
-    *dims, last = node[0].shape
-    each = 8 // node.attributes.get("bits", 4) if node[0].dtype == onnx.TensorProto.UINT8 else 1
-    table, axis = _unpacked(node[0], *dims, last * each), node.attributes.get("gather_axis", 0)
-    return [flat.apply(node.plain("Gather", table, node[1], axis=axis))]
-
-
-def _quantised_lstm(node: Node, flat: FlatModel) -> list[Tensor]:
-    weights = (node[i].permuted(0, 2, 1) for i in (1, 2))
-    plain = node.plain("LSTM", node[0], *weights, *node.inputs[3:7], **node.attributes)
-    plain.wanted = node.wanted
-    return flat.add(plain)
-
-
-def _quantised_concat(node: Node, flat: FlatModel) -> list[Tensor]:
-    return [flat.apply(node.plain("Concat", *node.inputs[2::3], **node.attributes))]
-
-
-def _skip_norm(node: Node, flat: FlatModel) -> list[Tensor]:
-    x = _plus(node, flat, node[0], node.optional(3 if "Simplified" in node.op else 4), "bias")
-    x = _plus(node, flat, x, node[1], "add")
+def skip_norm(node: Node, flat: FlatModel) -> list[Tensor]:
+    x = plus(node, flat, node[0], node.optional(3 if "Simplified" in node.op else 4), "bias")
+    x = plus(node, flat, x, node[1], "add")
     y = flat.put(node.plain("LayerNormalization", x), x.shape)
     return [y, *[y.view(*x.shape[:-1], 1)] * 2, x]
 
@@ -115,7 +40,7 @@ def _embed_norm(node: Node, flat: FlatModel) -> list[Tensor]:
         for part, (table, ids) in tables.items()
         if node.optional(table) and node.optional(ids)
     ]
-    x = reduce(lambda x, y: _plus(node, flat, x, y, "add"), rows)
+    x = reduce(lambda x, y: plus(node, flat, x, y, "add"), rows)
     lengths = flat.constant(x.shape[:1], onnx.TensorProto.INT32)
     return [flat.put(node.plain("LayerNormalization", x), x.shape), lengths, x]
 
@@ -123,15 +48,70 @@ def _embed_norm(node: Node, flat: FlatModel) -> list[Tensor]:
 def _group_norm(node: Node, flat: FlatModel) -> list[Tensor]:
     x = node[0]
     if node.op == "SkipGroupNorm":
-        x = _plus(node, flat, _plus(node, flat, x, node.optional(4), "bias"), node[3], "add")
+        x = plus(node, flat, plus(node, flat, x, node.optional(4), "bias"), node[3], "add")
     y = flat.put(node.plain("GroupNormalization", x, num_groups=node.attributes["groups"]), x.dims)
-    return [_act(node, flat, y, "Swish" if node.attributes.get("activation") else None), x]
+    return [activated(node, flat, y, "Swish" if node.attributes.get("activation") else None), x]
 
 
 def _split_gelu(node: Node, flat: FlatModel) -> list[Tensor]:
-    x = _plus(node, flat, node[0], node[1], "bias")
+    x = plus(node, flat, node[0], node[1], "bias")
     half = x.view(*x.shape[:-1], x.shape[-1] // 2)
-    return [flat.apply(node.plain("Mul", half, _act(node, flat, half, "Gelu")))]
+    return [gated(node, flat, half, half, "Gelu")]
+
+
+def _swiglu(node: Node, flat: FlatModel) -> list[Tensor]:
+    return [gated(node, flat, node[0], node[1], "Swish")]
+
+
+def _gated_norm(node: Node, flat: FlatModel) -> list[Tensor]:
+    y = same_shape("RMSNormalization")(node, flat)[0]
+    return [gated(node, flat, node[2], y, node.attributes.get("activation", "Swish"))]
+
+
+def _gemma_rotary(node: Node, flat: FlatModel) -> list[Tensor]:
+    parts = {"q": node[1], "k": node[3]}
+    return [flat.put(node.plain("RotaryEmbedding", x, part=p), x.dims) for p, x in parts.items()]
+
+
+def _position_bias(node: Node, flat: FlatModel) -> list[Tensor]:
+    dims = (1, node[0].shape[1], node[1].integers()[0], node[2].integers()[0])
+    return [flat.constant(dims, node[0].dtype)]
+
+
+def _distances(node: Node, flat: FlatModel) -> list[Tensor]:
+    return [flat.apply(node.plain("Gemm", node[0], node[1], transB=1))]
+
+
+def _padded_deconv(node: Node, flat: FlatModel) -> list[Tensor]:
+    values: dict[str, Any] = node.attributes | (
+        {"pads": node[2].integers()} if node.optional(2) else {}
+    )
+    return [flat.apply(node.plain("ConvTranspose", node[0], node[1], node.optional(3), **values))]
+
+
+def _causal_conv(node: Node, flat: FlatModel) -> list[Tensor]:
+    """Depthwise, with its state of earlier samples in place of padding."""
+    channels, _, *kernel = node[1].shape
+    dilations = [1] * (len(kernel) - 1) + [node.attributes.get("dilation", 1)]
+    reach = [(k - 1) * d for k, d in zip(kernel, dilations, strict=True)]
+    values: dict[str, Any] = {
+        "group": channels,
+        "dilations": dilations,
+        "pads": reach + [0] * len(kernel),
+    }
+    y = flat.apply(node.plain("Conv", node[0], node[1], node.optional(2), **values))
+    y = activated(node, flat, y, node.attributes.get("activation"))
+    return [y, y.view(*y.shape[:-1], reach[-1])]
+
+
+def _dropout(node: Node, flat: FlatModel) -> list[Tensor]:
+    y = like("Identity", 0, bias=1, addend=2)(node, flat)[0]
+    return [y, flat.constant(y.dims, onnx.TensorProto.BOOL)]
+
+
+def _at_opset(op: str, opset: int) -> Expansion:
+    """For what ONNX Runtime had before ONNX did."""
+    return lambda node, flat: flat.add(replace(node, op=op, opset=opset))
 
 
 def _stft(node: Node, flat: FlatModel) -> list[Tensor]:
@@ -161,65 +141,52 @@ def _einsum(node: Node, flat: FlatModel) -> list[Tensor]:
 
 
 STANDARD: dict[str, Expansion] = {
-    "Attention": attention.standard,
-    "ConvInteger": _like("Conv", 0, 1),
     "Einsum": _einsum,
-    "MatMulInteger": _like("MatMul", 0, 1),
-    "QLinearConv": _like("Conv", 0, 3, 8),
-    "QLinearMatMul": _like("MatMul", 0, 3),
     "STFT": _stft,
     # ONNX Runtime writes these without a domain, some at opsets that lack them.
-    "LayerNormalization": _same_shape("LayerNormalization"),
-    "SimplifiedLayerNormalization": _same_shape("LayerNormalization"),
+    "LayerNormalization": same_shape("LayerNormalization"),
+    "SimplifiedLayerNormalization": same_shape("LayerNormalization"),
+    **dict.fromkeys(["MemcpyFromHost", "MemcpyToHost"], like("Identity", 0)),
+    **dict.fromkeys(["Affine", "ImageScaler"], same_shape("Neg")),
+    "ScaledTanh": same_shape("Tanh"),
+    "ParametricSoftplus": same_shape("Softplus"),
 }
 
 MICROSOFT: dict[str, Expansion] = {
-    "Attention": attention.projecting,
-    "QAttention": attention.projecting,
-    "MultiHeadAttention": attention.multi_head,
-    "GroupQueryAttention": attention.grouped,
-    "RotaryEmbedding": _same_shape("RotaryEmbedding"),
-    "FusedConv": _like("Conv", 0, 1, 2, addend=3),
-    "NhwcConv": _like("Conv", 0, 1, 2),
-    "NhwcFusedConv": _like("Conv", 0, 1, 2, addend=3),
-    "QLinearConv": STANDARD["QLinearConv"],
-    "FusedGemm": _like("Gemm", 0, 1, 2),
-    "GemmFloat8": _like("Gemm", 0, 1, 2),
-    "QGemm": _like("Gemm", 0, 3, 6),
+    **dict.fromkeys(["RotaryEmbedding", "MRotaryEmbedding"], same_shape("RotaryEmbedding")),
+    "GemmaRotaryEmbedding": _gemma_rotary,
+    "RelativePositionBias": _position_bias,
+    "FusedConv": like("Conv", 0, 1, 2, addend=3),
+    "NhwcConv": layouts.NHWC_CONV,
+    "NhwcFusedConv": layouts.channels_last(like("Conv", 0, 1, 2, addend=3), 3),
+    "NhwcMaxPool": layouts.channels_last(like("MaxPool", 0)),
+    "MaxpoolWithMask": like("MaxPool", 0),
+    "ConvTransposeWithDynamicPads": _padded_deconv,
+    "CausalConvWithState": layouts.either_layout(_causal_conv),
+    "FusedGemm": like("Gemm", 0, 1, 2),
     "FusedMatMul": _transposing_matmul,
     "FusedMatMulActivation": _transposing_matmul,
     "TransposeMatMul": _transposing_matmul,
-    "GemmFastGelu": _like("MatMul", 0, 1, bias=2, act="Gelu"),
-    "DynamicQuantizeMatMul": _like("MatMul", 0, 1, bias=4),
-    "MatMulIntegerToFloat": _like("MatMul", 0, 1, bias=6),
-    "MatMulInteger16": _like("MatMul", 0, 1),
-    "MatMulNBits": _packed_matmul,
-    "MatMulBnb4": _packed_matmul,
-    "GatherBlockQuantized": _packed_gather,
-    "DynamicQuantizeLSTM": _quantised_lstm,
-    "SkipLayerNormalization": _skip_norm,
-    "SkipSimplifiedLayerNormalization": _skip_norm,
+    "GemmFastGelu": like("MatMul", 0, 1, bias=2, act="Gelu"),
+    "CDist": _distances,
+    "SkipLayerNormalization": skip_norm,
+    "SkipSimplifiedLayerNormalization": skip_norm,
     "EmbedLayerNormalization": _embed_norm,
     "QEmbedLayerNormalization": _embed_norm,
     "GroupNorm": _group_norm,
     "SkipGroupNorm": _group_norm,
-    "Gelu": _same_shape("Gelu"),
-    "BiasGelu": _same_shape("Gelu", bias=1),
-    "FastGelu": _same_shape("Gelu", bias=1),
-    "QuickGelu": _same_shape("Swish"),
+    "GatedRMSNorm": _gated_norm,
+    "Gelu": same_shape("Gelu"),
+    "BiasGelu": same_shape("Gelu", bias=1),
+    "FastGelu": same_shape("Gelu", bias=1),
+    "QuickGelu": same_shape("Swish"),
     "BiasSplitGelu": _split_gelu,
-    "BiasSoftmax": _same_shape("Softmax", bias=1),
-    "BiasAdd": _like("Identity", 0, bias=1, addend=2),
-    "QuantizeLinear": _like("QuantizeLinear", 0),
-    "DequantizeLinear": _like("DequantizeLinear", 0),
-    "QLinearAdd": _like("Add", 0, 3),
-    "QLinearMul": _like("Mul", 0, 3),
-    "QLinearWhere": _like("Where", 0, 1, 4),
-    "QLinearConcat": _quantised_concat,
-    "NhwcMaxPool": _like("MaxPool", 0),
-    **{
-        "QLinear" + op: _like(op, 0)
-        for op in ("Sigmoid", "LeakyRelu", "Softmax", "AveragePool", "GlobalAveragePool")
-    },
-    "QLinearReduceMean": _like("ReduceMean", 0),
+    "SwiGLU": _swiglu,
+    "BiasSoftmax": same_shape("Softmax", bias=1),
+    "BiasAdd": like("Identity", 0, bias=1, addend=2),
+    "BiasDropout": _dropout,
+    "TorchEmbedding": like("Gather", 0, 1),
+    "GatherND": _at_opset("GatherND", 13),
+    "GridSample": _at_opset("GridSample", 16),
+    "Trilu": _at_opset("Trilu", 14),
 }

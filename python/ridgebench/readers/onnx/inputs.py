@@ -10,16 +10,19 @@ import numpy as np
 import onnx
 
 from ridgebench._core import InputError
-from ridgebench.readers.choices import Choices, dim_option
-from ridgebench.readers.onnx.nodes import Tensor
+from ridgebench.readers.choices import Choices
+from ridgebench.readers.onnx.missing import Missing
+from ridgebench.readers.onnx.nodes import INPUT, LARGEST_VALUE, Tensor
+from ridgebench.readers.onnx.time_axes import recurrent_batch_axes
 
-_BATCH = re.compile(r"\w*batch[\w ]*|n|b|bs", re.IGNORECASE)
-_GENERATED = re.compile(r":\d+$|^unk__|^s\d+$|dynamic_axes")
-_NOT_BATCH = re.compile(
-    r"seq|len|time|token|frame|step|height|width|channel|^[tlhw]$|[-+*/]", re.IGNORECASE
-)
+_SAYS_BATCH = re.compile(r"[\w ]*batch[\w ]*|b|bs|bsz", re.IGNORECASE)
+# The names that exporters make up, which say nothing.
+_GENERATED = re.compile(r":\d+$|^unk_|^[sdu]\d+$|dynamic|dim_?\d+$", re.IGNORECASE)
+# Any other name, such as `n_nodes` or `seq`, says that its axis is something else.
+_MAY_BE_BATCH = re.compile(r"[nmx]|(n|num|nb)?_?(samples|examples|images|rows)", re.IGNORECASE)
 _NAMELESS = ("", "?", "None", "-1")
 _WHOLE = (onnx.TensorProto.BOOL, onnx.TensorProto.INT32, onnx.TensorProto.INT64)
+_MOST_PLACES = 2
 _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -27,9 +30,10 @@ _ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     ast.Div: operator.floordiv,
     ast.FloorDiv: operator.floordiv,
 }
+_Dims = list[int | str]
 
 
-def _dims(info: onnx.ValueInfoProto) -> list[int | str]:
+def _dims(info: onnx.ValueInfoProto) -> _Dims:
     """A dimension without a name is called after its tensor and axis."""
     return [
         d.dim_value
@@ -39,15 +43,22 @@ def _dims(info: onnx.ValueInfoProto) -> list[int | str]:
     ]
 
 
-def _time_major(graph: onnx.GraphProto) -> set[str]:
-    """The sequences and states that recurrent layers take with the batch in their second axis."""
-    return {
-        name
-        for node in graph.node
-        if node.op_type in ("LSTM", "GRU", "RNN")
-        and not any(each.name == "layout" and each.i for each in node.attribute)
-        for name in (*node.input[:1], *node.input[5:7])
-    }
+def _with_zeros_open(name: str, dims: _Dims, graph: onnx.GraphProto) -> _Dims:
+    """Some exporters write 0 for a size that is open. It means empty only in a list, and along
+    the axis where something is added to the input, as to a past."""
+    if 0 not in dims or len(dims) == 1:
+        return dims
+    empty = {len(dims) - 2} if len(dims) > 2 and re.search("past|cache", name.lower()) else set()
+    for node in (node for node in graph.node if name in node.input):
+        if node.op_type == "Concat":
+            empty |= {each.i % len(dims) for each in node.attribute if each.name == "axis"}
+        elif "Attention" in node.op_type and name in node.input[3:]:
+            empty.add(len(dims) - 2)
+    return [f"{name}:{i}" if d == 0 and i not in empty else d for i, d in enumerate(dims)]
+
+
+def _says_batch(dim: int | str) -> bool:
+    return _SAYS_BATCH.fullmatch(str(dim)) is not None
 
 
 class Dimensions:
@@ -56,38 +67,66 @@ class Dimensions:
         stored = {each.name for each in graph.initializer}
         stored |= {each.values.name for each in graph.sparse_initializer}
         self.inputs = [each for each in graph.input if each.name not in stored]
-        self._time_major = _time_major(graph)
-        found: list[int | str] = []
-        for each in self.inputs:
-            dims = _dims(each)
-            named = [d for d in dims if "batch" in str(d).lower() and _BATCH.fullmatch(str(d))]
-            if named or len(dims) > 1:
-                found.append(named[0] if named else dims[each.name in self._time_major])
-        symbols = {d for d in found if isinstance(d, str)}
-        named_batches = set(filter(_BATCH.fullmatch, symbols))
-        # A leading axis is the batch too, unless its name or the user says that it is another.
-        self._batches = named_batches | {
+        self._dims = {x.name: _with_zeros_open(x.name, _dims(x), graph) for x in self.inputs}
+        recurrent = recurrent_batch_axes(graph)
+        self._axes: dict[str, int] = {}
+        """For each input that could have a batch, the axis where it would be."""
+        for name, dims in self._dims.items():
+            named = [axis for axis, d in enumerate(dims) if "batch" in str(d).lower()]
+            if named := [axis for axis in named if _says_batch(dims[axis])]:
+                self._axes[name] = named[0]
+            elif len(dims) > 1:
+                self._axes[name] = max(len(dims) + recurrent.get(name, -len(dims)), 0)
+        # What a recurrent operator shows counts for more than the order of the inputs.
+        order = sorted(self._axes, key=lambda name: name not in recurrent)
+        leading = [self._dims[name][self._axes[name]] for name in order]
+        self._batches = self._batch_symbols(leading)
+        self._fixed = (leading[0] or 1) if leading and isinstance(leading[0], int) else 1
+
+    def _batch_symbols(self, leading: _Dims) -> list[str]:
+        symbols = [d for d in dict.fromkeys(leading) if isinstance(d, str)]
+        # A size that an input has beside its leading one, as in [tokens, tokens], is no batch.
+        inner = {
             d
-            for d in symbols
-            if (_GENERATED.search(d) or not (named_batches or _NOT_BATCH.search(d)))
-            and choices.value(d) is None
+            for name, lead in self._axes.items()
+            if self._dims[name][lead] in symbols
+            for axis, d in enumerate(self._dims[name])
+            if axis != lead
         }
-        self._fixed = next((d for d in found if isinstance(d, int) and d > 0), 1)
+        named = list(filter(_says_batch, symbols))
+        symbols = [d for d in symbols if d not in inner]
+        named = named or list(filter(_MAY_BE_BATCH.fullmatch, symbols))
+        candidates = named + [d for d in symbols if _GENERATED.search(d) and d not in named]
+        # --dim takes an axis out of the batch, unless it names the only batch that there is.
+        if unsized := [d for d in candidates if self.choices.value(d) is None]:
+            return unsized
+        return named[:1] if leading and isinstance(leading[0], str) else []
 
     def batch(self) -> tuple[int, bool]:
         """That of the inputs' shapes; and whether the file fixes it."""
-        if not self._batches:
-            return self._fixed, True
-        return max(self.size(dim) or 1 for dim in self._batches), False
+        return (self.size(self._batches[0]) or 1, False) if self._batches else (self._fixed, True)
+
+    def warnings(self) -> list[str]:
+        sizes = ((d, self.choices.value(d), self.choices.batch) for d in self._batches)
+        return [
+            f"--dim {d}={given} is ignored: that axis is the batch, which is {batch}"
+            for d, given, batch in sizes
+            if given is not None and batch not in (None, given)
+        ]
+
+    def _batch_axis(self, name: str) -> int | None:
+        dims, lead = self._dims[name], self._axes.get(name, 0)
+        if self._batches:
+            return next((axis for axis, d in enumerate(dims) if d in self._batches), None)
+        if dims and (dims[lead] == self._fixed or isinstance(dims[lead], str)):
+            return None if _says_batch(dims[lead]) else lead
+        return dims.index(self._fixed) if self._fixed in dims else None
 
     def batch_axes(self, inputs: Mapping[str, Tensor]) -> dict[Tensor, int]:
-        """For the inputs that have the batch. In a file with a fixed batch, all have it."""
-        axes = {}
-        for each in self.inputs:
-            symbols = [axis for axis, d in enumerate(_dims(each)) if d in self._batches]
-            if symbols or not self._batches:
-                axes[inputs[each.name]] = next(iter(symbols), int(each.name in self._time_major))
-        return axes
+        """For the inputs that have the batch. If none shows a fixed one, all are one sample."""
+        axes = {name: self._batch_axis(name) for name in self._dims}
+        found = {inputs[name]: axis for name, axis in axes.items() if axis is not None}
+        return found or dict.fromkeys(inputs.values(), 0)
 
     def batch_factor(self) -> int:
         """A file with a fixed batch often has it in its Reshape targets too. So its shapes are
@@ -131,28 +170,37 @@ class Dimensions:
             return None
         return tuple(map(self.size, _dims(info)))
 
-    def tensors(self) -> dict[str, Tensor]:
-        missing = {
-            str(d): each.name for each in self.inputs for d in _dims(each) if self.size(d) is None
-        }
-        if missing:
+    def tensors(self, missing: Missing) -> dict[str, Tensor]:
+        """An input with a size that is missing has no shape."""
+        places: dict[str, list[str]] = {}
+        for name, dims in self._dims.items():
+            shape = ", ".join("?" if str(d).startswith(f"{name}:") else str(d) for d in dims)
+            for axis, d in enumerate(dims):
+                if self.size(d) is None:
+                    places.setdefault(str(d), []).append(f"axis {axis} of '{name}' [{shape}]")
+        for d, each in places.items():
             # A formula over other missing names needs no value of its own.
-            names = [d for d in missing if not (set(re.findall(r"\w+", d)) - {d}) & set(missing)]
-            raise InputError(
-                f"input '{missing[names[0]]}' has a dimension '{names[0]}' of unknown size; "
-                f"give {' '.join(map(dim_option, names))}"
-            )
+            if (
+                d.isidentifier()
+                or _GENERATED.search(d)
+                or not places.keys() & re.findall(r"\w+", d)
+            ):
+                more = f", and {len(each) - _MOST_PLACES} more" if each[_MOST_PLACES:] else ""
+                missing.ask_size(d, ", ".join(each[:_MOST_PLACES]) + more)
         return {each.name: self._tensor(each) for each in self.inputs}
 
     def _tensor(self, info: onnx.ValueInfoProto) -> Tensor:
         kind = info.type.tensor_type
         if info.type.HasField("tensor_type") and not kind.HasField("shape"):
             raise InputError(f"input '{info.name}' has no shape in the file")
-        dims = tuple(self.size(d) or 0 for d in _dims(info))
-        tensor = Tensor(f"input {info.name}", dims if kind.HasField("shape") else None)
+        sizes = [self.size(d) for d in self._dims[info.name]]
+        dims = tuple(size or 0 for size in sizes)
+        known = kind.HasField("shape") and None not in sizes
         value = None
-        if kind.elem_type in _WHOLE and math.prod(dims) == 1:
+        one_a_sample = math.prod(dims[1:]) == 1 and 0 < math.prod(dims) <= LARGEST_VALUE
+        if known and kind.elem_type in _WHOLE and one_a_sample:
             given = self.choices.value(info.name)
             dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type)
             value = None if given is None else np.full(dims, given).astype(dtype)
-        return Tensor(tensor.id, tensor.dims, kind.elem_type or tensor.dtype, value=value)
+        element = kind.elem_type or onnx.TensorProto.FLOAT
+        return Tensor(INPUT + info.name, dims if known else None, element, value=value)

@@ -10,9 +10,11 @@ import onnx
 from numpy.typing import NDArray
 
 from ridgebench._core import InputError
+from ridgebench.readers.onnx.formats import Narrow
 
 UNKNOWN_SIZES = "unknown sizes"
 FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+INPUT = "input "  # With its name, the id of a model's input.
 Shape = tuple[int, ...]
 LARGEST_VALUE = 4096  # Elements; shapes and axes are smaller, and weights' values are not needed.
 
@@ -40,6 +42,8 @@ def at_node(name: str, op: str) -> Iterator[None]:
 class Stored(NamedTuple):
     id: str
     elements: int
+    whole: "Stored | None" = None
+    """For a slice, what it was taken from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,11 @@ class Tensor:
     value: NDArray[Any] | None = None
     items: tuple["Tensor", ...] | None = None
     """For a sequence, its tensors."""
+    narrow: Narrow | None = None
+
+    @property
+    def input_name(self) -> str | None:
+        return self.id.removeprefix(INPUT) if self.id.startswith(INPUT) else None
 
     @property
     def shape(self) -> Shape:
@@ -92,6 +101,10 @@ class Node:
     outputs: list[Tensor] = field(default_factory=list)
     uncounted: str = ""
     """Why it makes no layer, if that is known from the start."""
+    reads: list[Tensor] = field(default_factory=list)
+    """What it waits for besides its inputs, such as the indices that pick its weights."""
+    declared: list[tuple[int | None, ...] | None] = field(default_factory=list)
+    """The shapes that the file gives its outputs."""
 
     def __getitem__(self, index: int) -> Tensor:
         if (tensor := self.optional(index)) is None:

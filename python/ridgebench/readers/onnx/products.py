@@ -158,6 +158,10 @@ def attention(node: Node) -> Translation:
     return Translation(layer_text("attention", **node.attributes))
 
 
+def experts(node: Node) -> Translation:
+    return Translation(layer_text("moe", **node.attributes), node.given[1:])
+
+
 OPERATORS: dict[str, Translator] = {
     **dict.fromkeys(["Conv", "ConvTranspose", "DeformConv"], conv),
     **dict.fromkeys(["LSTM", "GRU", "RNN"], recurrent),
@@ -165,7 +169,16 @@ OPERATORS: dict[str, Translator] = {
     "MatMul": matmul,
     "Einsum": einsum,
     "Attention": attention,
+    "MoE": experts,
 }
+
+
+def weight_places(node: Node) -> tuple[int, ...]:
+    """The inputs that are weights if they are constant."""
+    translate = OPERATORS.get(node.op)
+    if translate in (gemm, matmul, einsum):
+        return 0, 1
+    return (1,) if translate is conv else (1, 2) if translate is recurrent else ()
 
 
 def prepare(node: Node) -> Shape | None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ridgebench.base.limits import UNROLLED
 from ridgebench.readers.onnx.flat_model import FlatModel
-from ridgebench.readers.onnx.fused import Expansion
 from ridgebench.readers.onnx.nodes import Node, Tensor, UnknownShapeError
+from ridgebench.readers.onnx.spelling import Expansion
 
 
 def _items(node: Node) -> list[Tensor]:

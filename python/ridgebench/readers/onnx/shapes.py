@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,6 +72,61 @@ def _inferred(node: Node, proto: onnx.NodeProto) -> list[Result]:
     return [found.get(name, Result()) for name in proto.output]
 
 
+def _pooled(node: Node) -> list[int]:
+    """A last window that would start beyond the input is dropped."""
+    get, size = node.attributes.get, node[0].shape[2:]
+    rank, mode = len(size), get("auto_pad", "NOTSET")
+    pads = [0] * 2 * rank if mode == "VALID" else get("pads", [0] * 2 * rank)
+    windows = zip(
+        node.attributes["kernel_shape"],
+        get("strides", [1] * rank),
+        get("dilations", [1] * rank),
+        strict=True,
+    )
+    outputs = []
+    for axis, (kernel, stride, dilation) in enumerate(windows):
+        room = size[axis] + pads[axis] + pads[rank + axis] - (kernel - 1) * dilation - 1
+        starts = -(-(size[axis] + pads[axis]) // stride)
+        outputs.append(
+            -(-size[axis] // stride)
+            if mode.startswith("SAME")
+            else min(-(-room // stride) + 1, starts)
+        )
+    return outputs
+
+
+def _scaled(node: Node) -> list[int] | None:
+    """The product of a size and a scale is rounded to float32, as ONNX Runtime does."""
+    given = node.optional(2 if node.op == "Resize" and node.opset > 10 else 1)
+    scales = node.attributes.get("scales", given and given.value)
+    if scales is None or not len(scales):
+        return None
+    dims = list(node[0].shape)
+    for axis, scale in zip(node.attributes.get("axes", range(len(dims))), scales, strict=True):
+        dims[axis] = int(np.float32(dims[axis]) * np.float32(scale)) if scale != 1 else dims[axis]
+    return dims
+
+
+def _runtime_dims(node: Node) -> Sequence[int] | None:
+    """For the operators where onnx's rule, in some opset, differs from what runtimes compute."""
+    get, dims = node.attributes.get, node[0].dims if node.optional(0) else None
+    if dims is None:
+        return None
+    same = get("auto_pad", "").startswith("SAME")
+    if node.op in ("MaxPool", "AveragePool", "LpPool") and (get("ceil_mode") or same):
+        return *dims[:2], *_pooled(node)
+    if node.op == "ConvTranspose" and (same or get("output_shape")):
+        strides = get("strides", [1] * len(dims[2:]))
+        size = get("output_shape") or [n * s for n, s in zip(dims[2:], strides, strict=True)]
+        return dims[0], node[1].shape[1] * get("group", 1), *size[2 - len(dims) :]
+    return _scaled(node) if node.op in ("Resize", "Upsample") else None
+
+
+def _corrected(node: Node, results: list[Result]) -> list[Result]:
+    dims = _runtime_dims(node)
+    return results if dims is None else [each._replace(dims=tuple(dims)) for each in results]
+
+
 def _evaluated(node: Node, proto: onnx.NodeProto, results: list[Result]) -> list[Result]:
     sizes = [[size or 1 for size in each.dims or ()] for each in results]
     if any(each.value is None for each in node.given) or any(
@@ -115,7 +171,7 @@ class Shapes:
         if key not in self._known:
             proto = proto_of(node)
             try:
-                self._known[key] = _evaluated(node, proto, _inferred(node, proto))
+                self._known[key] = _evaluated(node, proto, _corrected(node, _inferred(node, proto)))
             except (onnx.shape_inference.InferenceError, RuntimeError) as error:
                 shapes = ", ".join(str(list(each.dims or ())) for each in node.given)
                 cause = re.sub(r"^.*(\[\w+Error\]|\):) *", "", str(error).strip(), flags=re.S)

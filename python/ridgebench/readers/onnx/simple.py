@@ -30,10 +30,16 @@ ARITHMETIC = _by_name(
         "mul": "Mul Div Pow Mod",
     }
 )
+ELEMENTWISE = {*ACTIVATIONS, *ARITHMETIC}
 
 
 def copy(node: Node) -> Translation:
     return Translation(layer_text("eltwise", size=sum(each.size for each in node.outputs)))
+
+
+def in_place(node: Node) -> Translation:
+    """Only the new tokens are written to a cache."""
+    return Translation(layer_text("eltwise", size=node[1].size) if node[1].size else None)
 
 
 def one_pass(node: Node) -> Translation:
@@ -146,9 +152,10 @@ _GROUPS: dict[Translator, str] = {
     rotary: "RotaryEmbedding",
     fourier: "STFT DFT",
     gather: "Gather",
+    in_place: "TensorScatter",
     one_pass: "CumSum CumProd TopK NonZero NonMaxSuppression Unique Compress",
     copy: "Concat Transpose Slice Split Pad Expand Tile Resize Upsample GatherElements GatherND "
-    "Scatter ScatterElements ScatterND TensorScatter DepthToSpace SpaceToDepth Col2Im Trilu OneHot "
+    "Scatter ScatterElements ScatterND DepthToSpace SpaceToDepth Col2Im Trilu OneHot "
     "ReverseSequence CenterCropPad MaxUnpool GridSample AffineGrid RoiAlign MaxRoiPool Range "
     "EyeLike ConstantOfShape RandomNormal RandomNormalLike RandomUniform RandomUniformLike "
     "Bernoulli Multinomial HannWindow HammingWindow BlackmanWindow MelWeightMatrix",

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from onnx import TensorProto
-
 from ridgebench._core import Graph, InputError
 from ridgebench.readers.onnx import products, simple
 from ridgebench.readers.onnx.batch_axes import BatchAxes
+from ridgebench.readers.onnx.caches import mark_caches
 from ridgebench.readers.onnx.flat_model import FlatModel
+from ridgebench.readers.onnx.formats import format_of
 from ridgebench.readers.onnx.masks import masks_of
 from ridgebench.readers.onnx.nodes import (
     UNKNOWN_SIZES,
@@ -19,6 +19,7 @@ from ridgebench.readers.onnx.nodes import (
     at_node,
 )
 from ridgebench.readers.onnx.products import Translation
+from ridgebench.readers.onnx.weights import with_weights_traced
 
 _MOST_NAMED = 5
 _TRANSLATORS = products.OPERATORS | simple.OPERATORS
@@ -51,6 +52,7 @@ _OPERATORS = {
     "Where": "select",
     "Transpose": "transpose",
     "Concat": "concat",
+    "TensorScatter": "concat",
     "Slice": "slice",
     "Split": "slice",
     "Expand": "expand",
@@ -59,21 +61,17 @@ _OPERATORS = {
     "RotaryEmbedding": "rotary",
 }
 """Those that the compiler tells apart."""
-_FORMATS: dict[int, str] = {
-    TensorProto.DOUBLE: "f64",
-    TensorProto.FLOAT: "f32",
-    TensorProto.FLOAT16: "f16",
-    TensorProto.BFLOAT16: "bf16",
-    TensorProto.INT8: "int8",
-    TensorProto.UINT8: "int8",
-}
 
 
 def _translate(node: Node) -> Translation:
     if node.uncounted:
         raise UnsupportedFormError(node.uncounted)
     empty = [0 in (each.dims or ()) for each in node.outputs]
-    if all(empty) or (node.op != "Concat" and node.given and 0 in (node.given[0].dims or ())):
+    if all(empty) or (
+        node.op not in ("Concat", "TensorScatter")
+        and node.given
+        and 0 in (node.given[0].dims or ())
+    ):
         return Translation(None)
     return _TRANSLATORS[node.op](node)
 
@@ -96,13 +94,23 @@ def _axes(node: Node) -> list[int]:
         return list(get("perm", range(rank)[::-1]))
     if node.op == "Softmax":
         return [get("axis", 1 if node.opset < 13 else -1) % rank]
-    if node.op == "Concat":
-        return [get("axis", 0) % rank]
+    if node.op in ("Concat", "TensorScatter"):
+        return [get("axis", -2) % rank]
     if node.op in ("Slice", "Split"):
         sizes = zip(x.dims, node.outputs[0].dims or (), strict=False)
         cut = [axis for axis, (before, after) in enumerate(sizes) if before != after]
         return cut if len(cut) == 1 else []
     return []
+
+
+def _math(node: Node) -> str | None:
+    """The format of its arithmetic, if its operands are quantised and not all of them weights."""
+    operands = node.given[:2] if node.op in products.OPERATORS else node.variables
+    narrow = [x.narrow for x in operands if x.narrow]
+    computed = [each for each in narrow if not each.trained]
+    if len(narrow) < len(operands) or not computed:
+        return None
+    return computed[0].format.replace("int4", "int8")  # No chip computes in int4.
 
 
 class GraphWriter:
@@ -111,9 +119,8 @@ class GraphWriter:
         self.graph = Graph(name)
         self.uncounted: dict[tuple[str, str], list[Node]] = {}
         """By the reason, and by the operator unless that is an unknown size."""
-        self._roles = dict.fromkeys(inputs, "input") | dict.fromkeys(
-            inputs & flat.caches, "kv_cache"
-        )
+        self._roles = dict.fromkeys(inputs, "input") | dict.fromkeys(flat.caches, "kv_cache")
+        self._presents = flat.presents
         self._masks = flat.masks
         self._axes = axes
         self._ids: dict[tuple[str, str], int] = {}
@@ -135,22 +142,23 @@ class GraphWriter:
             op = "unknown"
         inputs = [
             (self._weight(x) if x in translation.weights else self.tensor(x), self._shape(x))
-            for x in _operands(node)
+            for x in (*_operands(node), *node.reads)
         ]
         outputs = [self.tensor(y, translation.channel_axis) for y in node.outputs]
         self.graph.add_node(
-            node.name, translation.layer, inputs, outputs, node.count, op, _axes(node)
+            node.name, translation.layer, inputs, outputs, node.count, op, _axes(node), _math(node)
         )
 
     def tensor(self, x: Tensor, channel_axis: int | None = None) -> int:
         """Its number in the graph. It is added in the shape in which it is first seen."""
         role = "constant" if x.stored else self._roles.get(x.id, "activation")
         if (role, x.id) not in self._ids:
+            x = self._presents.get(x.id, x) if role == "kv_cache" else x
             self._ids[role, x.id] = self.graph.add_tensor(
                 x.id,
                 role,
                 self._shape(x),
-                _FORMATS.get(x.dtype),
+                format_of(x.dtype),
                 channel_axis,
                 mask=self._masks.get(x.id),
             )
@@ -160,11 +168,12 @@ class GraphWriter:
         """All the forms of one stored tensor are one weight, of its size in the file."""
         if not x.stored or x.dims is None:
             return self.tensor(x)
-        name, elements = x.stored
+        name, elements, _ = x.stored
         if ("weight", name) not in self._ids:
             shape = (x.dims if x.size == elements else (elements,), None)
+            kind, width, _ = x.narrow or (format_of(x.dtype), None, None)
             self._ids["weight", name] = self.graph.add_tensor(
-                name, "weight", shape, _FORMATS.get(x.dtype), None
+                name, "weight", shape, kind, None, width
             )
         return self._ids["weight", name]
 
@@ -195,9 +204,10 @@ def graph_of(
 ) -> Graph:
     """`batch_axes` gives the batch axis of the inputs that have one."""
     flat.masks = masks_of(flat, inputs) | flat.masks
-    writer = GraphWriter(
-        name, flat, {each.id for each in inputs}, BatchAxes(batch_axes, flat.nodes)
-    )
+    flat.nodes = with_weights_traced(flat.nodes, results)
+    axes = BatchAxes(batch_axes, flat)
+    inputs, results = mark_caches(flat, inputs, results)
+    writer = GraphWriter(name, flat, {each.id for each in inputs}, axes)
     for each in inputs:
         writer.tensor(each)
     for node in flat.nodes:
@@ -206,9 +216,8 @@ def graph_of(
     graph = writer.graph
     graph.outputs = [writer.tensor(each) for each in results]
     graph.complete = not writer.uncounted
-    graph.quantised = flat.quantised
-    remedies = flat.remedies if writer.uncounted else []
-    graph.warnings = remedies[:1] + [
+    remedies = list(dict.fromkeys(flat.remedies)) if writer.uncounted else []
+    graph.warnings = ["; ".join(remedies)] * bool(remedies) + [
         _warning(why, nodes) for (why, _), nodes in writer.uncounted.items()
     ]
     return graph

@@ -1,6 +1,5 @@
 """Goes through a model's nodes in running order, into its functions and subgraphs."""
 
-import re
 from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,8 @@ import onnx
 
 from ridgebench._core import InputError
 from ridgebench.base.limits import NESTING, NODES
-from ridgebench.readers.onnx import control, fused, products, sequences, simple
+from ridgebench.readers.onnx import control, products, simple
+from ridgebench.readers.onnx.domains import EXPANSIONS
 from ridgebench.readers.onnx.flat_model import UNCHANGED, VIEWS, Declared, FlatModel
 from ridgebench.readers.onnx.inputs import Dimensions
 from ridgebench.readers.onnx.nodes import (
@@ -25,9 +25,7 @@ from ridgebench.readers.onnx.nodes import (
 )
 from ridgebench.readers.onnx.shapes import proto_of
 
-_PLAIN = {*products.OPERATORS, *simple.OPERATORS, *UNCHANGED, *VIEWS, "Shape", "Size"}
-_EXPANDED = {"": fused.STANDARD | sequences.OPERATORS, "com.microsoft": fused.MICROSOFT}
-_QUANTISED = re.compile("Quantize|QLinear|Integer|NBits|Bnb4|^Q(Gemm|Attention)")
+_PLAIN = {*products.OPERATORS, *simple.OPERATORS, *UNCHANGED, *VIEWS, "Shape", "Size"} - {"MoE"}
 _Key = tuple[str, str, str]
 """A function's domain, name and overload."""
 
@@ -97,8 +95,11 @@ class Walk:
         self._sizes: dict[_Key, int] = {}
         self._written_out(model.graph.node, 0)
         scope = _Scope(ChainMap(), _opset(model.opset_import, 1))
-        self.inputs = dimensions.tensors()
-        self.results = self._body(model.graph, self.inputs, scope)
+        self.inputs = dimensions.tensors(self.flat.missing)
+        try:
+            self.results = self._body(model.graph, self.inputs, scope)
+        finally:  # What is missing is guessed so as to find the rest, and a fault may be a guess's.
+            self.flat.missing.check()
 
     def _written_out(self, nodes: Sequence[onnx.NodeProto], depth: int) -> int:
         """The nodes, with each call replaced by its function's. A few functions can make billions,
@@ -155,16 +156,16 @@ class Walk:
             array = np.array(value, np.float32 if "float" in next(iter(values)) else None)
             return [flat.literal(array) if array.dtype.kind in "if" else flat.variable(None)]
 
-        flat.quantised |= bool(_QUANTISED.search(op))
         inputs = [at.tensor(each) for each in proto.input]
         node = Node(op, name, inputs, values, at.opset, list(map(bool, proto.output)), at.count)
         declared = [
             Declared(each, self._dimensions.declared(at.declared.get(each)))
             for each in proto.output
         ]
+        node.declared = [each.dims for each in declared]
         inner = replace(at, place=place, depth=at.depth + 1) if op not in _PLAIN or domain else at
         try:
-            if expand := _EXPANDED.get(domain, {}).get(op):
+            if expand := EXPANSIONS.get(domain, {}).get(op):
                 return expand(node, flat)
             if not domain and op in _PLAIN:
                 return flat.add(node, declared)
