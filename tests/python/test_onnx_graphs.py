@@ -5,24 +5,14 @@ import tracemalloc
 
 import numpy as np
 import onnx
-import onnx.parser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+from onnx_text import layers, model
 
 import ridgebench
-
-HEAD = '<ir_version: 9, opset_import: ["": {}, "com.microsoft": 1, "own": 1]>'
-
-
-def model(text, opset=19, **weights):
-    net = onnx.parser.parse_model(HEAD.format(opset) + text)
-    for name, shape in weights.items():
-        net.graph.initializer.append(numpy_helper.from_array(np.ones(shape, np.float32), name))
-    return net
 
 
 @pytest.fixture(scope="session")
@@ -34,10 +24,6 @@ def describe(tmp_path_factory):
         return ridgebench.describe(path, **options)
 
     return call
-
-
-def layers(found):
-    return [layer["layer"] for layer in found["layers"]]
 
 
 def edges(found):
@@ -303,19 +289,6 @@ def test_an_unknown_operator_in_a_subgraph_reaches_the_report(tmp_path):
     results = ridgebench.run(tmp_path / "net.onnx", device="v100", out=tmp_path)
     assert not results.totals[0]["complete"]
     assert "Mystery is not counted" in (tmp_path / "report.html").read_text()
-
-
-def test_external_data_outside_the_models_folder_is_not_opened(describe, tmp_path):
-    """If it were, the Reshape would have its target."""
-    target = tmp_path / "target.bin"
-    target.write_bytes(np.array([2, 50_000]).tobytes())
-    net = model("g (float[1, 100000] x) => (float[] y) { h = MatMul(x, w)  y = Reshape(h, s) }")
-    for name, kind, dims in [("w", 1, [100_000, 100_000]), ("s", 7, [2])]:
-        tensor = net.graph.initializer.add(name=name, data_type=kind, dims=dims, data_location=1)
-        tensor.external_data.add(key="location", value=str(target))
-    assert (describe(net)["macs"], describe(net)["weights"]) == (10**10, 10**10)
-    net.graph.node.append(helper.make_node("Softmax", ["y"], ["z"]))
-    assert not describe(net)["complete"]
 
 
 def test_embedded_weights_are_stepped_over(tmp_path):

@@ -26,7 +26,7 @@ def _transposing_matmul(node: Node, flat: FlatModel) -> list[Tensor]:
     return [activated(node, flat, y, node.attributes.get("activation"))]
 
 
-def skip_norm(node: Node, flat: FlatModel) -> list[Tensor]:
+def _skip_norm(node: Node, flat: FlatModel) -> list[Tensor]:
     x = plus(node, flat, node[0], node.optional(3 if "Simplified" in node.op else 4), "bias")
     x = plus(node, flat, x, node[1], "add")
     y = flat.put(node.plain("LayerNormalization", x), x.shape)
@@ -169,8 +169,8 @@ MICROSOFT: dict[str, Expansion] = {
     "TransposeMatMul": _transposing_matmul,
     "GemmFastGelu": like("MatMul", 0, 1, bias=2, act="Gelu"),
     "CDist": _distances,
-    "SkipLayerNormalization": skip_norm,
-    "SkipSimplifiedLayerNormalization": skip_norm,
+    "SkipLayerNormalization": _skip_norm,
+    "SkipSimplifiedLayerNormalization": _skip_norm,
     "EmbedLayerNormalization": _embed_norm,
     "QEmbedLayerNormalization": _embed_norm,
     "GroupNorm": _group_norm,

@@ -16,6 +16,7 @@ from ridgebench.readers.onnx.nodes import INPUT, LARGEST_VALUE, Tensor
 from ridgebench.readers.onnx.time_axes import recurrent_batch_axes
 
 _SAYS_BATCH = re.compile(r"[\w ]*batch[\w ]*|b|bs|bsz", re.IGNORECASE)
+_PLAINLY_BATCH = re.compile(r"batch[_ ]?(size|dim)?|[bn]|bs|bsz", re.IGNORECASE)
 # The names that exporters make up, which say nothing.
 _GENERATED = re.compile(r":\d+$|^unk_|^[sdu]\d+$|dynamic|dim_?\d+$", re.IGNORECASE)
 # Any other name, such as `n_nodes` or `seq`, says that its axis is something else.
@@ -94,24 +95,29 @@ class Dimensions:
             if axis != lead
         }
         named = list(filter(_says_batch, symbols))
-        symbols = [d for d in symbols if d not in inner]
-        named = named or list(filter(_MAY_BE_BATCH.fullmatch, symbols))
-        candidates = named + [d for d in symbols if _GENERATED.search(d) and d not in named]
+        others = [d for d in symbols if d not in inner and d not in named]
+        if all(map(self._overrules_batch, named)):
+            named += filter(_MAY_BE_BATCH.fullmatch, others)
+        generated = [d for d in others if _GENERATED.search(d)]
         # --dim takes an axis out of the batch, unless it names the only batch that there is.
-        if unsized := [d for d in candidates if self.choices.value(d) is None]:
+        if unsized := [d for d in named + generated if self.choices.value(d) is None]:
             return unsized
-        return named[:1] if leading and isinstance(leading[0], str) else []
+        if len(named) == 1 and (_PLAINLY_BATCH.fullmatch(named[0]) or len(set(leading)) == 1):
+            return named
+        return [d for d in named if not self._overrules_batch(d)][:1]
+
+    def _overrules_batch(self, dim: str) -> bool:
+        given, batch = self.choices.value(dim), self.choices.batch
+        return given is not None and batch not in (None, given)
 
     def batch(self) -> tuple[int, bool]:
         """That of the inputs' shapes; and whether the file fixes it."""
         return (self.size(self._batches[0]) or 1, False) if self._batches else (self._fixed, True)
 
     def warnings(self) -> list[str]:
-        sizes = ((d, self.choices.value(d), self.choices.batch) for d in self._batches)
         return [
-            f"--dim {d}={given} is ignored: that axis is the batch, which is {batch}"
-            for d, given, batch in sizes
-            if given is not None and batch not in (None, given)
+            f"--dim {d} is ignored: that axis is the batch, and --batch gives it"
+            for d in filter(self._overrules_batch, self._batches)
         ]
 
     def _batch_axis(self, name: str) -> int | None:

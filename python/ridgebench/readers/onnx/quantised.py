@@ -6,11 +6,9 @@ from dataclasses import replace
 
 from onnx import TensorProto
 
-from ridgebench._core import InputError
 from ridgebench.readers.onnx import layouts
 from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.formats import INT8, Narrow, narrow_bits, narrow_type, width_of
-from ridgebench.readers.onnx.fused import skip_norm
 from ridgebench.readers.onnx.nodes import Node, Stored, Tensor
 from ridgebench.readers.onnx.spelling import Expansion, gated, like, plus, same_shape, with_inputs
 
@@ -138,11 +136,10 @@ def _n_bits(node: Node, flat: FlatModel, x: Tensor, at: int, n: int, part: str) 
 
 def _normalised(node: Node, flat: FlatModel) -> tuple[Tensor, Tensor]:
     """What the products of a fused operator read, and its input with the skip connection."""
+    x = plus(node, flat, node[0], node.optional(1), "add")
     if not node.optional(2):
-        return node[0], node[0]
-    norm = node.plain("SkipSimplifiedLayerNormalization", *node.inputs[:2], part="norm")
-    y, _, _, summed = skip_norm(norm, flat)
-    return y, summed
+        return x, x
+    return flat.put(node.plain("RMSNormalization", x, part="norm"), x.dims), x
 
 
 def _n_bits_qkv(node: Node, flat: FlatModel) -> list[Tensor]:
@@ -190,10 +187,8 @@ def _packed_gather(node: Node, flat: FlatModel) -> list[Tensor]:
 
 
 def _bits(x: Tensor) -> float:
-    """QONNX may give a width for each channel."""
-    if x.value is None:
-        raise InputError("its bit width is no constant that the file holds")
-    return float(x.value.max())
+    """QONNX may give a width for each channel. One that the file lacks narrows nothing."""
+    return math.inf if x.value is None else float(x.value.max())
 
 
 def _integer_quant(node: Node, flat: FlatModel) -> list[Tensor]:

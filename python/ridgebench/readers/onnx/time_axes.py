@@ -10,6 +10,7 @@ _KEEP_ALL = {*simple.ELEMENTWISE, "Concat"}
 _KEEP_FIRST = {
     *("Identity", "Dropout", "Cast", "Slice", "Split", "Pad", "Softmax", "LogSoftmax"),
     *("LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"),
+    *("SkipLayerNormalization", "LpNormalization", "Scaler", "Quant", "CumSum", "QuickGelu"),
     *("MatMul", "FusedMatMul", "MatMulInteger", "QLinearMatMul", "MatMulNBits"),
     *("DynamicQuantizeMatMul", "MatMulIntegerToFloat", "Gather", "BiasGelu", "FastGelu"),
     *("QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"),
@@ -24,9 +25,19 @@ def _before_gemm(node: onnx.NodeProto, makers: dict[str, onnx.NodeProto]) -> str
     return None
 
 
+def _scanned(node: onnx.NodeProto, values: dict[str, onnx.AttributeProto]) -> dict[str, int]:
+    """A Scan with a state is recurrent too, and each step has the batch first."""
+    count, order = values["num_scan_inputs"].i, values.get("scan_input_axes")
+    if count >= len(node.input) or (order and any(order.ints)):
+        return {}
+    steps = zip(node.input[-count:], values["body"].g.input[-count:], strict=False)
+    ranks = {name: len(step.type.tensor_type.shape.dim) or 2 for name, step in steps}
+    return {name: -rank for name, rank in ranks.items() if rank > 1}
+
+
 def recurrent_batch_axes(graph: onnx.GraphProto) -> dict[str, int]:
     """By a tensor's name, its batch axis. It counts from the end, as broadcasting does."""
-    if not any(node.op_type in _RECURRENT for node in graph.node):
+    if not any(node.op_type in (*_RECURRENT, "Scan") for node in graph.node):
         return {}
     makers = {name: node for node in graph.node for name in node.output}
     axes: dict[str, int] = {}
@@ -36,6 +47,8 @@ def recurrent_batch_axes(graph: onnx.GraphProto) -> dict[str, int]:
         if node.op_type in _RECURRENT:
             axis = -3 if "layout" in values and values["layout"].i else -2
             axes |= dict.fromkeys(filter(None, (*node.input[:1], *node.input[5:7])), axis)
+        elif node.op_type == "Scan":
+            axes |= _scanned(node, values)
         elif axis is None:
             continue
         elif node.op_type == "Transpose":

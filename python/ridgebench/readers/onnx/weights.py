@@ -36,6 +36,7 @@ class _Tracer:
             return
         if node.op in products.OPERATORS:
             self._substitute(node)
+            self._note_merged(node)
         elif source := self._gathered(node) or self._derived(node):
             self.sources.update((y.id, source) for y in node.outputs)
         if not any(map(self._varies, node.given)) and "Random" not in node.op:
@@ -53,6 +54,13 @@ class _Tracer:
                 node.inputs[place] = replace(x, stored=source.weights.stored, narrow=narrow)
                 node.reads = [*node.reads, *source.needs]
                 self.replaced.add(x.id)
+
+    def _note_merged(self, node: Node) -> None:
+        """A Gemm of constants may add its product to the weights itself."""
+        added, y = node.optional(2), node.outputs[0]
+        constant = node.op == "Gemm" and not any(map(self._varies, node.given))
+        if constant and added and added.stored and added.size == y.size > max(y.shape):
+            self.sources[y.id] = _Source(added, (y,))
 
     @staticmethod
     def _gathered(node: Node) -> _Source | None:
