@@ -1,7 +1,7 @@
 """Tensors and nodes as the reader sees them: with sizes, and with values where they are small."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -126,3 +126,14 @@ class Node:
         """A standard operator that does some of this one's work."""
         name = f"{self.name}.{part}" if part else self.name
         return Node(op, name, list(inputs), attributes, 17, [True], self.count)
+
+
+def without_unread(nodes: list[Node], spare: set[str], results: Sequence[Tensor]) -> list[Node]:
+    """Drops the nodes that make a tensor with an id in `spare`, if nothing reads their outputs."""
+    read, kept = {x.id for x in results}, []
+    for node in reversed(nodes):
+        made = {y.id for y in node.outputs}
+        if made & read or not made & spare:
+            read.update(x.id for x in (*node.variables, *node.reads))
+            kept.append(node)
+    return kept[::-1]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ridgebench.readers.onnx import products, simple
-from ridgebench.readers.onnx.nodes import Node, Stored, Tensor
+from ridgebench.readers.onnx.nodes import Node, Stored, Tensor, without_unread
 
 _REARRANGING = ("Transpose", "Slice", "Split", "Expand", "Tile")
 
@@ -115,12 +115,8 @@ def with_weights_traced(nodes: list[Node], results: Sequence[Tensor]) -> list[No
     for node in nodes:
         tracer.visit(node)
     _count_parts_once(nodes)
-    read, kept = {x.id for x in results}, []
+    between = tracer.replaced
     for node in reversed(nodes):
-        made = {y.id for y in node.outputs}
-        if made & tracer.replaced and made <= tracer.sources.keys() and not made & read:
-            tracer.replaced.update(x.id for x in node.variables)
-        else:
-            read.update(x.id for x in (*node.variables, *node.reads))
-            kept.append(node)
-    return kept[::-1]
+        if any(y.id in between for y in node.outputs):
+            between.update(x.id for x in node.variables if x.id in tracer.sources)
+    return without_unread(nodes, between, results)
