@@ -130,7 +130,7 @@ def test_a_file_is_a_workload_in_every_command(save, cli, tmp_path):
     assert ridgebench.recommend(path, device="h100,t4")["networks"][0]["name"] == "net"
     (tmp_path / "list.txt").write_text("net.pt2 * 3\n")
     assert ridgebench.describe(tmp_path / "list.txt")["macs"] == 3 * 4 * 32 * 16
-    cli("sweep", path, "--device", "h100", "--vary", "batch=4,8")
+    cli("sweep", path, "--device", "h100", "--vary", "sms=66,132")
 
 
 def test_reading_a_file_does_not_import_torch(save):

@@ -1,6 +1,7 @@
 """A program as one list of calls with known sizes. Wrappers and branches are written out, and a
 change in place makes a new value, so that each value is made once."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -54,7 +55,8 @@ SLICES = names(
 )
 EXPANDS = names("expand expand_as broadcast_to")
 SCATTERS = names("index_copy index_put _unsafe_index_put scatter slice_scatter select_scatter")
-_VIEWS = RESHAPES | TRANSPOSES | SLICES | EXPANDS
+GROUPED_PRODUCTS = names("_grouped_mm transformers.grouped_mm_fallback")
+VIEWS = RESHAPES | TRANSPOSES | SLICES | EXPANDS
 _WRAPPERS = names(
     "wrap wrap_with_set_grad_enabled wrap_with_autocast tag_activation_checkpoint hints_wrapper "
     "invoke_subgraph invoke_quant strict_mode"
@@ -84,6 +86,10 @@ class Value:
         if self.dims is None:
             raise UnknownShapeError
         return self.dims
+
+    @property
+    def size(self) -> int | None:
+        return None if self.dims is None else math.prod(self.dims)
 
     @property
     def op(self) -> str:
@@ -136,8 +142,8 @@ def _operator(target: str) -> tuple[str, bool]:
     if op in ("__iand__", "__ior__", "__ixor__"):
         return op.replace("__i", "__"), True
     if op.endswith("_") and not op.endswith("__"):
-        return op[:-1], op[:-1] not in _VIEWS | CASTS
-    return (op[:-5] if op.endswith("_copy") and op[:-5] in _VIEWS else op), False
+        return op[:-1], op[:-1] not in VIEWS | CASTS
+    return (op[:-5] if op.endswith("_copy") and op[:-5] in VIEWS else op), False
 
 
 class _Scope:
@@ -231,7 +237,7 @@ class Calls:
                     scope.values.update(zip(made, results, strict=True))
                     continue
                 args = {x.name or str(i): scope.read(x.arg) for i, x in enumerate(node.inputs)}
-                call = Call(op, name, args, list(map(scope.new, made)), in_place or not made)
+                call = Call(op, name, args, list(map(scope.new, made)), in_place)
                 self.calls.append(call)
                 if in_place and made:
                     self._overwrite(call)
@@ -258,7 +264,7 @@ class Calls:
         """Later readers of what the call changed, or of the whole of which that is a view, get the
         new contents."""
         whole = call.first
-        while whole.maker and whole.op in _VIEWS:
+        while whole.maker and whole.op in VIEWS:
             whole = whole.maker.first
         whole = _newest(whole)
         new = call.outputs[0]

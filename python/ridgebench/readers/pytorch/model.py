@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ridgebench._core import Graph, InputError
 from ridgebench.readers.choices import Choices, dim_option
-from ridgebench.readers.onnx.flat_model import Declared
+from ridgebench.readers.onnx.flat_model import Declared, FlatModel
+from ridgebench.readers.onnx.formats import narrow_type
 from ridgebench.readers.onnx.nodes import (
     FAULTS,
     UNKNOWN_SIZES,
@@ -19,10 +20,15 @@ from ridgebench.readers.onnx.translation import graph_of
 from ridgebench.readers.pytorch import moves, products, simple
 from ridgebench.readers.pytorch.archive import read_program
 from ridgebench.readers.pytorch.calls import Call, Calls, Value
-from ridgebench.readers.pytorch.dataflow import drop_softmax_guards, needed_calls, written_caches
+from ridgebench.readers.pytorch.dataflow import (
+    drop_softmax_guards,
+    gather_experts,
+    needed_calls,
+    written_caches,
+)
 from ridgebench.readers.pytorch.program import parse_program
 from ridgebench.readers.pytorch.sizes import Sizes
-from ridgebench.readers.pytorch.step import SizedModel, Step
+from ridgebench.readers.pytorch.step import Step
 from ridgebench.readers.text import naming
 
 _SPELLINGS = products.OPERATORS | simple.OPERATORS | moves.OPERATORS
@@ -32,7 +38,8 @@ def _source(value: Value, is_variable: bool) -> Tensor:
     if is_variable:
         return Tensor(f"input {value.name}", value.dims, value.dtype)
     stored = Stored(f"stored {value.name}", math.prod(value.dims or ()))
-    return Tensor(stored.id, value.dims, value.dtype, stored)
+    narrow = narrow_type(value.dtype, trained=True)
+    return Tensor(stored.id, value.dims, value.dtype, stored, narrow=narrow)
 
 
 def _spelt(step: Step) -> list[Tensor]:
@@ -52,7 +59,7 @@ def _spelt(step: Step) -> list[Tensor]:
     return step.flat.skip(node, why, outputs)
 
 
-def _add(call: Call, flat: SizedModel, tensors: dict[Value, Tensor]) -> None:
+def _add(call: Call, flat: FlatModel, tensors: dict[Value, Tensor]) -> None:
     with at_node(call.name, call.op):
         made = _spelt(Step(call, flat, tensors))
     for number, value in enumerate(call.outputs):
@@ -66,12 +73,13 @@ def _graph(name: str, text: bytes, choices: Choices) -> Graph:
     factor = sizes.batch_factor()
     listed = Calls(program, sizes, choices)
     drop_softmax_guards(listed.calls)
+    gather_experts(listed.calls)
     calls = needed_calls(listed)
     caches = written_caches(calls)
     inputs = [each for each in listed.sources if each.role == "user_input" or each in caches]
     variables = set(inputs)
     tensors = {each: _source(each, each in variables) for each in listed.sources}
-    flat = SizedModel(choices)
+    flat = FlatModel(choices)
     flat.caches |= {tensors[each].id for each in caches}
     for call in calls:
         _add(call, flat, tensors)

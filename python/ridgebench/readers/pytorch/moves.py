@@ -166,6 +166,10 @@ def scatter(step: Step) -> Tensor:
     x, new = step.x, step.operand(step.get(names[0]))
     if step.op.endswith("_scatter") and new.size == x.size:
         return new
+    if x.id in step.flat.caches:
+        present = step.emit("TensorScatter", x, new)
+        step.flat.caches.add(present.id)
+        return present
     places = [each for each in step.given[1:] if each is not new] or [step.operand([0])]
     return step.emit("ScatterND", x, places[0], new)
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ridgebench.readers.onnx import fused
+from ridgebench.readers.onnx.formats import narrow_type
 from ridgebench.readers.onnx.nodes import Shape, Stored, Tensor, UnsupportedFormError
+from ridgebench.readers.pytorch.calls import GROUPED_PRODUCTS
 from ridgebench.readers.pytorch.step import Step, by_operator
 
 
@@ -39,18 +40,19 @@ def matmul(step: Step) -> Tensor:
     return _product(step, step.given[0], step.given[1], None)
 
 
+def narrow_matmul(step: Step) -> Tensor:
+    """Its operands' type is that of its arithmetic."""
+    a, b = (replace(x, narrow=x.narrow or narrow_type(x.dtype)) for x in step.given[:2])
+    return _product(step, a, b, step.get("bias"))
+
+
 def addmm(step: Step) -> Tensor:
     addend, a, b = step.given
     return _product(step, a, b, addend)
 
 
-def _contraction(step: Step, equation: str, *operands: Tensor) -> Tensor:
-    node = step.node("Einsum", *operands, equation=equation)
-    return fused.STANDARD["Einsum"](node, step.flat)[0]
-
-
 def einsum(step: Step) -> Tensor:
-    return _contraction(step, step.get("equation"), *step.given)
+    return step.expanded("Einsum", *step.given, equation=step.get("equation"))
 
 
 def tensordot(step: Step) -> Tensor:
@@ -60,12 +62,12 @@ def tensordot(step: Step) -> Tensor:
     for i, j in zip(step.get("dims_self", []), step.get("dims_other", []), strict=True):
         right[j] = left[i]
     kept = [axis for axis in (*left, *right) if (axis in left) != (axis in right)]
-    return _contraction(step, f"{left},{''.join(right)}->{''.join(kept)}", a, b)
+    return step.expanded("Einsum", a, b, equation=f"{left},{''.join(right)}->{''.join(kept)}")
 
 
 def bilinear(step: Step) -> Tensor:
     a, b, weight, *bias = step.given
-    y = _contraction(step, "...i,oij,...j->...o", a, weight, b)
+    y = step.expanded("Einsum", a, weight, b, equation="...i,oij,...j->...o")
     return step.emit("Add", y, *bias, part="bias") if bias else y
 
 
@@ -149,14 +151,10 @@ def _heads(x: Tensor) -> Shape:
 def attention(step: Step) -> Tensor:
     q, k, v = (step.get(name) for name in ("query", "key", "value"))
     mask = step.get("attn_mask") or step.get("attn_bias")
-    causal = bool(step.get("is_causal"))
     q, k, v = (each.view(*_heads(each)) for each in (q, k, v))
     if len(step.x.shape) == 3 and step.get("enable_gqa"):
         q, k, v = (each.permuted(1, 0, 2, 3) for each in (q, k, v))
-    if causal and k.shape[2] > q.shape[2]:  # PyTorch aligns the first query with the first key.
-        k, v = (each.view(*each.shape[:2], q.shape[2], each.shape[3]) for each in (k, v))
-    node = step.node("Attention", q, k, v, mask, is_causal=causal)
-    return fused.STANDARD["Attention"](node, step.flat)[0]
+    return step.expanded("Attention", q, k, v, mask, is_causal=step.get("is_causal"))
 
 
 def grouped_mm(step: Step) -> Tensor:
@@ -173,10 +171,17 @@ def grouped_mm(step: Step) -> Tensor:
     return step.emit("MatMul", x, weight, shape=(used, rows // used, width))
 
 
+def moe(step: Step) -> Tensor:
+    node = step.node("MoE", step.x, *step.get("weights"), **step.get("sizes"))
+    node.reads = [step.get("router")] if step.get("router") else []
+    return step.flat.put(node, step.shape)
+
+
 OPERATORS = by_operator(
     {
         linear: "linear _weight_int8pack_mm",
-        matmul: "mm bmm matmul linalg_matmul mv dot vdot _int_mm",
+        matmul: "mm bmm matmul linalg_matmul mv dot vdot",
+        narrow_matmul: "_int_mm _scaled_mm",
         addmm: "addmm baddbmm addmv",
         einsum: "einsum",
         tensordot: "tensordot",
@@ -188,6 +193,7 @@ OPERATORS = by_operator(
         attention: "scaled_dot_product_attention _scaled_dot_product_attention_math "
         "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
         "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention",
-        grouped_mm: "_grouped_mm transformers.grouped_mm_fallback",
+        grouped_mm: GROUPED_PRODUCTS,
+        moe: "moe",
     }
 )

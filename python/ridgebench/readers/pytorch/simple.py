@@ -269,10 +269,7 @@ def fourier(step: Step) -> Tensor:
 
 def quantisation(step: Step) -> Tensor:
     op = "DequantizeLinear" if ".dequantize" in step.op else "QuantizeLinear"
-    _, scale = step.operands(2)
-    stored = step.call.outputs[0].dtype if op == "QuantizeLinear" else step.x.dtype
-    zero = step.flat.constant(scale.shape, stored)
-    return step.emit(op, step.x, scale, zero, axis=step.get("axis", 0), output_dtype=stored)
+    return step.expanded(op, *step.operands(2), output_dtype=step.call.outputs[0].dtype)
 
 
 def _in_each_rank(*forms: str) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from ridgebench.readers.onnx.flat_model import Declared, FlatModel
+from ridgebench.readers.onnx.domains import EXPANSIONS
+from ridgebench.readers.onnx.flat_model import FlatModel
 from ridgebench.readers.onnx.nodes import Node, Shape, Tensor
 from ridgebench.readers.onnx.shapes import Result
 from ridgebench.readers.pytorch.calls import Call, Value
@@ -14,24 +15,8 @@ from ridgebench.readers.pytorch.calls import Call, Value
 OPSET = 17
 
 
-class SizedModel(FlatModel):
-    """A program has every tensor's shape, so none is inferred."""
-
-    _given: list[Result] | None = None
-
-    def place(self, node: Node, results: list[Result]) -> list[Tensor]:
-        self._given = results
-        try:
-            return self.add(node)
-        finally:
-            self._given = None
-
-    def _results(self, node: Node, declared: Sequence[Declared]) -> list[Result]:
-        return self._given or super()._results(node, declared)
-
-
 class Step:
-    def __init__(self, call: Call, flat: SizedModel, tensors: Mapping[Value, Tensor]) -> None:
+    def __init__(self, call: Call, flat: FlatModel, tensors: Mapping[Value, Tensor]) -> None:
         self.call = call
         self.op = call.op
         self.flat = flat
@@ -103,6 +88,10 @@ class Step:
         """By default, its output has the shape and type of the call's first."""
         node = self.node(op, *inputs, part=part, **attributes)
         return self.place(node, self.shape if shape is None else shape, dtype=dtype)[0]
+
+    def expanded(self, op: str, *inputs: Tensor | None, **attributes: Any) -> Tensor:
+        """The first output of an operator that the ONNX reader spells out itself."""
+        return EXPANSIONS[""][op](self.node(op, *inputs, **attributes), self.flat)[0]
 
     def reshaped(self, x: Tensor, *dims: int) -> Tensor:
         value = None if x.value is None else x.value.reshape(dims)
