@@ -146,6 +146,8 @@ std::vector<DType> ChipReader::dtype_list(const std::string& key,
   for (const std::string& word : setting<std::vector<std::string>>(key, "a list of dtypes")
                                      .value_or(std::vector<std::string>{})) {
     const auto dtype = parse_name<DType>("dtype in '" + key + "'", word);
+    if (format_of(dtype).storage_only)
+      throw InputError(concat("'", key, "' cannot hold ", dtype, ", which is only for storage"));
     if (!possible.empty() && std::ranges::count(possible, dtype) == 0) {
       throw InputError(
           concat("'", key, "' may hold ", join(dtype_names(possible), ", "), ", not ", dtype));
@@ -159,6 +161,14 @@ std::vector<DType> ChipReader::dtypes(const std::vector<DType>& possible) {
   dtypes_ = dtype_list("dtypes", possible);
   if (dtypes_.empty()) throw InputError("'dtypes' must list the dtypes in which the chip computes");
   return dtypes_;
+}
+
+std::vector<DType> ChipReader::dtypes_up_to_32_bits() {
+  std::vector<DType> possible;
+  std::ranges::copy_if(kEveryDType, std::back_inserter(possible), [](DType dtype) {
+    return format_of(dtype).bits <= 32 && !format_of(dtype).storage_only;
+  });
+  return dtypes(possible);
 }
 
 std::vector<DType> ChipReader::some_dtypes(const std::string& key) {

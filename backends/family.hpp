@@ -58,7 +58,10 @@ class ChipReader {
   }
 
   /// The required list `dtypes`, which must be among `possible` unless that is empty.
+  /// No chip computes in a format that is only for storage.
   std::vector<DType> dtypes(const std::vector<DType>& possible = {});
+  /// The same, for a chip whose sums are 32 bits wide.
+  std::vector<DType> dtypes_up_to_32_bits();
   /// A list of some of those. Empty if it is left out.
   std::vector<DType> some_dtypes(const std::string& key);
 

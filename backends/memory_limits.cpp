@@ -47,6 +47,15 @@ double available_memory(const fs::path& root) {
   return std::max(least, 0.0);
 }
 
+double total_memory(const fs::path& root) {
+  double least = number_in(root / "proc/meminfo", "MemTotal:").value_or(kUnlimited) * kKiB;
+  for (const fs::path& group : control_groups(root, "memory")) {
+    for (const char* limit : {"memory.max", "memory.limit_in_bytes"})
+      least = std::min(least, number_in(group / limit).value_or(kUnlimited));
+  }
+  return least;
+}
+
 std::optional<Refusal> refuse_if_too_large(double bytes) {
   const double available = available_memory();
   if (bytes <= available) return std::nullopt;

@@ -58,6 +58,9 @@ Cost reference_cost(const Problem& problem) {
                         real(counts.weights / rnn.directions) * sizeof(double) +
                             share * real(counts.outputs) * kBytesPerOutput};
           },
+          [&](const Moe& moe) {
+            return Cost{std::min(1.0, 2 / real(moe.tokens)) * ops / kScalarOpsPerS};
+          },
           [&](const auto&) {
             constexpr double kSamples = 128;
             return Cost{std::min(1.0, kSamples / real(counts.outputs)) * ops / kScalarOpsPerS};

@@ -54,7 +54,7 @@ KernelSet kernel_set(Generation generation, Role role, DType dtype, bool tensor_
   // A split needs a workspace and a second kernel, which cuDNN spares each step of a sequence.
   const int splits = role == Role::recurrent_step ? 1 : kMostSplits;
   const bool conv = role == Role::conv || role == Role::strided_conv;
-  const double width = format_of(dtype).bytes_per_element();
+  const double width = format_of(dtype).bits / 8.0;
   if (!tensor_cores || dtype == DType::f64) {
     if (conv) return {.tiles = kFmaConv, .slice = 8};
     return {.tiles = kFmaGemm, .slice = 32, .most_splits = splits};

@@ -60,7 +60,7 @@ class GpuModel::TileSearch {
   [[nodiscard]] double dram_bytes(const Tile& tile) const {
     const GemmKernel& p = product_;
     const double side = std::sqrt(gpu_.sms_ * tile.rows * tile.columns);
-    const double panels = 2 * p.batch * p.m * p.n * depth_ * width_ / side;
+    const double panels = p.batch * p.m * p.n * depth_ * (p.widths.input + p.widths.weights) / side;
     const double again = panels - p.operands.input.bytes - p.operands.weights.bytes;
     return once_from_dram_ + evicted_ * std::max(0.0, again);
   }
@@ -77,7 +77,8 @@ class GpuModel::TileSearch {
   }
 
   [[nodiscard]] double slice_bytes(const Tile& tile) const {
-    return (tile.rows + tile.columns) * set_.slice * width_;
+    return (tile.rows * product_.widths.input + tile.columns * product_.widths.weights) *
+           set_.slice;
   }
 
   void consider(const Tile& tile) {
@@ -88,9 +89,10 @@ class GpuModel::TileSearch {
     const double slice_macs = tile.rows * tile.columns * set_.slice;
     const double multiply_s = slice_macs / sm_macs_per_s_;
     const double read_s = slice_bytes(tile) / gpu_.sm_read_bytes_per_s_;
-    const double write_s = std::min(tile.rows, p.m) * std::min(tile.columns, p.n) * width_ /
-                           gpu_.sm_write_bytes_per_s_;
-    const double staged = p.batch * depth_ * width_ * (p.m * across + p.n * down);
+    const double write_s = std::min(tile.rows, p.m) * std::min(tile.columns, p.n) *
+                           p.widths.output / gpu_.sm_write_bytes_per_s_;
+    const double staged =
+        p.batch * depth_ * (p.m * across * p.widths.input + p.n * down * p.widths.weights);
     const double l2_bytes =
         std::max(p.operands.bytes(), staged / set_.cluster_side + p.operands.output.bytes);
     const double from_dram = dram_bytes(tile);
@@ -131,7 +133,7 @@ class GpuModel::TileSearch {
 
   const GpuModel& gpu_;
   const GemmKernel& product_;
-  double width_;
+  double width_;  ///< Of the arithmetic's format, to which operands are widened in registers.
   double start_s_;
   double once_from_dram_;
   KernelSet set_;

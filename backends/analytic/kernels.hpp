@@ -23,6 +23,13 @@ struct Operands {
   [[nodiscard]] double bytes() const { return input.bytes + weights.bytes + output.bytes; }
 };
 
+/// The bytes of one element of each of a product's operands, as memory holds it.
+struct Widths {
+  double input = 0;
+  double weights = 0;
+  double output = 0;
+};
+
 /// A library has different kernels for each.
 enum class Role : std::uint8_t { gemm, conv, strided_conv, recurrent_step };
 
@@ -36,6 +43,7 @@ struct GemmKernel {
   double batch = 1;
   double fused_ops = 0;  ///< Vector work that the matrix unit waits for.
   Operands operands{};
+  Widths widths;
 };
 
 /// One pass of the vector lanes over its operands.

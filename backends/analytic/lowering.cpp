@@ -34,7 +34,11 @@ class Lowering {
         library_(machine.library_traits()),
         dtype_(kernel.math),
         width_(kernel.outputs.bytes_per_element()),
-        weight_width_(kernel.weights.bytes_per_element()),
+        widths_{
+            kernel.inputs.bytes_per_element(),
+            (kernel.kv_cache.elements > 0 ? kernel.kv_cache : kernel.weights).bytes_per_element(),
+            width_},
+        query_bytes_(real(kernel.inputs.bytes())),
         counts_(counts_of(kernel.layer)) {
     const double activations = real(kernel.activation_bytes());
     const double weights = real(kernel.weights.bytes());
@@ -54,7 +58,8 @@ class Lowering {
                           .n = real(gemm.n) * (gemm.shared == Shared::a ? batch : 1),
                           .k = real(gemm.k),
                           .batch = gemm.shared == Shared::none ? batch : 1,
-                          .operands = own_});
+                          .operands = own_,
+                          .widths = widths_});
   }
 
   /// An implicit GEMM with a row for each output cell, which in a deconvolution meets only some of
@@ -69,10 +74,11 @@ class Lowering {
                        .k = channels,
                        .taps = real(counts_.macs) / (real(counts_.outputs) * channels),
                        .batch = real(conv.groups),
-                       .operands = own_};
+                       .operands = own_,
+                       .widths = widths_};
     // A stride wider than the filter skips input cells.
     double& read = product.operands.input.bytes;
-    read = std::min(read, product.m * product.taps * real(conv.in) * width_);
+    read = std::min(read, product.m * product.taps * real(conv.in) * widths_.input);
 
     Cost cost = run(product);
     if (conv.groups > 1)
@@ -89,7 +95,7 @@ class Lowering {
     const double columns = real(rnn.gates() * rnn.hidden);
     const double gates = batch * columns * width_;
     const double state = batch * real(rnn.state) * width_;
-    const double weights = real(rnn.state) * columns * weight_width_;
+    const double weights = real(rnn.state) * columns * widths_.weights;
     const double cycle = state + weights + gates;
 
     Cost direction;
@@ -101,14 +107,16 @@ class Lowering {
           .n = columns,
           .k = real(rnn.input),
           .operands = {own_.input,
-                       {real(rnn.input) * columns * weight_width_, own_.weights.footprint},
-                       {steps * gates, projected.footprint}}}));
+                       {real(rnn.input) * columns * widths_.weights, own_.weights.footprint},
+                       {steps * gates, projected.footprint}},
+          .widths = widths_}));
     }
     GemmKernel step{.role = Role::recurrent_step,
                     .m = batch,
                     .n = columns,
                     .k = real(rnn.state),
-                    .operands = {{state, state}, {weights, cycle}, {gates, gates}}};
+                    .operands = {{state, state}, {weights, cycle}, {gates, gates}},
+                    .widths = widths_};
     direction.add(run(step), steps - 1);
     step.operands.weights.footprint = std::max(cycle, own_.weights.footprint);
     direction.add(run(step));
@@ -128,14 +136,15 @@ class Lowering {
   Cost operator()(const Attention& attention) const {
     const double keys = real(attention.keys_read());
     const double scores = real(counts_.outputs / attention.dim) * keys;  // Masked ones too.
-    const TensorTraffic queries = own_.output;
+    const TensorTraffic queries{query_bytes_, own_.input.footprint};
     const TensorTraffic keys_and_values{own_.input.bytes - queries.bytes, own_.input.footprint};
     return run(GemmKernel{.m = real(attention.q * (attention.heads / attention.kv_heads)),
                           .n = real(attention.dim),
                           .k = 2 * keys,
                           .batch = real(attention.batch * attention.kv_heads),
                           .fused_ops = kSoftmaxOps * scores,
-                          .operands = {queries, keys_and_values, own_.output}});
+                          .operands = {queries, keys_and_values, own_.output},
+                          .widths = widths_});
   }
 
   /// As vLLM's fused kernels: a grouped product for gate and up that gathers its rows, the gating,
@@ -146,21 +155,22 @@ class Lowering {
     const double hidden = real(moe.hidden);
     const double units = real(moe.intermediate);
     // Between a temporary's writing and its reading, its own product's weights pass at most.
-    const auto temporary = [&](double width, double thirds) {
-      const double bytes = rows * width * width_;
+    const auto temporary = [&](double row_bytes, double thirds) {
+      const double bytes = rows * row_bytes;
       return TensorTraffic{bytes, bytes + own_.weights.bytes * thirds / 3};
     };
     const auto grouped = [&](double n, double k, TensorTraffic from, TensorTraffic to) {
-      const TensorTraffic weights{experts * n * k * weight_width_, own_.weights.footprint};
+      const TensorTraffic weights{experts * n * k * widths_.weights, own_.weights.footprint};
       return run(GemmKernel{.m = std::ceil(rows / experts),
                             .n = n,
                             .k = k,
                             .batch = experts,
-                            .operands = {from, weights, to}});
+                            .operands = {from, weights, to},
+                            .widths = widths_});
     };
-    const TensorTraffic sums = temporary(2 * units, 2);
-    const TensorTraffic gated = temporary(units, 1);
-    const TensorTraffic results = temporary(hidden, 1);
+    const TensorTraffic sums = temporary(2 * units * width_, 2);
+    const TensorTraffic gated = temporary(units * widths_.input, 1);
+    const TensorTraffic results = temporary(hidden * width_, 1);
     Cost cost = grouped(2 * units, hidden, own_.input, sums);
     cost.add(run(ElementwiseKernel{2 * rows * units, {.input = sums, .output = gated}}));
     cost.add(grouped(hidden, units, gated, results));
@@ -169,7 +179,7 @@ class Lowering {
   }
 
   Cost operator()(const Embedding& embedding) const {
-    const double row = padded(real(embedding.dim) * weight_width_, library_.line_bytes);
+    const double row = padded(real(embedding.dim) * widths_.weights, library_.line_bytes);
     Operands operands = own_;
     operands.weights.bytes = real(embedding.lookups) * real(embedding.bag) * row;
     return run(ElementwiseKernel{real(counts_.ops), operands});
@@ -224,8 +234,10 @@ class Lowering {
             .n = out,
             .k = in,
             .batch = points,
-            .operands = {
-                {each * squares * in, all}, {each * in * out, all}, {each * squares * out, all}}};
+            .operands = {{each * squares * in, all},
+                         {each * in * out, all},
+                         {each * squares * out, all}},
+            .widths = {width_, width_, width_}};
   }
 
   [[nodiscard]] Cost transform(const TensorTraffic& from, const TensorTraffic& to) const {
@@ -256,8 +268,9 @@ class Lowering {
   const KernelPricer& machine_;
   LibraryTraits library_;
   DType dtype_;
-  double width_;  ///< Bytes of one activation.
-  double weight_width_;
+  double width_;   ///< Bytes of one value that the layer writes.
+  Widths widths_;  ///< Attention's keys and values take the weights' place.
+  double query_bytes_;
   Counts counts_;
   Operands own_;
 };

@@ -43,7 +43,7 @@ class Core {
       : chip_(chip), clock_hz_(chip.clock_mhz * 1e6), split_(chip.split_cores.has_value()) {}
 
   [[nodiscard]] Target target(DType dtype) const {
-    const Count block = kBlockBytes / element_size(dtype);
+    const Count block = 8 * kBlockBytes / format_of(dtype).bits;
     // The 910B's library keeps only int8 weights as fractals, and cuts the others as it loads them.
     const double dram_efficiency = chip_.split_cores && dtype != DType::int8
                                        ? chip_.split_cores->row_major_efficiency
@@ -142,7 +142,7 @@ Placement behind_l2(const JobPlan& plan, const Request& request, double usable) 
   for (const JobTensor& tensor : plan.tensors) {
     placement.hits.push_back(tensor.role == Role::weights       ? weight_hits
                              : tensor.role == Role::activations ? activation_hits
-                                                                : hits(2 * real(tensor.bytes())));
+                                                                : hits(2 * tensor.stored_bytes()));
   }
   return placement;
 }

@@ -83,7 +83,7 @@ DaVinciChip::L2 read_l2(ChipReader& file) {
 
 BackendFactory read_ascend(ChipReader& file) {
   DaVinciChip chip;
-  chip.dtypes = file.dtypes({DType::f32, DType::f16, DType::bf16, DType::int8});
+  chip.dtypes = file.dtypes_up_to_32_bits();
   chip.clock_mhz = file.positive({"clock_mhz", "the clock of the AI cores"});
   chip.cores = file.count({"cores", "the AI cores that have a cube"});
   if (file.flag("split_cores")) chip.split_cores = read_split_cores(file);

@@ -23,10 +23,10 @@ if(RIDGEBENCH_ONEDNN)
 endif()
 if(TARGET ridgebench_dnnl)
   target_sources(ridgebench_cpu PRIVATE
-    onednn/attention.cpp onednn/gates.cpp onednn/isa.cpp onednn/layers.cpp onednn/pipeline.cpp
-    onednn/plans.cpp onednn/products.cpp onednn/recurrent.cpp onednn/signs.cpp onednn/simple.cpp
-    onednn/terms.cpp)
-  ridgebench_inner_loops(onednn/gates.cpp onednn/signs.cpp
+    onednn/attention.cpp onednn/experts.cpp onednn/gates.cpp onednn/isa.cpp onednn/layers.cpp
+    onednn/pipeline.cpp onednn/plans.cpp onednn/products.cpp onednn/recurrent.cpp onednn/signs.cpp
+    onednn/simple.cpp onednn/terms.cpp)
+  ridgebench_inner_loops(onednn/experts.cpp onednn/gates.cpp onednn/signs.cpp
     OPTIONS -O3 -ffp-contract=fast -fno-trapping-math -Wno-psabi)
   target_link_libraries(ridgebench_cpu PRIVATE ridgebench_dnnl)
   ridgebench_carry(ridgebench_dnnl)

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "backends/cpu/host_launcher.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/onednn/layers.hpp"
@@ -5,6 +7,7 @@
 #include "backends/cpu/simd.hpp"
 #include "backends/cpu/topology.hpp"
 #include "backends/device_entry.hpp"
+#include "backends/memory_limits.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -29,7 +32,6 @@ class CpuBackend final : public Backend {
             [&](const Stencil& stencil) { return prepare_stencil(stencil, request); },
             [&](const Elastic& layer) { return prepare_elastic(layer, request); },
             [&](const Embedding& embedding) { return prepare_embedding(embedding, request); },
-            [](const Moe&) -> Answer { return Refusal{"the CPU has no kernel for experts"}; },
             [&](const Attention& layer) {
               return request.impl == "onednn" ? prepare_with_onednn(layer, request)
                                               : prepare_attention(layer, request);
@@ -94,6 +96,8 @@ std::vector<DeviceEntry> devices() {
                                  cache.capacity(machine.default_threads) / kKiB, Basis::reported,
                                  kSystem});
   }
+  if (const double bytes = total_memory(); std::isfinite(bytes))
+    device.parameters.push_back({"memory_gib", bytes / kGiB, Basis::reported, kSystem});
   return {{device, open_cpu}};
 }
 

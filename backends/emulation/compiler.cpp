@@ -40,9 +40,9 @@ void copy_home(Compiled& compiled, int tensor, const Target& target) {
   const auto view = [&](const Region& region) {
     return dense_view(region, data.format, extent, only(kColumn));
   };
-  Work work{.dram_bytes = real(data.bytes())};
+  Work work{.dram_bytes = data.stored_bytes()};
   const bool resident = compiled.placed[tensor].home == Home::resident;
-  (resident ? work.buffer_bytes : work.cache_bytes) = work.dram_bytes;
+  (resident ? work.buffer_bytes : work.cache_bytes) = real(data.bytes());
   const Instruction copy{
       target.vector.fetch.unit, shared_floor(target.memory, work),
       data.role == Role::weights ? Cause::weights : Cause::inputs, work,
@@ -94,12 +94,13 @@ bool tile_plan(Compiled& compiled, const Target& target, bool with_operations, d
 
 }  // namespace
 
-std::variant<Refusal, Compiled> compile(const Problem& problem, const Target& target,
-                                        const Placer& place, bool with_operations) {
+std::variant<Refusal, Compiled> compile(const Problem& problem, const Packing& packing,
+                                        const Target& target, const Placer& place,
+                                        bool with_operations) {
   std::optional<Compiled> best;
   std::optional<int> too_small;
   const auto prologue = target.prologue ? target.prologue(problem.layer()) : std::nullopt;
-  for (const JobPlan& plan : lower(problem, target.numerics)) {
+  for (const JobPlan& plan : lower(problem, packing, target.numerics)) {
     for (const Placement& placement : place(plan)) {
       Compiled compiled;
       compiled.plan = plan;

@@ -31,7 +31,8 @@ using Placer = std::function<std::vector<Placement>(const JobPlan&)>;
 
 /// Lowers and places the problem in every way, tiles each job, and keeps the fastest. The plan
 /// refers to `problem`. `with_operations` changes no instruction's time.
-[[nodiscard]] std::variant<Refusal, Compiled> compile(const Problem& problem, const Target& target,
+[[nodiscard]] std::variant<Refusal, Compiled> compile(const Problem& problem,
+                                                      const Packing& packing, const Target& target,
                                                       const Placer& place, bool with_operations);
 
 /// Fills memory, runs the program, and reads those elements of the output.

@@ -14,6 +14,16 @@ bool is_wave(const Layer& layer) {
   return is_grid(layer) && (stencil == nullptr || stencil->form == StencilForm::wave);
 }
 
+Packing packing_of(const Kernel& kernel) {
+  const auto ratio = [&](const Operand& operand) {
+    return operand.elements > 0
+               ? operand.bytes_per_element() / real(encoding_of(kernel.math).bytes())
+               : 1;
+  };
+  return {ratio(kernel.inputs), ratio(kernel.kv_cache), ratio(kernel.weights),
+          ratio(kernel.outputs)};
+}
+
 /// A warning if the dtype is too narrow for an accurate stencil simulation.
 std::optional<std::string> precision_caveat(const Problem& problem) {
   if (!is_grid(problem.layer()) || format_of(problem.dtype()).bits > 16) return std::nullopt;
@@ -94,8 +104,9 @@ Emulator::Timed Emulator::time(const Request& request) const {
   if (const auto* refusal = std::get_if<Refusal>(&answer)) return *refusal;
   const auto& compiled = std::get<Compiled>(answer);
   double in_memory = 0;
-  for (const Placed& tensor : compiled.placed)
-    in_memory += tensor.home == Home::dram ? real(tensor.region.bytes) : 0;
+  for (std::size_t i = 0; i < compiled.placed.size(); ++i) {
+    if (compiled.placed[i].home == Home::dram) in_memory += compiled.plan.tensors[i].stored_bytes();
+  }
   if (auto refusal = refuse_if_too_large(in_memory, device())) return *refusal;
 
   const bool in_mode = target != &model_->targets.at(problem.dtype());
@@ -119,9 +130,12 @@ Emulator::Timed Emulator::time(const Request& request) const {
 Emulator::Timed Emulator::recall(const Request& request) const {
   constexpr std::size_t kMostRemembered = 512;
   const auto passed = [](const Operand& operand) { return operand.place != Place::memory; };
-  const std::string key = concat(to_text(request.problem.layer()), ' ', request.problem.dtype(),
-                                 ' ', to_text(request.cache), ' ', passed(request.kernel.inputs),
-                                 passed(request.kernel.outputs), request.impl);
+  const Kernel& kernel = request.kernel;
+  const Packing packing = packing_of(kernel);
+  const std::string key = concat(
+      to_text(request.problem.layer()), ' ', request.problem.dtype(), ' ', to_text(request.cache),
+      ' ', passed(kernel.inputs), passed(kernel.outputs), request.impl, std::hexfloat, ' ',
+      packing.inputs, ' ', packing.kv_cache, ' ', packing.weights, ' ', packing.outputs);
   std::unique_lock lock(mutex_);
   if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
   lock.unlock();
@@ -140,9 +154,11 @@ Answer Emulator::prepare(const Request& request) const {
   const auto again = [model = model_, request](bool with_operations) {
     return std::get<Compiled>(compile(*model, request, with_operations));
   };
-  prediction.compute = [again, machine](std::span<const Count> indices) {
-    return run_for_values(again(true), *machine, indices);
-  };
+  if (has_arrays(request.kernel.math)) {
+    prediction.compute = [again, machine](std::span<const Count> indices) {
+      return run_for_values(again(true), *machine, indices);
+    };
+  }
   prediction.trace = [again, machine, clock_hz = model_->clock_hz](Count most_slices) {
     return timeline(*machine, again(false).program, clock_hz, most_slices);
   };
@@ -152,16 +168,14 @@ Answer Emulator::prepare(const Request& request) const {
 std::variant<Refusal, Compiled> compile(const ChipModel& model, const Request& request,
                                         bool with_operations) {
   return compile(
-      request.problem, *model.target_for(request),
+      request.problem, packing_of(request.kernel), *model.target_for(request),
       [&](const JobPlan& plan) { return model.place(plan, request); }, with_operations);
 }
 
 Encoding encoding_of(DType dtype) {
-  return {std::map<DType, Element>{{DType::f32, Element::f32},
-                                   {DType::f16, Element::f16},
-                                   {DType::bf16, Element::bf16},
-                                   {DType::int8, Element::int8}}
-              .at(dtype)};
+  if (dtype == DType::bf16) return {Element::bf16};
+  const int bits = format_of(dtype).bits;
+  return {bits > 16 ? Element::f32 : bits > 8 ? Element::f16 : Element::int8};
 }
 
 }  // namespace ridgebench::emulation

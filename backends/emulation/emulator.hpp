@@ -30,6 +30,7 @@ class Emulator final : public Backend {
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override;
   [[nodiscard]] bool opt_in(const std::string& impl) const override { return impl != model_->impl; }
+  [[nodiscard]] bool takes_operands(const Kernel& /*kernel*/) const override { return true; }
   [[nodiscard]] Answer prepare(const Request& request) const override;
   [[nodiscard]] std::optional<Roofs> roofs() const override { return model_->roofs; }
 
@@ -49,6 +50,7 @@ class Emulator final : public Backend {
 [[nodiscard]] std::variant<Refusal, Compiled> compile(const ChipModel& model,
                                                       const Request& request, bool with_operations);
 
+/// A format without arrays is timed as an element of its width, a byte at least, and has no values.
 [[nodiscard]] Encoding encoding_of(DType dtype);
 
 }  // namespace ridgebench::emulation

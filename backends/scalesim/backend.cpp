@@ -18,12 +18,16 @@ struct Tally {
   double weight_reads = 0;
   double output_writes = 0;
   double dram = 0;
+  double dram_bytes = 0;  ///< With each operand in its own format.
 };
 
-Tally tally_of(const ArrayChip& chip, const std::vector<ArrayGemm>& products, DType dtype) {
+Tally tally_of(const ArrayChip& chip, const std::vector<ArrayGemm>& products,
+               const Kernel& kernel) {
+  const Operand& right = kernel.kv_cache.elements > 0 ? kernel.kv_cache : kernel.weights;
   // A tensor crosses from DRAM once if it fits its SRAM, and otherwise on every pass over it.
   const auto from_dram = [&](Count elements, Count passes, double sram_kib) {
-    const bool fits = real(elements) * format_of(dtype).bytes_per_element() <= sram_kib * kKiB;
+    const bool fits =
+        real(elements) * format_of(kernel.math).bytes_per_element() <= sram_kib * kKiB;
     return real(elements) * real(fits ? 1 : passes);
   };
   Tally tally;
@@ -39,9 +43,13 @@ Tally tally_of(const ArrayChip& chip, const std::vector<ArrayGemm>& products, DT
     tally.input_reads += runs * real(m * k * passes.n);
     tally.weight_reads += runs * real(k * n * passes.m);
     tally.output_writes += runs * real(m * n * passes.k);
-    tally.dram += runs * (from_dram(each.inputs, passes.n, chip.input_sram_kib) +
-                          from_dram(k * n, passes.m, chip.weight_sram_kib) +
-                          from_dram(each.outputs, passes.k, chip.output_sram_kib));
+    const double inputs = from_dram(each.inputs, passes.n, chip.input_sram_kib);
+    const double weights = from_dram(k * n, passes.m, chip.weight_sram_kib);
+    const double outputs = from_dram(each.outputs, passes.k, chip.output_sram_kib);
+    tally.dram += runs * (inputs + weights + outputs);
+    tally.dram_bytes +=
+        runs * (inputs * kernel.inputs.bytes_per_element() + weights * right.bytes_per_element() +
+                outputs * kernel.outputs.bytes_per_element());
   }
   return tally;
 }
@@ -108,6 +116,7 @@ std::vector<std::string> notes_on(const Layer& layer, double clock_hz) {
                                         clock_hz / 1e6, " MHz, the time follows from the cycles")};
   if (std::holds_alternative<Recurrent>(layer)) notes.emplace_back("the gates take no time");
   if (std::holds_alternative<Attention>(layer)) notes.emplace_back("the softmax takes no time");
+  if (std::holds_alternative<Moe>(layer)) notes.emplace_back("routing and gating take no time");
   return notes;
 }
 
@@ -145,7 +154,7 @@ Answer ArrayBackend::prepare(const Request& request) const {
   }
   Tally tally;
   try {
-    tally = tally_of(chip_, products, problem.dtype());
+    tally = tally_of(chip_, products, request.kernel);
   } catch (const InputError& limit) {
     return Refusal{limit.what()};
   }
@@ -153,8 +162,8 @@ Answer ArrayBackend::prepare(const Request& request) const {
   const Activity activity{
       .macs = tally.stream * real(chip_.array.rows * chip_.array.columns),
       .buffer_bytes = (tally.input_reads + tally.weight_reads) * width + 4 * tally.output_writes,
-      .dram_bytes = tally.dram * width};
-  return Prediction{
+      .dram_bytes = tally.dram_bytes};
+  Prediction prediction{
       .account = {concat("systolic:", name_of(chip_.array.dataflow)),
                   notes_on(problem.layer(), clock_hz_),
                   details_of(chip_.array, tally, activity, real(counts_of(problem.layer()).macs))},
@@ -175,6 +184,8 @@ Answer ArrayBackend::prepare(const Request& request) const {
           },
       .trace = [array = chip_.array, products, clock_hz = clock_hz_](
                    Count most) { return timeline_of(array, products, clock_hz, most); }};
+  if (!has_arrays(problem.dtype())) prediction.compute = nullptr;
+  return prediction;
 }
 
 }  // namespace ridgebench::scalesim

@@ -21,6 +21,7 @@ class ArrayBackend final : public Backend {
   ArrayBackend(Device device, ArrayChip chip);
 
   [[nodiscard]] std::vector<std::string> implementations(const Layer& layer) const override;
+  [[nodiscard]] bool takes_operands(const Kernel& /*kernel*/) const override { return true; }
   [[nodiscard]] Answer prepare(const Request& request) const override;
   [[nodiscard]] std::optional<Roofs> roofs() const override;
 

@@ -10,7 +10,7 @@ Default example(double value) {
 
 BackendFactory read_array(ChipReader& file) {
   ArrayChip chip;
-  chip.dtypes = file.dtypes({DType::f32, DType::f16, DType::bf16, DType::int8});
+  chip.dtypes = file.dtypes_up_to_32_bits();
   chip.array = {file.count({"array_rows", "the height of the array", example(32)}),
                 file.count({"array_columns", "the width of the array", example(32)}),
                 file.choice<Dataflow>("dataflow")};

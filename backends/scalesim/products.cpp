@@ -40,6 +40,16 @@ Products lower(const Attention& attention) {
           {{queries, attention.dim, attention.keys_read()}, runs}};
 }
 
+// Gate, up and down, for each expert in use.
+Products lower(const Moe& moe) {
+  Products products;
+  for (const Moe::Group& group : moe.groups()) {
+    products.push_back({{group.rows, moe.intermediate, moe.hidden}, 2 * group.experts});
+    products.push_back({{group.rows, moe.hidden, moe.intermediate}, group.experts});
+  }
+  return products;
+}
+
 }  // namespace
 
 std::vector<ArrayGemm> products_of(const Layer& layer) {

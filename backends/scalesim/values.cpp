@@ -144,18 +144,60 @@ class ArrayState {
     return output;
   }
 
+  Sums run(const Moe& moe) {
+    const Floats x = load(operand::kInput);
+    const Count used = moe.experts_used();
+    Sums output(problem_.output().elements);
+    for (Count expert = 0; expert < used; ++expert) {
+      Offsets tokens;
+      for (Count choice = expert; choice < moe.tokens * moe.top_k; choice += used)
+        tokens.push_back(choice / moe.top_k * moe.hidden);
+      const Sums results = run_expert(moe, expert, {x.data(), tokens, steps(moe.hidden)});
+      for (Count i = 0; i < std::ssize(results); ++i)
+        output[tokens[i / moe.hidden] + i % moe.hidden] += results[i] / real(moe.top_k);
+    }
+    return finished(std::move(output), moe.hidden, false, Activation::none);
+  }
+
  private:
   [[nodiscard]] Floats load(int operand) const {
-    Floats values(problem_.elements(operand));
-    for (Count i = 0; i < std::ssize(values); ++i)
-      values[i] = static_cast<float>(problem_.value(operand, i));
+    return load(operand, 0, problem_.elements(operand));
+  }
+
+  [[nodiscard]] Floats load(int operand, Count first, Count count) const {
+    Floats values(count);
+    for (Count i = 0; i < count; ++i)
+      values[i] = static_cast<float>(problem_.value(operand, first + i));
     return values;
   }
 
-  /// Rounded to the dtype, at the output's scale.
-  [[nodiscard]] float stored(double value) const {
-    const double quantum = problem_.quantum(problem_.output());
+  /// Rounded to the dtype, at the scale of a tensor with that range.
+  [[nodiscard]] float stored(double value, double range) const {
+    const double quantum = problem_.quantum({.range = range});
     return static_cast<float>(format_of(problem_.dtype()).round(value / quantum) * quantum);
+  }
+  [[nodiscard]] float stored(double value) const { return stored(value, problem_.output().range); }
+
+  Sums run_expert(const Moe& moe, Count expert, const Matrix<const float>& x) {
+    const Count rows = std::ssize(x.rows);
+    const Count units = moe.intermediate;
+    const auto weights = [&](int operand) {
+      return load(operand, expert * moe.hidden * units, moe.hidden * units);
+    };
+    const auto project = [&](int operand) {
+      Sums sums(rows * units);
+      pass(x, {weights(operand).data(), steps(moe.hidden, units), steps(units)},
+           {sums.data(), steps(rows, units), steps(units)});
+      return sums;
+    };
+    const Sums gate = project(operand::kGate);
+    const Sums up = project(operand::kUp);
+    Floats gated(rows * units);
+    for (Count i = 0; i < rows * units; ++i)
+      gated[i] = stored(activate(Activation::silu, gate[i]) * up[i], kExpertRange);
+    Sums results(rows * moe.hidden);
+    dense({rows, moe.hidden, units}, gated.data(), weights(operand::kDown).data(), results.data());
+    return results;
   }
 
   [[nodiscard]] Sums finished(Sums sums, Count channels, bool bias, Activation act) const {

@@ -31,7 +31,7 @@ struct TensorCoreChip {
   Count mxus = 0;
   Count array_side = 0;
   double rows_per_cycle = 0;
-  double int8_speedup = 1;
+  std::map<DType, double> speedups;  ///< `int8_speedup`, `fp8_speedup`, ...
   Count vector_alus = 0;
   Count loop_start_cycles = 0;
   double vmem_mib = 0;

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "backends/family.hpp"
 #include "backends/tpu/chips.hpp"
 
@@ -80,7 +78,7 @@ void read_tuning(ChipReader& file, TensorCoreChip& chip) {
 BackendFactory read_tensor_cores(ChipReader& file) {
   using enum Basis;
   TensorCoreChip chip;
-  chip.dtypes = file.dtypes({DType::f32, DType::f16, DType::bf16, DType::int8});
+  chip.dtypes = file.dtypes_up_to_32_bits();
   chip.clock_mhz = file.positive({"clock_mhz", "the clock of all units"});
   chip.cores = file.count({"cores", "TensorCores"});
   chip.mxus = file.count({"mxus", "the matrix units of one core"});
@@ -88,8 +86,11 @@ BackendFactory read_tensor_cores(ChipReader& file) {
                                 Default{128, published, "Google Cloud TPU documentation"}});
   chip.rows_per_cycle = file.positive({"rows_per_cycle", "the rows of bf16 that enter an MXU",
                                        Default{1, published, "Jouppi et al., CACM 2020"}});
-  if (std::ranges::count(chip.dtypes, DType::int8) > 0)
-    chip.int8_speedup = file.positive({"int8_speedup", "an MXU's rate on int8, over that on bf16"});
+  for (const DType dtype : chip.dtypes) {
+    if (dtype == DType::f32 || format_of(dtype).bits == 16) continue;
+    chip.speedups[dtype] = file.positive(
+        {concat(dtype, "_speedup"), concat("an MXU's rate on ", dtype, ", over that on bf16")});
+  }
   chip.vector_alus =
       file.count({"vector_alus", "the ALUs of each vector lane",
                   Default{4, published, "Google DeepMind, How to Scale Your Model"}});

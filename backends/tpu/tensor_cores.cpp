@@ -50,10 +50,10 @@ class Core {
   explicit Core(const TensorCoreChip& chip) : chip_(chip), clock_hz_(chip.clock_mhz * 1e6) {}
 
   [[nodiscard]] Mxus mxus(DType dtype) const {
-    const double speed = dtype == DType::int8  ? chip_.int8_speedup
-                         : dtype == DType::f32 ? 1 / kF32Passes
-                         : dtype == DType::f16 ? chip_.f16_mxu_rate
-                                               : 1;
+    const double speed = chip_.speedups.contains(dtype) ? chip_.speedups.at(dtype)
+                         : dtype == DType::f32          ? 1 / kF32Passes
+                         : dtype == DType::f16          ? chip_.f16_mxu_rate
+                                                        : 1;
     return {chip_.mxus, chip_.array_side, chip_.rows_per_cycle * speed,
             chip_.weight_load_cycles / speed, chip_.mxu_efficiency};
   }
@@ -67,7 +67,7 @@ class Core {
   }
 
   [[nodiscard]] Target target(DType dtype) const {
-    const Padding padding{kLanes, dtype == DType::int8 ? 4 * kSublanes : kSublanes, true};
+    const Padding padding{kLanes, format_of(dtype).bits <= 8 ? 4 * kSublanes : kSublanes, true};
     Target target;
     target.machine = {.units = {"dma_in", "matrix", "vector", "dma_out"},
                       .buffers = {{"VMEM", static_cast<Count>(chip_.vmem_mib * kMiB), "vmem_mib"}}};
@@ -177,7 +177,7 @@ ChipModel tensor_cores(const TensorCoreChip& chip) {
     const double elements =
         real(mxus.count * mxus.side) * (real(mxus.side) / mxus.load_ticks + 2 * mxus.rows_per_tick);
     on_chip_rate =
-        std::max(on_chip_rate, (elements * real(element_size(dtype)) + 12 * lanes) * core_cycles);
+        std::max(on_chip_rate, (elements * format_of(dtype).bits / 8 + 12 * lanes) * core_cycles);
   }
   if (model.targets.contains(DType::int8)) {
     (model.int8_modes["uint8"] = model.targets[DType::int8]).numerics.activations = Element::uint8;

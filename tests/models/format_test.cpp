@@ -27,9 +27,10 @@ TEST(Format, EveryRowRoundsToItsPrecisionAndAsItsArraysDo) {
     const Format& format = format_of(dtype);
     EXPECT_EQ(parse_name<DType>("dtype", format.name), dtype);
     for (int trial = 0; trial < 1000; ++trial) {
-      // From 1 up to 2 a float's step follows from its precision; an integer's does from 64 up.
-      const double least = dtype == DType::int8 ? 64 : 1;
-      const double value = least * std::uniform_real_distribution(1.0, 1.9)(random);
+      // From 1 up to 2 a float's step follows from its precision; an integer's does in its top
+      // half.
+      const double least = dtype == DType::int8 ? 64 : dtype == DType::int4 ? 4 : 1;
+      const double value = least * std::uniform_real_distribution(1.0, 1.85)(random);
       const double rounded = format.round(value);
       ASSERT_LE(std::fabs(rounded - value), 1.001 * least * std::ldexp(1.0, -format.precision))
           << dtype;

@@ -185,7 +185,7 @@ def test_a_device_file_may_build_on_a_configuration(tmp_path):
 def test_awkward_layers_verify_on_every_dataflow(tmp_path):
     devices = [array(tmp_path, 12, 14, dataflow) for dataflow in ("ws", "os", "is")]
     checks = ridgebench.verify(device=devices, dtype="int8")["checks"]
-    kinds = ("gemm", "conv", "deconv", "lstm", "gru", "rnn", "attention")
+    kinds = ("gemm", "conv", "deconv", "lstm", "gru", "rnn", "attention", "moe")
     assert checks
     for check in checks:
         assert check["status"] == ("ok" if check["layer"].startswith(kinds) else "unsupported")

@@ -16,13 +16,17 @@ namespace {
 double bytes_needed(const OnednnLayer& layer, const Request& request) {
   const Problem& problem = request.problem;
   double intermediates = 0;
+  double footprint = problem.footprint();
   if (const auto* rnn = std::get_if<Recurrent>(&layer)) {
     intermediates = real(problem.output().elements) * real(rnn->gates() + 3);
   } else if (const auto* attention = std::get_if<Attention>(&layer)) {
     intermediates = 2 * real(problem.output().elements / attention->dim) * real(attention->kv);
+  } else if (const auto* moe = std::get_if<Moe>(&layer)) {
+    intermediates = 3 * real(moe->tokens * moe->top_k) * real(moe->hidden + moe->intermediate);
+    footprint = real(request.kernel.activation_bytes());  // Experts are loaded one by one.
   }
   const double in_f32 = 4 / real(element_size(problem.dtype()));
-  return (1 + in_f32) * problem.footprint() + 4 * intermediates +
+  return (1 + in_f32) * footprint + 4 * intermediates +
          sizeof(float) * real(counts_of(problem.layer()).weights) *
              real(std::max<Count>(request.cache.copies, 1));
 }

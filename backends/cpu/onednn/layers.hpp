@@ -7,7 +7,7 @@
 // oneDNN is optional: the build implements this header with layers.cpp or absent.cpp.
 namespace ridgebench::cpu {
 
-using OnednnLayer = std::variant<Gemm, Conv, Recurrent, Attention, Pool, Norm, Eltwise>;
+using OnednnLayer = std::variant<Gemm, Conv, Recurrent, Attention, Moe, Pool, Norm, Eltwise>;
 
 /// Returns a refusal if oneDNN cannot compute in this dtype on this processor.
 [[nodiscard]] std::optional<Refusal> onednn_lacks(DType dtype);

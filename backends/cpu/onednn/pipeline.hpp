@@ -132,6 +132,7 @@ class Pipeline final : public HostLauncher {
 void build(const Gemm& gemm, Pipeline& pipeline);
 void build(const Conv& conv, Pipeline& pipeline);
 void build(const Attention& attention, Pipeline& pipeline);
+void build(const Moe& moe, Pipeline& pipeline);
 void build(const Recurrent& rnn, Pipeline& pipeline);
 void build(const Pool& pool, Pipeline& pipeline);
 void build(const Norm& norm, Pipeline& pipeline);

@@ -59,7 +59,8 @@ std::vector<OnednnPlan> plans_for(const OnednnLayer& layer, DType dtype) {
   }
   std::vector<OnednnPlan> products{
       {Form::inner_product}, {Form::convolution}, {Form::convolution, 1}};
-  if (const auto* gemm = std::get_if<Gemm>(&layer); gemm != nullptr && is_one_product(*gemm)) {
+  const auto* gemm = std::get_if<Gemm>(&layer);
+  if (gemm != nullptr ? is_one_product(*gemm) : std::holds_alternative<Moe>(layer)) {
     products.insert(products.begin(), OnednnPlan{});
     return products;
   }
@@ -97,6 +98,8 @@ bool is_quick_to_tune(const OnednnLayer& layer) {
 /// A smaller layer to tune on in place of a large one, with the same reduction depth.
 OnednnLayer tuning_layer(OnednnLayer layer) {
   constexpr Count kShortestSide = 192;
+  if (const auto* moe = std::get_if<Moe>(&layer))
+    layer = Gemm{.m = moe->groups().front().rows, .n = moe->intermediate, .k = moe->hidden};
   if (auto* gemm = std::get_if<Gemm>(&layer)) {
     gemm->m *= std::exchange(gemm->batch, 1);
     for (Count* side : {&gemm->m, &gemm->n}) {

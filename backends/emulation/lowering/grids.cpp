@@ -186,8 +186,8 @@ class ElasticSweep {
 
 Plans lower(const Stencil& stencil, const PlanBuilder& blank) {
   constexpr Count kMostPoints = 400;  // As an expression, every point is an instruction.
-  Plans plans{
-      StencilLowering(stencil, {blank.problem, blank.numerics, "banded"}).as_banded_products()};
+  Plans plans{StencilLowering(stencil, {blank.problem, blank.packing, blank.numerics, "banded"})
+                  .as_banded_products()};
   const Count points_at_most = counts_of(stencil).ops / stencil.grid.cells() / stencil.steps;
   if (!blank.numerics.fixed_point && points_at_most <= kMostPoints) {
     plans.push_back(StencilLowering(stencil, blank).on_vector_unit());

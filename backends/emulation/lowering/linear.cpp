@@ -166,13 +166,14 @@ JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
 Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
   Plans plans{product_of(gemm, blank, false)};
   if (blank.numerics.holds_either_operand)
-    plans.push_back(product_of(gemm, {blank.problem, blank.numerics, "swapped"}, true));
+    plans.push_back(
+        product_of(gemm, {blank.problem, blank.packing, blank.numerics, "swapped"}, true));
   return plans;
 }
 
 Plans lower(const Conv& conv, const PlanBuilder& blank) {
   const auto named = [&](const char* name) {
-    return PlanBuilder(blank.problem, blank.numerics, name);
+    return PlanBuilder(blank.problem, blank.packing, blank.numerics, name);
   };
   const Count widest = std::max(conv.in, conv.out) / conv.groups;
   const Count pack = std::clamp<Count>(blank.numerics.array_depth / widest, 1, conv.groups);

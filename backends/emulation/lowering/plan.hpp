@@ -13,14 +13,27 @@ namespace ridgebench::emulation {
 
 enum class Role : std::uint8_t { weights, activations, temporary };
 
+/// The bytes that each of a kernel's operands takes off the chip, for each byte on it. An operand
+/// in another format than the arithmetic's is converted as it crosses, at no cost, and keeps its
+/// values.
+struct Packing {
+  double inputs = 1;
+  double kv_cache = 1;
+  double weights = 1;
+  double outputs = 1;
+};
+
 struct JobTensor {
   Role role = Role::activations;
   Encoding format{};
   Count elements = 0;
   double range = 1;                        ///< A bound on the values' magnitude.
   std::function<double(Count)> initial{};  ///< Empty if the program writes it first.
+  double packing = 1;                      ///< As in `Packing`.
 
   [[nodiscard]] Count bytes() const { return product({elements, format.bytes()}); }
+  /// What it takes in DRAM.
+  [[nodiscard]] double stored_bytes() const { return real(bytes()) * packing; }
 };
 
 /// One coordinate of a tensor: origin + `terms` x the job's position, and up to `halo` beyond.
@@ -114,7 +127,8 @@ struct Numerics {
 };
 
 /// The ways to compute a layer; the compiler takes the fastest that the device can run.
-[[nodiscard]] std::vector<JobPlan> lower(const Problem& problem, const Numerics& numerics);
+[[nodiscard]] std::vector<JobPlan> lower(const Problem& problem, const Packing& packing,
+                                         const Numerics& numerics);
 
 /// The same product, for the vector unit.
 [[nodiscard]] VectorJob as_vector_job(const Contraction& job,

@@ -58,7 +58,10 @@ int PlanBuilder::stored(Role role, Count elements, double range,
   Encoding format{chosen.value_or(numerics.storage.element), problem.quantum({.range = range})};
   if (format.element == Element::int16) format.quantum /= 256;
   if (format.element == Element::uint8) format.zero = 128;
-  return add({role, format, elements, range, std::move(initial)});
+  const double packed = role == Role::weights       ? packing.weights
+                        : role == Role::activations ? packing.inputs
+                                                    : 1;
+  return add({role, format, elements, range, std::move(initial), packed});
 }
 
 int PlanBuilder::operand(int number, Role role) {
@@ -70,12 +73,14 @@ int PlanBuilder::operand(int number, Role role) {
 int PlanBuilder::held(int number) {
   const int tensor = operand(number, Role::weights);
   plan_.tensors[tensor].role = Role::activations;
+  plan_.tensors[tensor].packing = packing.kv_cache;
   return tensor;
 }
 
 // Wider operands are still requantised to the layer's own 8 bits.
 int PlanBuilder::output() {
   const int tensor = stored(Role::activations, problem.output().elements, problem.output().range);
+  plan_.tensors[tensor].packing = packing.outputs;
   Encoding& format = plan_.tensors[tensor].format;
   if (format.element == Element::int16) format = {Element::int8, problem.quantum(problem.output())};
   return tensor;
@@ -122,9 +127,11 @@ WindowLoops::WindowLoops(const Window& window, Count batch, const std::array<Cou
   }
 }
 
-std::vector<JobPlan> lower(const Problem& problem, const Numerics& numerics) {
-  return std::visit([&](const auto& kind) { return lower(kind, PlanBuilder(problem, numerics)); },
-                    problem.layer());
+std::vector<JobPlan> lower(const Problem& problem, const Packing& packing,
+                           const Numerics& numerics) {
+  return std::visit(
+      [&](const auto& kind) { return lower(kind, PlanBuilder(problem, packing, numerics)); },
+      problem.layer());
 }
 
 }  // namespace ridgebench::emulation

@@ -6,14 +6,16 @@ namespace ridgebench::emulation {
 /// Builds a JobPlan from a problem's tensors.
 class PlanBuilder {
  public:
-  PlanBuilder(const Problem& problem, const Numerics& numerics, std::string name = {})
-      : problem(problem), numerics(numerics), plan_{std::move(name)} {}
+  PlanBuilder(const Problem& problem, const Packing& packing, const Numerics& numerics,
+              std::string name = {})
+      : problem(problem), packing(packing), numerics(numerics), plan_{std::move(name)} {}
 
   int add(JobTensor tensor);
   /// Adds a tensor in the layer's dtype. In int8 its scale follows from `range`.
   int stored(Role role, Count elements, double range, std::function<double(Count)> initial = {});
   int operand(int number, Role role = Role::activations);
-  /// Adds an activation that is the stationary operand, and so has the weights' format.
+  /// Adds attention's keys or values, which are the stationary operand, and so have the weights'
+  /// format.
   int held(int number);
   int output();
   int temporary(Count elements, Encoding format, double range) {
@@ -27,6 +29,7 @@ class PlanBuilder {
   [[nodiscard]] JobPlan finish(int output);
 
   const Problem& problem;
+  const Packing& packing;
   const Numerics& numerics;
 
  private:

@@ -64,24 +64,25 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
       tensor_(setting.tensors[access.tensor]),
       placed_(setting.placed[access.tensor]),
       padding_(padding),
-      outgoing_(outgoing) {
+      outgoing_(outgoing),
+      packing_(placed_.home == Home::cache ? 1 : tensor_.packing) {
   if (resident()) return;
   const MemorySystem& memory = setting.target.memory;
   const AxisSet own = access.axes();
   const double cores = tile_count(cut.extent, cut.chunk);
   const double passes = tile_count(cut.chunk, cut.tile, loops & ~own);
-  double moved = real(moved_bytes(cut.tile)) * passes * tile_count(cut.extent, cut.chunk, ~own);
+  double moved = moved_bytes(cut.tile) * passes * tile_count(cut.extent, cut.chunk, ~own);
   for (int axis = 0; axis < kAxes; ++axis) {
     if (has(own, axis)) moved *= real(cut.extent[axis]) / real(cut.tile[axis]);
   }
 
-  per_byte_.buffer_bytes = 1;
+  const double unique = unique_bytes(access, tensor_) * packing_;
+  per_byte_.buffer_bytes = 1 / packing_;
   if (placed_.home == Home::host) {
     per_byte_.host_bytes = 1;
-    total_.host_bytes = std::max(moved, unique_bytes(access, tensor_));
+    total_.host_bytes = std::max(moved, unique);
     ticks_per_byte_ = cores / memory.host_rate;
   } else {
-    const double unique = unique_bytes(access, tensor_);
     total_.dram_bytes = std::max(moved, unique);
     if (memory.cache_bytes > 0) {
       // Concurrent cores share a fetch, and halos hit in the cache. A later pass hits for as much
@@ -117,21 +118,20 @@ Count Stream::slot_bytes(const Shape& shape) const {
   return resident() ? 0 : patch_bytes(access_, padding_, format(), shape);
 }
 
-Count Stream::moved_bytes(const Shape& shape) const {
-  return padded_bytes(access_, padding_, format(),
-                      [&](const Dim& dim) { return std::min(span(dim, shape), dim.limit); });
+double Stream::moved_bytes(const Shape& shape) const {
+  const auto size = [&](const Dim& dim) { return std::min(span(dim, shape), dim.limit); };
+  return real(padded_bytes(access_, padding_, format(), size)) * packing_;
 }
 
 Ticks Stream::ticks(const Shape& shape) const {
   if (resident()) return 0;
   return setting_.target.memory.start +
-         static_cast<Ticks>(
-             std::min(std::ceil(real(moved_bytes(shape)) * ticks_per_byte_), kMostBytes));
+         static_cast<Ticks>(std::min(std::ceil(moved_bytes(shape) * ticks_per_byte_), kMostBytes));
 }
 
 Work Stream::work(const Shape& shape) const {
   Work work;
-  work.add(per_byte_, real(moved_bytes(shape)));
+  work.add(per_byte_, moved_bytes(shape));
   return work;
 }
 

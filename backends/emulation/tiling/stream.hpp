@@ -46,7 +46,7 @@ class Stream {
   [[nodiscard]] View view(const Shape& shape, const std::array<Count, 3>& shift = {}) const;
 
  private:
-  [[nodiscard]] Count moved_bytes(const Shape& shape) const;
+  [[nodiscard]] double moved_bytes(const Shape& shape) const;
   [[nodiscard]] View in_memory() const;
   [[nodiscard]] View in_slot(const Shape& shape, int anchor) const;
 
@@ -56,6 +56,7 @@ class Stream {
   const Placed& placed_;
   Padding padding_;
   bool outgoing_;
+  double packing_;  ///< The tensor's, unless it is kept on the chip.
   double ticks_per_byte_ = 0;
   double least_ticks_ = 0;
   Work per_byte_;

@@ -9,7 +9,7 @@ import msgspec
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
-from ridgebench.base.arguments import DTYPES, Json, Progress, Sources, cores, matcher, positive
+from ridgebench.base.arguments import Json, Progress, Sources, cores, matcher, positive
 from ridgebench.base.checked import checked
 from ridgebench.engine.devices import open_devices
 from ridgebench.schema.codec import to_dict
@@ -46,7 +46,7 @@ def verify(
 
     Args:
         device: As for `run`. By default, every device that computes values.
-        dtype: One dtype. By default, all.
+        dtype: One dtype. By default, all in which devices compute values.
         filter: A regular expression. Only layers whose text form has a match are checked.
         threads, progress: As for `run`.
 
@@ -69,7 +69,7 @@ def verify(
     for backend in backends:
         backend.threads(count)
 
-    dtypes = [dtype] if dtype else DTYPES
+    dtypes = [dtype] if dtype else _core.DTYPES_WITH_VALUES
     cases = [(each, layer, kind) for each in backends for kind in dtypes for layer in layers]
     checks: list[Check] = []
     for done, rows in enumerate(_verified(cases, count)):

@@ -14,6 +14,9 @@ from ridgebench.schema.devices import Basis, Parameter
 
 Setting = bool | int | str | list[str]
 
+# A chip may gain these without losing its calibration. A checksum covers one only if it has errors.
+_OPTIONAL_DTYPES = set(_core.BYTES_PER_ELEMENT) - {"f64", "f32", "f16", "bf16", "int8"}
+
 
 class ParameterSpec(Struct, frozen=True):
     """A parameter as a file gives it. Its family, or its base, supplies what is left out."""
@@ -92,7 +95,14 @@ class DeviceSpec(Struct, frozen=True, kw_only=True):
         chip = self.resolve()
         facts = {} if self.base else chip.settings
         values = facts | {parameter.key: parameter.value for parameter in chip.parameters}
-        speed = {key: value for key, value in values.items() if _core.describes_speed(key)}
+        ignored = _OPTIONAL_DTYPES - {error.dtype for error in errors}
+        speed = {
+            key: [each for each in value if each not in ignored]
+            if isinstance(value, list)
+            else value
+            for key, value in values.items()
+            if _core.describes_speed(key) and key.partition("_")[0] not in ignored
+        }
         # Stored files hold the checksum of exactly this text.
         covered = [self.base or self.family, speed, msgspec.to_builtins(errors)]
         return f"{zlib.crc32(json.dumps(covered, sort_keys=True).encode()):08x}"

@@ -54,7 +54,7 @@ TEST_F(CpuDtypes, SixteenBitLayersAreRight) {
       const Request request{Kernel(layer, {dtype}), {1}, "", 1, 0};
       const Answer answer = std::visit(
           Overloaded{[&](const Embedding& kind) { return cpu::prepare_embedding(kind, request); },
-                     [](const Moe&) { return Answer(); }, [](const Stencil&) { return Answer(); },
+                     [](const Stencil&) { return Answer(); },
                      [](const Elastic&) { return Answer(); },
                      [&](const auto& kind) { return cpu::prepare_with_onednn(kind, request); }},
           layer);

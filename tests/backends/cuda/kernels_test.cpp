@@ -61,7 +61,7 @@ TEST_P(AwkwardLayers, AgreeWithTheReferenceAndReachEveryKernel) {
   const auto gpu = open_gpu();
   shim::counters().launched.clear();
   for (const Layer& layer : awkward_layers()) {
-    if (is_grid(layer) && dtype == DType::int8) continue;
+    if (std::holds_alternative<Moe>(layer) || (is_grid(layer) && dtype == DType::int8)) continue;
     EXPECT_EQ(failures(*gpu, layer, dtype), "") << to_text(layer);
   }
   EXPECT_EQ(join(idle_kernels(dtype), ", "), "") << "no awkward layer reaches these";

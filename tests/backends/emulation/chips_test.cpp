@@ -199,5 +199,29 @@ TEST(Emulators, ABufferTooSmallForOneTileIsRefusedByItsKey) {
   }
 }
 
+TEST(Emulators, NarrowStorageCutsTrafficButNotTheArithmeticOrItsValues) {
+  const std::array<Count, 3> indices{0, 77, 255};
+  for (const char* name : {"tpu-v5e", "ascend-910b"}) {
+    const auto backend = open_device(name);
+    for (const char* text : {"gemm:m=8,n=1024,k=1024", "attention:heads=2,q=1,kv=4096,dim=128"}) {
+      const auto predict = [&](DType weights, DType cache) {
+        const Kernel kernel(parse_layer(text), {DType::bf16, DType::bf16, weights, cache});
+        return std::pair{std::get<Prediction>(backend->answer({kernel})), kernel.bytes()};
+      };
+      const auto [wide, wide_bytes] = predict(DType::bf16, DType::bf16);
+      const auto [narrow, narrow_bytes] = predict(DType::int4, DType::fp8);
+      const auto read = [](const Prediction& each) {
+        const auto& details = each.account.details;
+        return std::max(details.at("bytes_dram"), details.at("bytes_cache"));
+      };
+      EXPECT_NEAR((read(wide) - read(narrow)) / real(wide_bytes - narrow_bytes), 1, 0.1) << text;
+      EXPECT_LT(narrow.time.value, wide.time.value) << name << ' ' << text;
+      const auto expected = wide.compute(indices);
+      const auto found = narrow.compute(indices);
+      for (std::size_t i = 0; i < indices.size(); ++i) EXPECT_NEAR(found[i], expected[i], 0.02);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ridgebench
