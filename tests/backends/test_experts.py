@@ -14,7 +14,7 @@ def moe(tokens, experts, top_k, hidden=256, intermediate=128):
 
 
 def record(layer, device, **options):
-    (only,) = ridgebench.run(layer, device=device, **options)["records"]
+    (only,) = ridgebench.run(layer, device=device, **options).records
     return only
 
 
@@ -46,7 +46,7 @@ def test_values_agree_with_the_reference_on_each_family():
 
 
 def test_training_triples_the_arithmetic_when_the_experts_are_unevenly_filled():
-    records = ridgebench.run(moe(7, 13, 2), device="h100", pass_="training")["records"]
+    records = ridgebench.run(moe(7, 13, 2), device="h100", pass_="training").records
     assert sum(each["macs"] for each in records) == 3 * records[0]["macs"]
 
 

@@ -28,13 +28,14 @@ base = "h100"
 launch_us = 3
 [calibration]
 source = "times.csv"
+fitted = { launch_us = 3.0 }
 errors = [{ dtype = "bf16", kind = "gemm", error = 0.04, rows = 8 }]
-checksum = "CHECKSUM"
+checksum = "a1a46176"
 """
 
 
 def record(layer, device, **options):
-    (only,) = ridgebench.run(layer, device=device, **options)["records"]
+    (only,) = ridgebench.run(layer, device=device, **options).records
     return only
 
 
