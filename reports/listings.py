@@ -7,7 +7,13 @@ from ridgebench.reports.results import phrases, tables
 from ridgebench.reports.tables import Column, Table
 from ridgebench.reports.terminal import Fitted, Lines, line
 from ridgebench.schema.ceilings import Ceilings, Curve, Link
-from ridgebench.schema.description import Catalog, CatalogEntry, Description, LayerCounts
+from ridgebench.schema.description import (
+    Catalog,
+    CatalogEntry,
+    Description,
+    LayerCounts,
+    WorkloadCounts,
+)
 from ridgebench.schema.devices import Device, DeviceList, ValidatedError
 from ridgebench.schema.records import Status
 from ridgebench.schema.verification import Check, Verification
@@ -24,6 +30,13 @@ def catalog(document: Catalog) -> Lines:
         Column("description", lambda entry: entry.description),
     ]
     yield Fitted(Table.of("The catalog", columns, document.catalog))
+
+
+def _model_size(network: WorkloadCounts) -> str:
+    cache = (
+        f", and a KV cache of {network.kv_cache_bytes:,} bytes" if network.kv_cache_bytes else ""
+    )
+    return f"{network.parameters:,} parameters in {network.parameter_bytes:,} bytes{cache}"
 
 
 def layers(document: Description) -> Lines:
@@ -43,7 +56,8 @@ def layers(document: Description) -> Lines:
             f"{network.layers:,} layers, {network.macs:,} MACs, {network.ops:,} ops, "
             f"{network.weights:,} weights"
             + (f" and {embedded:,} in embedding tables" if embedded else "")
-            + ("\n" if network.complete else " (incomplete)\n")
+            + ("" if network.complete else " (incomplete)")
+            + (f"\n{_model_size(network)}\n" if network.parameters else "\n")
         )
 
 

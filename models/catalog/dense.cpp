@@ -42,38 +42,6 @@ Graph dlrm(Count batch) {
   return graph.finish();
 }
 
-Graph bert_base(Count batch) {
-  constexpr Count kTokens = 128;
-  constexpr Count kWidth = 768;
-  constexpr Count kHeads = 12;
-  const Count rows = product({batch, kTokens});
-  const Count size = product({rows, kWidth});
-  const Norm norm{NormOp::layer, rows, kWidth};
-
-  NetworkBuilder graph;
-  const auto words = graph.add("embed.words", Embedding{30'522, kWidth, rows}, {});
-  const auto positions = graph.add("embed.positions", Embedding{512, kWidth, rows}, {});
-  const auto segments = graph.add("embed.segments", Embedding{2, kWidth, rows}, {});
-  auto x = graph.residual("embed.add1", words, positions, size);
-  x = graph.add("embed.norm", norm, {graph.residual("embed.add2", x, segments, size)});
-  for (int block = 1; block <= 12; ++block) {
-    const auto name = [block](const char* part) { return concat("block", block, '.', part); };
-    std::vector<std::string> qkv;
-    for (const char* part : {"query", "key", "value"}) {
-      qkv.push_back(graph.dense(name(part), x, rows, kWidth, kWidth));
-    }
-    auto y = graph.add(name("attention"),
-                       Attention{batch, kHeads, kTokens, kTokens, kWidth / kHeads, kHeads}, qkv);
-    y = graph.dense(name("output"), y, rows, kWidth, kWidth);
-    x = graph.add(name("norm1"), norm, {graph.residual(name("add1"), x, y, size)});
-    y = graph.dense(name("up"), x, rows, kWidth, 4 * kWidth, Activation::gelu);
-    y = graph.dense(name("down"), y, rows, 4 * kWidth, kWidth);
-    x = graph.add(name("norm2"), norm, {graph.residual(name("add2"), x, y, size)});
-  }
-  graph.dense("pooler", graph.one_token(x, batch, kWidth), batch, kWidth, kWidth, Activation::tanh);
-  return graph.finish();
-}
-
 // The stack alone, without embeddings, the attention network and the softmax. Each decoder layer
 // also reads the attention's context, which doubles its input.
 Graph gnmt(Count batch) {

@@ -13,19 +13,15 @@ class NetworkBuilder {
   using Names = std::vector<std::string>;
 
   /// The first of `dims` is the batch.
-  std::string input(const std::string& name, std::vector<Count> dims,
-                    TensorRole role = TensorRole::input) {
-    return named(name, graph_.add({name, role, {std::move(dims), 0}}));
+  std::string input(const std::string& name, std::vector<Count> dims) {
+    return named(name, graph_.add({name, TensorRole::input, {std::move(dims), 0}}));
   }
 
   std::string add(const std::string& name, const Layer& layer, const Names& inputs) {
-    const std::size_t next = graph_.tensors.size();
-    const TensorId output = graph_.add_with_weights(name, layer, views(inputs));
-    if (output != next) named(name + ".weights", next);
-    return named(name, output);
+    return named(name, graph_.add_with_weights(name, layer, views(inputs)));
   }
 
-  /// For a product of two activations, or one that takes another layer's "NAME.weights".
+  /// For a product of two activations.
   std::string add_without_weights(const std::string& name, const Layer& layer,
                                   const Names& inputs) {
     return named(name, graph_.add(name, layer, views(inputs)));
@@ -39,13 +35,6 @@ class NetworkBuilder {
   std::string residual(const std::string& name, const std::string& a, const std::string& b,
                        Count size, Activation act = Activation::none) {
     return add(name, Eltwise{EltwiseOp::add, size, size, act}, {a, b});
-  }
-
-  /// A view of one token of each sample.
-  std::string one_token(const std::string& tensor, Count batch, Count width) {
-    const std::string name = tensor + ".token";
-    views_[name] = {views_.at(tensor).tensor, {{batch, width}, 0}};
-    return name;
   }
 
   [[nodiscard]] Graph finish() { return std::move(graph_); }

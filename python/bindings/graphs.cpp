@@ -4,7 +4,9 @@
 #include "models/catalog.hpp"
 #include "models/counts.hpp"
 #include "models/graph_list.hpp"
+#include "models/model_size.hpp"
 #include "python/bindings/convert.hpp"
+#include "python/bindings/transformer.hpp"
 #include "python/bindings/unlocked.hpp"
 
 namespace ridgebench {
@@ -90,10 +92,16 @@ py::dict total_counts(const Plan& plan) {
   py::list edges;
   for (const auto& [from, to, elements] : store(plan).edges)
     edges.append(py::dict("from"_a = from, "to"_a = to, "elements"_a = elements));
-  return py::dict("name"_a = plan.name, "layers"_a = plan.nodes.size(), "edges"_a = edges,
+  py::dict counts("name"_a = plan.name, "layers"_a = plan.nodes.size(), "edges"_a = edges,
                   "macs"_a = plan.macs, "ops"_a = plan.ops, "weights"_a = plan.weights.products,
                   "embedding_weights"_a = plan.weights.tables, "warnings"_a = plan.warnings,
                   "complete"_a = plan.complete);
+  if (plan.parameters) {
+    counts["parameters"] = *plan.parameters;
+    counts["parameter_bytes"] = parameter_bytes(plan.tensors, *plan.parameters);
+    counts["kv_cache_bytes"] = kv_cache_bytes(plan.tensors);
+  }
+  return counts;
 }
 
 void bind_plans(py::module_& module) {
@@ -142,6 +150,7 @@ void bind_graphs(py::module_& module) {
       .def("append", &GraphList::append, "part"_a, "count"_a)
       .def("graph", &GraphList::graph);
   bind_plans(module);
+  bind_transformers(module);
   py::dict widths;
   for (const Format& format : kFormats) widths[format.name] = format.bytes_per_element();
   module.attr("BYTES_PER_ELEMENT") = widths;

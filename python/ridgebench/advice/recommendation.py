@@ -9,13 +9,17 @@ from ridgebench.advice.origins import held_workloads, named_workloads
 from ridgebench.advice.trials import advise
 from ridgebench.base.arguments import Progress, matcher, positive
 from ridgebench.engine.workloads import WorkloadOptions, select, warnings_of
+from ridgebench.readers.huggingface import is_config, is_hub_id, is_model_folder
 from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import is_file
 from ridgebench.schema.advice import AdviceOptions, ComparedDevice, Recommendation
 
 
 def _is_results(text: str) -> bool:
-    return text.lower().endswith(".json") or is_file(Path(text, "results.json"))
+    path = Path(text)
+    if is_hub_id(text) or is_model_folder(path):
+        return False
+    return not is_config(path) if text.lower().endswith(".json") else is_file(path / "results.json")
 
 
 class AdviceRequest:

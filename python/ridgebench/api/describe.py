@@ -24,8 +24,8 @@ def describe(
     """List the layers of workloads with their counts, running nothing.
 
     Args:
-        *workloads: Catalog names, suites, layers in their text form, or files. With none, the
-            result is `{"catalog": [...]}`, which lists the built-in networks.
+        *workloads: Catalog names, suites, layers in their text form, files, or `hf:ID`. With none,
+            the result is `{"catalog": [...]}`, which lists the built-in networks.
         example_inputs: As for `run`, if a workload is a PyTorch module.
         batch: The batch of catalog networks and ONNX files. It multiplies that of other layers.
         dim: Values for what an ONNX file leaves open, by name: `{"sequence": 128}`.
@@ -42,7 +42,8 @@ def describe(
         `count`, and the `macs`, `ops` and elements of `inputs`, `weights` and `outputs` of one
         execution. `macs`, `ops`, `weights` and `embedding_weights` are totals. `complete` is false
         if a file holds work that is not counted, which `warnings` then names. `workloads` has
-        each workload's own totals and its `edges`.
+        each workload's own totals and its `edges`. A Hugging Face config adds `parameters`,
+        `parameter_bytes`, and `kv_cache_bytes` for the batch at `input_len` + `output_len` tokens.
 
     Raises:
         InputError: A workload is unknown, faulty or beyond a limit, or the filter matches nothing.

@@ -50,19 +50,20 @@ def positive(name: str, value: int | None, most: int = 2**31 - 1) -> int | None:
     return value
 
 
-def matcher(pattern: str | None) -> Callable[..., bool]:
+def matcher(pattern: str | None, what: str | None = None) -> Callable[..., bool]:
     """Compiles a --filter. The result tells whether it matches any of the texts passed to it."""
     if not pattern:
         return lambda *texts: True
+    what = what or f"the filter '{pattern}'"
     import regex  # Python's syntax, with a time limit.
 
     # The library expands counted repeats such as a{1000} as it compiles, without a limit.
     counts = re.findall(r"(?<!\\)\{0*([1-9][0-9]{0,9})", pattern.replace("\\\\", ""))
-    PATTERN_REPEATS.check(math.prod(map(int, counts)), f"the filter '{pattern}'")
+    PATTERN_REPEATS.check(math.prod(map(int, counts)), what)
     try:
         compiled = regex.compile(pattern)
     except (regex.error, KeyError, ValueError, OverflowError, RecursionError) as error:
-        raise InputError(f"the filter '{pattern}' is no regular expression: {error}") from None
+        raise InputError(f"{what} is no regular expression: {error}") from None
     left_s = _FILTER_S
 
     def matches(*texts: str) -> bool:
@@ -73,7 +74,7 @@ def matcher(pattern: str | None) -> Callable[..., bool]:
             return any(compiled.search(text, timeout=max(left_s, 0)) for text in texts)
         except (TimeoutError, MemoryError):
             raise InputError(
-                f"the filter '{pattern}' takes more than {_FILTER_S:g} s to match; "
+                f"{what} takes more than {_FILTER_S:g} s to match; "
                 "write it without a repeat inside a repeat"
             ) from None
         finally:

@@ -1,6 +1,7 @@
 """The counts of workloads and of their layers."""
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from ridgebench import _core
 from ridgebench._core import Plan
@@ -29,6 +30,11 @@ def list_catalog() -> Catalog:
     return Catalog(entries)
 
 
+def _total(values: list[int | UnsetType]) -> int | UnsetType:
+    known = [value for value in values if value is not UNSET]
+    return sum(known) if known else UNSET
+
+
 def description_of(plans: list[Plan], pattern: str | None) -> Description:
     """The filter selects layers, and the totals still cover the whole workloads."""
     workloads = list(map(counts_of, plans))
@@ -41,4 +47,7 @@ def description_of(plans: list[Plan], pattern: str | None) -> Description:
         complete=all(each.complete for each in workloads),
         warnings=warnings_of(plans, running=False),
         workloads=workloads,
+        parameters=_total([each.parameters for each in workloads]),
+        parameter_bytes=_total([each.parameter_bytes for each in workloads]),
+        kv_cache_bytes=_total([each.kv_cache_bytes for each in workloads]),
     )

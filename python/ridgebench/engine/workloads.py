@@ -12,6 +12,9 @@ from ridgebench.base.arguments import TorchModel, Workloads, matcher, positive, 
 from ridgebench.base.limits import LAYERS
 from ridgebench.readers import Choices, read_workload
 from ridgebench.readers import WorkloadOptions as WorkloadOptions
+from ridgebench.readers.choices import length_option
+from ridgebench.readers.huggingface import is_hub_id, is_model_folder
+from ridgebench.readers.layer_list import catalog_names
 from ridgebench.readers.pytorch.module import ExportedModule, export_module, is_exported
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.description import LayerCounts
@@ -41,9 +44,11 @@ def sources_of(workloads: Sequence[Workloads], example_inputs: object) -> list[s
 
 
 def names_file(text: str) -> bool:
-    if any(text in (name, suite) for name, suite, _, _ in _core.catalog()):
+    if text in catalog_names():
         return False
     path = Path(text)
+    if is_hub_id(text) or is_model_folder(path):
+        return True
     if "/" in text or (path.suffix[1:].isalpha() and "=" not in text):
         return True
     return is_file(path)
@@ -72,9 +77,15 @@ def open_graphs(sources: list[str], options: WorkloadOptions) -> list[Graph]:
     """Every workload, with a name of its own. All are read before any is run."""
     choices = Choices.of(options)
     graphs: dict[str, Graph] = {}
+    lengths = {length_option(n) for n in ("input_len", "output_len") if getattr(options, n)}
     for text in sources:
+        choices.used.difference_update(lengths)
         for graph in _open(text, choices):
             graph.name = unique(graph.name, graphs)
+            graph.warnings += [
+                f"{option} is ignored: this workload has no such length to set"
+                for option in sorted(lengths - choices.used)
+            ]
             graphs[graph.name] = graph
     if graphs and (unused := sorted(choices.dim.keys() - choices.used)):
         next(iter(graphs.values())).warnings += [

@@ -6,18 +6,19 @@ from ridgebench._core import Graph, InputError
 from ridgebench.readers.benchdnn import DRIVERS, is_benchdnn, read_benchdnn
 from ridgebench.readers.choices import Choices, WorkloadOptions
 from ridgebench.readers.device_file import read_device_file
+from ridgebench.readers.huggingface import names_config, read_config
 from ridgebench.readers.layer_list import has_layers, read_layer_list
 from ridgebench.readers.pytorch.archive import HOW_TO_EXPORT
 from ridgebench.readers.scalesim_config import read_scalesim_config
 from ridgebench.readers.scalesim_topology import is_topology, read_scalesim_topology
-from ridgebench.readers.text import naming, plain, read_text, real_path
+from ridgebench.readers.text import is_file, naming, plain, read_text, real_path
 from ridgebench.schema.device_spec import DeviceSpec
 
 __all__ = ["Choices", "WorkloadOptions", "read_device", "read_workload"]
 
 _FORMATS = (
-    "a workload file is an .onnx, a .pt2, a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of "
-    "layers"
+    "a workload file is an .onnx, a .pt2, a Hugging Face config.json, "
+    "a SCALE-Sim .csv, a file of benchdnn shapes or a .txt of layers"
 )
 _OTHER_MODELS = (".safetensors", ".gguf", ".pb", ".tflite", ".h5", ".keras", ".ort")
 
@@ -25,6 +26,8 @@ _OTHER_MODELS = (".safetensors", ".gguf", ".pb", ".tflite", ".h5", ".keras", ".o
 def read_workload(path: Path, choices: Choices) -> Graph:
     """What the lines hold decides the format; failing that, the file's name."""
     suffix = path.suffix.lower()
+    if names_config(str(path)):
+        return read_config(str(path), choices)
     if suffix in (".pt", ".pth"):
         raise InputError(
             f"{path}: a PyTorch checkpoint can only be loaded by running code from it. Build the "
@@ -42,6 +45,8 @@ def read_workload(path: Path, choices: Choices) -> Graph:
         workload = read_pt2(path, choices)
     else:
         text = plain(read_text(path))
+        if text.lstrip().startswith("{") and is_file(path):
+            return read_config(str(path), choices)
         lines = [line.partition("#")[0] for line in text.split("\n")]
         if has_layers(lines):
             return read_layer_list(path, text, choices, read_workload)

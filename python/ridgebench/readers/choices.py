@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from ridgebench._core import Graph, InputError, unknown_name
 from ridgebench.base.arguments import positive
@@ -15,6 +16,10 @@ _CELLS = ("rnn", "lstm", "gru")
 def _typable(name: str) -> str:
     """--dim splits its value at commas."""
     return re.sub("[,=]", "_", name).strip()
+
+
+def length_option(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def dim_option(name: str, value: str = "N") -> str:
@@ -45,7 +50,7 @@ class Choices:
     output_len: int | None = None
     training: bool = False
     used: set[str] = field(default_factory=set)
-    """The names in `dim` that some file has asked for."""
+    """The names in `dim`, and the options of lengths, that some file has asked for."""
     within: tuple[Path, ...] = ()
     """The lists that led to this file."""
     parts: dict[tuple[object, ...], tuple[Graph, set[str]]] = field(default_factory=dict)
@@ -68,6 +73,13 @@ class Choices:
         for name, value in self.dim.items():
             if not 0 <= value < 2**40:
                 raise InputError(f"--dim {name} must be from 0 to {2**40 - 1}, not {value}")
+
+    def length(self, name: Literal["input_len", "output_len"], default: int) -> int:
+        """A line of a list gives its own lengths as it gives dimensions."""
+        if own := positive(name, self.value(name)):
+            return own
+        self.used.add(length_option(name))
+        return getattr(self, name) or default
 
     def value(self, *names: str) -> int | None:
         """What --dim gives for the first of these names that it has."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ridgebench._core import InputError
-from ridgebench.base.limits import JSON_BYTES, NESTING, SETTINGS_BYTES
+from ridgebench.base.limits import JSON_BYTES, NESTING, SETTINGS_BYTES, Limit
 from ridgebench.readers.text import decoded, read_bytes, read_text
 
 # tomllib takes memory in the square of a dotted key's parts.
@@ -37,9 +37,9 @@ def _finite(text: str) -> float:
     return value
 
 
-def read_json(path: Path, *, allow_nan: bool = False) -> Any:
+def read_json(path: Path, *, allow_nan: bool = False, limit: Limit = JSON_BYTES) -> Any:
     """`allow_nan` admits the bare NaN and Infinity that Google Benchmark writes."""
-    text = decoded(read_bytes(path, JSON_BYTES), path)
+    text = decoded(read_bytes(path, limit), path)
     number = None if allow_nan else _finite
     try:
         document = json.loads(text, parse_constant=number, parse_float=number)

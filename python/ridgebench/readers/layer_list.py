@@ -8,8 +8,10 @@ from pathlib import Path
 
 from ridgebench import _core
 from ridgebench._core import Graph, GraphList, InputError
+from ridgebench.base.arguments import positive
 from ridgebench.base.limits import LAYERS, NESTING, NODES
 from ridgebench.readers.choices import Choices
+from ridgebench.readers.huggingface import is_hub_id, is_model_folder
 from ridgebench.readers.layers import repeat_count
 from ridgebench.readers.table import heading
 from ridgebench.readers.text import is_file, naming, real_path
@@ -19,7 +21,7 @@ ReadFile = Callable[[Path, Choices], Graph]
 _LAYER = re.compile(r"(?<!\w)\w+ ?: ?\w+ ?=")
 # A key, a count, a layer's kind, a file, or sizes.
 _LIKE_ENTRY = re.compile(
-    r"=|\* ?\d|^[a-z]+:\S|\.(onnx|csv|txt)\b|\.[a-z]{2,5}$|"
+    r"=|\* ?\d|^[a-z]+:\S|\.(onnx|csv|txt|json)\b|\.[a-z]{2,5}$|"
     r"\dx\d|[ ,;]\d+[ ,;]+([a-z] ?)?\d+\b(?![-:/])",
     re.I,
 )
@@ -61,13 +63,19 @@ def _layer(entry: str, start: int, count: int, number: int, choices: Choices) ->
     return part.multiply_batch(choices.batch or 1)
 
 
+def catalog_names() -> set[str]:
+    return {word for name, suite, _, _ in _core.catalog() for word in (name, suite)}
+
+
 def _networks(entry: str, folder: Path, choices: Choices, read_file: ReadFile) -> list[Graph]:
-    """A file, with values for its dimensions after it, or a name in the catalog."""
+    """A file or a model, with values for its dimensions after it, or a name in the catalog."""
     pair = r"[ ,]+([^ ,=]+) ?= ?([0-9]{1,30})"
     source = re.sub(f"(?:{pair})+$", "", entry)
     dim = {name: int(value) for name, value in re.findall(pair, entry[len(source) :])}
-    path = folder / source.strip(_AROUND).replace("\\", "/")
-    if not is_file(path) and not re.fullmatch(r"[^:=]*(\.[a-zA-Z]+|/[^:=]*)", source):
+    source = source.strip(_AROUND)
+    path = Path(source) if is_hub_id(source) else folder / source.replace("\\", "/")
+    is_model = is_hub_id(source) or (is_model_folder(path) and source not in catalog_names())
+    if not (is_model or is_file(path) or re.fullmatch(r"[^:=]*(\.[a-zA-Z]+|/[^:=]*)", source)):
         try:
             return _core.find_graphs(entry, choices.batch)
         except InputError as error:
@@ -97,14 +105,18 @@ def _is_title(entry: str, catalog: set[str]) -> bool:
 
 def _titles(entries: list[tuple[int, str]], path: Path) -> int:
     """How many lines at the top name nothing."""
-    catalog = {word for name, suite, _, _ in _core.catalog() for word in (name, suite)}
+    catalog = catalog_names()
     for index, (number, entry) in enumerate(entries):
         if entry in catalog and has_layers([line for _, line in entries]):
             raise InputError(
                 f"{path}:{number}: '{entry}' may be a title or the catalog's; "
                 f"write '# {entry}' or '{entry} * 1'"
             )
-        if not _is_title(entry, catalog) or is_file(path.parent / entry):
+        if (
+            not _is_title(entry, catalog)
+            or is_file(path.parent / entry)
+            or is_model_folder(path.parent / entry)
+        ):
             return index
     return 0
 
@@ -119,21 +131,29 @@ def read_layer_list(path: Path, text: str, choices: Choices, read_file: ReadFile
     titles = _titles(entries, path)
     joined = GraphList(path.stem)
     layers = nodes = 0
+    parameters: dict[str, int | None] = {}
     for number, line in entries[titles:]:
         with naming(f"{path}:{number}"):
             entry, count = _repeated(line)
             if layer := _LAYER.search(entry):
                 joined.append(_layer(entry, layer.start(), count, number, choices), 1)
                 layers = LAYERS.check(layers + 1)
+                parameters[line] = None
                 continue
             for part in _networks(entry, path.parent, choices, read_file):
                 # A file without layers may still bring warnings.
                 layers = LAYERS.check(layers + max(len(_core.compile(part)), len(part.warnings)))
                 nodes = NODES.check(nodes + len(part))
                 joined.append(part, count)
+                parameters[part.weights_source] = part.parameters
     if not entries:
         raise InputError(f"{path}: it lists no layers")
     graph = joined.graph()
+    if None not in parameters.values():
+        with naming(path):
+            graph.parameters = positive(
+                "the parameters", sum(filter(None, parameters.values())), 2**60
+            )
     skipped = [f"line {n}, '{title}', is taken to be a title" for n, title in entries[:titles]]
     graph.warnings = skipped + graph.warnings
     return graph

@@ -1,6 +1,6 @@
 """What `describe` returns: the layers of workloads with their counts, or the catalog."""
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 
 class LayerCounts(Struct):
@@ -36,6 +36,10 @@ class WorkloadCounts(Struct):
     embedding_weights: int
     warnings: list[str]
     complete: bool
+    parameters: int | UnsetType = UNSET
+    """This and the next two are known for configs. Bytes are of 16 bits, unless quantised."""
+    parameter_bytes: int | UnsetType = UNSET
+    kv_cache_bytes: int | UnsetType = UNSET
 
 
 class Description(Struct):
@@ -47,6 +51,10 @@ class Description(Struct):
     complete: bool
     warnings: list[str]
     workloads: list[WorkloadCounts]
+    parameters: int | UnsetType = UNSET
+    """This and the next two are sums over the workloads that have them."""
+    parameter_bytes: int | UnsetType = UNSET
+    kv_cache_bytes: int | UnsetType = UNSET
 
 
 class CatalogEntry(Struct):

@@ -8,7 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from ridgebench import _core
+from ridgebench._core import InputError
 from ridgebench.engine.context import machine_name
+from ridgebench.readers.huggingface import is_hub_id, locate, names_config
 from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 
@@ -27,9 +29,13 @@ def keys_for(device: str, axis: str) -> list[str]:
     return [key for owner, _, key in parts if owner in ("", device)]
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digest(source: str) -> str:
+    paths = locate(source)[1:] if names_config(source) else (Path(source), None)
+    digests = []
+    for path in filter(None, paths):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return "".join(digests)
 
 
 class WorkloadFile(Struct, frozen=True):
@@ -37,11 +43,18 @@ class WorkloadFile(Struct, frozen=True):
     digest: str
 
     @staticmethod
-    def at(path: Path) -> "WorkloadFile":
-        return WorkloadFile(str(path.resolve()), _digest(path))
+    def at(source: str) -> "WorkloadFile":
+        if not is_hub_id(source):
+            # In the Hub's cache, a config is a link to a file with neither its name nor its folder.
+            path = Path(source)
+            source = str(path.absolute() if names_config(source) else path.resolve())
+        return WorkloadFile(source, _digest(source))
 
     def is_unchanged(self) -> bool:
-        return Path(self.path).is_file() and _digest(Path(self.path)) == self.digest
+        try:
+            return _digest(self.path) == self.digest
+        except (OSError, InputError):
+            return False
 
 
 class LayerTemplate(Struct, frozen=True):

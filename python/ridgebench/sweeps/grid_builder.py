@@ -55,7 +55,7 @@ def _workloads(
     for text in texts:
         found = workload_names(text, options)
         if names_file(text):
-            files[text] = WorkloadFile.at(Path(text))
+            files[text] = WorkloadFile.at(text)
         names += [text] if text in files else found
     return list(dict.fromkeys(names)), files
 

@@ -10,6 +10,8 @@ from ridgebench._core import InputError, device_names
 from ridgebench.base.arguments import Sources, checked_watts, matcher
 from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, layers_of, open_graphs
+from ridgebench.readers.huggingface import is_model_folder
+from ridgebench.readers.layer_list import catalog_names
 from ridgebench.readers.suite import place_of_run, read_suite
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.devices import Device
@@ -46,7 +48,9 @@ class NightPlan:
 
 def _beside(folder: Path, text: str) -> str:
     """Cron may start in any folder, so a file is looked for beside the suite first."""
-    return str((folder / text).absolute()) if is_file(folder / text) else text
+    path = folder / text
+    is_model = is_model_folder(path) and text not in catalog_names()
+    return str(path.absolute()) if is_file(path) or is_model else text
 
 
 def _count_layers(workloads: list[str], options: RunOptions) -> int:
