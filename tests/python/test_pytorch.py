@@ -163,3 +163,21 @@ def test_a_module_that_cannot_be_exported_says_why():
         layers(nn.Linear(4, 4), (2, 5))
     with pytest.raises(InputError, match="no branch on a tensor's values"):
         layers(Net(lambda x: x if x.sum() > 0 else -x), (2, 5))
+
+
+def test_a_model_that_takes_its_tokens_first_has_its_batch_second():
+    for module in (nn.GRU(8, 8), nn.TransformerEncoderLayer(8, 2, 16)):
+        assert layers(module.to("meta"), (5, 2, 8), batch=6) == layers(module, (5, 6, 8))
+
+
+def test_a_meta_module_may_make_tensors_without_a_device():
+    module = Net(lambda layer, x: layer(x + torch.arange(8)), nn.Linear(8, 4, device="meta"))
+    assert layers(module, (2, 8))[-1] == spelt("gemm:m=2,n=4,k=8,bias=1")[0]
+
+
+def test_the_mode_of_the_caller_and_torch_compile_change_nothing():
+    module = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    plain = layers(module, (2, 5, 8))
+    with torch.inference_mode():
+        assert layers(module, (2, 5, 8)) == plain
+    assert layers(torch.compile(module), (2, 5, 8)) == plain

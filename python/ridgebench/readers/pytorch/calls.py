@@ -118,7 +118,8 @@ class Call:
     args: dict[str, Any]
     """By their names in the operator's schema. Those left at their defaults are absent."""
     outputs: list[Value]
-    in_place: bool = False
+    changed: Value | None = None
+    """The argument that it changes in place."""
 
     def __post_init__(self) -> None:
         for each in self.outputs:
@@ -144,6 +145,13 @@ def _operator(target: str) -> tuple[str, bool]:
     if op.endswith("_") and not op.endswith("__"):
         return op[:-1], op[:-1] not in VIEWS | CASTS
     return (op[:-5] if op.endswith("_copy") and op[:-5] in VIEWS else op), False
+
+
+def _unread_arguments(op: str) -> tuple[str, ...]:
+    """Tensors that only lend their shape or type."""
+    if op in ("copy", "fill", "zero") or op.endswith("_like") or op.startswith("new_"):
+        return ("self",)
+    return ("other",) if op.endswith("_as") else ()
 
 
 class _Scope:
@@ -237,10 +245,12 @@ class Calls:
                     scope.values.update(zip(made, results, strict=True))
                     continue
                 args = {x.name or str(i): scope.read(x.arg) for i, x in enumerate(node.inputs)}
-                call = Call(op, name, args, list(map(scope.new, made)), in_place)
+                call = Call(op, name, args, list(map(scope.new, made)))
                 self.calls.append(call)
                 if in_place and made:
                     self._overwrite(call)
+                for key in args.keys() & _unread_arguments(op):
+                    args[key] = None
 
     def _enter(self, name: str, args: list[Any], op: str, depth: int) -> list[Value]:
         bodies = [each for each in args if isinstance(each, Body)]
@@ -263,7 +273,7 @@ class Calls:
     def _overwrite(self, call: Call) -> None:
         """Later readers of what the call changed, or of the whole of which that is a view, get the
         new contents."""
-        whole = call.first
+        whole = call.changed = call.first
         while whole.maker and whole.op in VIEWS:
             whole = whole.maker.first
         whole = _newest(whole)

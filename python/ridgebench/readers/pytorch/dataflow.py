@@ -93,8 +93,7 @@ def needed_calls(program: Calls) -> list[Call]:
     shared = {x for c in program.calls if c.op in VIEWS for x in (*c.inputs[:1], *c.outputs)}
     needed = []
     for call in reversed(program.calls):
-        changes = not call.outputs or (call.in_place and call.first in shared)
-        if changes or any(each.is_read for each in call.outputs):
+        if not call.outputs or call.changed in shared or any(each.is_read for each in call.outputs):
             needed.append(call)
             for each in call.inputs:
                 each.is_read = True

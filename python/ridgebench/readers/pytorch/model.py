@@ -72,6 +72,8 @@ def _graph(name: str, text: bytes, choices: Choices) -> Graph:
     sizes = Sizes(program, choices)
     factor = sizes.batch_factor()
     listed = Calls(program, sizes, choices)
+    # Export gives all uses of a tied parameter to one of its names.
+    trained = {x for call in listed.calls for x in call.inputs if x.role == "parameter"}
     drop_softmax_guards(listed.calls)
     gather_experts(listed.calls)
     calls = needed_calls(listed)
@@ -89,11 +91,10 @@ def _graph(name: str, text: bytes, choices: Choices) -> Graph:
 
     found = {tensors[each]: sizes.batch_axis(each.name, each.dims) for each in inputs}
     axes = {tensor: axis for tensor, axis in found.items() if axis is not None}
+    axes = axes or dict.fromkeys(found, 0)  # The inputs are then one sample.
     results = [tensors[each] for each in listed.results]
     graph = graph_of(name, flat, [tensors[each] for each in inputs], axes, results)
     graph.batch, graph.fixed_batch = sizes.batch()
-    # Export gives all uses of a tied parameter to one of its names.
-    trained = (each for each in listed.sources if each.role == "parameter" and each.is_read)
     graph.parameters = sum(tensors[each].size for each in trained)
     graph.warnings += sizes.hints()
     return graph.multiply_batch(factor)

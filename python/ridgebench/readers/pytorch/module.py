@@ -5,7 +5,7 @@ import importlib
 import itertools
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ridgebench._core import InputError
@@ -31,7 +31,13 @@ def _torch(part: str = "") -> Any:
         ) from None
 
 
-def _arguments(module: Any, example_inputs: object) -> tuple[tuple[Any, ...], dict[str, Any]]:
+def _device_of(module: Any) -> Any:
+    """Some models that are built on the meta device still have a few tensors elsewhere."""
+    devices = [each.device for each in itertools.chain(module.parameters(), module.buffers())]
+    return min(devices, key=lambda device: device.type != "meta", default=None)
+
+
+def _arguments(example_inputs: object, device: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Copies on the module's device: export takes a tensor that is passed twice for one input."""
     torch = _torch()
     if isinstance(example_inputs, Mapping):
@@ -45,10 +51,9 @@ def _arguments(module: Any, example_inputs: object) -> tuple[tuple[Any, ...], di
             "a module needs example_inputs: a tensor, a tuple of its arguments or a dict of its "
             f"keyword arguments, not {type(example_inputs).__name__.removesuffix('Type')}"
         )
-    stored = next(itertools.chain(module.parameters(), module.buffers()), None)
 
     def copied(tensor: Any) -> Any:
-        return torch.empty_like(tensor, device=None if stored is None else stored.device)
+        return torch.empty_like(tensor, device=device)
 
     args, keywords = _torch(".utils._pytree").tree_map_only(torch.Tensor, copied, given)
     return args, keywords
@@ -107,8 +112,11 @@ def export_module(model: Any, example_inputs: object) -> ExportedModule:
         else:
             model = getattr(model, "_orig_mod", model)  # What `torch.compile` wraps.
             name = type(model).__name__
-            args, keywords = _arguments(model, example_inputs)
-            with _for_inference(model):
+            device = _device_of(model)
+            args, keywords = _arguments(example_inputs, device)
+            # Code that was written for the CPU may make tensors without naming a device.
+            is_meta = device is not None and device.type == "meta"
+            with _for_inference(model), device if is_meta else nullcontext():
                 program = torch.export.export(model, args, keywords, strict=False)
         text = _serialised(program)
     except InputError:

@@ -164,11 +164,13 @@ def scatter(step: Step) -> Tensor:
     """Writes into a part of a tensor."""
     names = [name for name in ("src", "source", "values", "value") if name in step.call.args]
     x, new = step.x, step.operand(step.get(names[0]))
-    if step.op.endswith("_scatter") and new.size == x.size:
+    caches = step.flat.caches
+    replaces_all = step.op.endswith("_scatter") and new.size == x.size
+    if replaces_all and (new.id in caches or x.id not in caches):
         return new
-    if x.id in step.flat.caches:
+    if x.id in caches:
         present = step.emit("TensorScatter", x, new)
-        step.flat.caches.add(present.id)
+        caches.add(present.id)
         return present
     places = [each for each in step.given[1:] if each is not new] or [step.operand([0])]
     return step.emit("ScatterND", x, places[0], new)
@@ -205,7 +207,7 @@ def constant(step: Step) -> Tensor:
 
 
 def random(step: Step) -> Tensor:
-    return step.emit("RandomUniform", *([] if step.op.endswith("_like") else step.given))
+    return step.emit("RandomUniform", *step.given)
 
 
 OPERATORS = by_operator(

@@ -9,7 +9,7 @@ from ridgebench.readers.onnx.nodes import Shape
 from ridgebench.readers.pytorch.expressions import UnknownSymbolError, evaluate, symbols_in
 from ridgebench.readers.pytorch.program import Expression, Program, Range, Symbolic, TensorMeta
 
-_RECURRENT = ("lstm", "gru", "rnn_tanh", "rnn_relu")
+_RECURRENT = ("lstm.input", "gru.input", "rnn_tanh.input", "rnn_relu.input")
 
 
 def _user_inputs(program: Program) -> dict[str, list[Symbolic]]:
@@ -24,15 +24,22 @@ def _user_inputs(program: Program) -> dict[str, list[Symbolic]]:
     return inputs
 
 
-def _time_major(program: Program) -> set[str]:
-    """The sequences and states that recurrent layers take with the batch in their second axis."""
-    names = set()
-    for node in program.graph_module.graph.nodes:
-        if node.target.removeprefix("torch.ops.aten.").removesuffix(".input") in _RECURRENT:
-            given = {each.name: each.arg for each in node.inputs}
+def _time_major(program: Program, inputs: dict[str, list[Symbolic]]) -> set[str]:
+    """The inputs with the batch in their second axis: the sequences and states that recurrent
+    layers take so, and those whose first axis is the tokens of some attention."""
+    body, names = program.graph_module.graph, set()
+    for node in body.nodes:
+        op = node.target.removeprefix("torch.ops.aten.")
+        given = {each.name: each.arg for each in node.inputs}
+        if op in _RECURRENT:
             for key in ("hx",) if given["batch_first"]["as_bool"] else ("hx", "input"):
                 tensors = given[key].get("as_tensors") or [given[key]["as_tensor"]]
-                names |= {each["name"] for each in tensors}
+                names |= {x["name"] for x in tensors if len(inputs.get(x["name"], ())) == 3}
+        elif op == "scaled_dot_product_attention.default":
+            query = body.tensor_values[given["query"]["as_tensor"]["name"]].sizes
+            if len(query) == 4 and query[0] != query[2]:
+                leading = [query[2], query[0]]
+                names |= {name for name, x in inputs.items() if len(x) < 4 and x[:2] == leading}
     return names
 
 
@@ -41,7 +48,7 @@ class Sizes:
         self._choices = choices
         self._ranges = program.range_constraints
         self._inputs = _user_inputs(program)
-        self._time_major = _time_major(program)
+        self._time_major = _time_major(program, self._inputs)
         self._symbols: dict[str, int] = {}
         self._known: dict[str, Any] = {}
         self.missing: dict[str, None] = {}
@@ -58,7 +65,8 @@ class Sizes:
                 self._solve(label, size)
         self._batch = self._find_batch()
         for label, formula in self._dynamic.items():
-            if formula.hint and any(self._is_open(each) for each in symbols_in(formula.expr_str)):
+            symbols = symbols_in(formula.expr_str)
+            if formula.hint and len(symbols) == 1 and self._is_open(*symbols):
                 self._solve(label, int(formula.hint["as_int"]))
 
     def _is_open(self, symbol: str) -> bool:
@@ -67,7 +75,7 @@ class Sizes:
     def _find_batch(self) -> Symbolic:
         """The leading axis of the first input with several, unless --dim names that axis."""
         for name, sizes in self._inputs.items():
-            axis = int(name in self._time_major and len(sizes) > 2)
+            axis = int(name in self._time_major)
             if len(sizes) < 2:
                 continue
             if (formula := sizes[axis].as_expr) is None:
@@ -90,12 +98,12 @@ class Sizes:
         symbol = symbols.pop()
         allowed = self._ranges.get(symbol, Range())
         # PyTorch traces every dynamic size as at least 2, yet runs the program with less.
-        least = allowed.min_val if (allowed.min_val or 0) > 2 else 0
-        if value < (least or 0) or (allowed.max_val is not None and value > allowed.max_val):
-            bound = least if value < (least or 0) else allowed.max_val
+        least = allowed.min_val if allowed.min_val and allowed.min_val > 2 else 0
+        nearest = max(least, value if allowed.max_val is None else min(value, allowed.max_val))
+        if nearest != value:
             raise InputError(
-                f"it was exported for {label} of at {'least' if bound == least else 'most'} "
-                f"{evaluate(text, lambda _: bound or 0)}, not {size}"
+                f"it was exported for {label} of at {'least' if nearest > value else 'most'} "
+                f"{evaluate(text, lambda _: nearest)}, not {size}"
             )
         if self._symbols.setdefault(symbol, int(value)) != value:
             raise InputError(f"{label} cannot be {size}: it is tied to another size that is given")
@@ -141,7 +149,7 @@ class Sizes:
             texts = [each.as_expr and each.as_expr.expr_str for each in self._inputs.get(name, [])]
             wanted = self._batch.as_expr.expr_str
             return texts.index(wanted) if wanted in texts else None
-        axis = int(name in self._time_major and len(dims or ()) > 2)
+        axis = int(name in self._time_major)
         return axis if dims and dims[axis] == self._batch.as_int else None
 
     def batch_factor(self) -> int:
