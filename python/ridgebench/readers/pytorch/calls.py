@@ -92,6 +92,14 @@ class Value:
         return None if self.dims is None else math.prod(self.dims)
 
     @property
+    def whole(self) -> "Value":
+        """What it is a view of, or else itself."""
+        value = self
+        while value.maker and value.op in VIEWS:
+            value = value.maker.first
+        return value
+
+    @property
     def op(self) -> str:
         return self.maker.op if self.maker else ""
 
@@ -237,7 +245,7 @@ class Calls:
             if _NO_WORK.match(op) or (not made and not _changes_something(node)):
                 continue
             path = node.metadata.nn_module_stack.rpartition(";")[2].partition(",")[2]
-            own = made[0] if len(made) == 1 else op
+            own = made[0] if len(made) == 1 and not made[0].startswith("getitem") else op
             name = ".".join(filter(None, (path.rpartition(",")[0], own)))
             with at_node(name, op):
                 if op in _WRAPPERS or op == "cond":
@@ -273,10 +281,8 @@ class Calls:
     def _overwrite(self, call: Call) -> None:
         """Later readers of what the call changed, or of the whole of which that is a view, get the
         new contents."""
-        whole = call.changed = call.first
-        while whole.maker and whole.op in VIEWS:
-            whole = whole.maker.first
-        whole = _newest(whole)
+        call.changed = call.first
+        whole = _newest(call.first.whole)
         new = call.outputs[0]
         if whole is not call.first:
             new = Value(whole.name, whole.dims, whole.dtype)

@@ -49,9 +49,11 @@ def sliced(
     step: Step, x: Tensor, axis: int, start: int | None, count: int, by: int = 1, part: str = ""
 ) -> Tensor:
     """`start` is None if it depends on the data."""
+    shape = _with_axis(x.shape, axis, count)
+    if x.id in step.flat.caches:  # It is read where it lies.
+        return x.view(*shape)
     starts = step.operand(None if start is None else [start])
     operands = (x, starts, None, step.operand([axis]), step.operand([by]))
-    shape = _with_axis(x.shape, axis, count)
     return step.emit("Slice", *operands, shape=shape, dtype=x.dtype, part=part)
 
 
@@ -164,14 +166,15 @@ def scatter(step: Step) -> Tensor:
     """Writes into a part of a tensor."""
     names = [name for name in ("src", "source", "values", "value") if name in step.call.args]
     x, new = step.x, step.operand(step.get(names[0]))
-    caches = step.flat.caches
-    replaces_all = step.op.endswith("_scatter") and new.size == x.size
-    if replaces_all and (new.id in caches or x.id not in caches):
-        return new
-    if x.id in caches:
-        present = step.emit("TensorScatter", x, new)
-        caches.add(present.id)
+    if x.id in step.flat.caches:
+        if new.id in step.flat.caches:  # A part of it has been written, and is put back.
+            return new
+        whole = step.call.first.whole.shape
+        present = step.emit("TensorScatter", x.view(*whole), new, shape=whole)
+        step.flat.caches.add(present.id)
         return present
+    if step.op.endswith("_scatter") and new.size == x.size:
+        return new
     places = [each for each in step.given[1:] if each is not new] or [step.operand([0])]
     return step.emit("ScatterND", x, places[0], new)
 
