@@ -115,9 +115,12 @@ class BlockWriter {
   TensorView self_attention(const TensorView& x) {
     if (model_.sinks) out_.parameters("sinks", stack_.heads);
     const Count dim = stack_.head_dim;
-    return output("output",
-                  attend(queries_keys_and_values(x), stack_.kv_heads, dim,
-                         product({2, stack_.kv_heads, dim})),
+    const Count cached = product({2, stack_.kv_heads, dim});
+    Views inputs = queries_keys_and_values(x);
+    const Views made =
+        inputs.size() == 1 ? Views{rows_of(inputs[0], rows_, cached)} : Views{inputs[1], inputs[2]};
+    out_.link_phases("cache", made, inputs);
+    return output("output", attend(inputs, stack_.kv_heads, dim, cached),
                   product({stack_.heads, dim}));
   }
 
@@ -133,6 +136,7 @@ class BlockWriter {
           out_.linear("cross.key", encoded, rows, {model_.width, width, model_.biases.key}));
       inputs.push_back(out_.linear("cross.value", encoded, rows, sizes));
     }
+    out_.link_phases("cross.cache", Views(inputs.begin() + 1, inputs.end()), inputs);
     if (phase_.capacity > 0)
       inputs.push_back(out_.cache("cross.cache", phase_.batch, keys, product({2, width}), keys));
     const Attention layer{phase_.batch, stack_.heads,    phase_.tokens,
@@ -162,6 +166,7 @@ class BlockWriter {
     const TensorView normed = out_.norm("kv.norm", rows_of(down, rows_, rank), rows_, rank);
     Views inputs{rotated("query", rows_of(queries, rows_, product({heads, rotary})), rotary),
                  rotated("key", rows_of(down, rows_, rotary), rotary)};
+    out_.link_phases("cache", {normed, inputs[1]}, inputs);
     const TensorView plain = rows_of(queries, rows_, product({heads, dim}));
     const Count expanded = product({heads, sum({dim, value_dim})});
     const TensorView up = out_.matrices("kv.up", {rank, expanded});

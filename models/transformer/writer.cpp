@@ -78,6 +78,12 @@ TensorView LayerWriter::cache(const std::string& name, Count batch, Count tokens
           {{batch, read, width}, 0}};
 }
 
+void LayerWriter::link_phases(const std::string& cache, const std::vector<TensorView>& made,
+                              std::vector<TensorView>& inputs) {
+  const auto [entry, first] = shared_.cache_fills.try_emplace(scope_.weight_prefix + cache, made);
+  if (!first) inputs.insert(inputs.end(), entry->second.begin(), entry->second.end());
+}
+
 void LayerWriter::parameters(const std::string& name, Count elements) {
   shared_.parameters[scope_.weight_prefix + name] = product({scope_.blocks, elements});
 }

@@ -12,6 +12,7 @@ struct SharedGraph {
   Graph graph;
   std::map<std::string, TensorId> residents;  ///< Weights and caches, by name.
   std::map<std::string, Count> parameters;    ///< Elements, by name.
+  std::map<std::string, std::vector<TensorView>> cache_fills;
 };
 
 struct LinearSizes {
@@ -58,6 +59,11 @@ class LayerWriter {
 
   /// Declares a cache of `width` values a token, and returns a view of `read` tokens of one block.
   TensorView cache(const std::string& name, Count batch, Count tokens, Count width, Count read);
+
+  /// The first phase notes the results that it `made` to fill a cache. A later one gets them added
+  /// to its attention's `inputs`, so that decoding on another device pays for moving the cache.
+  void link_phases(const std::string& cache, const std::vector<TensorView>& made,
+                   std::vector<TensorView>& inputs);
 
   /// Declares trained values that are no operand of a product, for each block.
   void parameters(const std::string& name, Count elements);

@@ -166,6 +166,25 @@ def test_latent_attention(config):
     assert macs(found, "^decode") - macs(found, "^decode.*attention") == 36_625_603_584 - norms
 
 
+@pytest.mark.parametrize(
+    ("model_type", "keys", "cached"),
+    [
+        ("llama", SMALL, 5 * 20 * 2 * 24),
+        ("gpt2", {}, 12 * 20 * 2 * 768),
+        ("deepseek_v3", {}, 61 * 20 * 576),
+        ("t5", T5, 3 * (20 + 1) * 2 * 64),
+    ],
+)
+def test_the_cache_is_what_passes_from_prefill_to_decoding(config, model_type, keys, cached):
+    found = ridgebench.describe(config(model_type, **keys), input_len=20, output_len=2)
+    layers = found["layers"]
+    assert cached == sum(
+        edge["elements"] * layers[edge["from"]]["count"]
+        for edge in found["workloads"][0]["edges"]
+        if layers[edge["from"]]["name"][:6] != layers[edge["to"]]["name"][:6] == "decode"
+    )
+
+
 def test_training_is_one_pass_with_all_logits(config):
     found = ridgebench.describe(config("llama", **SMALL), input_len=20, pass_="training")
     assert found["kv_cache_bytes"] == 0
