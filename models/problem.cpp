@@ -53,14 +53,13 @@ OperandSet tensors(const Attention& attention, const Counts& counts) {
   return {{{counts.outputs, 4}, {keys}, {keys}}};
 }
 
-// The product of gate and up has long tails, so `up` is small enough to keep it in kExpertRange.
 OperandSet tensors(const Moe& moe, const Counts& counts) {
   const Count each = counts.table / 3;
   return {{{counts.inputs},
            {each, weight_range(moe.hidden, 3)},
-           {each, weight_range(moe.hidden, 1.5)},
+           {each, weight_range(moe.hidden, 3)},
            {each, weight_range(moe.intermediate, 3)}},
-          moe.top_k == 1 ? 2.0 : 1.0};
+          moe.top_k == 1 ? 4.0 : 2.0};
 }
 
 OperandSet tensors(const Pool& /*pool*/, const Counts& counts) { return {{{counts.inputs}}}; }

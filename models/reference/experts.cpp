@@ -1,4 +1,5 @@
 // Tokens never meet, so the reference follows a few of them through their experts.
+#include <algorithm>
 #include <cmath>
 
 #include "models/interruption.hpp"
@@ -27,8 +28,11 @@ std::vector<Gated> gated_units(const Moe& moe, const Problem& data, Count token,
   }
   std::vector<Gated> units(moe.intermediate);
   for (Count i = 0; i < moe.intermediate; ++i) {
-    units[i] = {activate(Activation::silu, gate[i]) * up[i],
-                data.dtype() == DType::int8 ? kExpertRange / 2 : 4 * std::fabs(gate[i] * up[i])};
+    const double value = activate(Activation::silu, gate[i]) * up[i];
+    units[i] =
+        data.dtype() == DType::int8  // Its long tails saturate.
+            ? Gated{std::clamp(value, -kExpertRange, kExpertRange * 127 / 128), kExpertRange / 2}
+            : Gated{value, 2 * std::fabs(gate[i] * up[i])};
   }
   return units;
 }
@@ -43,6 +47,7 @@ void collect(const Moe& moe, Collector& out) {
   const auto columns = out.choose(moe.hidden, per_column, 8);
   for (const Count token : out.choose(moe.tokens, 3 * per_column * real(moe.hidden), 2)) {
     std::vector<Estimate> totals(columns.size());
+    std::vector<double> squares(columns.size());
     for (Count choice = token * moe.top_k; choice < (token + 1) * moe.top_k; ++choice) {
       stop_if_interrupted();
       const Count expert = choice % used;
@@ -50,18 +55,17 @@ void collect(const Moe& moe, Collector& out) {
       for (std::size_t c = 0; c < columns.size(); ++c) {
         Estimate& total = totals[c];
         const double before = total.value;
-        double squares = 0;
         for (Count i = 0; i < moe.intermediate; ++i) {
           const Count at = (expert * moe.intermediate + i) * moe.hidden + columns[c];
           const double weight = share * data.value(operand::kDown, at);
           total.add(weight * units[i].value);
-          squares += std::pow(weight * units[i].error, 2);
+          squares[c] += std::pow(weight * units[i].error, 2);
         }
-        // The units' errors add like a random walk. An expert's output may be rounded too.
-        total.carried += 3 * std::sqrt(squares) + std::fabs(total.value - before);
+        total.carried += std::fabs(total.value - before);  // An expert's output may be rounded.
       }
     }
     for (std::size_t c = 0; c < columns.size(); ++c) {
+      totals[c].carried += 3 * std::sqrt(squares[c]);      // The units' errors are a random walk.
       totals[c].magnitude += std::sqrt(real(moe.hidden));  // The sums inside the units.
       out.add(token * moe.hidden + columns[c], totals[c]);
     }

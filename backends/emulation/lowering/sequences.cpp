@@ -148,8 +148,13 @@ Plans lower(const Attention& attention, const PlanBuilder& blank) {
   const Dim heads = by(kY, attention.heads / attention.kv_heads);
   const Dim queries = by(kX, attention.q);
   const Count kv = attention.keys_read();
-  const auto last_keys = [&](int axis) {
-    return Dim{attention.kv, {{{axis, 1}}}, attention.kv - kv};
+  // The last `kv` rows of each head's keys or values.
+  const auto cached = [&](int operand, int key_axis, int dim_axis) {
+    Access access = dense(builder.held(operand),
+                          {groups, by(key_axis, attention.kv), by(dim_axis, attention.dim)},
+                          (attention.kv - kv) * attention.dim);
+    access.dims[1].limit = kv;
+    return access;
   };
   const auto rows = [&](int tensor, const Dim& last) {
     return dense(tensor, {groups, heads, queries, last});
@@ -170,8 +175,7 @@ Plans lower(const Attention& attention, const PlanBuilder& blank) {
 
   builder.then(Contraction{loops(attention.dim, kv),
                            rows(builder.operand(operand::kInput), by(kChannel, attention.dim)),
-                           dense(builder.held(operand::kKeys),
-                                 {groups, last_keys(kColumn), by(kChannel, attention.dim)}),
+                           cached(operand::kKeys, kColumn, kChannel),
                            rows(scores, by(kColumn, kv)),
                            {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
 
@@ -195,8 +199,7 @@ Plans lower(const Attention& attention, const PlanBuilder& blank) {
 
   builder.then(Contraction{loops(kv, attention.dim),
                            rows(weights, keys),
-                           dense(builder.held(operand::kValues),
-                                 {groups, last_keys(kChannel), by(kColumn, attention.dim)}),
+                           cached(operand::kValues, kChannel, kColumn),
                            rows(output, by(kColumn, attention.dim)),
                            {Opcode::multiply},
                            dense(shares, {groups, heads, queries})});
