@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/passes.hpp"
+#include "models/counts.hpp"
 
 namespace ridgebench {
 namespace {
@@ -177,6 +178,8 @@ class Fusion {
     const auto epilogue =
         act != Activation::none ? Epilogue::activation : per_channel_epilogue(node);
     PlanNode& kernel = kernels_[index];
+    // A write into a cache computes only a part of its result.
+    if (act != Activation::none && eltwise->size > counts_of(kernel.layer).outputs) return false;
     if (!epilogue || !runtime_.epilogues.contains(*epilogue) || kernel.count != node.count ||
         !absorb(kernel.layer, *epilogue, act)) {
       return false;

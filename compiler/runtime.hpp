@@ -9,8 +9,10 @@
 namespace ridgebench {
 
 /// A function that a file may spell out in several operators.
-enum class Pattern : std::uint8_t { norm, gelu, silu };
-constexpr auto names(Pattern /*tag*/) { return std::array{"norm", "gelu", "silu"}; }
+enum class Pattern : std::uint8_t { norm, gelu, silu, rotary, attention };
+constexpr auto names(Pattern /*tag*/) {
+  return std::array{"norm", "gelu", "silu", "rotary", "attention"};
+}
 
 /// Work that a kernel can do on its result, before it stores it.
 enum class Epilogue : std::uint8_t { bias, scale, batch_norm, activation };

@@ -3,6 +3,7 @@
 A mask for a long prompt has billions of elements, so only some of its rows are computed: each
 operator on the way to it says which elements of its inputs it needs for those."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -33,8 +34,6 @@ _LONGEST_PATH = 12  # Nodes between the product of queries and keys and its soft
 _ELEMENTWISE: dict[str, Callable[..., _Values]] = {
     "Abs": np.abs,
     "Add": np.add,
-    "And": np.logical_and,
-    "BitwiseAnd": np.bitwise_and,
     "BitwiseNot": np.invert,
     "BitwiseOr": np.bitwise_or,
     "Div": np.divide,
@@ -109,6 +108,8 @@ class _Sampler:
         def read(tensor: Tensor, where: _Index = index) -> _Values:
             return self.values(tensor, _places(where, tensor.shape, places))
 
+        if node.op in ("And", "BitwiseAnd"):
+            return _both(node, index, read)
         if node.op in _ELEMENTWISE:
             return _ELEMENTWISE[node.op](*map(read, node.given))
         if node.op in _MOVES:
@@ -136,6 +137,17 @@ class _Sampler:
 
 
 _Read = Callable[[Tensor, _Index], _Values]
+
+
+def _both(node: Node, index: _Index, read: _Read) -> _Values | None:
+    """A causal mask stays so beside one that depends on the data, as of packed sequences."""
+    told = []
+    for side in node.given:
+        with contextlib.suppress(_UntoldError):
+            told.append(read(side, index))
+    if len(told) == 2:
+        return np.asarray(told[0] & told[1])
+    return told[0] if told and told[0][-1] and not told[0].all() else None
 
 
 def _joined(node: Node, index: _Index, read: _Read) -> _Values:
@@ -275,12 +287,16 @@ class _Masks:
         return _pattern(seen.reshape(-1, keys), keys - queries + rows % queries)
 
 
+def _is_over_last_axis(softmax: Node) -> bool:
+    return softmax.attributes.get("axis", -1) in (-1, len(softmax[0].dims or ()) - 1)
+
+
 def masks_of(flat: FlatModel, inputs: Sequence[Tensor]) -> dict[str, Mask]:
     """By their ids, the tensors that mask attention's scores in a pattern that a layer can have."""
     masks = _Masks(flat, inputs)
     found = {}
     for node in flat.nodes:
-        if node.op == "Softmax":
+        if node.op == "Softmax" and _is_over_last_axis(node):
             candidates = list(masks.beside_scores(node[0]))
         else:
             candidates = node.given[3:] if node.op == "Attention" else []
