@@ -29,13 +29,14 @@ def keys_for(device: str, axis: str) -> list[str]:
     return [key for owner, _, key in parts if owner in ("", device)]
 
 
-def _digest(source: str) -> str:
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _workload_digest(source: str) -> str:
     paths = locate(source)[1:] if names_config(source) else (Path(source), None)
-    digests = []
-    for path in filter(None, paths):
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return "".join(digests)
+    return "".join(_digest(path) for path in paths if path)
 
 
 class WorkloadFile(Struct, frozen=True):
@@ -48,11 +49,11 @@ class WorkloadFile(Struct, frozen=True):
             # In the Hub's cache, a config is a link to a file with neither its name nor its folder.
             path = Path(source)
             source = str(path.absolute() if names_config(source) else path.resolve())
-        return WorkloadFile(source, _digest(source))
+        return WorkloadFile(source, _workload_digest(source))
 
     def is_unchanged(self) -> bool:
         try:
-            return _digest(self.path) == self.digest
+            return _workload_digest(self.path) == self.digest
         except (OSError, InputError):
             return False
 
