@@ -145,7 +145,8 @@ struct SinglePass {
   bool all_logits = false;
 };
 
-/// One pass of a model that has one stack, with every block written out.
+/// One pass of a model that has one stack, with every block written out, and without the copies
+/// that only change a layout.
 [[nodiscard]] Graph single_pass_graph(const Model& model, const SinglePass& pass);
 
 }  // namespace ridgebench::transformer

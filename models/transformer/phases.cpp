@@ -95,6 +95,13 @@ class ModelWriter {
     return out.add(name, conv, {x, out.matrices(name, sizes)});
   }
 
+  /// A copy that PyTorch's model makes. A single pass is the network alone, and has none.
+  TensorView copied(LayerWriter& out, const std::string& name, const TensorView& x,
+                    const Phase& phase) const {
+    const Eltwise copy{.size = product({phase.rows(), model_.width})};
+    return written_out_ ? x : out.add(name, copy, {x});
+  }
+
   TensorView add_positions(LayerWriter& out, const TensorView& x, const Phase& phase) const {
     const Count size = product({phase.tokens, model_.width});
     out.parameters("positions", size);
@@ -106,11 +113,13 @@ class ModelWriter {
     const WindowAxis across{image.width, image.patch_width, image.patch_width};
     const Conv conv{phase.batch, image.channels, model_.width, {2, {WindowAxis{}, down, across}}, 1,
                     true};
-    const TensorView x = convolve(
-        out, "patches", input({phase.batch, image.height, image.width, image.channels}), conv);
+    TensorView x = convolve(out, "patches",
+                            input({phase.batch, image.height, image.width, image.channels}), conv);
     out.parameters("class", model_.width);
-    phase.tokens = sum({product({down.output(), across.output()}), 1});
-    return add_positions(out, x, phase);
+    phase.tokens = product({down.output(), across.output()});
+    x = copied(out, "transpose", x, phase);
+    ++phase.tokens;
+    return add_positions(out, copied(out, "class", x, phase), phase);
   }
 
   TensorView embed_audio(LayerWriter& out, const Stack& stack, Phase& phase) {
@@ -123,7 +132,7 @@ class ModelWriter {
     x = convolve(out, "conv1", x, conv(model_.mel_bins, 1));
     x = convolve(out, "conv2", x, conv(model_.width, 2));
     phase.tokens = stack.positions;
-    return add_positions(out, x, phase);
+    return add_positions(out, copied(out, "transpose", x, phase), phase);
   }
 
   [[nodiscard]] std::vector<BlockGroup> groups_of(const std::vector<Block>& blocks) const {
