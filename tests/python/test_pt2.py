@@ -124,6 +124,13 @@ def test_both_layouts_are_read(save, entry, method):
     assert layers(path) == spelt("gemm:m=4,n=32,k=16,bias=1,act=relu")
 
 
+@pytest.mark.parametrize("infinity", [float("-inf"), "-Infinity"])
+def test_infinity_is_read_as_old_and_new_versions_write_it(save, infinity):
+    p, y = perceptron(4)
+    y = p.call("add", [4, 32], self=y, other={"as_float": infinity})
+    assert ridgebench.describe(save(p.text(y)))["complete"]
+
+
 def test_a_file_is_a_workload_in_every_command(save, cli, tmp_path):
     path = save(simplest())
     assert ridgebench.run(path, device="h100").totals[0]["workload"] == "net"

@@ -181,3 +181,85 @@ def test_the_mode_of_the_caller_and_torch_compile_change_nothing():
     with torch.inference_mode():
         assert layers(module, (2, 5, 8)) == plain
     assert layers(torch.compile(module), (2, 5, 8)) == plain
+
+
+def spelt_out(q, k, v, visible):
+    k, v = (each.repeat_interleave(q.shape[1] // each.shape[1], 1) for each in (k, v))
+    scores = (q @ k.mT * 0.25).masked_fill(~visible, float("-inf"))
+    return scores.softmax(-1) @ v
+
+
+def band(q, window):
+    positions = torch.arange(q.shape[2], device=q.device)
+    behind = positions[:, None] - positions
+    return (behind >= 0) & (behind < window)
+
+
+def lower_triangle(q):
+    return q.new_ones(q.shape[2], q.shape[2], dtype=torch.bool).tril()
+
+
+def fused(*qkv, **options):
+    return F.scaled_dot_product_attention(*qkv, enable_gqa=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("function", "mask"),
+    [
+        (fused, "causal=0"),
+        (lambda *qkv: fused(*qkv, is_causal=True), "causal=1"),
+        (lambda *qkv: fused(*qkv, attn_mask=band(qkv[0], 8)), "causal=1,window=8"),
+        (lambda *qkv: spelt_out(*qkv, lower_triangle(qkv[0])), "causal=1"),
+        (lambda *qkv: spelt_out(*qkv, band(qkv[0], 8)), "causal=1,window=8"),
+    ],
+)
+def test_attention_is_one_layer_however_it_is_spelt(function, mask):
+    shapes = (2, 4, 32, 16), (2, 2, 32, 16), (2, 2, 32, 16)
+    expected = spelt(f"attention:batch=2,heads=4,q=32,kv=32,dim=16,kv_heads=2,{mask}")
+    assert layers(Net(function), *shapes) == expected
+    assert (
+        layers(torch.export.export(Net(function), zeros(*shapes)).run_decompositions()) == expected
+    )
+
+
+def test_a_cache_counts_at_the_size_in_which_it_is_held():
+    class Static(nn.Module):
+        def __init__(self):
+            super().__init__()
+            for name in ("keys", "values"):
+                self.register_buffer(name, torch.zeros(3, 2, 512, 16, device="meta"))
+
+        def forward(self, q, k, v):
+            self.keys[:1, :, 100:101], self.values[:1, :, 100:101] = k, v
+            return fused(q, self.keys[:1, :, :101], self.values[:1, :, :101])
+
+    def growing(q, k, v, keys, values):
+        keys, values = torch.cat([keys, k], 2), torch.cat([values, v], 2)
+        return fused(q, keys, values), keys, values
+
+    new = zeros((1, 4, 1, 16), (1, 2, 1, 16), (1, 2, 1, 16))
+    past = zeros((1, 2, 100, 16), (1, 2, 100, 16))
+    for module, inputs, tokens in [(Static(), new, 3 * 512), (Net(growing), new + past, 101)]:
+        program = torch.export.export(module, inputs)
+        for form in (program, program.run_decompositions()):
+            found = ridgebench.describe(form)
+            assert found["kv_cache_bytes"] == 2 * 2 * tokens * 16 * 4
+            assert [x["layer"] for x in found["layers"]] == spelt(
+                "attention:batch=1,heads=4,q=1,kv=101,dim=16,kv_heads=2"
+            )
+
+
+def test_a_language_model_is_taken_as_transformers_builds_it():
+    transformers = pytest.importorskip("transformers", reason="transformers is not installed")
+    config = transformers.MixtralConfig(num_hidden_layers=1, sliding_window=16)
+    with torch.device("meta"):
+        module = transformers.MixtralForCausalLM(config).bfloat16()
+    tokens = torch.zeros(1, 64, dtype=torch.long)
+    found = ridgebench.describe(
+        module, example_inputs={"input_ids": tokens, "attention_mask": tokens}
+    )
+    assert found["parameters"] == sum(each.numel() for each in module.parameters())
+    assert [x["layer"] for x in found["layers"] if x["kind"] in ("attention", "moe")] == spelt(
+        "attention:batch=1,heads=32,q=64,kv=64,dim=128,kv_heads=8,causal=1,window=16",
+        "moe:tokens=64,hidden=4096,intermediate=14336,experts=8,top_k=2",
+    )

@@ -26,7 +26,7 @@ def _torch(part: str = "") -> Any:
         return importlib.import_module(f"torch{part}")
     except ImportError as error:
         raise InputError(
-            f"reading a module needs PyTorch 2.6 or later ({error}): "
+            f"reading a module needs PyTorch 2.8 or later ({error}): "
             "pip install 'ridgebench[torch]'"
         ) from None
 
@@ -126,7 +126,7 @@ def export_module(model: Any, example_inputs: object) -> ExportedModule:
         raise InputError(
             f"{name}: torch.export failed with {type(error).__name__}: {cause}\n"
             "Check that the module runs on example_inputs and has no branch on a tensor's values. "
-            "Or call torch.export.export yourself, and pass its result."
+            "Or call torch.export.export yourself, perhaps with strict=True, and pass its result."
         ) from error
     exported = ExportedModule(f"<{name}>")
     exported.name, exported.program = name, text

@@ -1,6 +1,7 @@
 """The parts of an exported program's JSON that are read, as torch/_export/serde/schema.py has them.
 One of its unions is a dict with a single key, such as {"as_int": 3}."""
 
+import json
 from typing import Any
 
 import msgspec
@@ -80,8 +81,9 @@ class Program(Struct):
 
 def parse_program(text: bytes) -> Program:
     try:
-        return msgspec.json.decode(text, type=Program)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        # msgspec's own parser refuses the bare Infinity that older versions of PyTorch write.
+        return msgspec.convert(json.loads(text), Program)
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise InputError(
             f"its graph is damaged, or in a format that is not known: {error}"
         ) from None
