@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/kept_cache.hpp"
+
 namespace ridgebench {
 namespace {
 
@@ -60,8 +62,9 @@ std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits) {
 Roof roof_of(const Kernel& kernel, const Roofs& roofs, Residence residence, Count fused_sweeps) {
   const Count passes = passes_of(kernel.layer, fused_sweeps);
   std::vector<double> held(roofs.levels.size());
-  held.at(residence.weights) += real(kernel.weights.bytes());
-  held.at(residence.activations) += real(kernel.input_bytes()) * real(passes);
+  const Kernel placed = with_kept_cache_as_weights(kernel);
+  held.at(residence.weights) += real(placed.weights.bytes());
+  held.at(residence.activations) += real(placed.input_bytes()) * real(passes);
   held.at(residence.outputs.value_or(residence.activations)) +=
       real(kernel.outputs.bytes()) * real(passes);
   const auto again = weights_read_again(kernel, roofs.levels, residence);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "compiler/kept_cache.hpp"
 #include "models/counts.hpp"
 #include "models/elastic_scheme.hpp"
 
@@ -137,7 +138,10 @@ class Lowering {
     const double keys = real(attention.keys_read());
     const double scores = real(counts_.outputs / attention.dim) * keys;  // Masked ones too.
     const TensorTraffic queries{query_bytes_, own_.input.footprint};
-    const TensorTraffic keys_and_values{own_.input.bytes - queries.bytes, own_.input.footprint};
+    const TensorTraffic keys_and_values =
+        own_.weights.bytes > 0
+            ? own_.weights
+            : TensorTraffic{own_.input.bytes - queries.bytes, own_.input.footprint};
     return run(GemmKernel{.m = real(attention.q * (attention.heads / attention.kv_heads)),
                           .n = real(attention.dim),
                           .k = 2 * keys,
@@ -278,7 +282,7 @@ class Lowering {
 }  // namespace
 
 Cost price(const Kernel& kernel, Cache cache, const KernelPricer& machine) {
-  return std::visit(Lowering(kernel, cache, machine), kernel.layer);
+  return std::visit(Lowering(with_kept_cache_as_weights(kernel), cache, machine), kernel.layer);
 }
 
 }  // namespace ridgebench::analytic

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/kept_cache.hpp"
+
 namespace ridgebench::ascend {
 namespace {
 
@@ -131,8 +133,9 @@ Placement behind_l2(const JobPlan& plan, const Request& request, double usable) 
   const auto hits = [&](double between) {
     return usable > 0 ? std::clamp(2 - between / usable, 0.0, 1.0) : 0;
   };
-  const double activations = real(request.kernel.activation_bytes());
-  const double weights = real(request.kernel.weights.bytes());
+  const Kernel kernel = with_kept_cache_as_weights(request.kernel);
+  const double activations = real(kernel.activation_bytes());
+  const double weights = real(kernel.weights.bytes());
   const double activation_hits = hits(activations);
   const double weight_hits =
       request.cache.cold() ? 0 : hits(activations + real(request.cache.copies) * weights);

@@ -5,6 +5,7 @@
 #include "backends/emulation/breakdown.hpp"
 #include "backends/emulation/timeline.hpp"
 #include "backends/memory_limits.hpp"
+#include "compiler/kept_cache.hpp"
 
 namespace ridgebench::emulation {
 namespace {
@@ -21,7 +22,7 @@ Packing packing_of(const Kernel& kernel) {
                : 1;
   };
   return {ratio(kernel.inputs), ratio(kernel.kv_cache), ratio(kernel.weights),
-          ratio(kernel.outputs)};
+          ratio(kernel.outputs), reads_kept_cache(kernel)};
 }
 
 /// A warning if the dtype is too narrow for an accurate stencil simulation.
@@ -132,10 +133,11 @@ Emulator::Timed Emulator::recall(const Request& request) const {
   const auto passed = [](const Operand& operand) { return operand.place != Place::memory; };
   const Kernel& kernel = request.kernel;
   const Packing packing = packing_of(kernel);
-  const std::string key = concat(
-      to_text(request.problem.layer()), ' ', request.problem.dtype(), ' ', to_text(request.cache),
-      ' ', passed(kernel.inputs), passed(kernel.outputs), request.impl, std::hexfloat, ' ',
-      packing.inputs, ' ', packing.kv_cache, ' ', packing.weights, ' ', packing.outputs);
+  const std::string key =
+      concat(to_text(request.problem.layer()), ' ', request.problem.dtype(), ' ',
+             to_text(request.cache), ' ', passed(kernel.inputs), passed(kernel.outputs),
+             request.impl, std::hexfloat, ' ', packing.inputs, ' ', packing.kv_cache, ' ',
+             packing.weights, ' ', packing.outputs, ' ', packing.kept_cache);
   std::unique_lock lock(mutex_);
   if (const auto found = remembered_.find(key); found != remembered_.end()) return found->second;
   lock.unlock();

@@ -9,6 +9,7 @@
 #include "backends/cpu/conversions.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/own_launcher.hpp"
+#include "compiler/kept_cache.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -52,6 +53,7 @@ class AttentionLauncher final : public OwnLauncher {
       : OwnLauncher(request),
         layer_(layer),
         problem_(request.problem),
+        kept_cache_(reads_kept_cache(request.kernel)),
         split_(layer, request.threads),
         row_bytes_(layer.dim * element_size(problem_.dtype())),
         queries_(filled(operand::kInput)),
@@ -69,6 +71,11 @@ class AttentionLauncher final : public OwnLauncher {
     const Partition split(layer, request.threads);
     return request.problem.footprint() + partial_bytes(layer, split) +
            request.threads * QueryBlock::bytes(layer, split.block_rows);
+  }
+
+  void evict_weights() override {
+    if (!kept_cache_) return;
+    for (const Buffer* each : {&keys_, &values_}) flush_from_caches(each->data(), each->bytes());
   }
 
   std::vector<double> read(std::span<const Count> indices) override {
@@ -191,6 +198,7 @@ class AttentionLauncher final : public OwnLauncher {
 
   Attention layer_;
   Problem problem_;
+  bool kept_cache_;
   Partition split_;
   Count row_bytes_;
   float output_scale_ =

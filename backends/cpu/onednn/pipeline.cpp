@@ -6,6 +6,7 @@
 #include "backends/cpu/conversions.hpp"
 #include "backends/cpu/onednn/signs.hpp"
 #include "backends/memory_limits.hpp"
+#include "compiler/kept_cache.hpp"
 
 namespace ridgebench::cpu {
 namespace {
@@ -38,6 +39,7 @@ Pipeline::Stage conversion(DType dtype, const dnnl::memory& from, const dnnl::me
 Pipeline::Pipeline(const Request& request, OnednnPlan plan, int plans)
     : HostLauncher(request),
       problem_(request.problem),
+      kept_cache_(reads_kept_cache(request.kernel)),
       plan_(plan),
       plans_(plans),
       stored_type_(type_of(problem_.dtype())),
@@ -86,6 +88,7 @@ dnnl::memory Pipeline::floats(const Dims& dims, const std::function<double(Count
 dnnl::memory Pipeline::input(int operand, const Desc& desc) {
   dnnl::memory stored = allocate(retyped(desc, stored_type_));
   fill_operand(problem_, operand, stored.get_data_handle());
+  if (kept_cache_ && operand != operand::kInput) weights_.push_back(stored);
   if (!plan_.widened) return stored;
   dnnl::memory wide = allocate(desc);
   add(conversion(problem_.dtype(), stored, wide, problem_.quantum(problem_.operands()[operand])));

@@ -112,6 +112,7 @@ class Pipeline final : public HostLauncher {
   void reserve(Count bytes);
 
   Problem problem_;
+  bool kept_cache_;  ///< Keys and values are evicted as weights are.
   OnednnPlan plan_;
   int plans_;
   Type stored_type_;

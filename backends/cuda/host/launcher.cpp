@@ -5,6 +5,7 @@
 
 #include "backends/cache_entry.hpp"
 #include "backends/cuda/host/stopwatch.hpp"
+#include "compiler/kept_cache.hpp"
 
 namespace ridgebench::cuda {
 namespace {
@@ -48,6 +49,7 @@ class GpuLauncher final : public Launcher {
     job_->gpu().use();
     if (!flush_) flush_.emplace(job_->gpu(), job_->stream());
     flush_->flush();
+    if (reads_kept_cache(job_->request().kernel)) return;
     Count bytes = 0;
     for (const Region& region : job_->activation_regions()) bytes += region.bytes;
     if (bytes > job_->gpu().l2_bytes) return;

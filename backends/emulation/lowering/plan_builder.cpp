@@ -72,7 +72,7 @@ int PlanBuilder::operand(int number, Role role) {
 
 int PlanBuilder::held(int number) {
   const int tensor = operand(number, Role::weights);
-  plan_.tensors[tensor].role = Role::activations;
+  if (!packing.kept_cache) plan_.tensors[tensor].role = Role::activations;
   plan_.tensors[tensor].packing = packing.kv_cache;
   return tensor;
 }

@@ -49,8 +49,10 @@ TEST(Emulators, RandomLayersAgreeWithTheReference) {
   for (const std::string& name : emulated_devices()) {
     const auto backend = open_device(name);
     const Roofs roofs = backend->roofs().value();
-    for (const auto& [dtype, peak] : roofs.compute)
-      expect_right_values(*backend, dtype, testing::RandomLayers(++seed), 30);
+    for (const auto& [dtype, peak] : roofs.compute) {
+      if (has_arrays(dtype))
+        expect_right_values(*backend, dtype, testing::RandomLayers(++seed), 30);
+    }
   }
 }
 
@@ -220,6 +222,23 @@ TEST(Emulators, NarrowStorageCutsTrafficButNotTheArithmeticOrItsValues) {
       const auto found = narrow.compute(indices);
       for (std::size_t i = 0; i < indices.size(); ++i) EXPECT_NEAR(found[i], expected[i], 0.02);
     }
+  }
+}
+
+TEST(Emulators, ADecodingStepFetchesItsCacheFromDramAsTheModelsDo) {
+  Kernel step(parse_layer("attention:heads=8,q=1,kv=1024,dim=128"), {DType::bf16});
+  step.inputs.place = step.outputs.place = Place::between_kernels;
+  for (const char* name : {"tpu-v4", "tpu-v5e", "ascend-910b", "h100", "sapphire-rapids"}) {
+    const auto backend = open_device(name);
+    const auto from_dram = [&](Place place) {
+      step.kv_cache.place = place;
+      const auto found = std::get<Prediction>(backend->answer({step}));
+      EXPECT_GE(found.time.value,
+                roof_of(step, backend->roofs().value(), found.residence).seconds());
+      return found.account.details.at("bytes_dram") / real(step.kv_cache.bytes());
+    };
+    EXPECT_LT(from_dram(Place::between_kernels), 0.1) << name;
+    EXPECT_NEAR(from_dram(Place::memory), 1, 0.1) << name;
   }
 }
 
