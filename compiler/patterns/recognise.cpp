@@ -28,6 +28,10 @@ class Recogniser {
   Recogniser(Rewriter& net, const Runtime& runtime) : net_(net), runtime_(runtime) {}
 
   void visit(const Node& node) {
+    if (is_unused_slice(node)) {
+      net_.remove(node);
+      return;
+    }
     if (join_tail(node)) return;
     for (const auto& [pattern, match] : kMatchers) {
       auto found = runtime_.patterns.contains(pattern) ? match(net_, node) : std::nullopt;
@@ -42,6 +46,13 @@ class Recogniser {
   }
 
  private:
+  /// A rotary embedding of all elements leaves an empty rest, which is no reader of the whole.
+  [[nodiscard]] bool is_unused_slice(const Node& node) const {
+    return node.op == Operator::slice && !node.layer && node.outputs.size() == 1 &&
+           net_.readers(node.outputs[0]) == 0 && net_.size_of(node) == 0 &&
+           net_.readers(node.inputs[0].tensor) > 1;
+  }
+
   bool join_tail(const Node& node) {
     const TensorView* x = net_.only_variable(node);
     if (x == nullptr || !is_one_of(node, {Operator::multiply, Operator::divide, Operator::add}))

@@ -107,6 +107,11 @@ void Rewriter::absorb(const Node& maker, const Node& reader) {
   removed_[index_of(reader)] = true;
 }
 
+void Rewriter::remove(const Node& node) {
+  removed_[index_of(node)] = true;
+  for (const TensorView& input : node.inputs) drop_readers({input.tensor});
+}
+
 void Rewriter::replace_output(std::size_t place, TensorId with) {
   add_reader(with);
   drop_readers({std::exchange(graph_.outputs[place], with)});

@@ -18,7 +18,7 @@ class Rewriter {
   [[nodiscard]] bool is_removed(const Node& node) const { return removed_[index_of(node)]; }
   [[nodiscard]] int readers(TensorId id) const { return readers_[id]; }
 
-  /// The node that makes a tensor, if it runs as often as `reader` and the reader knew it.
+  /// The node that makes a tensor, if it runs before `reader`, as often, and is not `unknown`.
   [[nodiscard]] const Node* maker(const TensorView& view, const Node& reader) const;
 
   /// The same, if that is all it makes and nothing else reads it.
@@ -47,6 +47,9 @@ class Rewriter {
 
   /// Removes `reader`, and lets the sole maker of its one variable make its outputs.
   void absorb(const Node& maker, const Node& reader);
+
+  /// Of a node whose outputs nothing reads.
+  void remove(const Node& node);
 
   void replace_output(std::size_t place, TensorId with);
 
