@@ -23,16 +23,22 @@ constexpr TrialRules kMeasuredTrial{32, 0.25, 0.9};
 /// A layer that stands for those like it.
 struct TrialLayer {
   const PlanNode* node = nullptr;
+  OwnFormats own{};
   double roof_s = 0;
   double weight = 0;  ///< How many executions of it they are worth.
   double best_s = 0;  ///< Its weighted time in the best dtype so far; infinite if it has none.
+
+  [[nodiscard]] Kernel kernel(const FormatChoice& formats) const {
+    return kernel_of(*node, own, precision_of(node->layer, own, formats));
+  }
 };
 
 /// Fewer layers without a time are better, and then less time.
 using TrialTotal = std::pair<std::size_t, double>;
 
-std::vector<TrialLayer> distinct_layers(const Plan& plan, bool stencils, DType dtype,
-                                        const Roofs& roofs, const TrialRules& rules) {
+std::vector<TrialLayer> distinct_layers(const Plan& plan, bool stencils,
+                                        const FormatChoice& formats, const Roofs& roofs,
+                                        const TrialRules& rules) {
   std::vector<TrialLayer> layers;
   std::map<std::size_t, std::size_t> positions;
   const auto alike = first_alike(plan, true);
@@ -41,10 +47,10 @@ std::vector<TrialLayer> distinct_layers(const Plan& plan, bool stencils, DType d
     if (is_grid(node.layer) != stencils) continue;
     const auto [position, added] = positions.try_emplace(alike[i], layers.size());
     if (added) {
-      const Kernel kernel = node.kernel({dtype});
+      TrialLayer& layer = layers.emplace_back(TrialLayer{&node, own_formats(plan.tensors, node)});
+      const Kernel kernel = layer.kernel(formats);
       const Roof roof = roof_of(kernel, roofs, residence_in(roofs.levels, kernel, {}));
-      layers.push_back(
-          {&node, roof.seconds() + roofs.launch.value * real(serial_steps(node.layer))});
+      layer.roof_s = roof.seconds() + roofs.launch.value * real(serial_steps(node.layer));
     }
     layers[position->second].weight += real(node.count);
   }
@@ -85,8 +91,9 @@ class DTypeTrial {
   /// make it so even at their roofs, with their activations in the fastest memory.
   bool wins(const Runner& runner, const Roofs& roofs, DType dtype, double surcharge_s) {
     const Residence nearest{.weights = runner.options().cache.cold() ? roofs.levels.size() - 1 : 0};
+    const FormatChoice formats = runner.formats(dtype);
     const auto least_s = [&](const TrialLayer& each) {
-      const Roof roof = roof_of(each.node->kernel({dtype}), roofs, nearest);
+      const Roof roof = roof_of(each.kernel(formats), roofs, nearest);
       return each.weight * (roofs.launch.value + roof.seconds());
     };
     std::vector<TrialLayer> layers = layers_;
@@ -96,7 +103,7 @@ class DTypeTrial {
     for (TrialLayer& each : layers) {
       if (total >= to_beat_) return false;
       each.best_s = kNoLimit;
-      const std::array run{KernelRun{each.node, dtype, true}};
+      const std::array run{KernelRun{each.node, dtype, true, each.own}};
       runner.run(run, [&](std::size_t /*position*/, const std::vector<Record>& records) {
         for (const Record& record : records) {
           each.best_s = std::min(each.best_s, each.weight * record.time_s.value_or(kNoLimit));
@@ -134,7 +141,13 @@ std::optional<DType> fastest_for(const Plan& plan, const Runner& runner, bool st
   if (!precision || !roofs || (stencils && runner.backend().threads(0)))
     return runner.default_dtype(stencils);
   std::vector<DType> dtypes = dtypes_by_peak(*roofs, *precision);
-  if (dtypes.empty()) return std::nullopt;
+  if (stencils) std::erase_if(dtypes, is_for_products_only);
+  if (dtypes.empty()) {
+    // A chip with only int8 runs a source that is in int8 anyway.
+    const bool in_int8 = !stencils && runner.options().keeps_own_formats() &&
+                         std::ranges::count(plan.nodes, DType::int8, &PlanNode::math) > 0;
+    return in_int8 ? std::optional(DType::int8) : std::nullopt;
+  }
 
   const bool measured = runner.backend().device().provenance == Provenance::measured;
   const auto extra_s = [&](DType dtype) { return surcharge ? surcharge(dtype) : 0; };
@@ -150,7 +163,7 @@ std::optional<DType> fastest_for(const Plan& plan, const Runner& runner, bool st
   if (dtypes.size() == 1) return best;
 
   const TrialRules& rules = measured ? kMeasuredTrial : kPredictedTrial;
-  auto layers = distinct_layers(plan, stencils, best, *roofs, rules);
+  auto layers = distinct_layers(plan, stencils, runner.formats(best), *roofs, rules);
   if (layers.empty()) return best;
   DTypeTrial trial(sample_of(std::move(layers), rules.most_layers), rules.to_win);
   for (const DType dtype : dtypes) {
@@ -163,6 +176,20 @@ std::optional<DType> fastest_for(const Plan& plan, const Runner& runner, bool st
 }
 
 }  // namespace
+
+std::vector<Precision> precisions_of(const Plan& plan, const Runner& runner,
+                                     const DTypeChoice& dtypes) {
+  const DType native = runner.backend().device().native_dtype;
+  const FormatChoice neural = runner.formats(dtypes.neural.value_or(native));
+  const FormatChoice stencils = runner.formats(dtypes.stencils.value_or(native));
+  std::vector<Precision> precisions;
+  precisions.reserve(plan.nodes.size());
+  for (const PlanNode& node : plan.nodes) {
+    precisions.push_back(precision_of(node.layer, own_formats(plan.tensors, node),
+                                      is_grid(node.layer) ? stencils : neural));
+  }
+  return precisions;
+}
 
 DTypeChoice choose_dtypes(const Plan& plan, const Runner& runner, const Surcharge& surcharge) {
   return {fastest_for(plan, runner, false, surcharge), fastest_for(plan, runner, true, {})};

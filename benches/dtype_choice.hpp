@@ -10,7 +10,15 @@ namespace ridgebench {
 struct DTypeChoice {
   std::optional<DType> neural;
   std::optional<DType> stencils;
+
+  [[nodiscard]] std::optional<DType> of(const Layer& layer) const {
+    return is_grid(layer) ? stencils : neural;
+  }
 };
+
+/// The formats of each node. Where there is no dtype, the device's native one stands in.
+[[nodiscard]] std::vector<Precision> precisions_of(const Plan& plan, const Runner& runner,
+                                                   const DTypeChoice& dtypes);
 
 /// Seconds that a dtype costs beyond the neural layers' times; infinite if it is ruled out.
 using Surcharge = std::function<double(DType)>;

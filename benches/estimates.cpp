@@ -21,8 +21,10 @@ advice::Estimates estimate(const Plan& plan, const advice::Network& network, con
   const bool emulated = device.provenance == Provenance::emulated;
   const auto alike = first_alike(plan, emulated);  // Only emulators look at operands' places.
   const DTypeChoice dtypes = choose_dtypes(plan, runner, [&](DType dtype) {
-    return advice::dtype_surcharge_s(network, candidate, dtype);
+    return advice::dtype_surcharge_s(network, candidate,
+                                     precisions_of(plan, runner, {dtype, dtype}));
   });
+  const std::vector<Precision> precisions = precisions_of(plan, runner, dtypes);
 
   advice::Estimates estimates(plan.nodes.size());
   const std::size_t threads =
@@ -34,8 +36,9 @@ advice::Estimates estimate(const Plan& plan, const advice::Network& network, con
     }
     std::size_t done = 0;
     const auto keep = [&](std::size_t node, const std::vector<Record>& records) {
-      estimates[node] =
-          std::make_shared<const advice::Estimate>(advice::estimate_of(records.front(), device));
+      advice::Estimate estimate = advice::estimate_of(records.front(), device);
+      estimate.precision = precisions[node];
+      estimates[node] = std::make_shared<const advice::Estimate>(std::move(estimate));
       if (device.provenance == Provenance::measured || ++done % kPredictionsBetweenPauses == 0)
         pause(plan.nodes[node].name);
     };

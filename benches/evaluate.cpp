@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/memory.hpp"
 #include "roofline/scaling.hpp"
 
 namespace ridgebench {
@@ -30,6 +31,15 @@ void identify(Record& record, const Plan& plan, std::size_t index, const RunOpti
   if (node.gradient_of) record.gradient_of = kind_of(plan.nodes[*node.gradient_of].layer);
 }
 
+/// What one chip holds while each node runs. Weights count in the format that they are stored in,
+/// even on a device that is timed on widened ones.
+std::vector<double> held_bytes(const Plan& plan, const Runner& runner, const DTypeChoice& dtypes) {
+  MemoryUse use = memory_use(plan_memory(plan), precisions_of(plan, runner, dtypes));
+  const double resident = use.all_resident();
+  for (double& bytes : use.live) bytes += resident;
+  return std::move(use.live);
+}
+
 }  // namespace
 
 Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOptions& options) {
@@ -39,8 +49,10 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
   std::vector<KernelRun> runs;
   for (const std::size_t index : nodes) {
     const PlanNode& node = plan.nodes.at(index);
-    runs.push_back({&node, is_grid(node.layer) ? dtypes.stencils : dtypes.neural});
+    runs.push_back({&node, dtypes.of(node.layer), false, own_formats(plan.tensors, node)});
   }
+  const std::vector<double> held = held_bytes(plan, runner, dtypes);
+  const auto memory_gib = runner.backend().device().find("memory_gib");
 
   const auto group = static_cast<std::size_t>(
       std::clamp(kBudgetOfOneGroup.value / runner.options().budget.value, 1.0, kMostTakingTurns));
@@ -51,6 +63,8 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
                  const std::size_t index = nodes[first + position];
                  for (Record& record : records) {
                    identify(record, plan, index, runner.options());
+                   record.memory_bytes = held[index];
+                   if (memory_gib) record.fits = held[index] <= *memory_gib * kGiB;
                    chips.widen(record, plan.nodes[index]);
                  }
                  if (options.on_finished) options.on_finished(index, records);

@@ -12,7 +12,7 @@ constexpr std::string_view kSkippedOps =
 
 void take_account(Record& record, Account account) {
   record.impl = std::move(account.impl);
-  record.notes = std::move(account.notes);
+  std::ranges::move(account.notes, std::back_inserter(record.notes));
   record.details = std::move(account.details);
 }
 

@@ -22,6 +22,7 @@ Seconds budget_of(const RunOptions& options, bool brief) {
 }
 
 void validate(const RunOptions& options) {
+  check_formats(options.dtype, options.weights, options.kv_dtype);
   for (const auto bits : {options.precision, options.stencil_precision}) {
     if (bits && options.dtype) throw InputError("give a dtype or a precision, not both");
     if (bits && *bits != 8 && *bits != 16 && *bits != 32)
@@ -83,10 +84,46 @@ std::optional<DType> Runner::default_dtype(bool stencil) const {
   return stencil && backend_->threads(options_.threads) ? own : dtypes.front();
 }
 
+FormatChoice Runner::formats(DType dtype) const {
+  FormatChoice choice{.dtype = dtype,
+                      .keeps_own = options_.keeps_own_formats(),
+                      .weights = options_.weights,
+                      .kv_cache = options_.kv_dtype};
+  if (!roofs_) return choice;
+  for (const auto& [unit, peak] : roofs_->compute) {
+    if (backend_->computes_in(unit)) choice.units.insert(unit);
+  }
+  const DType native = backend_->device().native_dtype;
+  if (const auto wide = dtypes_by_peak(*roofs_, 16); !wide.empty())
+    choice.wide = format_of(native).bits == 16 ? native : wide.front();
+  return choice;
+}
+
+std::pair<Kernel, std::vector<std::string>> Runner::kernel_for(const KernelRun& run) const {
+  const Device& device = backend_->device();
+  const PlanNode& node = *run.node;
+  const Precision precision =
+      precision_of(node.layer, run.own, formats(run.dtype.value_or(device.native_dtype)));
+  const Kernel kernel = kernel_of(node, run.own, precision);
+  const bool as_stored = backend_->takes_operands(kernel);
+  std::vector<std::string> notes;
+  for (const auto& [what, operand] :
+       {std::pair{"weights", kernel.weights}, {"keys and values", kernel.kv_cache}}) {
+    if (operand.elements == 0 || operand.format == kernel.math) continue;
+    const bool narrower = format_of(operand.format).bits < format_of(kernel.math).bits;
+    notes.push_back(as_stored ? concat("the ", what, " are stored in ", operand.format, ", and ",
+                                       narrower ? "widened" : "converted", " to ", kernel.math,
+                                       " as they are read")
+                              : concat(device.name, " cannot read ", what, " in ", operand.format,
+                                       ", so it is timed on ", what, " in ", kernel.math));
+  }
+  return {as_stored ? kernel : node.kernel({kernel.math}), std::move(notes)};
+}
+
 std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
   const PlanNode& node = *run.node;
   const Device& device = backend_->device();
-  const Kernel kernel = node.kernel({run.dtype.value_or(device.native_dtype)});
+  auto [kernel, notes] = kernel_for(run);
 
   Record blank;
   blank.name = node.name;
@@ -112,6 +149,7 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
                          options_.impl, "'"));
   }
   std::vector<Attempt> attempts;
+  blank.notes = std::move(notes);
   for (const auto& impl : impls) {
     blank.impl = impl;
     attempts.push_back({blank, Request{kernel, options_.cache, impl, options_.threads}});
@@ -122,7 +160,8 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
 std::vector<Record> Runner::run(const Workload& workload, std::size_t index) const {
   const PlanNode& node = workload.nodes.at(index);
   std::vector<Record> records;
-  run(std::array{KernelRun{&node, default_dtype(is_grid(node.layer))}},
+  const OwnFormats own = own_formats(workload.tensors, node);
+  run(std::array{KernelRun{&node, default_dtype(is_grid(node.layer)), false, own}},
       [&](std::size_t /*position*/, std::vector<Record> made) { records = std::move(made); });
   for (Record& record : records) {
     record.workload = workload.name;

@@ -9,6 +9,7 @@
 #include "backends/backend.hpp"
 #include "benches/measurement.hpp"
 #include "benches/wattage.hpp"
+#include "compiler/precision.hpp"
 #include "compiler/workload.hpp"
 
 namespace ridgebench {
@@ -24,7 +25,15 @@ struct RunOptions {
   Seconds budget{0.1};                         ///< How long a real device times each layer.
   Seconds energy_window{0};                    ///< How long it meters each; 0 takes the TDP.
   std::optional<int> stencil_precision = std::nullopt;  ///< Replaces `precision` for stencils.
+  std::optional<DType> weights =
+      std::nullopt;  ///< How weights are stored, if not as they are used.
+  std::optional<DType> kv_dtype = std::nullopt;  ///< The same for KV caches.
+  /// The user did not ask for `precision`, so a quantised source's own formats come before it.
+  bool default_precision = false;
 
+  [[nodiscard]] bool keeps_own_formats() const {
+    return !dtype && (!precision || default_precision);
+  }
   [[nodiscard]] std::optional<int> precision_for(bool stencil) const {
     return stencil && stencil_precision ? stencil_precision : precision;
   }
@@ -35,6 +44,7 @@ struct KernelRun {
   const PlanNode* node = nullptr;
   std::optional<DType> dtype{};  ///< Absent if the device has none that is wide enough.
   bool brief = false;            ///< Only a rough time is wanted, to compare dtypes by.
+  OwnFormats own{};
 };
 
 /// Turns kernels into records on one device. Whatever goes wrong with one ends in its record.
@@ -52,6 +62,12 @@ class Runner {
 
   /// The options' dtype; under a precision, that of the highest peak; or else the device's own.
   [[nodiscard]] std::optional<DType> default_dtype(bool stencil) const;
+
+  /// What the options ask of this device, with `dtype` as the arithmetic.
+  [[nodiscard]] FormatChoice formats(DType dtype) const;
+
+  /// The kernel as this device can run it, and notes on the formats that it widens.
+  [[nodiscard]] std::pair<Kernel, std::vector<std::string>> kernel_for(const KernelRun& run) const;
 
   /// Records for node `index`: one, or with `impl` "all" one for each implementation.
   [[nodiscard]] std::vector<Record> run(const Workload& workload, std::size_t index) const;

@@ -1,6 +1,6 @@
 ridgebench_room(compiler SOURCES
   compile.cpp fusion.cpp gradients.cpp kernel.cpp layer_gradients.cpp places.cpp plan.cpp
-  sharding.cpp stored_graph.cpp
+  memory.cpp precision.cpp sharding.cpp stored_graph.cpp
   patterns/activation.cpp patterns/around_attention.cpp patterns/attention.cpp patterns/caches.cpp
   patterns/norm.cpp patterns/operands.cpp patterns/recognise.cpp patterns/region.cpp
   patterns/rewriter.cpp patterns/rotary.cpp patterns/tables.cpp

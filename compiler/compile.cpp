@@ -1,6 +1,7 @@
 #include "compiler/compile.hpp"
 
 #include "compiler/passes.hpp"
+#include "compiler/precision.hpp"
 #include "models/counts.hpp"
 
 namespace ridgebench {
@@ -28,7 +29,7 @@ Plan compile(Graph graph, const Runtime& runtime, CompileOptions options) {
   const WeightCounts weights = weights_of(graph);
   Plan plan = fuse(recognise_patterns(std::move(graph), rules), rules);
   plan = options.chips == 1 ? in_pass(std::move(plan), options.pass) : on_chips(plan, options);
-  plan = place_operands(std::move(plan));
+  plan = mark_formats(place_operands(std::move(plan)));
   plan.weights = weights;
   for (const PlanNode& node : plan.nodes) {
     const Counts counts = counts_of(node.layer);

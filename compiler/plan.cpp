@@ -1,7 +1,8 @@
 #include "compiler/plan.hpp"
 
 #include <map>
-#include <unordered_map>
+
+#include "compiler/precision.hpp"
 
 namespace ridgebench {
 
@@ -36,13 +37,15 @@ std::vector<std::vector<Producer>> producers_of(const Plan& plan) {
 }
 
 std::vector<std::size_t> first_alike(const Plan& plan, bool and_places) {
-  std::unordered_map<std::string, std::size_t> firsts;
+  std::map<std::pair<std::string, OwnFormats>, std::size_t> firsts;
   std::vector<std::size_t> alike;
   for (const PlanNode& node : plan.nodes) {
     std::string key = to_text(node.layer);
     if (and_places)
       key += {static_cast<char>(node.input_place), static_cast<char>(node.output_place)};
-    alike.push_back(firsts.try_emplace(std::move(key), alike.size()).first->second);
+    const auto first =
+        firsts.try_emplace({std::move(key), own_formats(plan.tensors, node)}, alike.size());
+    alike.push_back(first.first->second);
   }
   return alike;
 }

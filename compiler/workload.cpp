@@ -9,7 +9,7 @@ std::vector<Workload> find_workloads(std::string_view text, std::optional<Count>
   std::vector<Workload> workloads;
   for (Graph& graph : find_graphs(text, batch)) {
     Plan plan = compile(std::move(graph), find_runtime(kDefaultRuntime));
-    workloads.push_back({std::move(plan.name), std::move(plan.nodes)});
+    workloads.push_back({std::move(plan.name), std::move(plan.nodes), std::move(plan.tensors)});
   }
   return workloads;
 }

@@ -13,6 +13,7 @@ namespace ridgebench {
 struct Workload {
   std::string name;
   std::vector<PlanNode> nodes{};
+  std::vector<Tensor> tensors{};  ///< Those that the nodes name.
 };
 
 /// For a catalog name, a suite or a layer's text form, as `find_graphs` takes them.

@@ -69,7 +69,16 @@ TensorId Graph::add(std::string node_name, const Layer& layer, std::vector<Tenso
 
 TensorId Graph::add_with_weights(std::string node_name, const Layer& layer,
                                  std::vector<TensorView> inputs, Count count) {
-  if (const Counts counts = counts_of(layer); counts.weights > 0) {
+  const Counts counts = counts_of(layer);
+  // Attention that no other layer gives keys and values has them in a cache, one for each repeat.
+  if (const auto* attention = std::get_if<Attention>(&layer);
+      attention != nullptr && inputs.empty()) {
+    const Count batch = attention->batch;
+    const Count each = counts.keys_and_values / batch;
+    const TensorId cache = add({.role = TensorRole::kv_cache, .shape = {{batch, count, each}, 0}});
+    inputs.push_back({cache, {{batch, each}, 0}});
+  }
+  if (counts.weights > 0) {
     const Count elements = product({counts.table > 0 ? counts.table : counts.weights, count});
     inputs.push_back(whole(add({std::to_string(nodes.size()), TensorRole::weight, {{elements}}})));
   }

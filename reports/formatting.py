@@ -40,6 +40,16 @@ def si(value: float | None, unit: str = "") -> str:
     return f"{value / 1000.0**power:.3g} {_PREFIXES[power]}{unit}".rstrip()
 
 
+def gib(size: float | None) -> str:
+    """Bytes of memory, in the binary units in which devices state theirs."""
+    if size is None:
+        return UNKNOWN
+    power = min(max(int(size).bit_length() - 1, 0) // 10, 4)
+    value = size / 1024**power
+    digits = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{digits} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+
+
 def number(value: float | None) -> str:
     if value is None:
         return UNKNOWN

@@ -72,7 +72,9 @@ def warnings(document: SweepDocument) -> Iterator[str]:
         yield f"{device}, {count:,} {status}: {reason}"
     if len(reasons) > 5:
         yield f"{len(reasons) - 5:,} more reasons are in the rows of --json and --out"
-    unranked = [p for p in points if p.status == "ok" and p.joules_per_op is None]
+    ran = [p for p in points if p.status == "ok"]
+    yield from _left_out(sum(p.fits is False for p in ran), "device has too little memory")
+    unranked = [p for p in ran if p.fits is not False and p.joules_per_op is None]
     narrow = sum(bool(p.too_narrow) for p in unranked)
     unknown = sum(not p.too_narrow and p.power_basis is None for p in unranked)
     yield from _left_out(narrow, "dtype, int8, is too coarse for the work; --precision 8 allows it")

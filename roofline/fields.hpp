@@ -25,6 +25,8 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(chip_layer);
   RIDGEBENCH_FIELD(device);
   RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(weights_dtype);
+  RIDGEBENCH_FIELD(kv_dtype);
   RIDGEBENCH_FIELD(asked_bits);
   RIDGEBENCH_FIELD(pass);
   RIDGEBENCH_FIELD(cache);
@@ -46,6 +48,8 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(intensity);
   RIDGEBENCH_FIELD(sweep_bytes);
   RIDGEBENCH_FIELD(traffic_bytes);
+  RIDGEBENCH_FIELD(memory_bytes);
+  RIDGEBENCH_FIELD(fits);
   RIDGEBENCH_FIELD(ops_per_s);
   RIDGEBENCH_FIELD(effective_bytes_per_s);
   RIDGEBENCH_FIELD(peak_fraction);
@@ -122,6 +126,8 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(workload);
   RIDGEBENCH_FIELD(device);
   RIDGEBENCH_FIELD(dtype);
+  RIDGEBENCH_FIELD(weights_dtype);
+  RIDGEBENCH_FIELD(kv_dtype);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(pass);
   RIDGEBENCH_FIELD(chips);
@@ -137,6 +143,8 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(macs);
   RIDGEBENCH_FIELD(ops);
   RIDGEBENCH_FIELD(bytes);
+  RIDGEBENCH_FIELD(memory_bytes);
+  RIDGEBENCH_FIELD(fits);
   RIDGEBENCH_FIELD(time_s);
   RIDGEBENCH_FIELD(uncertainty);
   RIDGEBENCH_FIELD(margin);

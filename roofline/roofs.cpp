@@ -53,7 +53,8 @@ Residence residence_in(const std::vector<MemoryLevel>& levels, const Kernel& ker
 std::vector<DType> dtypes_by_peak(const Roofs& roofs, int bits) {
   std::vector<DType> dtypes;
   for (const auto& [dtype, peak] : roofs.compute) {
-    if (format_of(dtype).bits >= bits) dtypes.push_back(dtype);
+    // tf32 is stored in 32 bits, but keeps no more of them than f16 does.
+    if (format_of(dtype).bits >= bits && dtype != DType::tf32) dtypes.push_back(dtype);
   }
   std::ranges::stable_sort(dtypes, {}, [&](DType dtype) { return -roofs.compute.at(dtype).value; });
   return dtypes;
@@ -92,6 +93,8 @@ void describe_kernel(Record& record, const Kernel& kernel) {
   record.layer = to_text(layer);
   record.kind = kind_of(layer);
   record.dtype = kernel.math;
+  if (kernel.weights.elements > 0) record.weights_dtype = kernel.weights.format;
+  if (kernel.kv_cache.elements > 0) record.kv_dtype = kernel.kv_cache.format;
   record.macs = counts.macs;
   record.ops = counts.ops;
   record.bytes = kernel.bytes();

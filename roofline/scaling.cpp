@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "roofline/totals.hpp"
+
 namespace ridgebench {
 namespace {
 
@@ -131,8 +133,8 @@ void DataParallelism::widen(Record& record, const PlanNode& node) const {
   multiply(record, cluster_.chips());
   if (node.all_reduced == 0 || !(record.time_s || record.host_time_s)) return;
   // Frameworks send gradients in large buckets, so a step pays the hops once.
-  const Seconds all =
-      cluster_.all_reduce(all_reduced_ * format_of(record.dtype).bytes_per_element());
+  const DType gradients = precision_of(record).activations;
+  const Seconds all = cluster_.all_reduce(all_reduced_ * format_of(gradients).bytes_per_element());
   wait_for_links(record, all.value * real(node.all_reduced) / all_reduced_);
   record.notes.push_back(concat("modelled and unvalidated: the time includes an all-reduce over ",
                                 cluster_.topology(), ", which overlaps no other work"));

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "compiler/precision.hpp"
 #include "roofline/efficiency.hpp"
 
 namespace ridgebench {
@@ -64,6 +65,23 @@ void add_energy(Total& total, const std::vector<const Record*>& ran, double ops_
   total.power_scope = first.power_scope;
 }
 
+std::optional<std::string> formats_apart(std::span<const Record* const> records,
+                                         std::optional<DType> Record::* format) {
+  std::set<std::string> names;
+  for (const Record* record : records) {
+    if (const auto stored = record->*format; stored && stored != record->dtype)
+      names.emplace(name_of(*stored));
+  }
+  if (names.empty()) return std::nullopt;
+  return join(std::vector(names.begin(), names.end()), "+");
+}
+
+void add_memory(Total& total, std::span<const Record* const> records) {
+  const Record* fullest = std::ranges::max(records, {}, &Record::memory_bytes);
+  total.memory_bytes = fullest->memory_bytes;
+  total.fits = fullest->fits;
+}
+
 void add_break_evens(std::span<Total* const> rivals) {
   const std::vector<const Total*> field(rivals.begin(), rivals.end());
   const auto basis = common_basis(field);
@@ -81,6 +99,12 @@ void add_break_evens(std::span<Total* const> rivals) {
 }
 
 }  // namespace
+
+Precision precision_of(const Record& record) {
+  const DType activations = is_for_products_only(record.dtype) ? DType::f16 : record.dtype;
+  return {record.dtype, activations, record.weights_dtype.value_or(record.dtype),
+          record.kv_dtype.value_or(activations)};
+}
 
 std::optional<double> tdp_of(const Record& record) {
   return record.power_basis == PowerBasis::tdp ? record.power_w : record.tdp_w;
@@ -131,6 +155,8 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
     total.host_time_s = total.host_time_s.value_or(0) + *record->host_time_s * real(record->count);
   }
   total.dtype = join(std::vector(dtypes.begin(), dtypes.end()), "+");
+  total.weights_dtype = formats_apart(records, &Record::weights_dtype);
+  total.kv_dtype = formats_apart(records, &Record::kv_dtype);
   total.layers = layers;
   total.layers_ran = std::ssize(ran);
   total.share_ran = real(total.layers_ran) / real(layers);
@@ -167,6 +193,7 @@ std::vector<Total> network_totals(std::span<const Record> records,
     Total total = add_up(group, std::max(summary.layers, recorded), HostLayers::priced);
     total.workload = group[0]->workload;
     total.complete = total.complete && summary.complete;
+    add_memory(total, group);
     totals.push_back(std::move(total));
   }
   std::map<std::string_view, std::vector<Total*>> rivals;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/kernel.hpp"
 #include "roofline/record.hpp"
 
 namespace ridgebench {
@@ -34,6 +35,9 @@ struct Total {
   std::string workload;
   std::string device;
   std::string dtype;  ///< Several are joined by "+".
+  /// Likewise, the formats that are stored apart from their layer's dtype; absent if none is.
+  std::optional<std::string> weights_dtype;
+  std::optional<std::string> kv_dtype;
   Provenance provenance = Provenance::measured;
   std::string pass = "forward";
   Count chips = 1;
@@ -71,6 +75,10 @@ struct Total {
 /// Whether a stencil or a training pass ran in int8 only because its device has no wider dtype;
 /// every other device's default is wider. Its results would be of no use, so it is not ranked.
 [[nodiscard]] bool is_too_narrow(const Record& record);
+
+/// The formats that a record ran in, as far as it says. Those that it lacks are its dtype, or
+/// under fp8 and fp4 any of 16 bits.
+[[nodiscard]] Precision precision_of(const Record& record);
 
 /// A stored record may have its TDP only as its `power_w`.
 [[nodiscard]] std::optional<double> tdp_of(const Record& record);

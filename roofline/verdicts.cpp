@@ -129,6 +129,11 @@ std::optional<std::string> difference(const std::vector<Entrant>& entrants, std:
   return concat(what, ": ", join(parts, "; "), ".");
 }
 
+std::string precision_text(const Entrant& entrant) {
+  const Total& total = entrant.total;
+  return concat(total.dtype, total.weights_dtype ? ", weights " + *total.weights_dtype : "");
+}
+
 Verdict verdict_on(Family family, const std::vector<Entrant>& entrants) {
   Verdict verdict{.family = family, .layers = entrants.front().total.layers};
   const auto unlike =
@@ -138,8 +143,7 @@ Verdict verdict_on(Family family, const std::vector<Entrant>& entrants) {
                    return concat(entrant.device->device_class, year ? concat(", ", *year) : "");
                  });
   for (const auto& caveat :
-       {unlike,
-        difference(entrants, "Precisions differ", [](const Entrant& e) { return e.total.dtype; }),
+       {unlike, difference(entrants, "Precisions differ", precision_text),
         difference(entrants, "Chip counts differ",
                    [](const Entrant& e) { return concat(e.total.chips); }),
         difference(entrants, "Watts cover different parts", [](const Entrant& e) {

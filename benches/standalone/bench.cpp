@@ -22,7 +22,7 @@ std::variant<Refusal, Seconds, std::unique_ptr<Launcher>> answer_to(const Case& 
     return std::get<std::unique_ptr<Launcher>>(std::move(answer));
   }
   const Runner runner(entry.backend,
-                      {.dtype = request.kernel.math, .cache = request.cache, .impl = request.impl});
+                      {.dtype = entry.dtype, .cache = request.cache, .impl = request.impl});
   const Record record = evaluate(*entry.plan, runner, {.only = {{entry.index}}}).records.at(0);
   if (record.time_s) return Seconds{*record.time_s};
   if (record.status == Status::failed) throw std::runtime_error(record.reason.value_or(""));

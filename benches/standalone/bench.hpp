@@ -11,6 +11,7 @@ struct Case {
   std::shared_ptr<const Backend> backend;
   const Plan* plan;
   std::size_t index;
+  DType dtype;  ///< As it was asked for. Under fp8, the kernel of a norm has 16 bits.
   Request request;
 };
 

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "benches/implementations.hpp"
+#include "benches/runner.hpp"
 #include "benches/standalone/bench.hpp"
 #include "benches/standalone/filter.hpp"
 #include "benches/standalone/options.hpp"
@@ -37,8 +38,11 @@ int register_node(Bench& bench, const Options& options, const Filter& filter, co
       const std::string name = concat(device.name, '/', workload.name, '/', layer, impl);
       const bool predicted = device.provenance != Provenance::measured;
       if (!filter.matches(concat(name, predicted ? "/iterations:1" : "", "/manual_time"))) continue;
-      const auto entry = std::make_shared<Case>(Case{
-          backend, &workload, index, {node.kernel({dtype}), options.cache, impl, options.threads}});
+      const KernelRun run{&node, dtype, false, own_formats(workload.tensors, node)};
+      const Kernel kernel = predicted ? Runner(backend, {.dtype = dtype}).kernel_for(run).first
+                                      : node.kernel({dtype});
+      const auto entry = std::make_shared<Case>(
+          Case{backend, &workload, index, dtype, {kernel, options.cache, impl, options.threads}});
       auto* registered = benchmark::RegisterBenchmark(
           name.c_str(), [&bench, entry](benchmark::State& state) { bench.run(state, *entry); });
       registered->UseManualTime()->Unit(benchmark::kMicrosecond);

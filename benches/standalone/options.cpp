@@ -10,6 +10,7 @@
 
 #include "backends/registry.hpp"
 #include "compiler/compile.hpp"
+#include "compiler/precision.hpp"
 #include "models/catalog.hpp"
 
 namespace ridgebench::standalone {
@@ -76,6 +77,7 @@ void set_option(Options& options, const std::string& flag, const std::string& va
     add_devices(options, value);
   } else if (flag == "--dtype") {
     options.dtype = parse_name<DType>("dtype", value);
+    check_formats(options.dtype, {}, {});
   } else if (flag == "--cache") {
     options.cache = parse_cache(value);
   } else if (flag == "--impl") {

@@ -6,9 +6,11 @@
 #include "benches/predict.hpp"
 #include "benches/verify.hpp"
 #include "compiler/plan.hpp"
+#include "compiler/precision.hpp"
 #include "python/bindings/convert.hpp"
 #include "python/bindings/roofs.hpp"
 #include "python/bindings/unlocked.hpp"
+#include "roofline/totals.hpp"
 
 namespace ridgebench::bindings {
 namespace {
@@ -73,6 +75,13 @@ py::list verify_layer(const Backend& backend, const std::string& layer, std::str
   return rows;
 }
 
+/// A layer on its own, on a chip that has the dtype.
+Kernel lone_kernel(const Layer& layer, DType dtype) {
+  const OwnFormats own{.weights = Storage{}, .kv_cache = Storage{}};
+  return kernel_of({.name = {}, .layer = layer}, own,
+                   precision_of(layer, own, {dtype, DType::f16, {dtype}}));
+}
+
 /// For each layer, dtype and cache: its seconds, or why there are none.
 std::vector<std::variant<double, std::string>> predict_times(
     const Backend& backend, const std::vector<std::array<std::string, 3>>& cases) {
@@ -80,24 +89,28 @@ std::vector<std::variant<double, std::string>> predict_times(
   unlocked([&] {
     for (const auto& [layer, dtype, cache] : cases) {
       stop_if_interrupted();
-      std::visit(Overloaded{
-                     [&](const Refusal& refusal) { times.emplace_back(refusal.reason); },
-                     [&](const Prediction& found) { times.emplace_back(found.time.value); },
-                 },
-                 predict(backend, {Kernel(parse_layer(layer), {parse_name<DType>("dtype", dtype)}),
-                                   parse_cache(cache)}));
+      std::visit(
+          Overloaded{
+              [&](const Refusal& refusal) { times.emplace_back(refusal.reason); },
+              [&](const Prediction& found) { times.emplace_back(found.time.value); },
+          },
+          predict(backend, {lone_kernel(parse_layer(layer), parse_name<DType>("dtype", dtype)),
+                            parse_cache(cache)}));
     }
   });
   return times;
 }
 
-py::object trace(const Backend& backend, const Plan& plan, std::size_t index,
-                 std::string_view dtype, std::string_view cache, const std::string& impl,
+/// The timeline of the kernel that gave a record.
+py::object trace(const Backend& backend, const Plan& plan, const py::object& stored,
                  Count most_slices) {
+  const auto record = from_python<Record>(stored, "record");
+  const std::string impl = record.impl.value_or("");
   const auto timeline = unlocked([&]() -> std::optional<Timeline> {
-    const Kernel kernel = plan.nodes.at(index).kernel({parse_name<DType>("dtype", dtype)});
+    const PlanNode& node = plan.nodes.at(record.index);
+    const Kernel kernel = kernel_of(node, own_formats(plan.tensors, node), precision_of(record));
     const auto answer =
-        predict(backend, {kernel, parse_cache(cache), impl.substr(0, impl.find(':'))});
+        predict(backend, {kernel, parse_cache(record.cache), impl.substr(0, impl.find(':'))});
     const auto* prediction = std::get_if<Prediction>(&answer);
     if (prediction == nullptr || !prediction->trace) return std::nullopt;
     return prediction->trace(most_slices);
@@ -121,7 +134,7 @@ void bind_devices(py::module_& module) {
              return backend.implementations(parse_layer(layer));
            })
       .def("predict", predict_times, "cases"_a)
-      .def("trace", trace, "plan"_a, "index"_a, "dtype"_a, "cache"_a, "impl"_a, "most_slices"_a)
+      .def("trace", trace, "plan"_a, "record"_a, "most_slices"_a)
       .def("ceilings", ceilings, "threads"_a)
       .def("raise_roofs", raise_roofs, "threads"_a, "records"_a)
       .def("verify", verify_layer, "layer"_a, "dtype"_a, "threads"_a);

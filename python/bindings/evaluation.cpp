@@ -11,22 +11,29 @@ namespace {
 
 using namespace py::literals;
 
-std::unique_ptr<Runner> make_runner(const std::shared_ptr<Backend>& backend,
-                                    const std::optional<std::string>& dtype,
-                                    std::optional<int> precision, std::string_view cache,
-                                    std::string impl, int threads, bool check,
-                                    std::optional<double> tdp_w, double budget_s, double energy_s,
-                                    std::optional<int> stencil_precision) {
-  RunOptions options{.precision = precision,
-                     .cache = parse_cache(cache),
-                     .impl = std::move(impl),
-                     .threads = threads,
-                     .check = check,
-                     .tdp_w = tdp_w,
-                     .budget = {budget_s},
-                     .energy_window = {energy_s},
-                     .stencil_precision = stencil_precision};
-  if (dtype) options.dtype = parse_name<DType>("dtype", *dtype);
+std::optional<DType> format_named(const char* what, const std::optional<std::string>& name) {
+  return name ? std::optional(parse_name<DType>(what, *name)) : std::nullopt;
+}
+
+std::unique_ptr<Runner> make_runner(
+    const std::shared_ptr<Backend>& backend, const std::optional<std::string>& dtype,
+    std::optional<int> precision, std::string_view cache, std::string impl, int threads, bool check,
+    std::optional<double> tdp_w, double budget_s, double energy_s,
+    std::optional<int> stencil_precision, const std::optional<std::string>& weights,
+    const std::optional<std::string>& kv_dtype, bool default_precision) {
+  const RunOptions options{.dtype = format_named("dtype", dtype),
+                           .precision = precision,
+                           .cache = parse_cache(cache),
+                           .impl = std::move(impl),
+                           .threads = threads,
+                           .check = check,
+                           .tdp_w = tdp_w,
+                           .budget = {budget_s},
+                           .energy_window = {energy_s},
+                           .stencil_precision = stencil_precision,
+                           .weights = format_named("format of weights", weights),
+                           .kv_dtype = format_named("format of a KV cache", kv_dtype),
+                           .default_precision = default_precision};
   return unlocked_on(*backend, [&] { return std::make_unique<Runner>(backend, options); });
 }
 
@@ -55,11 +62,24 @@ auto greatest(Key key) {
 }  // namespace
 
 void bind_evaluation(py::module_& module) {
+  py::list dtypes;
+  for (const Format& format : kFormats) {
+    if (!format.storage_only) dtypes.append(format.name);
+  }
+  module.attr("DTYPES") = py::tuple(dtypes);
   py::class_<Runner>(module, "Runner")
       .def(py::init(&make_runner), "backend"_a, py::kw_only(), "dtype"_a, "precision"_a, "cache"_a,
            "impl"_a, "threads"_a, "check"_a, "tdp_w"_a, "budget_s"_a, "energy_s"_a,
-           "stencil_precision"_a)
+           "stencil_precision"_a, "weights"_a, "kv_dtype"_a, "default_precision"_a)
       .def("roofs", [](const Runner& runner) { return roofs_or_none(runner.roofs()); });
+  module.def(
+      "check_formats",
+      [](const std::optional<std::string>& dtype, const std::optional<std::string>& weights,
+         const std::optional<std::string>& kv_dtype) {
+        check_formats(format_named("dtype", dtype), format_named("format of weights", weights),
+                      format_named("format of a KV cache", kv_dtype));
+      },
+      "dtype"_a, "weights"_a, "kv_dtype"_a);
   py::class_<Evaluation>(module, "Evaluation")
       .def("records", [](const Evaluation& own) { return to_python(own.records); })
       .def("total", [](const Evaluation& own) { return to_python(own.total); })

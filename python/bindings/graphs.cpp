@@ -11,10 +11,23 @@
 
 namespace ridgebench {
 
+void each_field(Is<StoredFormats> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(layer);
+  RIDGEBENCH_FIELD(math);
+  RIDGEBENCH_FIELD(weights);
+  RIDGEBENCH_FIELD(weight_bytes);
+  RIDGEBENCH_FIELD(stays_wide);
+  RIDGEBENCH_FIELD(kv_cache);
+}
+
 void each_field(Is<StoredGraph> auto& value, auto visit) {
   RIDGEBENCH_FIELD(edges);
   RIDGEBENCH_FIELD(weights);
   RIDGEBENCH_FIELD(caches);
+  RIDGEBENCH_FIELD(inputs);
+  RIDGEBENCH_FIELD(outputs);
+  RIDGEBENCH_FIELD(formats);
+  RIDGEBENCH_FIELD(parameters);
 }
 
 }  // namespace ridgebench

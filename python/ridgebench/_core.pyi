@@ -3,6 +3,7 @@ from typing import Any
 
 __version__: str
 BYTES_PER_ELEMENT: dict[str, float]
+DTYPES: tuple[str, ...]
 DTYPES_WITH_VALUES: tuple[str, ...]
 BUILD: dict[str, str]
 CALM_SHARE: float
@@ -88,7 +89,7 @@ class Backend:
     def implementations(self, layer: str, /) -> list[str]: ...
     def predict(self, cases: Sequence[tuple[str, str, str]]) -> list[float | str]: ...
     def trace(
-        self, plan: Plan, index: int, dtype: str, cache: str, impl: str, most_slices: int
+        self, plan: Plan, record: object, most_slices: int
     ) -> tuple[list[tuple[str, str, float, float]], bool] | None: ...
     def ceilings(self, threads: int) -> dict[str, Any]: ...
     def raise_roofs(
@@ -111,8 +112,13 @@ class Runner:
         budget_s: float,
         energy_s: float,
         stencil_precision: int | None,
+        weights: str | None,
+        kv_dtype: str | None,
+        default_precision: bool,
     ) -> None: ...
     def roofs(self) -> object: ...
+
+def check_formats(dtype: str | None, weights: str | None, kv_dtype: str | None) -> None: ...
 
 class Evaluation:
     def records(self) -> object: ...

@@ -48,10 +48,15 @@ def heading(network: NetworkAdvice, goal: Goal) -> str:
     sizes = ", ".join(f"{name}={size}" for name, size in goal.dim.items())
     terms = [f"{network.name}{f' ({sizes})' if sizes else ''}: {_AIMS[goal.objective]}"]
     bits = goal.stencil_precision if network.only_stencils else goal.precision
-    if goal.dtype or bits:
+    if network.own_formats:
+        terms.append("in its own quantised types")
+    elif goal.dtype or bits:
         terms.append(f"in {goal.dtype}" if goal.dtype else f"at {bits} bits or more")
     if network.stencils and bits != goal.stencil_precision:
         terms.append(f"({goal.stencil_precision} for stencils)")
+    stored = {"weights": goal.weights, "the KV cache": goal.kv_dtype}
+    if apart := [f"{what} in {name}" for what, name in stored.items() if name]:
+        terms.append(f"with {listed(apart)}")
     given = ((goal.max_latency_s, "s"), (goal.max_power_w, "W"))
     limits = [fmt.si(limit, unit) for limit, unit in given if limit]
     return " ".join(terms) + (f", within {listed(limits)}" if limits else "")

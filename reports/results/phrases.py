@@ -1,6 +1,6 @@
 """The fields of records, totals and rankings as short texts."""
 
-from ridgebench.reports.formatting import METRICS, UNKNOWN, percent, si
+from ridgebench.reports.formatting import METRICS, UNKNOWN, gib, percent, si
 from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.records import Record, Total
 from ridgebench.schema.verdicts import Metric, Ranking, Standing
@@ -37,6 +37,10 @@ def layers_ran(total: Total) -> str:
     if total.host_layers:
         text += f" + {total.host_layers} on host ({time_share(total.host_time_s, total)} of time)"
     return text + ("" if total.complete else " partial")
+
+
+def memory(total: Total) -> str:
+    return gib(total.memory_bytes) + ", too much" * (total.fits is False)
 
 
 def efficiency(ops_per_joule: float | None, power_basis: str | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ridgebench.reports.formatting import few
+from ridgebench.reports.formatting import few, gib
 from ridgebench.reports.results.phrases import FAMILIES
 from ridgebench.schema.records import Record
 from ridgebench.schema.results import ResultsDocument
@@ -47,6 +47,18 @@ def caveats(document: ResultsDocument) -> Iterator[str]:
                 families.setdefault(text, []).append(FAMILIES[verdict.family])
         yield from (f"{', '.join(names)}: {text}" for text, names in families.items())
     yield from _lines([record for record in document.records if record.status == "ok"])
+
+
+def too_large(document: ResultsDocument) -> Iterator[str]:
+    """A warning for each total that does not fit. A run keeps them among its own."""
+    capacities = {device.name: device.values().get("memory_gib", 0) for device in document.devices}
+    for total in document.totals:
+        if total.fits is False:
+            yield (
+                f"{total.workload} does not fit on {total.device}: it needs "
+                f"{gib(total.memory_bytes)}{' on each chip' * (total.chips > 1)}, and there are "
+                f"{gib(capacities[total.device] * 2**30)}. Its total is not ranked"
+            )
 
 
 def warnings(document: ResultsDocument) -> Iterator[str]:

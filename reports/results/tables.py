@@ -19,7 +19,7 @@ def _optional(title: str, text: Callable[[Record | Total], str]) -> Column[Recor
 
 _WHERE: list[Column[Record | Total]] = [
     Column("device", lambda row: f"{row.device} x{row.chips}" if row.chips > 1 else row.device),
-    Column("dtype", lambda row: row.dtype),
+    Column("dtype", lambda row: row.formats),
     Column("source", lambda row: row.provenance),
 ]
 _SPEED: list[Column[Record | Total]] = [
@@ -80,6 +80,7 @@ def totals(document: ResultsDocument) -> Table:
         Column("workload", lambda t: t.workload + (" (training)" if t.pass_ == "training" else "")),
         *_WHERE,
         Column("layers", phrases.layers_ran, numeric=True),
+        Column("memory", phrases.memory, numeric=True),
         *_SPEED,
         Column("of peak", lambda total: fmt.percent(total.peak_fraction), numeric=True),
         *_EFFICIENCY,

@@ -128,6 +128,7 @@ NetworkAdvice advise_network(const Comparison& comparison) {
                        .stencils = question.stencils(),
                        .macs = network.macs,
                        .complete = network.complete,
+                       .own_formats = network.quantised && question.goal.default_precision,
                        .power_basis = comparison.basis(),
                        .shortlist = shortlist_of(comparison),
                        .plan = best_placement(comparison, comparison.batches().first(1)),

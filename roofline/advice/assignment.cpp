@@ -12,7 +12,7 @@ namespace {
 double cost_of(const Network& network, const CostTable& costs, const Assignment& sites) {
   for (std::size_t site = 0; site < costs.sites.size(); ++site) {
     const SiteCosts& own = costs.sites[site];
-    if (held_elements(network, sites, site) * own.element_bytes > own.capacity_bytes) return kNever;
+    if (held_bytes(network, own.memory, sites, site) > own.capacity_bytes) return kNever;
   }
   double cost = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) cost += costs.sites[sites[i]].layers[i];
@@ -35,19 +35,16 @@ std::vector<Crossing> crossings(const Network& network, const Assignment& sites)
   return found;
 }
 
-double held_elements(const Network& network, const Assignment& sites, std::size_t site) {
-  std::vector<double> resident(network.resident.size());
+double held_bytes(const Network& network, const MemoryUse& memory, const Assignment& sites,
+                  std::size_t site) {
+  std::vector<double> resident(memory.resident.size());
   double live = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) {
     if (sites[i] != site) continue;
-    live = std::max(live, network.layers[i].live);
-    for (const std::size_t id : network.layers[i].resident) resident[id] = network.resident[id];
+    live = std::max(live, memory.live[i]);
+    for (const std::size_t id : network.memory.resident_of[i]) resident[id] = memory.resident[id];
   }
   return std::accumulate(resident.begin(), resident.end(), live);
-}
-
-double held_elements(const Network& network) {
-  return held_elements(network, Assignment(network.layers.size()), 0);
 }
 
 SearchResult cheapest_assignment(const Network& network, const CostTable& costs, double to_beat) {

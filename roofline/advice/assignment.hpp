@@ -14,7 +14,7 @@ inline constexpr std::size_t kMostSites = 27;
 
 struct SiteCosts {
   std::vector<double> layers;  ///< For all executions of each layer; kNever if it cannot run here.
-  double element_bytes = 1;
+  MemoryUse memory{};          ///< In the formats that this site runs in.
   double capacity_bytes = kNever;
 };
 
@@ -46,11 +46,9 @@ struct Crossing {
 };
 [[nodiscard]] std::vector<Crossing> crossings(const Network& network, const Assignment& sites);
 
-/// The elements that a site must hold: its layers' resident tensors and their peak of activations.
-[[nodiscard]] double held_elements(const Network& network, const Assignment& sites,
-                                   std::size_t site);
-/// The same for the whole network on one site.
-[[nodiscard]] double held_elements(const Network& network);
+/// What a site must hold: its layers' resident tensors and their peak of activations.
+[[nodiscard]] double held_bytes(const Network& network, const MemoryUse& memory,
+                                const Assignment& sites, std::size_t site);
 
 struct SearchResult {
   std::optional<Assignment> sites;  ///< Absent if none was found.

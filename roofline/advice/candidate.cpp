@@ -11,12 +11,17 @@ double Candidate::capacity_bytes() const {
 
 double element_bytes(DType dtype) { return format_of(dtype).bytes_per_element(); }
 
-double dtype_surcharge_s(const Network& network, const Candidate& candidate, DType dtype) {
-  if (held_elements(network) * element_bytes(dtype) > candidate.capacity_bytes()) return kNever;
-  double elements = 0;
-  for (const NetworkLayer& layer : network.layers)
-    elements += real(layer.count) * (layer.from_host.value_or(0) + layer.to_host.value_or(0));
-  return elements * host_transfer(candidate, dtype).per_element;
+double dtype_surcharge_s(const Network& network, const Candidate& candidate,
+                         std::span<const Precision> precisions) {
+  if (memory_use(network.memory, precisions).peak() > candidate.capacity_bytes()) return kNever;
+  double seconds = 0;
+  for (std::size_t i = 0; i < precisions.size(); ++i) {
+    const double each = host_transfer(candidate, precisions[i].activations).per_element;
+    for (const auto& copy : {network.layers[i].from_host, network.layers[i].to_host}) {
+      if (copy) seconds += real(copy->times) * copy->elements * each;
+    }
+  }
+  return seconds;
 }
 
 }  // namespace ridgebench::advice

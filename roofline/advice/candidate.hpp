@@ -31,9 +31,9 @@ struct Candidate {
 
 [[nodiscard]] double element_bytes(DType dtype);
 
-/// What a dtype costs beyond the layers' times: the seconds that the network's input and output
-/// take on the host link. Infinite if the network does not fit in the device's memory in it.
+/// What these formats, one for each layer, cost beyond the layers' times: the seconds that the
+/// network's inputs and outputs take on the host link. Infinite if it does not fit in memory.
 [[nodiscard]] double dtype_surcharge_s(const Network& network, const Candidate& candidate,
-                                       DType dtype);
+                                       std::span<const Precision> precisions);
 
 }  // namespace ridgebench::advice

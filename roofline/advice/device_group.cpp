@@ -21,6 +21,22 @@ std::optional<double> objective_value(const Performance& run, Objective objectiv
   return whole ? std::optional(*whole / real(run.batch)) : std::nullopt;
 }
 
+/// What says most about a run's precision: its narrow arithmetic, if it has some beside wider, and
+/// otherwise its widest. A stencil's dtype is chosen apart, and says nothing of that.
+DType leading_dtype(const Network& network, const Estimates& estimates) {
+  const auto order = [](DType dtype) {
+    return std::pair(dtype == DType::tf32, element_bytes(dtype));
+  };
+  DType widest = estimates.front()->dtype;
+  std::optional<DType> narrow;
+  for (std::size_t i = 0; i < estimates.size(); ++i) {
+    const DType dtype = estimates[i]->dtype;
+    if (order(dtype) > order(widest)) widest = dtype;
+    if (element_bytes(dtype) < 2 && !is_grid(network.layers[i].layer)) narrow = dtype;
+  }
+  return narrow.value_or(widest);
+}
+
 }  // namespace
 
 DeviceGroup::DeviceGroup(const Comparison& comparison, const BatchResults& results,
@@ -30,20 +46,26 @@ DeviceGroup::DeviceGroup(const Comparison& comparison, const BatchResults& resul
   for (std::size_t site = 0; site < members_.size(); ++site) {
     ChipFacts& chip = chips_.emplace_back();
     std::optional<double> metered;
-    for (const auto& estimate : *results.estimates[members_[site]]) {
-      if (element_bytes(estimate->dtype) > element_bytes(chip.dtype)) chip.dtype = estimate->dtype;
+    const Estimates& estimates = *results.estimates[members_[site]];
+    std::vector<Precision> precisions;
+    for (const auto& estimate : estimates) {
+      const DType activations = precisions.emplace_back(estimate->precision).activations;
+      if (element_bytes(activations) > element_bytes(chip.activations))
+        chip.activations = activations;
       chip.rated_w = std::max(chip.rated_w, estimate->tdp_w);
       metered = std::max(metered, estimate->watts(PowerBasis::metered));
       if (const auto watts = estimate->watts(basis))
         chip.idle_w = basis == PowerBasis::tdp ? *watts : estimate->idle_w;
     }
+    chip.dtype = leading_dtype(*results.network, estimates);
+    chip.memory = memory_use(results.network->memory, precisions);
     if (!chip.rated_w) chip.rated_w = candidate(site).device.find("busy_w");
     if (!chip.rated_w) chip.rated_w = metered;
   }
 }
 
 double DeviceGroup::held_bytes(const Assignment& sites, std::size_t site) const {
-  return held_elements(*results_.network, sites, site) * element_bytes(dtype(site));
+  return advice::held_bytes(*results_.network, chips_[site].memory, sites, site);
 }
 
 bool DeviceGroup::within_power_limit(std::size_t site) const {
@@ -53,14 +75,15 @@ bool DeviceGroup::within_power_limit(std::size_t site) const {
 
 TransferCost DeviceGroup::transfer(std::size_t from, std::size_t to) const {
   if (from == to) return {};
-  return chip_transfer(candidate(from), dtype(from), candidate(to), dtype(to));
+  return chip_transfer(candidate(from), chips_[from].activations, candidate(to),
+                       chips_[to].activations);
 }
 
 double DeviceGroup::host_copy_s(std::size_t site, std::size_t layer,
-                                std::optional<double> elements) const {
-  if (!elements) return 0;
-  return real(results_.network->layers[layer].count) *
-         host_transfer(candidate(site), estimate(site, layer)->dtype).of(*elements);
+                                const std::optional<HostCopy>& copy) const {
+  if (!copy) return 0;
+  const DType format = estimate(site, layer)->precision.activations;
+  return real(copy->times) * host_transfer(candidate(site), format).of(copy->elements);
 }
 
 CostTable DeviceGroup::costs(Objective objective) const {
@@ -80,7 +103,7 @@ CostTable DeviceGroup::costs(Objective objective) const {
       layers[i] = working * layer_s(site, i) + waiting * host_s(site, i);
     }
     table.sites.push_back(
-        {std::move(layers), element_bytes(dtype(site)), candidate(site).capacity_bytes()});
+        {std::move(layers), chips_[site].memory, candidate(site).capacity_bytes()});
     auto& transfers = table.transfers.emplace_back();
     for (std::size_t to = 0; to < chips_.size(); ++to) {
       const TransferCost seconds = transfer(site, to);

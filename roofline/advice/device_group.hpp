@@ -21,7 +21,7 @@ class DeviceGroup {
                                                                 std::size_t layer) const {
     return (*results_.estimates[members_[site]])[layer];
   }
-  /// The widest dtype of the site's layers.
+  /// The widest dtype of the site's layers, or that of its quantised ones.
   [[nodiscard]] DType dtype(std::size_t site) const { return chips_[site].dtype; }
   [[nodiscard]] double held_bytes(const Assignment& sites, std::size_t site) const;
   /// Whether that chip alone is known to be within the goal's power limit, if there is one.
@@ -53,12 +53,14 @@ class DeviceGroup {
  private:
   struct ChipFacts {
     DType dtype = DType::int8;
+    DType activations = DType::int8;  ///< The widest.
+    MemoryUse memory{};
     std::optional<double> rated_w{};
     std::optional<double> idle_w{};
   };
 
   [[nodiscard]] double host_copy_s(std::size_t site, std::size_t layer,
-                                   std::optional<double> elements) const;
+                                   const std::optional<HostCopy>& copy) const;
   void add_chip_costs(Performance& performance, const Assignment& sites) const;
   void judge(Performance& performance) const;
 

@@ -18,7 +18,7 @@ struct Label {
   double cost = 0;
   std::uint64_t hash = 0;        ///< A hash of `slots`, which identifies the state.
   std::vector<Holders> slots{};  ///< One for each live tensor.
-  std::vector<double> memory{};  ///< For each site that may fill: resident and peak live elements.
+  std::vector<double> memory{};  ///< For each site that may fill: resident and peak live bytes.
   std::uint32_t parent = 0;
   std::uint32_t site = 0;
 
@@ -48,9 +48,8 @@ class LabelSearch {
  public:
   LabelSearch(const Network& network, const CostTable& costs)
       : network_(network), costs_(costs), least_left_(network.layers.size() + 1) {
-    const double everything = held_elements(network);
     for (const SiteCosts& site : costs.sites) {
-      const bool may_fill = everything * site.element_bytes > site.capacity_bytes;
+      const bool may_fill = site.memory.peak() > site.capacity_bytes;
       memory_offsets_.push_back(may_fill ? std::optional(2 * filling_++) : std::nullopt);
     }
     for (std::size_t i = network.layers.size(); i-- > 0;) {
@@ -87,11 +86,11 @@ class LabelSearch {
   void find_lifetimes() {
     const std::size_t size = network_.layers.size();
     outputs_.resize(size);
-    resident_.assign(network_.resident.size(), {.first = size});
+    resident_.assign(network_.memory.resident.size(), {.first = size});
     for (std::size_t i = 0; i < size; ++i) {
       outputs_[i] = {i, i};
       for (const std::size_t source : network_.layers[i].sources) outputs_[source].last = i;
-      for (const std::size_t id : network_.layers[i].resident)
+      for (const std::size_t id : network_.memory.resident_of[i])
         resident_[id] = {std::min(resident_[id].first, i), i};
     }
     std::vector<std::size_t> spare;
@@ -105,7 +104,7 @@ class LabelSearch {
     };
     for (std::size_t i = 0; i < size; ++i) {
       for (const std::size_t source : network_.layers[i].sources) visit(outputs_[source], i);
-      for (const std::size_t id : network_.layers[i].resident) {
+      for (const std::size_t id : network_.memory.resident_of[i]) {
         if (filling_ > 0) visit(resident_[id], i);
       }
       visit(outputs_[i], i);
@@ -153,22 +152,23 @@ class LabelSearch {
     };
     for (const std::size_t source : layer.sources) read(outputs_[source], bit(label.site));
 
+    const SiteCosts& site = costs_.sites[label.site];
     const auto offset = memory_offsets_[label.site];
     double added = 0;
-    for (const std::size_t id : layer.resident) {
+    for (const std::size_t id : network_.memory.resident_of[i]) {
       const TensorLifetime& tensor = resident_[id];
       const bool followed = filling_ > 0 && tensor.lasts();
       if (!followed || (label.slots[tensor.slot] & bit(label.site)) == 0)
-        added += network_.resident[id];
+        added += site.memory.resident[id];
       if (followed) read(tensor, offset ? bit(label.site) : 0);
     }
     if (outputs_[i].lasts())
       label.set(outputs_[i].slot, label.site << kMostSites | bit(label.site));
     if (!offset) return true;
     const double resident = label.memory[*offset] += added;
-    const double live = label.memory[*offset + 1] = std::max(label.memory[*offset + 1], layer.live);
-    const SiteCosts& site = costs_.sites[label.site];
-    return (resident + live) * site.element_bytes <= site.capacity_bytes;
+    const double live = label.memory[*offset + 1] =
+        std::max(label.memory[*offset + 1], site.memory.live[i]);
+    return resident + live <= site.capacity_bytes;
   }
 
   static std::vector<Label> undominated(std::vector<Label> labels) {

@@ -15,11 +15,13 @@ std::optional<double> Estimate::watts(std::optional<PowerBasis> basis) const {
 Estimate estimate_of(const Record& record, const Device& device) {
   if (record.status != Status::ok || !record.time_s) {
     return {.dtype = record.dtype,
+            .precision = precision_of(record),
             .failed = record.status == Status::failed,
             .why = record.reason.value_or("it has no time")};
   }
   const double watts = charged_watts(record).value_or(0);
   return {.dtype = record.dtype,
+          .precision = precision_of(record),
           .time_s = record.time_s,
           .uncertainty = record.uncertainty,
           .peak_fraction = record.peak_fraction,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/kernel.hpp"
 #include "roofline/record.hpp"
 
 namespace ridgebench::advice {
@@ -12,6 +13,7 @@ namespace ridgebench::advice {
 /// take too much memory.
 struct Estimate {
   DType dtype = DType::f32;
+  Precision precision{dtype};  ///< The formats in which its tensors are held.
   std::optional<double> time_s{};
   std::optional<double> uncertainty{};
   std::optional<double> peak_fraction{};

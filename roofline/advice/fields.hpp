@@ -15,6 +15,9 @@ void each_field(Is<Goal> auto& value, auto visit) {
   RIDGEBENCH_FIELD(dtype);
   RIDGEBENCH_FIELD(precision);
   RIDGEBENCH_FIELD(stencil_precision);
+  RIDGEBENCH_FIELD(default_precision);
+  RIDGEBENCH_FIELD(weights);
+  RIDGEBENCH_FIELD(kv_dtype);
   RIDGEBENCH_FIELD(prices);
 }
 
@@ -169,6 +172,7 @@ void each_field(Is<NetworkAdvice> auto& value, auto visit) {
   RIDGEBENCH_FIELD(stencils);
   RIDGEBENCH_FIELD(macs);
   RIDGEBENCH_FIELD(complete);
+  RIDGEBENCH_FIELD(own_formats);
   RIDGEBENCH_FIELD(power_basis);
   RIDGEBENCH_FIELD(best);
   RIDGEBENCH_FIELD(shortlist);

@@ -23,6 +23,10 @@ struct Goal {
   std::optional<DType> dtype{};
   std::optional<Count> precision{};  ///< The fewest bits, if no dtype is given.
   std::optional<Count> stencil_precision{};
+  bool default_precision =
+      false;  ///< Nobody asked for it, so a quantised source keeps its formats.
+  std::optional<DType> weights{};
+  std::optional<DType> kv_dtype{};
   std::map<std::string, double> prices{};  ///< Per hour, by device.
 
   /// With neither a dtype nor a precision, stored records count in whatever dtype they have.

@@ -12,10 +12,11 @@ class MovableAssignment {
       : network_(network), costs_(costs), sites_(std::move(sites)) {
     usage_.assign(costs.sites.size(),
                   {.readers = std::vector<int>(sites_.size()),
-                   .resident_readers = std::vector<int>(network.resident.size())});
+                   .resident_readers = std::vector<int>(network.memory.resident.size())});
     for (std::size_t i = 0; i < sites_.size(); ++i) {
       tally(i, 1);
-      usage_[sites_[i]].live = std::max(usage_[sites_[i]].live, network.layers[i].live);
+      usage_[sites_[i]].live =
+          std::max(usage_[sites_[i]].live, costs.sites[sites_[i]].memory.live[i]);
     }
   }
 
@@ -26,10 +27,9 @@ class MovableAssignment {
     const double before = cost_around(i);
     move(i, to);
     // A site's peak of activations is not lowered when a layer leaves it, which is safe.
-    const double live = std::max(usage_[to].live, network_.layers[i].live);
     const SiteCosts& site = costs_.sites[to];
-    if (cost_around(i) < before &&
-        (usage_[to].resident + live) * site.element_bytes <= site.capacity_bytes) {
+    const double live = std::max(usage_[to].live, site.memory.live[i]);
+    if (cost_around(i) < before && usage_[to].resident + live <= site.capacity_bytes) {
       usage_[to].live = live;
       return true;
     }
@@ -48,11 +48,11 @@ class MovableAssignment {
   void tally(std::size_t i, int change) {
     SiteUsage& usage = usage_[sites_[i]];
     for (const std::size_t source : network_.layers[i].sources) usage.readers[source] += change;
-    for (const std::size_t id : network_.layers[i].resident) {
+    for (const std::size_t id : network_.memory.resident_of[i]) {
       const bool held = usage.resident_readers[id] > 0;
       usage.resident_readers[id] += change;
       if (held != (usage.resident_readers[id] > 0))
-        usage.resident += change * network_.resident[id];
+        usage.resident += change * costs_.sites[sites_[i]].memory.resident[id];
     }
   }
 

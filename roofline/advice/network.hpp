@@ -4,9 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "compiler/plan.hpp"
+#include "compiler/memory.hpp"
 
 namespace ridgebench::advice {
+
+/// Elements that cross the host link, so many times in one run.
+struct HostCopy {
+  double elements = 0;
+  Count times = 1;
+};
 
 /// One layer of a network, and the data that it moves. Sizes are in elements.
 struct NetworkLayer {
@@ -15,22 +21,21 @@ struct NetworkLayer {
   std::string text{};                   ///< The text form of `layer`.
   Count count = 1;                      ///< How many times it runs.
   std::vector<std::size_t> sources{};   ///< The earlier layers that it reads, each once.
-  std::vector<std::size_t> resident{};  ///< The entries of `Network::resident` that it reads.
   double sent = 0;                      ///< Copied to each other device that reads its output.
-  std::optional<double> from_host{};    ///< The network's input, if this layer takes it.
-  std::optional<double> to_host{};      ///< The network's output, if this layer makes it.
-  double live = 0;  ///< Activations in memory while it runs: its own, and those for later layers.
+  std::optional<HostCopy> from_host{};  ///< The network's inputs that it is the first to read.
+  std::optional<HostCopy> to_host{};    ///< The network's outputs that it makes.
+  OwnFormats own{};
 };
 
 /// All that advice knows of a workload at one batch.
 struct Network {
   std::string name{};
   std::vector<NetworkLayer> layers{};  ///< In the order in which they run.
-  /// Tensors that stay in the memory of each device that reads them: weights and KV caches.
-  std::vector<double> resident{};
+  MemoryPlan memory{};  ///< Each device holds the resident tensors that its layers use.
   Count macs = 0;
-  Count distinct_layers = 0;   ///< How many predictions it takes to time it on an emulator.
-  bool complete = true;        ///< False if the workload has work that is in no layer.
+  Count distinct_layers = 0;  ///< How many predictions it takes to time it on an emulator.
+  bool complete = true;       ///< False if the workload has work that is in no layer.
+  bool quantised = false;
   bool assumed_chain = false;  ///< Its layers name no inputs, so each is taken to read the last.
 };
 

@@ -34,6 +34,7 @@ struct NetworkAdvice {
   Count stencils = 0;
   Count macs = 0;
   bool complete = true;
+  bool own_formats = false;  ///< It is quantised, and runs as it is.
   std::optional<PowerBasis> power_basis{};
   std::optional<BestChoice> best{};
   Shortlist shortlist{};

@@ -13,8 +13,12 @@ Int8Comparison int8_comparison(const Question& question) {
   constexpr Count kMostDistinctLayers = 2000;  // Beyond this, int8 would double a long wait.
   const Goal& goal = question.goal;
   const Network& network = question.network();
-  const bool is_int8 = goal.dtype == DType::int8 || goal.precision == 8;
-  if (goal.takes_any_dtype() || is_int8 || question.stencils() > 0 || !network.complete)
+  const auto is_narrow = [](std::optional<DType> dtype) {
+    return dtype && element_bytes(*dtype) < 2;
+  };
+  const bool quantised =
+      network.quantised || is_narrow(goal.dtype) || goal.weights || goal.precision == 8;
+  if (goal.takes_any_dtype() || quantised || question.stencils() > 0 || !network.complete)
     return Int8Comparison::does_not_apply;
   return network.distinct_layers > kMostDistinctLayers ? Int8Comparison::too_large
                                                        : Int8Comparison::made;

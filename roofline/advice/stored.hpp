@@ -13,8 +13,8 @@ namespace ridgebench::advice {
 /// its text form, whichever workload it was run in.
 class StoredRecords {
  public:
-  /// Where a layer has several records in a dtype, it takes the fastest, preferring those in the
-  /// cache mode `cache`. Records of runs on several chips are ignored.
+  /// Where a layer has several records in the same formats, it takes the fastest, preferring those
+  /// in the cache mode `cache`. Records of runs on several chips are ignored.
   StoredRecords(std::vector<Record> records, std::string cache);
 
   /// Whether some record of this layer has a time, in any dtype.
@@ -31,23 +31,23 @@ class StoredRecords {
                                                   const Device& device) const;
 
  private:
-  /// The records of one dtype, as indices into `records_`.
-  struct DTypeIndex {
-    DType dtype = DType::f32;
-    std::unordered_map<std::string, std::size_t> by_layer{};
-    /// By workload, index and layer. An emulator's time depends on the layer's neighbours too.
-    std::map<std::tuple<std::string, Count, std::string>, std::size_t> by_position{};
-  };
+  /// Indices into `records_`, the preferred first.
+  using Matches = std::vector<std::size_t>;
 
-  [[nodiscard]] const Record* find(const DTypeIndex& index, const Network& network,
+  /// The formats that a run on this device might have had, under the goal.
+  [[nodiscard]] std::vector<FormatChoice> choices(const Goal& goal, bool stencil) const;
+  /// Without `formats`, only a record of that very layer of that workload, in any formats.
+  [[nodiscard]] const Record* find(const FormatChoice* formats, const Network& network,
                                    std::size_t i) const;
   [[nodiscard]] std::vector<const Record*> choose(const Network& network, const Goal& goal) const;
-  [[nodiscard]] bool has_allowed_dtype(const Goal& goal, bool stencil) const;
   [[nodiscard]] std::string why_missing(const Goal& goal, bool stencil) const;
 
   std::vector<Record> records_;
   std::string cache_;
-  std::vector<DTypeIndex> dtypes_;
+  std::vector<DType> dtypes_;
+  std::unordered_map<std::string, Matches> by_layer_;
+  /// By workload, index and layer. An emulator's time depends on the layer's neighbours too.
+  std::map<std::tuple<std::string, Count, std::string>, Matches> by_position_;
 };
 
 }  // namespace ridgebench::advice

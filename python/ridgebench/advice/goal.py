@@ -7,8 +7,8 @@ from typing import get_args
 
 import msgspec
 
-from ridgebench._core import InputError, cache_name, unknown_name
-from ridgebench.base.arguments import DTYPES, positive
+from ridgebench._core import InputError, cache_name, check_formats, unknown_name
+from ridgebench.base.arguments import positive
 from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
 from ridgebench.schema.advice import AdviceOptions, Goal, Objective
 
@@ -43,8 +43,7 @@ def goal_of(options: AdviceOptions) -> Goal:
         raise InputError(unknown_name("objective", options.objective, get_args(Objective)))
     if dtype is not None and precision is not None:
         raise InputError("give a dtype or a precision, not both")
-    if dtype not in (None, *DTYPES):
-        raise InputError(unknown_name("dtype", str(dtype), DTYPES))
+    check_formats(dtype, options.weights, options.kv_dtype)
     if precision not in (None, 32, 16, 8):
         raise InputError(f"the precision is 32, 16 or 8, not {precision}")
     positive("--accelerators", options.accelerators, _MOST_ACCELERATORS)
@@ -59,6 +58,9 @@ def goal_of(options: AdviceOptions) -> Goal:
         dtype=dtype,
         precision=None if dtype else precision or PRECISION,
         stencil_precision=None if dtype else precision or STENCIL_PRECISION,
+        default_precision=dtype is None and precision is None,
+        weights=options.weights,
+        kv_dtype=options.kv_dtype,
         cache=cache_name(str(options.cache)),
         prices=dict(options.price or {}),
         dim=dict(options.dim or {}),

@@ -35,7 +35,10 @@ class AdviceRequest:
         self._named = [text for text in options.workloads if not _is_results(text)]
         if self._named:
             self._workloads = named_workloads(
-                self._named, WorkloadOptions(batch, options.dim, options.cell)
+                self._named,
+                WorkloadOptions(
+                    batch, options.dim, options.cell, options.input_len, options.output_len
+                ),
             )
         elif self._runs:
             self._workloads = held_workloads(self._runs, batch)

@@ -66,12 +66,16 @@ class LiveDevice:
 
     def __init__(self, backend: Backend, goal: Goal, threads: int, tdp_w: float | None) -> None:
         self._backend = backend
-        self._options = RunOptions(cache=goal.cache, threads=threads, tdp_w=tdp_w, budget_s=0.05)
+        self._options = RunOptions(
+            kv_dtype=goal.kv_dtype, cache=goal.cache, threads=threads, tdp_w=tdp_w, budget_s=0.05
+        )
         options = replace(
             self._options,
             dtype=goal.dtype,
             precision=goal.precision,
             stencil_precision=goal.stencil_precision,
+            default_precision=goal.default_precision,
+            weights=goal.weights,
         )
         self._evaluator = Evaluator(backend, options)
         self.device = self._evaluator.device()

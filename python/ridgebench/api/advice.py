@@ -31,6 +31,8 @@ def _document(found: Recommendation) -> AdviceDocument:
     ]
     if all(network.only_stencils for network in networks):
         goal = replace(goal, precision=goal.stencil_precision)
+    elif all(network.own_formats for network in networks):
+        goal = replace(goal, precision=None)
     return AdviceDocument(
         context=stamped(Context()),
         goal=goal,
@@ -90,11 +92,15 @@ def recommend(
     accelerators: int = 1,
     mixed: bool = False,
     dtype: str | None = None,
+    weights: str | None = None,
+    kv_dtype: str | None = None,
     precision: int | None = None,
     cache: str | int = "cold",
     batch: int | None = None,
     dim: Mapping[str, int] | None = None,
     cell: str | None = None,
+    input_len: int | None = None,
+    output_len: int | None = None,
     threads: int | None = None,
     filter: str | None = None,
     tdp: Mapping[str, float] | None = None,
@@ -116,7 +122,8 @@ def recommend(
         accelerators: How many chips of one kind a placement may use.
         mixed: Whether a placement may use one of every accelerator at once.
         dtype, precision: As for `run`, but the default is a precision of 16, and of 32 for a
-            stencil.
+            stencil. A quantised file runs in its own types.
+        weights, kv_dtype, input_len, output_len: As for `run`.
         batch: Fixes the batch. Without it, powers of two are tried.
         example_inputs, cache, dim, cell, threads, tdp, progress: As for `run`.
         filter: A regular expression for the layers to list. The totals still cover all.
@@ -147,11 +154,15 @@ def recommend(
         accelerators=accelerators,
         mixed=mixed,
         dtype=dtype,
+        weights=weights,
+        kv_dtype=kv_dtype,
         precision=precision,
         cache=cache,
         batch=batch,
         dim=dim,
         cell=cell,
+        input_len=input_len,
+        output_len=output_len,
         threads=threads,
         filter=filter,
         tdp=tdp,

@@ -29,6 +29,8 @@ class Record(_Pass):
     chip_layer: str | None
     device: str
     dtype: str
+    weights_dtype: str | None
+    kv_dtype: str | None
     asked_bits: int | None
     cache: str
     threads: int | None
@@ -49,6 +51,8 @@ class Record(_Pass):
     intensity: float
     sweep_bytes: int | None
     traffic_bytes: int | None
+    memory_bytes: float | None
+    fits: bool | None
     ops_per_s: float | None
     effective_bytes_per_s: float | None
     peak_fraction: float | None
@@ -77,11 +81,14 @@ class BreakEven(TypedDict):
 
 
 class Total(_Pass):
-    """One workload on one device, as a dict. Rank it if `complete` and not `too_narrow`."""
+    """One workload on one device, as a dict. Rank it only if it is `complete`, not `too_narrow`,
+    and `fits` is not False."""
 
     workload: str
     device: str
     dtype: str
+    weights_dtype: str | None
+    kv_dtype: str | None
     provenance: Provenance
     chips: int
     layers: int
@@ -96,6 +103,8 @@ class Total(_Pass):
     macs: int
     ops: int
     bytes: int
+    memory_bytes: float | None
+    fits: bool | None
     time_s: float | None
     uncertainty: float | None
     margin: float | None

@@ -35,6 +35,7 @@ from ridgebench.engine.workloads import (
     sources_of,
     warnings_of,
 )
+from ridgebench.reports.results.remarks import too_large
 from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
@@ -133,11 +134,15 @@ def run(
     example_inputs: object = None,
     device: Sources | None = None,
     dtype: str | None = None,
+    weights: str | None = None,
+    kv_dtype: str | None = None,
     precision: int | None = None,
     cache: str | int = "cold",
     batch: int | None = None,
     dim: Mapping[str, int] | None = None,
     cell: str | None = None,
+    input_len: int | None = None,
+    output_len: int | None = None,
     impl: str | None = None,
     threads: int | None = None,
     filter: str | None = None,
@@ -164,7 +169,12 @@ def run(
             arguments. Only their shapes and types matter.
         device: Names or device files, in a list or joined by commas. By default cpu, cuda if it is
             available, tpu-v1, ascend-910 and v100.
-        dtype: "f64", "f32", "f16", "bf16" or "int8". By default, each device's native one.
+        dtype: The arithmetic: "f64", "f32", "tf32", "f16", "bf16", "fp8", "int8", "nvfp4" or
+            "mxfp4". In fp8 and the 4-bit formats, layers that are no matrix product stay in 16
+            bits. By default a quantised file's own types, or else each device's native one.
+        weights: A narrower format that weights are stored in: one of those, or "int4".
+        kv_dtype: The format of KV caches. By default "fp8" under "fp8", "nvfp4" and "mxfp4", and
+            otherwise the activations'.
         precision: 32, 16 or 8, in place of `dtype`: each device takes the dtype of at least
             that width in which the workload is fastest.
         cache: "cold", for weights that come from DRAM as inside a network; "warm", for weights
@@ -172,6 +182,9 @@ def run(
         batch: Sets the batch of a catalog network or an ONNX file, and multiplies a layer's.
         dim: An ONNX file's unknown sizes, branches and trip counts, by name.
         cell: "rnn", "lstm" or "gru": the cell of a benchdnn file's recurrent layers.
+        input_len: For a Hugging Face config, the tokens of a prompt or a sequence. By default 1024
+            for a decoder, and 128 for an encoder of text.
+        output_len: The tokens of a reply, by default 128. The prefill gives the first.
         impl: One implementation, or "all" for a record of each. By default, the fastest that
             gives the right values.
         threads: CPU threads. By default, one for each core.
@@ -205,8 +218,10 @@ def run(
         )
     if not 0 <= energy <= 3600:
         raise InputError(f"the seconds of metering must be from 0 up to 3600, not {energy}")
+    _core.check_formats(dtype, weights, kv_dtype)
+    shape = WorkloadOptions(batch, dim, cell, input_len, output_len, pass_)
     sources = sources_of(workloads, example_inputs)
-    graphs = open_graphs(sources, WorkloadOptions(batch, dim, cell, pass_=pass_))
+    graphs = open_graphs(sources, shape)
     plans = compile_all(graphs, pass_, chips)
     if not plans:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
@@ -225,6 +240,8 @@ def run(
 
     options = RunOptions(
         dtype=dtype,
+        weights=weights,
+        kv_dtype=kv_dtype,
         precision=positive("the precision", precision),
         cache=str(cache),
         impl=impl or "",
@@ -273,6 +290,7 @@ def run(
             context.warnings.append("the run was interrupted; these are its finished records")
         context.warnings += _disturbance(records) + _coarse_gradients(records)
         document = analysed(context, devices, summaries, records)
+        context.warnings += too_large(document)
         if folder is not None:
             if document.any_ran or document.any_failed or not (folder / "results.json").exists():
                 try:

@@ -10,7 +10,7 @@ from ridgebench._core import InputError
 from ridgebench.api.outputs import prepare_outputs
 from ridgebench.base.arguments import Json, Progress, Source, Sources, positive, texts_of
 from ridgebench.base.checked import checked
-from ridgebench.base.command_line import command_line
+from ridgebench.base.command_line import command_line, flag
 from ridgebench.base.files import save_together
 from ridgebench.base.signals import watching
 from ridgebench.engine.context import stamped
@@ -57,7 +57,11 @@ def sweep(
     device: Sources | None = None,
     vary: Mapping[str, AxisValues] | None = None,
     dtype: AxisValues | None = None,
+    weights: AxisValues | None = None,
+    kv_dtype: AxisValues | None = None,
     batch: AxisValues | None = None,
+    input_len: AxisValues | None = None,
+    output_len: AxisValues | None = None,
     chips: AxisValues | None = None,
     precision: int | None = None,
     cache: str | int = "cold",
@@ -74,7 +78,7 @@ def sweep(
     fresh: bool = False,
     progress: Progress | None = None,
 ) -> Json:
-    """Run every combination of devices, parameters, dtypes, chip counts, batches and sizes.
+    """Run every combination of devices, parameters, formats, chip counts, batches and sizes.
 
     Values are a list, a `range`, or text such as "1,3,8", "64..1024:64" or "1..4096:x2".
 
@@ -82,7 +86,8 @@ def sweep(
         workloads: Networks, suites and files; or one layer whose keys have values.
         device: Names or device files. By default, "tpu-v1,ascend-910,v100".
         vary: Values for a parameter of every device, or of one if the key is "DEVICE.KEY".
-        dtype, batch, chips: Values for those options of `run`.
+        dtype, weights, kv_dtype, batch, input_len, output_len, chips: Values for those options of
+            `run`.
         precision, cache, pass_, dim, cell, threads, tdp, seconds: As for `run`.
         map: The two axes of the heat maps. By default, the longest.
         scheduler: The address of a Dask scheduler, whose workers run the predicted points.
@@ -121,8 +126,9 @@ def sweep(
         seconds=seconds,
     )
     texts, named = texts_of(*workloads), DEFAULT_DEVICES if device is None else texts_of(device)
-    given = {"dtype": dtype, "chips": chips, "batch": batch}
-    lists = {key: Axis(f"--{key}", values) for key, values in given.items() if values is not None}
+    given = {"dtype": dtype, "weights": weights, "kv_dtype": kv_dtype, "chips": chips}
+    given |= {"batch": batch, "input_len": input_len, "output_len": output_len}
+    lists = {key: Axis(flag(key), values) for key, values in given.items() if values is not None}
     varied = {key: Axis(f"--vary {key}", values) for key, values in (vary or {}).items()}
     grid, devices = build_grid(texts, named, varied, lists, options)
     asked = None if map is None else [n.strip() for text in texts_of(map) for n in text.split(",")]

@@ -7,10 +7,13 @@ import time
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from ridgebench._core import BYTES_PER_ELEMENT, InputError, unknown_name
+from ridgebench import _core
+from ridgebench._core import InputError, unknown_name
 from ridgebench.base.limits import PATTERN_REPEATS
 
-DTYPES = tuple(BYTES_PER_ELEMENT)
+DTYPES = _core.DTYPES
+"""The formats that chips compute in."""
+STORAGE_FORMATS = tuple(name for name in _core.BYTES_PER_ELEMENT if name != "tf32")
 Json = dict[str, Any]
 """A document as plain dicts, where it enters or leaves the package. Inside, use `schema`."""
 Source = str | os.PathLike[str]

@@ -4,17 +4,22 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 
+def flag(name: str) -> str:
+    """The option of a keyword argument."""
+    return "--" + name.replace("_", "-")
+
+
 def command_line(command: str, arguments: Iterable[str], options: Mapping[str, object]) -> str:
     """An option that is None, False or empty is left out, and a mapping repeats its flag."""
     words = ["ridgebench", command, *arguments]
     for name, value in options.items():
         if value is True:
-            words.append(f"--{name}")
+            words.append(flag(name))
         elif isinstance(value, Mapping):
             for key, each in value.items():
-                words += [f"--{name}", f"{key}={_text(each)}"]
+                words += [flag(name), f"{key}={_text(each)}"]
         elif value:
-            words += [f"--{name}", _text(value)]
+            words += [flag(name), _text(value)]
     return shlex.join(words)
 
 

@@ -62,11 +62,15 @@ def recommend(
     accelerators: _Accelerators = 1,
     mixed: _Mixed = False,
     dtype: opt.DType = None,
+    weights: opt.Weights = None,
+    kv_dtype: opt.KvDType = None,
     precision: opt.Precision = None,
     cache: opt.Cache = "cold",
     batch: opt.Batch = None,
     dim: opt.Dim = None,
     cell: opt.Cell = None,
+    input_len: opt.InputLen = None,
+    output_len: opt.OutputLen = None,
     threads: opt.Threads = None,
     pattern: _Filter = None,
     tdp: opt.Tdp = None,
@@ -77,7 +81,7 @@ def recommend(
     """Which device to run a network on, at what batch, and why.
 
     By default it compares every emulated and modelled chip at 16 bits or more, and a stencil at 32.
-    `--device all,cpu` measures this machine too.
+    A quantised file runs in its own types. `--device all,cpu` measures this machine too.
     """
     from ridgebench.api.advice import page_path, recommend_and_save
     from ridgebench.reports.advice import terminal, words
@@ -94,11 +98,15 @@ def recommend(
         accelerators=accelerators,
         mixed=mixed,
         dtype=dtype,
+        weights=weights,
+        kv_dtype=kv_dtype,
         precision=precision,
         cache=cache,
         batch=batch,
         dim=opt.pairs("--dim", dim, int),
         cell=cell,
+        input_len=input_len,
+        output_len=output_len,
         threads=threads,
         filter=pattern,
         tdp=opt.pairs("--tdp", tdp, float),

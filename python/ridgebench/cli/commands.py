@@ -73,11 +73,15 @@ def run(
     workloads: Annotated[list[str], _WORKLOADS],
     device: opt.Device = None,
     dtype: opt.DType = None,
+    weights: opt.Weights = None,
+    kv_dtype: opt.KvDType = None,
     precision: opt.Precision = None,
     cache: opt.Cache = "cold",
     batch: opt.Batch = None,
     dim: opt.Dim = None,
     cell: opt.Cell = None,
+    input_len: opt.InputLen = None,
+    output_len: opt.OutputLen = None,
     impl: opt.Impl = None,
     threads: opt.Threads = None,
     pattern: opt.Filter = None,
@@ -99,6 +103,8 @@ def run(
             workloads,
             device=device,
             dtype=dtype,
+            weights=weights,
+            kv_dtype=kv_dtype,
             precision=precision,
             cache=cache,
             batch=batch,
@@ -110,6 +116,8 @@ def run(
             pass_=pass_,
             chips=chips,
             cell=cell,
+            input_len=input_len,
+            output_len=output_len,
             tdp=opt.pairs("--tdp", tdp, float),
             seconds=seconds,
             energy=energy,
@@ -128,6 +136,8 @@ def describe(
     batch: opt.Batch = None,
     dim: opt.Dim = None,
     cell: opt.Cell = None,
+    input_len: opt.InputLen = None,
+    output_len: opt.OutputLen = None,
     pattern: opt.Filter = None,
     pass_: opt.Pass = "forward",
     as_json: opt.AsJson = False,
@@ -139,7 +149,14 @@ def describe(
 
     dims = opt.pairs("--dim", dim, int)
     document = ridgebench.describe(
-        workloads or [], batch=batch, dim=dims, cell=cell, filter=pattern, pass_=pass_
+        workloads or [],
+        batch=batch,
+        dim=dims,
+        cell=cell,
+        input_len=input_len,
+        output_len=output_len,
+        filter=pattern,
+        pass_=pass_,
     )
     if workloads:
         description = decode(document, Description)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, Option
 
 from ridgebench._core import InputError
-from ridgebench.base.arguments import DTYPES
+from ridgebench.base.arguments import DTYPES, STORAGE_FORMATS
 from ridgebench.cli import completion
 
 
@@ -21,6 +21,11 @@ def choice(flag: str, words: tuple[str, ...], text: str) -> Any:
     return Option(
         flag, metavar="|".join(words), help=text, autocompletion=completion.one_of(*words)
     )
+
+
+def _format(flag: str, words: tuple[str, ...], what: str, default: str) -> Any:
+    text = f"{what}: {', '.join(words)}. By default, {default}."
+    return Option(flag, metavar="FORMAT", help=text, autocompletion=completion.one_of(*words))
 
 
 # For a command that gives a shared option its own help text.
@@ -48,7 +53,21 @@ def out(text: str, metavar: str = "DIR") -> Any:
 
 
 Device = Annotated[list[str] | None, devices("Device names or files; see `ridgebench devices`.")]
-DType = Annotated[str | None, choice("--dtype", DTYPES, "The type of the operands.")]
+DType = Annotated[
+    str | None, _format("--dtype", DTYPES, "The arithmetic", "a quantised file's, or the device's")
+]
+Weights = Annotated[
+    str | None, _format("--weights", STORAGE_FORMATS, "How weights are stored", "as the arithmetic")
+]
+KvDType = Annotated[
+    str | None,
+    _format(
+        "--kv-dtype",
+        STORAGE_FORMATS,
+        "The KV cache",
+        "fp8 under fp8 and fp4, else as the activations",
+    ),
+]
 Precision = Annotated[
     int | None,
     choice(
@@ -68,6 +87,17 @@ Dim = Annotated[
 ]
 Cell = Annotated[
     str | None, choice("--cell", ("rnn", "lstm", "gru"), "The cell of a benchdnn file's layers.")
+]
+InputLen = Annotated[
+    int | None,
+    Option(
+        "--input-len",
+        metavar="N",
+        help="A config's tokens in: 1024, or for an encoder 128.",
+    ),
+]
+OutputLen = Annotated[
+    int | None, Option("--output-len", metavar="N", help="The tokens of a reply, by default 128.")
 ]
 Impl = Annotated[
     str | None,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import ridgebench
+from ridgebench.base.arguments import DTYPES
 from ridgebench.cli import options as opt
 from ridgebench.cli.console import complain, fail, progress, show, warn
 
@@ -32,7 +33,11 @@ def sweep(
             help="A parameter that `ridgebench devices NAME` lists, of every device or of one.",
         ),
     ] = None,
-    dtype: Annotated[str | None, _list("--dtype", "Any of f64, f32, f16, bf16, int8.")] = None,
+    dtype: Annotated[str | None, _list("--dtype", f"Any of {', '.join(DTYPES)}.")] = None,
+    weights: Annotated[str | None, _list("--weights", "Formats of weights, as for run.")] = None,
+    kv_dtype: Annotated[str | None, _list("--kv-dtype", "Formats of the KV cache.")] = None,
+    input_len: Annotated[str | None, _list("--input-len", "A config's tokens in.")] = None,
+    output_len: Annotated[str | None, _list("--output-len", "The tokens of a reply.")] = None,
     batch: Annotated[str | None, _list("--batch", "Batches, as for run.")] = None,
     chips: Annotated[str | None, _list("--chips", "Chip counts, as for run.")] = None,
     precision: opt.Precision = None,
@@ -66,7 +71,11 @@ def sweep(
             device=device,
             vary=parse_vary(vary) if vary else None,
             dtype=dtype,
+            weights=weights,
+            kv_dtype=kv_dtype,
             batch=batch,
+            input_len=input_len,
+            output_len=output_len,
             chips=chips,
             precision=precision,
             cache=cache,

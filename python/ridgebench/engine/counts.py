@@ -45,7 +45,7 @@ def description_of(plans: list[Plan], pattern: str | None) -> Description:
         weights=sum(each.weights for each in workloads),
         embedding_weights=sum(each.embedding_weights for each in workloads),
         complete=all(each.complete for each in workloads),
-        warnings=warnings_of(plans, running=False),
+        warnings=warnings_of(plans),
         workloads=workloads,
         parameters=_total([each.parameters for each in workloads]),
         parameter_bytes=_total([each.parameter_bytes for each in workloads]),

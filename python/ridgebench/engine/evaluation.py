@@ -20,6 +20,9 @@ class RunOptions:
     dtype: str | None = None
     precision: int | None = None
     stencil_precision: int | None = None
+    default_precision: bool = False
+    weights: str | None = None
+    kv_dtype: str | None = None
     cache: str = "cold"
     impl: str = ""
     threads: int = 0

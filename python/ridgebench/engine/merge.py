@@ -20,7 +20,7 @@ def _position(record: Record) -> tuple[str, int]:
 
 def _settings(record: Record) -> list[str]:
     """As labels for a device's name. The dtype comes first."""
-    return [record.dtype, record.cache, f"{record.threads} threads", f"{record.chips} chips"]
+    return [record.formats, record.cache, f"{record.threads} threads", f"{record.chips} chips"]
 
 
 def _machine(run: ResultsDocument) -> str:
@@ -78,7 +78,9 @@ class _Merger:
         if known and fresh:
             seen = {label for record in known for label in _settings(record)}
             # Other layers may well run in another dtype, as stencils do.
-            labels = _settings(fresh[0])[0 if overlap else 1 :]
+            # The longest label names the formats of weights or a cache, if they are apart.
+            first = max(fresh, key=lambda record: len(record.formats) - len(record.dtype))
+            labels = _settings(first)[0 if overlap else 1 :]
             differing = [label for label in labels if label not in seen]
         other_chip = self.devices.get(name, device).values() != device.values()
         if overlap or differing or other_chip:

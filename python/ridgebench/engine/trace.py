@@ -92,12 +92,7 @@ def _timelines(
         for i in waiting:
             record = records[i]
             found = devices[record.device].trace(
-                by_name[record.workload],
-                record.index,
-                record.dtype,
-                record.cache,
-                record.impl or "",
-                share,
+                by_name[record.workload], msgspec.to_builtins(record), share
             )
             timelines[i] = _Timeline(*found) if found else _Timeline([], complete=True)
         waiting = [i for i in waiting if not timelines[i].complete]

@@ -20,7 +20,6 @@ from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.description import LayerCounts
 
 PASSES = ("forward", "training")
-_QUANTISED = "it is quantised, but runs in each record's dtype; --precision 8 asks for int8"
 
 
 class Selection(NamedTuple):
@@ -117,9 +116,5 @@ def select(plans: list[Plan], pattern: str | None) -> list[Selection]:
     return selections
 
 
-def warnings_of(plans: list[Plan], running: bool = True) -> list[str]:
-    return [
-        f"{plan.name}: {warning}"
-        for plan in plans
-        for warning in plan.warnings + [_QUANTISED] * (running and plan.quantised)
-    ]
+def warnings_of(plans: list[Plan]) -> list[str]:
+    return [f"{plan.name}: {warning}" for plan in plans for warning in plan.warnings]

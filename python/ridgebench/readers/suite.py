@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 from typing import TypeVar
 
-from ridgebench._core import InputError, unknown_name
-from ridgebench.base.arguments import DTYPES
+from ridgebench._core import InputError, check_formats
 from ridgebench.readers.documents import read_toml
 from ridgebench.readers.text import naming
 from ridgebench.schema.codec import decode
@@ -14,6 +13,7 @@ from ridgebench.schema.suite import RunOptions, Suite
 
 _Options = TypeVar("_Options", bound=RunOptions)
 _SYNONYMS = {"workload": "workloads", "devices": "device"}
+_SYNONYMS |= {key.replace("_", "-"): key for key in ("kv_dtype", "input_len", "output_len")}
 
 
 def place_of_run(path: Path, number: int) -> str:
@@ -31,8 +31,7 @@ def _options(table: object, kind: type[_Options]) -> _Options:
         if any(isinstance(text, str) and "\0" in text for text in texts):
             raise InputError(f"'{key}' holds a NUL character")
     options = decode({_SYNONYMS.get(key, key): value for key, value in table.items()}, kind)
-    if options.dtype is not None and options.dtype not in DTYPES:
-        raise InputError(unknown_name("dtype", options.dtype, DTYPES))
+    check_formats(options.dtype, options.weights, options.kv_dtype)
     if isinstance(options.cache, str) and not re.fullmatch(r"cold|warm|[1-9]\d*", options.cache):
         raise InputError(f"cache must be cold, warm or a count, not {options.cache!r}")
     return options

@@ -29,11 +29,15 @@ class AdviceOptions:
     accelerators: int
     mixed: bool
     dtype: str | None
+    weights: str | None
+    kv_dtype: str | None
     precision: int | None
     cache: str | int
     batch: int | None
     dim: Mapping[str, int] | None
     cell: str | None
+    input_len: int | None
+    output_len: int | None
     threads: int | None
     filter: str | None
     tdp: Mapping[str, float] | None
@@ -50,6 +54,10 @@ class Goal(Struct, frozen=True):
     dtype: str | None = None
     precision: int | None = None
     stencil_precision: int | None = None
+    default_precision: bool = False
+    """Nobody asked for the precision, so a quantised file keeps its own types."""
+    weights: str | None = None
+    kv_dtype: str | None = None
     cache: str = "cold"
     prices: dict[str, float] = {}
     dim: dict[str, int] = {}
@@ -183,6 +191,7 @@ class NetworkAdvice(Struct):
     stencils: int
     macs: int
     complete: bool
+    own_formats: bool
     power_basis: PowerBasis | None
     best: BestChoice | None
     shortlist: Shortlist

@@ -15,6 +15,11 @@ Bound = Literal["compute", "memory", "latency"]
 Positive = Annotated[int, Meta(ge=1)]
 
 
+def _formats(dtype: str, weights: str | None, cache: str | None) -> str:
+    apart = {"w": weights, "kv": cache}
+    return " ".join([dtype, *(f"{key}:{x}" for key, x in apart.items() if x not in (None, dtype))])
+
+
 class Record(Extensible, kw_only=True):
     """One layer on one device, in SI units. A stored file may lack the fields with defaults."""
 
@@ -29,6 +34,8 @@ class Record(Extensible, kw_only=True):
     chip_layer: str | None = None
     device: str
     dtype: str
+    weights_dtype: str | None = None
+    kv_dtype: str | None = None
     asked_bits: int | None = None
     pass_: str = field(default="forward", name="pass")
     cache: str = ""
@@ -50,6 +57,8 @@ class Record(Extensible, kw_only=True):
     intensity: float = 0.0
     sweep_bytes: int | None = None
     traffic_bytes: int | None = None
+    memory_bytes: float | None = None
+    fits: bool | None = None
     ops_per_s: float | None = None
     effective_bytes_per_s: float | None = None
     peak_fraction: float | None = None
@@ -71,6 +80,14 @@ class Record(Extensible, kw_only=True):
     details: dict[str, float] = {}
 
     @property
+    def formats(self) -> str:
+        """The dtype, then the weights' and the cache's formats if they differ: "f16 w:int4 kv:fp8".
+
+        Records are alike only if this is equal. It is part of a series' id, and must not change.
+        """
+        return _formats(self.dtype, self.weights_dtype, self.kv_dtype)
+
+    @property
     def roofline_intensity(self) -> float:
         """Ops for each byte that the roof counts, which is where the record lies on a roofline."""
         return self.ops / self.traffic_bytes if self.traffic_bytes else self.intensity
@@ -85,11 +102,14 @@ class BreakEven(Struct):
 
 
 class Total(Struct, kw_only=True):
-    """One workload on one device. Rank it only if it is `complete` and not `too_narrow`."""
+    """One workload on one device. Rank it only if it is `complete`, not `too_narrow`, and `fits`
+    is not false."""
 
     workload: str
     device: str
     dtype: str
+    weights_dtype: str | None = None
+    kv_dtype: str | None = None
     provenance: Provenance
     pass_: str = field(name="pass")
     chips: int
@@ -105,6 +125,8 @@ class Total(Struct, kw_only=True):
     macs: int
     ops: int
     bytes: int
+    memory_bytes: float | None = None
+    fits: bool | None = None
     time_s: float | None
     uncertainty: float | None
     margin: float | None
@@ -118,3 +140,7 @@ class Total(Struct, kw_only=True):
     power_scope: PowerScope | None
     tdp_ops_per_joule: float | None
     break_even: BreakEven | None
+
+    @property
+    def formats(self) -> str:
+        return _formats(self.dtype, self.weights_dtype, self.kv_dtype)

@@ -20,13 +20,30 @@ UNVALIDATED_MARGIN = _core.UNVALIDATED_MARGIN
 _Triple = Annotated[list[int], Meta(min_length=3, max_length=3)]
 
 
+class StoredFormats(Struct, omit_defaults=True):
+    """What a quantised source says of one layer."""
+
+    layer: int
+    math: str | None = None
+    weights: str | None = None
+    weight_bytes: float | None = None
+    """For each weight, with its scales, if its blocks are not the format's own."""
+    stays_wide: bool = False
+    """`--weights` and a narrow `--dtype` leave its weights in 16 bits."""
+    kv_cache: str | None = None
+
+
 class StoredGraph(Struct):
     edges: list[_Triple]
     """The producing layer, the consuming layer, and the elements that pass between them."""
     weights: list[_Triple] | None
     """The layer, the tensor's id and its elements. Layers that share a tensor share its id."""
     caches: list[_Triple] | UnsetType = UNSET
-    """The KV caches, in the same form. Older files lack them."""
+    """The KV caches, in the same form. Older files lack them, and all that follows."""
+    inputs: list[_Triple] | UnsetType = UNSET
+    outputs: list[_Triple] | UnsetType = UNSET
+    formats: list[StoredFormats] | UnsetType = UNSET
+    parameters: int | UnsetType | None = UNSET
 
 
 class WorkloadSummary(Extensible, kw_only=True):

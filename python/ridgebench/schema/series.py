@@ -26,6 +26,7 @@ class Series(Struct, frozen=True):
     occurrence: int
     """Counts from 1 among a workload's layers that have the same name and text."""
     dtype: str
+    """As `Record.formats`, whose first word is the arithmetic's dtype."""
     pass_: str = field(name="pass")
     cache: str
     threads: int

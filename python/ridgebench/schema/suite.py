@@ -26,11 +26,15 @@ class RunOptions(Struct, forbid_unknown_fields=True, omit_defaults=True):
     workloads: Names | None = None
     device: Names | None = None
     dtype: str | None = None
+    weights: str | None = None
+    kv_dtype: str | None = None
     precision: Literal[32, 16, 8] | None = None
     cache: str | Count | None = None
     batch: int | None = None
     dim: dict[str, int] | None = None
     cell: str | None = None
+    input_len: Count | None = None
+    output_len: Count | None = None
     impl: str | None = None
     threads: Count | None = None
     filter: str | None = None

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from ridgebench import _core
 from ridgebench._core import InputError, unknown_name
-from ridgebench.base.arguments import DTYPES, Sources, checked_watts
+from ridgebench.base.arguments import Sources, checked_watts
+from ridgebench.base.command_line import flag
 from ridgebench.base.limits import SWEEP_POINTS
 from ridgebench.engine.devices import device_texts, open_devices, spec_of
 from ridgebench.engine.workloads import names_file
@@ -29,7 +30,8 @@ from ridgebench.sweeps.points import workload_names
 
 _POWER_KEYS = ("tdp_w", "idle_w", "busy_w")
 """Any predicted device can be given these, even one that lacks them."""
-_OPTIONS = ("device", "workload", "dtype", "chips", LAYER_BATCH)
+_FORMATS = ("dtype", "weights", "kv_dtype")
+_OPTIONS = ("device", "workload", *_FORMATS, "chips", "input_len", "output_len", LAYER_BATCH)
 
 
 def _template(texts: list[str]) -> tuple[str, dict[str, Axis]] | None:
@@ -94,10 +96,12 @@ def _check_parameters(parameters: Mapping[str, list[AxisValue]], devices: list[D
 def _check_lists(lists: Mapping[str, list[AxisValue]]) -> None:
     for name, values in lists.items():
         for value in values:
-            if name == "dtype" and value not in DTYPES:
-                raise InputError(unknown_name("dtype", str(value), DTYPES))
-            if name != "dtype" and not (isinstance(value, int) and 1 <= value < 2**31):
-                raise InputError(f"--{name} takes whole numbers from 1 to {2**31 - 1}, not {value}")
+            if name in _FORMATS:
+                _core.check_formats(*(str(value) if key == name else None for key in _FORMATS))
+            elif not (isinstance(value, int) and 1 <= value < 2**31):
+                raise InputError(
+                    f"{flag(name)} takes whole numbers from 1 to {2**31 - 1}, not {value}"
+                )
 
 
 def _check_layer(grid: SweepGrid) -> None:
@@ -122,7 +126,7 @@ def build_grid(
     lists: Mapping[str, Axis],
     options: SweepOptions,
 ) -> tuple[SweepGrid, list[Device]]:
-    """`vary` has the axes of device parameters, `lists` those of `dtype`, `chips` or `batch`."""
+    """`vary` has the axes of device parameters, `lists` those of options such as `dtype`."""
     if not texts:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
     devices = [Device.of(backend) for backend in open_devices(device)]

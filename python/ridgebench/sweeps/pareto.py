@@ -11,7 +11,8 @@ _BASES: tuple[PowerBasis, ...] = ("metered", "activity", "tdp")
 def _joules_per_op(point: SweepPoint, basis: PowerBasis) -> float | None:
     by_tdp = point.tdp_ops_per_joule if basis == "tdp" else None
     ops_per_joule = point.ops_per_joule if point.power_basis == basis else by_tdp
-    return 1 / ops_per_joule if ops_per_joule and not point.too_narrow else None
+    may_be_ranked = not point.too_narrow and point.fits is not False
+    return 1 / ops_per_joule if ops_per_joule and may_be_ranked else None
 
 
 def mark_front(points: list[SweepPoint]) -> ParetoFront:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from ridgebench import _core
 from ridgebench._core import InputError, Plan
@@ -25,6 +26,7 @@ def _fill(point: SweepPoint, evaluation: Evaluation) -> None:
     total = evaluation.total
     point.dtype, point.provenance = point.dtype or total.dtype, total.provenance
     point.macs, point.ops, point.bytes = total.macs, total.ops, total.bytes
+    point.memory_bytes, point.fits = total.memory_bytes, total.fits
     if total.complete:
         point.time_s, point.uncertainty = total.time_s, total.uncertainty
         point.host_time_s, point.all_reduce_s = total.host_time_s, total.all_reduce_s
@@ -50,7 +52,12 @@ class PointRunner:
         self._plan = lru_cache(64)(self._compile)
 
     def _open_device(
-        self, device: str, values: tuple[AxisValue, ...], dtype: str | None
+        self,
+        device: str,
+        values: tuple[AxisValue, ...],
+        dtype: str | None,
+        weights: str | None,
+        kv_dtype: str | None,
     ) -> Evaluator:
         grid, options = self._grid, self._grid.options
         is_real = device in grid.measured
@@ -58,6 +65,8 @@ class PointRunner:
             _core.open_device(device) if is_real else grid.spec_with(device, values).open(),
             RunOptions(
                 dtype=dtype,
+                weights=weights,
+                kv_dtype=kv_dtype,
                 precision=options.precision,
                 cache=options.cache,
                 threads=options.threads or 0,
@@ -66,24 +75,27 @@ class PointRunner:
             ),
         )
 
-    def _compile(self, text: str, batch: int | None, pass_: str, chips: int) -> Plan:
+    def _compile(self, text: str, chips: int, **shape: Any) -> Plan:
+        """`shape` has the values of the axes that are `WorkloadOptions`."""
+        shared = self._grid.options
+        options = WorkloadOptions(dim=shared.dim, cell=shared.cell, **shape)
         if (file := self._grid.files.get(text)) is None:
-            graphs = _core.find_graphs(text, batch)
+            graphs = _core.find_graphs(text, options.batch)
         else:
-            options = self._grid.options
-            graphs = open_graphs(
-                [file.path], WorkloadOptions(batch, options.dim, options.cell, pass_=pass_)
-            )
-        return _core.compile(graphs[0], pass_, chips)
+            graphs = open_graphs([file.path], options)
+        return _core.compile(graphs[0], options.pass_, chips)
 
     def layer_count(self, text: str) -> int:
-        return len(self._plan(text, None, "forward", 1))
+        return len(self._plan(text, 1))
 
     def _evaluate(self, point: SweepPoint) -> Evaluation:
         at = point.coordinates
         values = tuple(at[axis] for axis in self._grid.parameter_axes)
-        evaluator = self._evaluator(point.device, values, point.dtype)
-        plan = self._plan(point.workload, at.get("batch"), point.pass_, point.chips)
+        evaluator = self._evaluator(
+            point.device, values, point.dtype, at.get("weights"), at.get("kv_dtype")
+        )
+        shape = {axis: at.get(axis) for axis in ("batch", "input_len", "output_len")}
+        plan = self._plan(point.workload, point.chips, pass_=point.pass_, **shape)
         if not plan:
             raise InputError(f"{plan.name} has no layers")
         return evaluator.evaluate(plan)

@@ -16,7 +16,7 @@ function card(title, note, content) {
 
 function rooflineCard(series, data, machine) {
   const roofs = machine.roofs[series.device];
-  const peak = roofs?.compute[series.dtype];
+  const peak = roofs?.compute[series.dtype.split(" ")[0]];
   const rates = data.time_s.filter(Boolean).slice(-60).map((time) => data.ops / time);
   if (!peak || !data.ops || !data.bytes || !rates.length || !Object.keys(roofs.bandwidth).length) {
     return card("Roofline", "This needs the layer's ops and bytes, a time, and the device's roofs.");

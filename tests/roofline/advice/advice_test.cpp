@@ -21,12 +21,13 @@ std::shared_ptr<Network> chain_of(std::size_t layers) {
   const Layer gemm = Gemm{.m = 1000, .n = 1000, .k = 1000};
   auto network = std::make_shared<Network>(Network{.name = "chain"});
   for (std::size_t i = 0; i < layers; ++i) {
-    network->layers.push_back(
-        {.layer = gemm, .text = to_text(gemm), .resident = {i}, .sent = 1e6, .live = 2e6});
+    network->layers.push_back({.layer = gemm, .text = to_text(gemm), .sent = 1e6});
     if (i > 0) network->layers[i].sources = {i - 1};
-    network->resident.push_back(1e6);
+    network->memory.resident.push_back({1e6, i});
+    network->memory.resident_of.push_back({i});
+    network->memory.activations.push_back({2e6, i, i});
   }
-  network->layers.front().from_host = network->layers.back().to_host = 1e6;
+  network->layers.front().from_host = network->layers.back().to_host = HostCopy{1e6};
   return network;
 }
 
@@ -234,8 +235,9 @@ TEST(Network, AResidualWaitsInMemoryAndACacheOfKeysStays) {
   graph.add("d", wide, {a, graph.whole(graph.add("c", Attention{.kv = 50, .dim = 8}, {b, cache}))});
   const Network network = network_of(compile(graph, {}));
   EXPECT_EQ(network.layers[0].sent, 100);
-  EXPECT_EQ(network.layers[2].live, 100 + 8 + 8);
-  EXPECT_EQ(network.resident, std::vector<double>{2 * 50 * 8});
+  const MemoryUse bytes = memory_use(network.memory, std::vector<Precision>(4, {DType::int8}));
+  EXPECT_EQ(bytes.live[2], 100 + 8 + 8);
+  EXPECT_EQ(bytes.resident, std::vector<double>{2 * 50 * 8});
 }
 
 TEST(Conclusion, NamesTheTiesTheBestOfTheRestAndEveryRealDevice) {

@@ -26,24 +26,29 @@ SearchCase random_case(std::mt19937& random, const CaseShape& shape) {
   const auto up_to = [&](std::size_t most) { return static_cast<double>(1 + below(most)); };
   SearchCase made;
   double resident = 0;
+  MemoryUse elements;
   for (std::size_t i = 0; i < shape.layers; ++i) {
-    NetworkLayer layer{.count = below(4) == 0 ? 3 : 1, .sent = up_to(20), .live = up_to(20)};
+    NetworkLayer layer{.count = below(4) == 0 ? 3 : 1, .sent = up_to(20)};
+    elements.live.push_back(up_to(20));
     std::set<std::size_t> sources;
     if (i > 0) sources.insert(i - 1);
     for (std::size_t n = 0; i > 0 && n < shape.extra_sources; ++n) sources.insert(below(i));
     layer.sources.assign(sources.begin(), sources.end());
     const bool shares = i > 0 && below(4) == 0;
-    if (!shares) resident += made.network.resident.emplace_back(up_to(30));
-    layer.resident = {shares ? below(made.network.resident.size())
-                             : made.network.resident.size() - 1};
+    if (!shares) resident += elements.resident.emplace_back(up_to(30));
+    const std::size_t tensors = elements.resident.size();
+    made.network.memory.resident.resize(tensors);
+    made.network.memory.resident_of.push_back({shares ? below(tensors) : tensors - 1});
     made.network.layers.push_back(layer);
   }
   for (std::size_t site = 0; site < shape.sites; ++site) {
-    SiteCosts& own =
-        made.costs.sites.emplace_back(SiteCosts{.layers = {}, .element_bytes = up_to(2)});
+    SiteCosts& own = made.costs.sites.emplace_back(SiteCosts{.layers = {}, .memory = elements});
+    const double width = up_to(2);
+    for (double& bytes : own.memory.resident) bytes *= width;
+    for (double& bytes : own.memory.live) bytes *= width;
     for (std::size_t i = 0; i < shape.layers; ++i)
       own.layers.push_back(site > 0 && below(10) == 0 ? kNever : up_to(100));
-    if (shape.tight) own.capacity_bytes = (20 + resident * (2 + up_to(7)) / 10) * own.element_bytes;
+    if (shape.tight) own.capacity_bytes = (20 + resident * (2 + up_to(7)) / 10) * width;
     auto& transfers = made.costs.transfers.emplace_back();
     for (std::size_t to = 0; to < shape.sites; ++to)
       transfers.push_back(to == site ? TransferCost{} : TransferCost{up_to(10), up_to(4) / 2});
@@ -66,13 +71,14 @@ double simulate(const SearchCase& given, const Assignment& sites) {
       cost += layers[source].count * (route.fixed + route.per_element * layers[source].sent);
     }
     cost += given.costs.sites[here].layers[i];
-    resident[here].insert(layers[i].resident.begin(), layers[i].resident.end());
-    live[here] = std::max(live[here], layers[i].live);
+    const auto& used = given.network.memory.resident_of[i];
+    resident[here].insert(used.begin(), used.end());
+    live[here] = std::max(live[here], given.costs.sites[here].memory.live[i]);
   }
   for (std::size_t site = 0; site < resident.size(); ++site) {
-    for (const std::size_t id : resident[site]) live[site] += given.network.resident[id];
     const SiteCosts& own = given.costs.sites[site];
-    if (live[site] * own.element_bytes > own.capacity_bytes) return kNever;
+    for (const std::size_t id : resident[site]) live[site] += own.memory.resident[id];
+    if (live[site] > own.capacity_bytes) return kNever;
   }
   return cost;
 }

@@ -84,7 +84,7 @@ def entries_of(results: ResultsDocument, machine: str, impl: str | None) -> dict
             name=_stable_name(record),
             layer=record.layer,
             occurrence=0,
-            dtype=record.dtype,
+            dtype=record.formats,
             pass_=record.pass_,
             cache=record.cache,
             threads=record.threads or 0,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ridgebench._core import InputError, device_names
+from ridgebench._core import InputError, check_formats, device_names
 from ridgebench.base.arguments import Sources, checked_watts, matcher
 from ridgebench.engine.devices import DEFAULT_DEVICES, device_texts, open_device
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, layers_of, open_graphs
@@ -54,8 +54,11 @@ def _beside(folder: Path, text: str) -> str:
 
 
 def _count_layers(workloads: list[str], options: RunOptions) -> int:
-    graphs = open_graphs(workloads, WorkloadOptions(options.batch, options.dim, options.cell))
-    plans = compile_all(graphs, "forward" if options.pass_ is None else options.pass_)
+    pass_ = "forward" if options.pass_ is None else options.pass_
+    shape = WorkloadOptions(
+        options.batch, options.dim, options.cell, options.input_len, options.output_len, pass_
+    )
+    plans = compile_all(open_graphs(workloads, shape), pass_)
     matches = matcher(options.filter)
     return sum(matches(each.name, each.layer) for plan in plans for each in layers_of(plan))
 
@@ -66,6 +69,7 @@ def _plan_run(
     """Returns None if its filter leaves no layer. Adds to `unavailable`."""
     if not (workloads := [_beside(folder, text) for text in listed(options.workloads)]):
         raise InputError("it names no 'workloads'")
+    check_formats(options.dtype, options.weights, options.kv_dtype)
     if not (layers := _count_layers(workloads, options)):
         return None
     devices, names, timed = {}, [], 0

@@ -47,7 +47,7 @@ def _arguments(run: PlannedRun) -> list[str]:
         *(f"--tdp={name}={watts}" for name, watts in tdp.items()),
         *(f"--dim={name}={size}" for name, size in (options.dim or {}).items()),
         *(["--check"] if options.check else []),
-        *(f"--{key}={value}" for key, value in simple.items()),
+        *(f"--{key.replace('_', '-')}={value}" for key, value in simple.items()),
         "--",
         *run.workloads,
     ]

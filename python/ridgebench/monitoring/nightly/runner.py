@@ -157,7 +157,7 @@ class SuiteRunner:
         for series in earlier:
             source = new.get(structs.replace(series, dtype=""))
             if source and series not in self.measurements:
-                displaced[source, series.device, series.dtype].append(series)
+                displaced[source, series.device, series.dtype.split()[0]].append(series)
         for (source, device, dtype), own in displaced.items():
             options = structs.replace(source.options, precision=None, dtype=dtype)
             planned = replace(source, devices={device: source.devices[device]}, options=options)
