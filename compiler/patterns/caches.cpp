@@ -38,6 +38,7 @@ std::optional<TensorId> CacheFinder::returned_form(const OperandSource& source) 
 TensorView CacheFinder::grown(const OperandSource::Past& past) {
   Tensor& cache = net_.tensor(past.read.tensor);
   cache.role = TensorRole::kv_cache;
+  net_.tensor(past.concat->outputs[0]).role = TensorRole::activation;  // Even if read in part.
   const std::vector<Count>& before = past.concat->inputs[0].shape.dims;
   const std::vector<Count>& after = net_.tensor(past.concat->outputs[0]).shape.dims;
   // From the last axis on, as the cache may stack keys and values, or blocks, in front.

@@ -264,6 +264,31 @@ def test_a_write_through_a_view_reaches_later_readers(save):
     assert layers(path)[-1] == spelt("norm:op=softmax,rows=4,width=16")[0]
 
 
+def test_a_mask_is_told_under_a_bias_of_positions(save):
+    p, square = Program(), [8, 8]
+    q, k, v = (p.input(name, 1, 2, 8, 4) for name in "qkv")
+    table = p.weight("table", 1, 2, 8, 8)
+    seen = p.call("tril", square, BOOL, self=p.call("ones", square, BOOL, size=square))
+    mask = p.call("where", [1, 2, 8, 8], condition=seen, self=table, other=-3e38)
+    y = p.call(
+        "scaled_dot_product_attention", [1, 2, 8, 4], query=q, key=k, value=v, attn_mask=mask
+    )
+    assert layers(save(p.text(y))) == spelt("attention:batch=1,heads=2,q=8,kv=8,dim=4,causal=1")
+
+
+def test_a_buffer_that_attention_reads_in_part_is_one_cache(save):
+    p, token = Program(), [1, 2, 1, 4]
+    q, k, v = (p.input(name, *token) for name in "qkv")
+    read = {}
+    for name, new in [("key", k), ("value", v)]:
+        cache = p.input(name, 1, 2, 64, 4, role="buffer")
+        p.call("copy_", token, self=p.call("slice", token, self=cache, dim=2, start=9), src=new)
+        read[name] = p.call("slice", [1, 2, 10, 4], self=cache, dim=2, start=0, end=10)
+    path = save(p.text(p.call("scaled_dot_product_attention", token, query=q, **read)))
+    assert layers(path) == spelt("attention:batch=1,heads=2,q=1,kv=10,dim=4")
+    assert ridgebench.describe(path)["kv_cache_bytes"] == 2 * (2 * 64 * 4) * 2
+
+
 def branch(width):
     p = Program()
     x, w = p.input("x", 4, 16), p.input("w", 32, 16)

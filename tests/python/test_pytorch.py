@@ -243,7 +243,7 @@ def test_a_cache_counts_at_the_size_in_which_it_is_held():
         program = torch.export.export(module, inputs)
         for form in (program, program.run_decompositions()):
             found = ridgebench.describe(form)
-            assert found["kv_cache_bytes"] == 2 * 2 * tokens * 16 * 4
+            assert found["kv_cache_bytes"] == 2 * 2 * tokens * 16 * 2  # In 16 bits.
             assert [x["layer"] for x in found["layers"]] == spelt(
                 "attention:batch=1,heads=4,q=1,kv=101,dim=16,kv_heads=2"
             )

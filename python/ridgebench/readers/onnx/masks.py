@@ -256,14 +256,20 @@ class _Masks:
         return np.asarray(values > _HIDDEN)
 
     def _seen_under_bias(self, x: Tensor, places: _Places) -> NDArray[np.bool_]:
-        """Some models add their mask to a bias of positions, which hides nothing."""
+        """Some models join their mask to a bias of positions, which hides nothing."""
         try:
             return self._seen(x, places)
         except _UntoldError:
             node = self._sampler.makers.get(x.id)
-            if node is None or node.op != "Add":
+            if node is None or node.op not in ("Add", "Where"):
                 raise
         index = list(np.unravel_index(places, node.outputs[0].shape))
+        if node.op == "Where":  # It picks the bias, or a constant that hides the score.
+            hides = [y.value is not None and y.value.max() <= _HIDDEN for y in node.given[1:]]
+            if not any(hides):
+                raise _UntoldError
+            picks = self._sampler.values(node[0], _places(index, node[0].shape, places))
+            return np.asarray(picks.astype(bool) == hides[1])
         for term in node.given:
             try:
                 values = self._sampler.values(term, _places(index, term.shape, places))
