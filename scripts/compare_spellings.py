@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 """Prints the predicted time of one network in each form that it can be saved in.
 
-    compare_spellings.py DIR [--blocks N] [--models vit,whisper] [--export-only]
+    compare_spellings.py DIR [--blocks N] [--models vit,whisper]
 
 It builds Whisper-tiny's encoder, ViT and SmolLM2 from their configs, with random weights, and
-exports them into DIR unless they are there already. It exits 1 if two forms of one network are more
-than 5% apart. It needs torch, transformers and onnxscript.
+exports them into DIR unless they are there already. Beside the exports stand the module and the
+config. It exits 1 if two forms of one network are more than 5% apart. It needs torch, transformers
+and onnxscript.
 """
 
 import argparse
+import math
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +19,8 @@ from typing import Any
 
 import torch
 import transformers
+
+import ridgebench
 
 DEVICES = ("h100", "tpu-v5e")
 TOLERANCE = 0.05
@@ -32,6 +36,12 @@ MODELS = {
     "vit": "google/vit-base-patch16-224",
     "smollm2-prefill": SMOLLM2,
     "smollm2-step": SMOLLM2,
+}
+CONFIG_OPTIONS: dict[str, dict[str, Any]] = {
+    "whisper": {"filter": r"^encoder\."},
+    "vit": {},
+    "smollm2-prefill": {"input_len": TOKENS, "output_len": 1},
+    "smollm2-step": {"input_len": TOKENS, "output_len": 2, "filter": r"^decode\."},
 }
 
 
@@ -103,17 +113,30 @@ def build(model: str, blocks: int | None, attention: str) -> Network:
     return network
 
 
-def exports(model: str, blocks: int | None, folder: Path) -> Iterator[tuple[str, Path]]:
+def times(workload: Any, **options: Any) -> list[float]:
+    totals = ridgebench.run(workload, device=",".join(DEVICES), **options).totals
+    return [each["time_s"] or math.inf for each in totals]
+
+
+def config_times(model: str, blocks: int | None, folder: Path) -> list[float]:
+    """Of the layers that do the export's work: a config describes a whole model and its reply."""
+    path = folder / f"{model}-{blocks or 'all'}.json"
+    config_of(model, blocks).to_json_file(path)
+    return times(path, **CONFIG_OPTIONS[model])
+
+
+def forms(model: str, blocks: int | None, folder: Path) -> Iterator[tuple[str, list[float]]]:
     for attention in ("eager", "sdpa"):
-        network = None
+        network = build(model, blocks, attention)
+        inputs = tuple(network.inputs.values())
+        names = {"input_names": list(network.inputs), "output_names": network.outputs}
         for exporter, options in EXPORTERS.items():
             path = folder / f"{model}-{blocks or 'all'}-{exporter}-{attention}.onnx"
             if not path.exists():
-                network = network or build(model, blocks, attention)
-                names = {"input_names": list(network.inputs), "output_names": network.outputs}
-                inputs = tuple(network.inputs.values())
                 torch.onnx.export(network.module, inputs, path, verbose=False, **names, **options)
-            yield f"{exporter}, {attention}", path
+            yield f"{exporter}, {attention}", times(path)
+        yield f"module, {attention}", times(network.module, example_inputs=inputs)
+    yield "config", config_times(model, blocks, folder)
 
 
 def main() -> int:
@@ -122,10 +145,18 @@ def main() -> int:
     parser.add_argument("--blocks", type=int, help="fewer blocks than the models have")
     parser.add_argument("--models", default=",".join(MODELS))
     args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    widest = 0.0
+    print(f"{'model':16} {'form':20}", *(f"{device + ', us':>12}" for device in DEVICES))
     for model in args.models.split(","):
-        for each in exports(model, args.blocks, args.folder):
-            print(each, flush=True)
-    return 0
+        rows = []
+        for form, row in forms(model, args.blocks, args.folder):
+            print(f"{model:16} {form:20}", *(f"{time * 1e6:12.1f}" for time in row), flush=True)
+            rows.append(row)
+        spreads = [max(column) / min(column) - 1 for column in zip(*rows, strict=True)]
+        print(f"{model:16} {'spread':20}", *(f"{spread:12.1%}" for spread in spreads))
+        widest = max(widest, *spreads)
+    return int(widest > TOLERANCE)
 
 
 if __name__ == "__main__":

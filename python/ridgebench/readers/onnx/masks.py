@@ -24,6 +24,7 @@ _Places = NDArray[np.intp]
 """Elements of a tensor, counted in row-major order."""
 _Index = list[_Places]
 """The same, as one array for each axis."""
+_Read = Callable[[Tensor, _Index], _Values]
 
 _HIDDEN = -9000.0  # Models add -10000 or less to the scores that they hide.
 _SAMPLE = 1 << 14  # Elements of a mask that are computed, unless those are too few rows.
@@ -116,16 +117,16 @@ class _Sampler:
             return read(node[0], _MOVES[node.op](node, index, read))
         return self._generated(node, index, places, read)
 
-    def _generated(self, node: Node, index: _Index, places: _Places, read: "_Read") -> Any:
+    def _generated(self, node: Node, index: _Index, places: _Places, read: _Read) -> _Values | None:
         get = node.attributes.get
         if node.op == "ConstantOfShape":
-            fill = onnx.numpy_helper.to_array(get("value")).flat[0] if get("value") else 0
-            return np.full(places.shape, fill)
+            fill = get("value")
+            return np.full(places.shape, onnx.numpy_helper.to_array(fill).flat[0] if fill else 0)
         if node.op == "Range":
-            return read(node[0]) + places * read(node[2])
+            return np.asarray(read(node[0], index) + places * read(node[2], index))
         if node.op == "Trilu":
             above = index[-1] - index[-2] - (node[1].integers()[0] if node.optional(1) else 0)
-            return np.where(above >= 0 if get("upper", 1) else above <= 0, read(node[0]), 0)
+            return np.where(above >= 0 if get("upper", 1) else above <= 0, read(node[0], index), 0)
         if node.op == "Concat":
             return _joined(node, index, read)
         if node.op == "CumSum" and node[0].size <= _MOST_KEYS and not any(node.attributes.values()):
@@ -134,9 +135,6 @@ class _Sampler:
         if node.op == "ScatterND" and node[2].size == node[0].size and not get("reduction"):
             return self.values(node[2], places)  # How PyTorch exports `mask[..., :n] = other`.
         return None
-
-
-_Read = Callable[[Tensor, _Index], _Values]
 
 
 def _both(node: Node, index: _Index, read: _Read) -> _Values | None:
@@ -300,7 +298,7 @@ def _is_over_last_axis(softmax: Node) -> bool:
 def masks_of(flat: FlatModel, inputs: Sequence[Tensor]) -> dict[str, Mask]:
     """By their ids, the tensors that mask attention's scores in a pattern that a layer can have."""
     masks = _Masks(flat, inputs)
-    found = {}
+    found: dict[str, Mask] = {}
     for node in flat.nodes:
         if node.op == "Softmax" and _is_over_last_axis(node):
             candidates = list(masks.beside_scores(node[0]))
