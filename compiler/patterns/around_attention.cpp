@@ -83,7 +83,12 @@ void absorb_inputs(Rewriter& net, const Node& node, CacheFinder& finder) {
   for (std::size_t i = 3; i < node.inputs.size(); ++i)
     apply_mask(net.graph(), node.inputs[i], layer);
 
-  if (layer.kv != layer.q) finder.hold_inputs(queries, keys, values);
+  // With a cache of its own, the keys and values are those of the new tokens alone.
+  const bool has_cache =
+      std::any_of(node.inputs.begin() + 3, node.inputs.end(), [&](const TensorView& input) {
+        return net.graph().tensors[input.tensor].role == TensorRole::kv_cache;
+      });
+  if (layer.kv != layer.q && !has_cache) finder.hold_inputs(queries, keys, values);
 
   Node direct = node;
   direct.layer = layer;

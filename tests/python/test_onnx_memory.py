@@ -111,7 +111,9 @@ def test_a_cache_is_held_once_and_never_copied(save, tmp_path, pasts, nodes, out
         "entries"
     ]
     (entry,) = (each for each in entries if each["device"] == "chip")
-    assert 1000 * entry["performance"]["transfer_s"] < 0.02 * cache
+    indices = B * H * 3 if "ScatterND" in nodes else 0
+    crossing = 2 * (4 * B * H * D + indices)  # With the new q, k and v, and the output.
+    assert 1000 * entry["performance"]["transfer_s"] == pytest.approx(crossing, abs=1)
 
 
 def test_an_input_that_is_only_joined_to_an_output_is_no_cache(save):
