@@ -262,6 +262,21 @@ def test_quantised_weights(config, settings, weights, width):
     assert found["parameter_bytes"] == 2 * 6_738_415_616 - weights * (2 - width)
 
 
+@pytest.mark.parametrize(
+    ("settings", "math", "weights"),
+    [({"quant_method": "fp8"}, "fp8", "fp8"), ({"quant_method": "awq"}, "bf16", "int4")],
+)
+def test_a_quantised_config_runs_in_its_own_formats(config, settings, math, weights):
+    path = config("mixtral", num_hidden_layers=2, quantization_config=settings)
+    results = ridgebench.run(path, device="h100", input_len=1, output_len=4000)
+    formats = {x["name"]: (x["dtype"], x["weights_dtype"]) for x in results.records}
+    assert formats["decode.block1.query"] == formats["decode.block1.experts"] == (math, weights)
+    assert formats["decode.block1.router"] == formats["decode.logits"] == ("bf16", "bf16")
+    sizes = ridgebench.describe(path, input_len=1, output_len=4000)
+    held = sizes["parameter_bytes"] + sizes["kv_cache_bytes"]
+    assert held < results.totals[0]["memory_bytes"] < held + 2**20
+
+
 def test_a_quantised_language_model_inside_another(config):
     settings = compressed(INT4, ignore=["language_model.model.layers.0", "re:vision_tower.*"])
     path = config("llava", text_config={"model_type": "llama"}, quantization_config=settings)
@@ -293,6 +308,13 @@ def test_lines_of_a_list_share_a_model(config):
     assert found["macs"] == 2 * long["macs"] + short["macs"]
     assert (found["weights"], found["parameters"]) == (long["weights"], long["parameters"])
     assert found["warnings"] == []
+
+
+def test_a_sweep_over_a_folder(tmp_path):
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "llama", **SMALL}))
+    points = ridgebench.sweep(tmp_path, device="t4", batch=[1, 4])["points"]
+    one = ridgebench.describe(tmp_path)["macs"]
+    assert [point["macs"] for point in points] == [one, 4 * one]
 
 
 def test_lengths_that_a_workload_cannot_have(config):

@@ -30,7 +30,7 @@ from ridgebench._core import InputError
 from ridgebench.base.limits import CONFIG_BYTES
 
 CONFIG, SIDE_FILE = "config.json", "hf_quant_config.json"
-_SECONDS = 8
+_SECONDS = 6
 """For each file. The library alone would wait, and try again, for minutes."""
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN"
 
