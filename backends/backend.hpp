@@ -122,7 +122,7 @@ struct Probe {
   std::string roof;    ///< A dtype, or a memory level. Levels come fastest first, "dram" last.
   std::string kernel;  ///< "triad"
   double work = 0;     ///< Ops or bytes of one launch.
-  double capacity_bytes = 0;       ///< Of a cache; 0 otherwise.
+  double capacity_bytes = 0;       ///< The size of the cache that it probes, or 0.
   std::function<Timer()> prepare;  ///< Allocates; the timer owns what it needs.
   bool optional = false;           ///< If it throws, the roof does without it.
   bool detects_noise = false;      ///< The noise probe: quick, and slowed by others as layers are.
@@ -142,7 +142,7 @@ struct Curve {
   std::string study;   ///< "stride"
   std::string series;  ///< Tells the curves of one study apart.
   std::string x_label;
-  std::string unit;  ///< Of work / time: "B/s" or "op/s".
+  std::string unit;  ///< For work over time: "B/s" or "op/s".
   std::vector<Point> points{};
 };
 

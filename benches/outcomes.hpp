@@ -21,7 +21,7 @@ void place_measured(Record& record, Seconds time, const Kernel& kernel, const Ro
 void add_measurement(Record& record, const Request& request, const Roofs& roofs,
                      const Measurement& measurement, const Launcher& launcher);
 
-/// Of one layer's implementations, the fastest that ran. A failure is never hidden behind one that
+/// The record of a layer's fastest implementation. A failure is never hidden behind one that
 /// worked.
 [[nodiscard]] Record best_of(const std::vector<Record>& attempts);
 

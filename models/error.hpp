@@ -1,4 +1,5 @@
 #pragma once
+#include <cstdint>
 #include <span>
 #include <sstream>
 #include <stdexcept>
@@ -13,13 +14,30 @@ class InputError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+template <class Part>
+concept TextOrCount = std::is_convertible_v<const Part&, std::string_view> ||
+                      std::is_same_v<Part, char> || std::is_same_v<Part, std::int64_t>;
+
 /// Streams its arguments into one string, whatever the locale (g++ 12 has no <format>).
 template <class... Parts>
 [[nodiscard]] std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  text.imbue(std::locale::classic());
-  (text << ... << parts);
-  return text.str();
+  if constexpr ((TextOrCount<Parts> && ...)) {  // Layers' names are made so, and a stream is slow.
+    std::string text;
+    const auto append = [&text]<class Part>(const Part& part) {
+      if constexpr (std::is_same_v<Part, std::int64_t>) {
+        text += std::to_string(part);
+      } else {
+        text += part;
+      }
+    };
+    (append(parts), ...);
+    return text;
+  } else {
+    std::ostringstream text;
+    text.imbue(std::locale::classic());
+    (text << ... << parts);
+    return text.str();
+  }
 }
 
 [[nodiscard]] std::string join(std::span<const std::string> words, std::string_view separator);

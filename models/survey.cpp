@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kCourantLimit = std::numbers::inv_sqrt3 / (kNear - kFar);
 
-/// Of each field's elements from their cell, in cells.
+/// How far each field's elements lie from their cell's centre, in cells.
 constexpr std::array<Triple, kOperands> kShifts{{{-0.5, 0, 0},
                                                  {0, 0.5, 0},
                                                  {0, 0, 0.5},

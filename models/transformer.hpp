@@ -55,7 +55,7 @@ struct Experts {
   Count count = 1;
   Count top_k = 1;
   Count width = 1;
-  Count shared_width = 0;    ///< Of an MLP that all tokens pass, if there is one.
+  Count shared_width = 0;    ///< The width of an MLP that all tokens pass, or 0.
   bool shared_gate = false;  ///< A learned gate scales that MLP's output.
 };
 
@@ -99,7 +99,7 @@ struct Model {
 
   // An encoder takes text, unless it has one of these.
   std::optional<Image> image{};
-  Count mel_bins = 0;  ///< Of audio: two frames for each of the encoder's positions.
+  Count mel_bins = 0;  ///< Audio has two frames for each of the encoder's positions.
 
   Count segments = 0;  ///< Rows of a table of token types, if it has one.
   bool scaled_embedding = false;
@@ -127,7 +127,7 @@ struct Model {
 
 struct Request {
   Count batch = 1;
-  Count input_len = 1;  ///< Of text. Images and audio have their own length.
+  Count input_len = 1;  ///< Tokens of text. Images and audio have their own length.
   Count output_len = 1;
   bool training = false;
 };

@@ -18,8 +18,8 @@ struct Constant {
   }
 };
 
-constexpr Constant kBufferByte{20.0 / 8, 8.5 / 8};   // Of a 32 KB SRAM: buffers are banked.
-constexpr Constant kCacheByte{100.0 / 8, 14.0 / 8};  // Of a 1 MB SRAM.
+constexpr Constant kBufferByte{20.0 / 8, 8.5 / 8};   // A 32 KB SRAM, as buffers are banked.
+constexpr Constant kCacheByte{100.0 / 8, 14.0 / 8};  // A 1 MB SRAM.
 
 /// A multiply, and an add into int32 or f32. The table lacks bf16 at 45 nm, which follows f16, and
 /// f64, whose multiplier is four of f32's and whose adder is two.

@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kSectorBytes = 32;
 constexpr double kSumsPerSm = 256 * 128;   // In f32, half of an SM's registers.
-constexpr double kMostResidentBlocks = 4;  // Of 256 threads with 64 registers each.
+constexpr double kMostResidentBlocks = 4;  // Blocks of 256 threads, with 64 registers each.
 constexpr double kWarpTileSide = 64;
 
 Roofs roofs_of(const GpuChip& gpu) {
@@ -133,7 +133,7 @@ class GpuModel::TileSearch {
 
   const GpuModel& gpu_;
   const GemmKernel& product_;
-  double width_;  ///< Of the arithmetic's format, to which operands are widened in registers.
+  double width_;  ///< Bytes of an element in registers, where it has the arithmetic's format.
   double start_s_;
   double once_from_dram_;
   KernelSet set_;

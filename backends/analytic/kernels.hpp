@@ -48,7 +48,7 @@ struct GemmKernel {
 
 /// One pass of the vector lanes over its operands.
 struct ElementwiseKernel {
-  double instructions = 0;  ///< Of one lane: a multiply-add is one.
+  double instructions = 0;  ///< Summed over the lanes; a multiply-add is one.
   Operands operands{};
 };
 
@@ -56,7 +56,7 @@ struct ElementwiseKernel {
 struct Tiling {
   double rows = 0;  ///< 0: there is no product.
   double columns = 0;
-  double splits = 1;  ///< Of k.
+  double splits = 1;  ///< The parts into which k is split.
   double waves = 1;
 };
 

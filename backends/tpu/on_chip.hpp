@@ -7,7 +7,7 @@ namespace ridgebench::tpu {
 struct OnChipStore {
   emulation::Home home = emulation::Home::resident;
   double bytes = 0;
-  /// Of the operand that a product on its own gets copied there first; 0 if none does.
+  /// A product on its own first copies an operand of up to so many bytes there; 0 for none.
   double prefetch_limit = 0;
 };
 

@@ -170,7 +170,7 @@ class AttentionMatcher {
   const Rewriter& net_;
   const Node& last_;
   Count keys_;
-  Count stride_ = 1;                 ///< Of the keys' axis, in the value that the walk has reached.
+  Count stride_ = 1;                 ///< The keys' stride in the value that the walk has reached.
   std::optional<TensorId> guarded_;  ///< What a guard tests, until the walk reaches it.
   std::vector<TensorView> beside_;
 };

@@ -10,7 +10,7 @@ bool moves_elements(const Rewriter& net, const Node& node) {
   return !net.is_removed(node) && (node.op == Operator::concat || is_layout(net, node));
 }
 
-/// Of a view of all the layer's keys or values, those inside its window.
+/// Narrows a view of all the layer's keys or values to those inside its window.
 TensorView inside_window(const TensorView& all, const Attention& layer) {
   if (layer.keys_read() == layer.kv) return all;
   const Count each = all.shape.elements() / layer.kv / layer.batch;

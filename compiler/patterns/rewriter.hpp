@@ -48,7 +48,7 @@ class Rewriter {
   /// Removes `reader`, and lets the sole maker of its one variable make its outputs.
   void absorb(const Node& maker, const Node& reader);
 
-  /// Of a node whose outputs nothing reads.
+  /// Nothing may read the node's outputs.
   void remove(const Node& node);
 
   void replace_output(std::size_t place, TensorId with);

@@ -9,7 +9,7 @@ namespace ridgebench::transformer {
 
 /// Passes of a stack that differ only in how many tokens came before.
 struct Phase {
-  std::string prefix{};  ///< Of its layers' names.
+  std::string prefix{};  ///< Starts its layers' names.
   Count batch = 1;
   Count tokens = 1;    ///< That each sequence adds in a step.
   Count cached = 0;    ///< Tokens before the first step.

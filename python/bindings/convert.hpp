@@ -9,6 +9,7 @@ namespace ridgebench::bindings {
 
 namespace py = pybind11;
 
+void bind_formats(py::module_& module);
 void bind_graphs(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_device_files(py::module_& module);

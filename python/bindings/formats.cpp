@@ -1,4 +1,4 @@
-#include "python/bindings/formats.hpp"
+#include "python/bindings/convert.hpp"
 
 #include "models/format.hpp"
 

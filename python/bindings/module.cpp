@@ -1,7 +1,6 @@
 #include <build_facts.hpp>
 
 #include "python/bindings/convert.hpp"
-#include "python/bindings/formats.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace ridgebench;

@@ -12,7 +12,7 @@ namespace {
 
 class Metering : public ::testing::Test {
  protected:
-  /// Of a counter that moves every 10 ms, at 200 W.
+  /// Reads a counter that moves every 10 ms, at 200 W.
   [[nodiscard]] double joules_so_far() const {
     return 2 * real((std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(10));
   }

@@ -113,7 +113,7 @@ def by_name(header: Row) -> Columns:
     for place, name in enumerate(names):
         if not name or not (name in _OF_BOTH or (name in GEMM) != is_conv):
             continue
-        if name in places and name != "Name":  # Of `Layer` and `Name`, the first numbers the rows.
+        if name in places and name != "Name":  # Beside `Name`, `Layer` numbers the rows.
             raise InputError(f"'{cells[places[name]]}' and '{cells[place]}' both give {name}")
         places[name] = place
     if 0 not in places.values() and not _CHANGES_WORK.search(heading(cells[0])):

@@ -86,7 +86,7 @@ def note_true_channels(graph: onnx.GraphProto) -> None:
     if not any(node.domain == BLOCKED_DOMAIN for node in graph.node):
         return
     stored = {each.name: each for each in graph.initializer}
-    first: dict[str, str] = {}  # Of the tensors that have the same channels.
+    first: dict[str, str] = {}  # The first tensor that has the same channels.
     true: dict[str, int] = {}
     convs = []
     for node in graph.node:

@@ -54,7 +54,7 @@ def same_shape(op: str, bias: int = ABSENT) -> Expansion:
         x = plus(node, flat, node[0], node.optional(bias), "bias")
         axis = node.attributes.get("axis", -1)
         y = flat.put(node.plain(op, x, axis=axis), x.dims)
-        statistics = y.view(*x.shape[:axis], *[1] * len(x.shape[axis:]))  # Of a norm.
+        statistics = y.view(*x.shape[:axis], *[1] * len(x.shape[axis:]))  # A norm's.
         return [y, statistics, statistics]
 
     return expand

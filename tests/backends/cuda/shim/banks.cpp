@@ -33,7 +33,7 @@ struct Phase {
   }
 };
 
-// Of the warp that is running, since its last barrier. The lanes' nth accesses of one kind,
+// The running warp's accesses since its last barrier. The lanes' nth accesses of one kind,
 // width and group are taken to be one instruction, which holds unless some lanes skip one in
 // between.
 using Series = std::tuple<std::string, std::size_t, int>;

@@ -1,8 +1,0 @@
-#pragma once
-#include "python/bindings/convert.hpp"
-
-namespace ridgebench::bindings {
-
-void bind_formats(py::module_& module);
-
-}  // namespace ridgebench::bindings
