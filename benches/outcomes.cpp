@@ -60,7 +60,10 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
     record.notes.push_back("unvalidated: " + request.impl + " was not compared with silicon");
     return;
   }
-  record.uncertainty = backend.device().error_for(record.dtype, record.kind);
+  // Its timings had weights and caches in the arithmetic's format.
+  if (record.weights_dtype.value_or(record.dtype) == record.dtype &&
+      record.kv_dtype.value_or(record.dtype) == record.dtype)
+    record.uncertainty = backend.device().error_for(record.dtype, record.kind);
   if (!record.uncertainty) {
     record.notes.emplace_back(
         "unvalidated: not compared with silicon for this dtype and kind of layer");

@@ -126,7 +126,7 @@ def test_the_schema_has_the_words_and_the_nulls_of_the_cpp_fields(struct, place)
         key, members = field.encode_name, get_args(field.type)
         assert bool(refusal(key, None)) != (type(None) in members), key
         words = refusal(key, "?").partition("Known: ")[2]
-        if words and field.type is not str:
+        if words and field.type not in (str, str | None):  # Formats are plain text.
             literal = field.type if get_origin(field.type) is Literal else members[0]
             assert words.split(", ") == list(get_args(literal))
 

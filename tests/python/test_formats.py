@@ -44,6 +44,11 @@ def test_a_product_has_the_bytes_of_its_formats(device, options, dtype, stored, 
     assert any("widened" in note for note in found["notes"]) == (stored != dtype)
 
 
+def test_a_dtypes_validated_error_does_not_cover_narrower_weights():
+    assert record(GEMM, "h100")["uncertainty"] is not None
+    assert record(GEMM, "h100", weights="int4")["uncertainty"] is None
+
+
 def test_a_real_device_says_that_it_is_timed_on_widened_weights():
     found = record(GEMM, "cpu", weights="int4")
     assert formats(found) == ("f32", "f32", None)
