@@ -52,13 +52,9 @@ def is_config(path: Path) -> bool:
 
 
 def _side_file(config: Path) -> Path | None:
-    """One that is named after the config, or else the folder's, unless that is another's."""
-    names = [f"{config.stem}.{_SIDE_FILE}"]
-    if config.name.endswith(_CONFIG):
-        names.append(config.name.removesuffix(_CONFIG) + _SIDE_FILE)
-    if not is_model_folder(config.parent):
-        names.append(_SIDE_FILE)
-    return next(filter(is_file, map(config.with_name, names)), None)
+    """The folder's, unless that belongs to another config in it."""
+    own = config.name == _CONFIG or not is_model_folder(config.parent)
+    return path if own and is_file(path := config.with_name(_SIDE_FILE)) else None
 
 
 def locate(source: str) -> ConfigFiles:
