@@ -7,7 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ridgebench.advice.recommendation import AdviceRequest
-from ridgebench.base.arguments import Json, Progress, Source, Sources, Workloads, texts_of
+from ridgebench.base.arguments import (
+    ExampleInputs,
+    Json,
+    Progress,
+    Source,
+    Sources,
+    Workloads,
+    texts_of,
+)
 from ridgebench.base.checked import checked
 from ridgebench.base.files import prepare_folder, save_together, to_json
 from ridgebench.engine.context import stamped
@@ -82,7 +90,7 @@ def recommend_and_save(
 @checked
 def recommend(
     *workloads: Workloads,
-    example_inputs: object = None,
+    example_inputs: ExampleInputs | None = None,
     device: Sources | None = None,
     results: Sources = (),
     objective: str = "latency",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ridgebench.base.arguments import Json, Workloads
+from ridgebench.base.arguments import ExampleInputs, Json, Workloads
 from ridgebench.base.checked import checked
 from ridgebench.engine.counts import description_of, list_catalog
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs, sources_of
@@ -12,7 +12,7 @@ from ridgebench.schema.codec import to_dict
 @checked
 def describe(
     *workloads: Workloads,
-    example_inputs: object = None,
+    example_inputs: ExampleInputs | None = None,
     batch: int | None = None,
     dim: Mapping[str, int] | None = None,
     cell: str | None = None,

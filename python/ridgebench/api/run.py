@@ -11,6 +11,7 @@ from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.api.results import FILES, Results, save_results
 from ridgebench.base.arguments import (
+    ExampleInputs,
     Progress,
     Source,
     Sources,
@@ -131,7 +132,7 @@ def _remeasure_exceeded_roofs(
 @checked
 def run(
     *workloads: Workloads,
-    example_inputs: object = None,
+    example_inputs: ExampleInputs | None = None,
     device: Sources | None = None,
     dtype: str | None = None,
     weights: str | None = None,

@@ -31,7 +31,13 @@ class TorchModel(Protocol):
     def named_parameters(self) -> Iterable[tuple[str, Any]]: ...
 
 
+@runtime_checkable
+class TorchTensor(Protocol):
+    def numel(self) -> int: ...
+
+
 Workloads = Sources | TorchModel
+ExampleInputs = TorchTensor | Mapping[str, Any] | Sequence[Any]
 
 
 def texts_of(*sources: Sources) -> list[str]:

@@ -13,7 +13,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from ridgebench._core import InputError
-from ridgebench.base.arguments import TorchModel
+from ridgebench.base.arguments import TorchModel, TorchTensor
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -27,6 +27,8 @@ _WORDS: dict[object, str] = {
     os.PathLike: "a path",
     Callable: "a function",
     TorchModel: "a PyTorch module",
+    TorchTensor: "a tensor",
+    Any: "any value",
 }
 
 

@@ -49,7 +49,7 @@ def _arguments(example_inputs: object, device: Any) -> tuple[tuple[Any, ...], di
     else:
         raise InputError(
             "a module needs example_inputs: a tensor, a tuple of its arguments or a dict of its "
-            f"keyword arguments, not {type(example_inputs).__name__.removesuffix('Type')}"
+            "keyword arguments"
         )
 
     def copied(tensor: Any) -> Any:
