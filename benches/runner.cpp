@@ -104,7 +104,7 @@ std::pair<Kernel, std::vector<std::string>> Runner::kernel_for(const KernelRun& 
   const PlanNode& node = *run.node;
   const Precision precision =
       precision_of(node.layer, run.own, formats(run.dtype.value_or(device.native_dtype)));
-  const Kernel kernel = kernel_of(node, run.own, precision);
+  Kernel kernel = kernel_of(node, run.own, precision);
   const bool as_stored = backend_->takes_operands(kernel);
   std::vector<std::string> notes;
   for (const auto& [what, operand] :
@@ -117,7 +117,11 @@ std::pair<Kernel, std::vector<std::string>> Runner::kernel_for(const KernelRun& 
                               : concat(device.name, " cannot read ", what, " in ", operand.format,
                                        ", so it is timed on ", what, " in ", kernel.math));
   }
-  return {as_stored ? kernel : node.kernel({kernel.math}), std::move(notes)};
+  if (!as_stored) {
+    for (Operand* operand : {&kernel.weights, &kernel.kv_cache, &kernel.outputs})
+      *operand = {operand->elements, kernel.math, operand->place};
+  }
+  return {kernel, std::move(notes)};
 }
 
 std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {

@@ -108,8 +108,11 @@ Kernel kernel_of(const PlanNode& node, const OwnFormats& own, Precision precisio
   if (attention == nullptr || !own.kv_cache) return kernel;
 
   Operand& cache = kernel.kv_cache;
-  if (own.cache_read > 0 && attention->q < attention->kv)
-    cache.place = Place::memory;  // Earlier steps left it there.
+  if (own.cache_read > 0 && attention->q < attention->kv) {
+    // Earlier steps left the cache, and the queries were just made, even for a layer on its own.
+    cache.place = Place::memory;
+    kernel.inputs.place = Place::between_kernels;
+  }
   // A view may lack the new tokens. One that lacks more is a compressed cache, as in latent
   // attention, and the layer only stands in for the arithmetic on it.
   const Count of_new_tokens = cache.elements / attention->keys_read() * attention->q;

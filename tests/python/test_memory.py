@@ -87,6 +87,15 @@ def test_repeats_in_a_list_have_their_own_weights_and_caches(tmp_path):
     assert shared["memory_bytes"] == (held + 12 * 2 * 64 * 512) / 2
 
 
+def test_a_decoding_step_on_its_own_reads_its_cache_from_dram():
+    step = "attention:heads=32,q=1,kv=4096,dim=128"  # 64 MiB, which this chip's L2 would hold.
+    cold, warm = (
+        ridgebench.run(step, device="sapphire-rapids", cache=cache).records[0]["roof_level"]
+        for cache in ("cold", "warm")
+    )
+    assert (cold, warm) == ("dram", "l2")
+
+
 @settings(max_examples=15)
 @given(
     st.lists(st.tuples(*[st.integers(1, 3000)] * 3, st.integers(1, 5)), min_size=1, max_size=4),
