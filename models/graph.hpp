@@ -123,9 +123,8 @@ struct Graph {
   std::vector<Node> nodes{};        ///< In running order.
   std::vector<TensorId> outputs{};  ///< What the network's user reads, if the source says.
   std::vector<std::string> warnings{};
-  bool complete = true;    ///< False if the source has work that is in no layer.
-  bool quantised = false;  ///< The source has quantised operators.
-  bool fused = false;      ///< The nodes are a runtime's kernels already, as in stored results.
+  bool complete = true;  ///< False if the source has work that is in no layer.
+  bool fused = false;    ///< The nodes are a runtime's kernels already, as in stored results.
 
   std::optional<Count> batch = 1;  ///< Absent for a list of networks whose batches differ.
   /// True if the source has the sizes of one batch, and `multiply_batch` gives the others. If

@@ -21,8 +21,8 @@ struct Packing {
   double kv_cache = 1;
   double weights = 1;
   double outputs = 1;
-  bool kept_cache =
-      false;  ///< Earlier steps left the keys and values, which then count as weights.
+  /// Earlier steps left the keys and values, which then count as weights.
+  bool kept_cache = false;
 };
 
 struct JobTensor {
