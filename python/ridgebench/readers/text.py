@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from ridgebench._core import InputError
 from ridgebench.base.limits import LINE_LENGTH, LINES, TEXT_BYTES, Limit
 
@@ -80,6 +78,8 @@ def decoded(data: bytes, path: Path) -> str:
             raise InputError(f"{path}: not a text file: it is {what}")
     likely = _WIDE if b"\0" in data else _NARROW
     # With no threshold, the library drops no valid reading for looking unlike prose.
+    from charset_normalizer import from_bytes  # Slow to import, and many commands read no file.
+
     readings = from_bytes(data, cp_isolation=likely, threshold=math.inf, preemptive_behaviour=False)
     best = min(readings, key=lambda r: (r.encoding != "utf_8", "\n" not in str(r)), default="\0")
     text = str(best)
