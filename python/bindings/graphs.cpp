@@ -83,6 +83,7 @@ Graph restore_graph(const std::string& name,
                     const std::vector<std::tuple<std::string, std::string, Count>>& rows,
                     const py::object& stored) {
   std::vector<StoredLayer> layers;
+  layers.reserve(rows.size());
   for (const auto& [own_name, text, count] : rows)
     layers.push_back({own_name, parse_layer(text), count});
   return restore(name, layers, from_python<std::optional<StoredGraph>>(stored, "graph"));

@@ -86,7 +86,7 @@ TEST(Evaluate, TheTotalIsTheRecordsSumAndAPartIsIncomplete) {
   EXPECT_TRUE(part.total && !part.total->complete);
 }
 
-TEST(Formats, AModelReadsNarrowWeightsSoonerAndAnEmulatorRefusesThem) {
+TEST(Formats, AModelReadsNarrowWeightsSoonerAndARealDeviceRefusesThem) {
   const Layer layer = parse_layer("gemm:m=1,n=16384,k=16384");
   const Request narrow{{layer, {.math = DType::f16, .weights = DType::int8}}};
   const auto gpu = open_device("a100");
@@ -94,8 +94,7 @@ TEST(Formats, AModelReadsNarrowWeightsSoonerAndAnEmulatorRefusesThem) {
                        std::get<Prediction>(gpu->answer({{layer, {DType::f16}}})).time.value;
   EXPECT_GT(ratio, 0.5);
   EXPECT_LT(ratio, 0.8);
-  EXPECT_EQ(std::get<Refusal>(open_device("tpu-v4")->answer(narrow)).reason,
-            "tpu-v4 needs every operand in f16");
+  EXPECT_EQ(std::get<Refusal>(TwoDTypes().answer(narrow)).reason, "two needs every operand in f16");
 }
 
 }  // namespace

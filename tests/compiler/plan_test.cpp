@@ -22,6 +22,7 @@ Plan from_catalog(const std::string& name, std::optional<Count> batch = {},
 
 Graph restored(const Plan& plan, const std::optional<StoredGraph>& stored) {
   std::vector<StoredLayer> layers;
+  layers.reserve(plan.nodes.size());
   for (const PlanNode& node : plan.nodes) layers.push_back({node.name, node.layer, node.count});
   return restore(plan.name, layers, stored);
 }

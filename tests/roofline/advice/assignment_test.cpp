@@ -160,6 +160,8 @@ TEST(Assignment, ManyBranchesEachGoWhereTheyAreCheapest) {
   given.costs.sites[0].layers.push_back(1);
   given.costs.sites[1].layers.push_back(1000);
   expected.push_back(0);
+  given.network.memory.resident_of.resize(expected.size());
+  for (SiteCosts& site : given.costs.sites) site.memory.live.resize(expected.size());
   EXPECT_EQ(cheapest_assignment(given.network, given.costs).sites, expected);
 }
 
