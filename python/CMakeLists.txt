@@ -9,7 +9,8 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
 target_link_libraries(_core PRIVATE ridgebench::benches ridgebench::registry ridgebench::runtimes)
 target_compile_options(_core PRIVATE -O1)
-set_target_properties(_core PROPERTIES UNITY_BUILD OFF)  # Its files open different namespaces.
+# These open namespaces whose names meet the others'.
+set_source_files_properties(bindings/advice.cpp bindings/studies.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(_core PRIVATE RIDGEBENCH_VERSION="${PROJECT_VERSION}")
 ridgebench_install(_core)
 ridgebench_carry_licence(pybind11 ${pybind11_INCLUDE_DIR}/../../pybind11-*.dist-info/licenses/LICENSE)

@@ -22,11 +22,12 @@ def _bindings():
     tpu, runner = _core.open_device("tpu-v1"), _runner("tpu-v1")
     workload = _core.compile(_core.find_graphs(GEMM)[0])
     stored = ridgebench.run("resnet50", device="v100").to_dict()
+    record = ridgebench.run(GEMM, device="tpu-v1").records[0]
     return {
         "evaluate": lambda: runner.evaluate(workload),
         "verify": lambda: tpu.verify(GEMM, "int8", 0),
         "predict": lambda: tpu.predict([(GEMM, "int8", "cold")] * 100),
-        "trace": lambda: tpu.trace(workload, 0, "int8", "cold", "", 1000),
+        "trace": lambda: tpu.trace(workload, record, 1000),
         "analyse": lambda: _core.analyse(stored["records"], stored["devices"], []),
     }
 

@@ -1,5 +1,6 @@
 """The program's entry point. It turns errors and signals into a message and an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -66,6 +67,7 @@ def _exit_for(error: Exception, interrupted: bool) -> tuple[int, str]:
 
 
 def run() -> NoReturn:
+    gc.set_threshold(100_000)  # Start-up and results make many objects, and few cycles.
     _prepare_streams()
     # Google Benchmark would complain of values that it cannot parse, as soon as it is loaded.
     for name in [name for name in os.environ if name.startswith("BENCHMARK_")]:
