@@ -6,7 +6,7 @@ UNKNOWN = "-"
 METRICS = {"speed": "speed", "peak_fraction": "share of own peak", "perf_per_watt": "perf/W"}
 KINDS = {
     "convolution": ("conv", "deconv"),
-    "matrix product": ("gemm",),
+    "matrix product": ("gemm", "moe"),
     "recurrent": ("lstm", "gru", "rnn"),
     "attention": ("attention",),
     "stencil": ("stencil", "elastic"),
