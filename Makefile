@@ -8,7 +8,7 @@ JOBS ?= $(shell nproc)
 
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-SOURCES := CMakeLists.txt $(shell find backends benches cmake models python reports roofline \
+SOURCES := CMakeLists.txt $(shell find backends benches cmake compiler models python reports roofline \
 	-type f -not -name '*.pyc')
 # Runs a command with the environment's cmake and ninja.
 ACTIVATED := PATH="$$PWD/$(BIN):$$PATH"

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,8 @@
 #include "roofline/roofs.hpp"
 
 namespace ridgebench {
+
+class EnergyModel;
 
 struct Request {
   Kernel kernel;
@@ -30,6 +33,9 @@ struct Request {
 struct Refusal {
   std::string reason;
 };
+
+inline constexpr const char* kOneChipIsMeasured =
+    "an all-reduce needs several chips, and only one is measured; a predicted device prices it";
 
 /// What a back end has to say about a result, beside its time.
 struct Account {
@@ -59,6 +65,9 @@ struct Prediction {
   Residence residence;
   std::optional<Count> cycles = std::nullopt;
   std::optional<Activity> activity = std::nullopt;  ///< What the energy model prices.
+  /// How long its DRAM is busy, which a lower clock leaves as it is. By default, the activity's
+  /// bytes at the DRAM's peak.
+  std::optional<Seconds> dram_time = std::nullopt;
   /// Runs the timed program for values, and returns those outputs. Empty if the device has none.
   std::function<std::vector<double>(std::span<const Count> indices)> compute{};
   /// How much further than the dtype explains an output may be off, if the device computes in less.
@@ -173,7 +182,8 @@ class Backend {
   /// arithmetic. By default, all must be in the arithmetic's.
   [[nodiscard]] virtual bool takes_operands(const Kernel& kernel) const;
 
-  /// What `prepare` gives, unless the kernel has formats that the back end does not take.
+  /// What `prepare` gives, unless the kernel has formats that the back end does not take. A
+  /// predicted chip also prices an all-reduce over its links here, and slows down at its power cap.
   [[nodiscard]] Answer answer(const Request& request) const;
 
   /// Refuses before it allocates. Predictions are pure and thread-safe.
@@ -193,8 +203,13 @@ class Backend {
   /// A real device says under "energy_meter" what its meter is, or "none: " and why.
   [[nodiscard]] virtual std::map<std::string, std::string> context() const { return {}; }
 
+  /// Null for real hardware, and for a chip that lacks the model's parameters.
+  [[nodiscard]] const EnergyModel* energy_model() const;
+
  private:
   Device device_;
+  mutable std::once_flag energy_model_made_;
+  mutable std::shared_ptr<const EnergyModel> energy_model_;
 };
 
 }  // namespace ridgebench

@@ -106,6 +106,15 @@ std::optional<Parameter> ChipReader::look_up(const DeviceSpec& spec,
     borrowed->source += (borrowed->basis == Basis::fitted ? ", as fitted on " : ", on ") + name;
     borrowed->basis = Basis::assumed;
   }
+  for (const std::string& key : usual->scales_with) {
+    const auto own = look_up(spec, {.key = key, .meaning = {}});
+    const auto theirs = look_up(*sibling, {.key = key, .meaning = {}});
+    if (own && theirs) borrowed->value *= own->value / theirs->value;
+  }
+  if (!usual->scales_with.empty()) {
+    borrowed->source =
+        concat("that of ", name, ", in proportion to ", join(usual->scales_with, " and "));
+  }
   if (rule.range.empty()) borrowed->range.clear();  // The sibling alone had timings to fit it to.
   return borrowed;
 }

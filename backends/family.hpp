@@ -18,6 +18,8 @@ struct Default {
 /// assumption, from the built-in chip that its `tuned_like` names, or else from this one.
 struct TunedLike {
   std::string chip;
+  /// The value is taken in proportion to these parameters, which have been read already.
+  std::vector<std::string> scales_with{};
 };
 
 /// What a family declares about one of its parameters.

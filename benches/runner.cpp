@@ -69,7 +69,7 @@ Runner::Runner(std::shared_ptr<const Backend> backend, RunOptions options)
     why_no_roofs_ = error.what();
     return;
   }
-  wattage_.emplace(*backend_, *roofs_, options_.tdp_w);
+  wattage_.emplace(*backend_, options_.tdp_w);
 }
 
 std::optional<DType> Runner::default_dtype(bool stencil) const {

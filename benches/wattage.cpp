@@ -12,20 +12,6 @@ constexpr Seconds kLongestIdle{2};  // Twenty updates of the slowest counter.
 constexpr double kSensorsAgree = 0.2;
 constexpr double kNotableSlowdown = 1.1;
 
-/// A product large enough to keep any chip busy, whose activations fit the smallest chip's buffer.
-constexpr Gemm kBusyLayer{.m = 4096, .n = 2048, .k = 2048};
-
-/// The load under which a predicted device is assumed to draw its busy watts.
-Load busy_load(const Backend& backend, const Roofs& roofs) {
-  const DType dtype = backend.device().native_dtype;
-  const Answer answer = backend.prepare(
-      {.kernel = {kBusyLayer, {dtype}}, .impl = backend.implementations(kBusyLayer).front()});
-  if (const auto* run = std::get_if<Prediction>(&answer); run != nullptr && run->activity) {
-    return {*run->activity, dtype, run->time};
-  }
-  return {{.macs = roofs.compute.at(dtype).value / 2}, dtype, {1}};
-}
-
 std::string meter_of(const Backend& backend) {
   if (backend.device().provenance != Provenance::measured) return "no watts are published";
   const auto context = backend.context();
@@ -51,17 +37,14 @@ void compare_with_sensor(Record& record, double counted, double sampled) {
 
 }  // namespace
 
-Wattage::Wattage(const Backend& backend, const Roofs& roofs, std::optional<double> tdp_w)
+Wattage::Wattage(const Backend& backend, std::optional<double> tdp_w)
     : scope_(backend.device().power_scope),
       tdp_w_(tdp_w ? tdp_w : backend.device().find("tdp_w")),
-      meter_(meter_of(backend)) {
-  if (!tdp_w && EnergyModel::covers(backend.device())) {
-    model_.emplace(backend.device(), roofs, busy_load(backend, roofs));
-  }
-}
+      model_(tdp_w ? nullptr : backend.energy_model()),
+      meter_(meter_of(backend)) {}
 
 void Wattage::add_modelled(Record& record, const Activity& activity) const {
-  if (model_) model_->charge(record, activity);
+  if (model_ != nullptr) model_->charge(record, activity);
 }
 
 void Wattage::add_metered(Record& record, Launcher& launcher, Seconds window) {

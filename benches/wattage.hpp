@@ -11,7 +11,7 @@ namespace ridgebench {
 class Wattage {
  public:
   /// `tdp_w` replaces the device's own rating, and its activity model.
-  Wattage(const Backend& backend, const Roofs& roofs, std::optional<double> tdp_w);
+  Wattage(const Backend& backend, std::optional<double> tdp_w);
 
   /// From the activity model, if the device has the parameters for one.
   void add_modelled(Record& record, const Activity& activity) const;
@@ -26,7 +26,7 @@ class Wattage {
  private:
   PowerScope scope_;
   std::optional<double> tdp_w_;
-  std::optional<EnergyModel> model_;
+  const EnergyModel* model_;
   std::string meter_;  ///< Describes its energy meter, or the lack of one, for notes.
   std::optional<double> idle_w_;
 };

@@ -180,6 +180,11 @@ Parts backward(const Embedding& embedding, GradientsNeeded /*needs*/) {
   return {{"wgrad", embedding, Makes::weights}};
 }
 
+/// Every chip's part went into every chip's sum, so the gradients are summed too.
+Parts backward(const AllReduce& all, GradientsNeeded /*needs*/) {
+  return {{"dgrad", all, Makes::inputs}};
+}
+
 Parts backward(const Stencil& /*stencil*/, GradientsNeeded /*needs*/) { return {}; }
 Parts backward(const Elastic& /*elastic*/, GradientsNeeded /*needs*/) { return {}; }
 

@@ -18,6 +18,7 @@ Count* samples_of(Layer& layer) {
                         [](Eltwise& eltwise) { return &eltwise.size; },
                         [](Embedding& embedding) { return &embedding.lookups; },
                         [](Moe& moe) { return &moe.tokens; },
+                        [](AllReduce& all) { return &all.size; },
                         [](Stencil&) -> Count* { return nullptr; },
                         [](Elastic&) -> Count* { return nullptr; },
                         [](auto& kind) { return &kind.batch; },

@@ -71,6 +71,13 @@ Counts count(const Moe& moe) {
   return counts;
 }
 
+// A chip adds the others' parts of its own share of the elements.
+Counts count(const AllReduce& all) {
+  return {.ops = product({ceil_div(all.size, all.chips), all.chips - 1}),
+          .inputs = all.size,
+          .outputs = all.size};
+}
+
 Counts count(const Pool& pool) {
   const Count outputs = product({pool.batch, volume(pool.output_size()), pool.channels});
   return {.ops = product({outputs, pool.window.taps()}),

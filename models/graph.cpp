@@ -20,6 +20,7 @@ TensorShape output_shape(const Layer& layer) {
           },
           [](const Attention& a) { return TensorShape{{a.batch, a.heads, a.q, a.dim}, 0}; },
           [](const Moe& moe) { return TensorShape{{moe.tokens, moe.hidden}, 0}; },
+          [](const AllReduce& all) { return TensorShape{{all.size}, 0}; },
           [](const Norm& norm) { return TensorShape{{norm.rows, norm.width}, 0}; },
           [](const Eltwise& eltwise) { return TensorShape{{eltwise.size}, 0}; },
           [](const Embedding& table) { return TensorShape{{table.lookups, table.dim}, 0}; },

@@ -68,6 +68,7 @@ std::string_view kind_of(const Layer& layer) {
           [](const Stencil&) -> Word { return "stencil"; },
           [](const Elastic&) -> Word { return "elastic"; },
           [](const Moe&) -> Word { return "moe"; },
+          [](const AllReduce&) -> Word { return "allreduce"; },
       },
       layer);
 }

@@ -144,8 +144,9 @@ struct Attention {
 /// (silu(x gate) * (x up)) down, with gate and up [experts][hidden][intermediate], and down
 /// [experts][intermediate][hidden].
 ///
-/// The routing is fixed: of the [tokens][top_k] choices, number i goes to expert
-/// i % `experts_used()`.
+/// The routing is fixed, and skewed as a trained router's is. The [top_k][tokens] choices go to the
+/// experts in order: the first `groups()[0].rows` to expert 0, and so on. No expert has more rows
+/// than there are tokens, so a token's experts differ.
 struct Moe {
   Count tokens = 1;
   Count hidden = 1;
@@ -154,18 +155,24 @@ struct Moe {
   Count top_k = 1;
   bool operator==(const Moe&) const = default;
 
-  /// How many experts get any token, if each token picks its own evenly and independently:
-  /// the expected number, rounded.
-  [[nodiscard]] Count experts_used() const;
-
   /// Consecutive experts that each get the same number of rows.
   struct Group {
     Count first = 0;
     Count experts = 0;
     Count rows = 0;
+    Count first_choice = 0;
   };
-  /// The experts in use, as one group or two.
+  /// The experts that get any token, as a few groups, busiest first.
   [[nodiscard]] std::vector<Group> groups() const;
+  [[nodiscard]] Count experts_used() const;
+};
+
+/// Each of `chips` holds x[chip][size], and ends with out[size], the sum of them all. Its counts
+/// are one chip's.
+struct AllReduce {
+  Count size = 1;
+  Count chips = 2;
+  bool operator==(const AllReduce&) const = default;
 };
 
 enum class PoolOp : std::uint8_t { max, avg };
@@ -256,7 +263,7 @@ struct Elastic {
 };
 
 using Layer = std::variant<Gemm, Conv, Recurrent, Attention, Pool, Norm, Eltwise, Embedding,
-                           Stencil, Elastic, Moe>;
+                           Stencil, Elastic, Moe, AllReduce>;
 
 /// Builds a visitor from lambdas.
 template <class... Cases>

@@ -110,6 +110,12 @@ void check(const Moe& moe) {
     throw InputError(concat("top_k=", moe.top_k, " is more than experts=", moe.experts));
 }
 
+void check(const AllReduce& all) {
+  at_least(1, {{"size", all.size}});
+  at_least(2, {{"chips", all.chips}});
+  (void)product({all.size, all.chips, sizeof(double)});
+}
+
 void check(const Pool& pool) {
   at_least(1, {{"batch", pool.batch}, {"channels", pool.channels}});
   check_window(pool.window, false);

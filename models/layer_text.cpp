@@ -91,6 +91,12 @@ void keys(Io& io, Moe& moe) {
 }
 
 template <class Io>
+void keys(Io& io, AllReduce& all) {
+  io.required("size", all.size);
+  io.required("chips", all.chips);
+}
+
+template <class Io>
 void keys(Io& io, Pool& pool) {
   io.required("op", pool.op);
   io.batch(pool.batch);

@@ -62,6 +62,10 @@ OperandSet tensors(const Moe& moe, const Counts& counts) {
           moe.top_k == 1 ? 4.0 : 2.0};
 }
 
+OperandSet tensors(const AllReduce& all, const Counts& /*counts*/) {
+  return {{{all.chips * all.size}}, 2 / weight_range(all.chips, 1)};
+}
+
 OperandSet tensors(const Pool& /*pool*/, const Counts& counts) { return {{{counts.inputs}}}; }
 
 OperandSet tensors(const Norm& norm, const Counts& counts) {

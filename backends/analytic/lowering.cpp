@@ -212,6 +212,10 @@ class Lowering {
     return cost;
   }
 
+  Cost operator()(const AllReduce& /*all*/) const {
+    throw std::logic_error("the model of the links prices an all-reduce");
+  }
+
   Cost operator()(const Pool& /*pool*/) const { return one_pass(); }
   Cost operator()(const Norm& /*norm*/) const { return one_pass(); }
   Cost operator()(const Eltwise& /*eltwise*/) const { return one_pass(); }

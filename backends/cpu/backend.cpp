@@ -36,6 +36,7 @@ class CpuBackend final : public Backend {
               return request.impl == "onednn" ? prepare_with_onednn(layer, request)
                                               : prepare_attention(layer, request);
             },
+            [](const AllReduce&) -> Answer { return Refusal{kOneChipIsMeasured}; },
             [&](const auto& layer) { return prepare_with_onednn(layer, request); },
         },
         request.problem.layer());

@@ -46,6 +46,7 @@ void collect(const Conv& conv, Collector& out);
 void collect(const Pool& pool, Collector& out);
 void collect(const Eltwise& eltwise, Collector& out);
 void collect(const Embedding& embedding, Collector& out);
+void collect(const AllReduce& all, Collector& out);
 void collect(const Norm& norm, Collector& out);
 void collect(const Attention& attention, Collector& out);
 void collect(const Moe& moe, Collector& out);

@@ -120,6 +120,15 @@ void collect(const Eltwise& eltwise, Collector& out) {
   });
 }
 
+void collect(const AllReduce& all, Collector& out) {
+  each_output(out, all.chips, [&](Count index) {
+    Estimate total;
+    for (Count chip = 0; chip < all.chips; ++chip)
+      total.add(out.problem().value(kInput, chip * all.size + index));
+    return total;
+  });
+}
+
 void collect(const Embedding& embedding, Collector& out) {
   const Problem& data = out.problem();
   each_output(out, 32 * embedding.bag, [&](Count index) {

@@ -125,4 +125,6 @@ void plan(Job& /*job*/, const Moe& /*moe*/) {
   throw Unsupported("the GPU has no kernel for experts; a modelled GPU, such as h100, prices them");
 }
 
+void plan(Job& /*job*/, const AllReduce& /*all*/) { throw Unsupported(kOneChipIsMeasured); }
+
 }  // namespace ridgebench::cuda

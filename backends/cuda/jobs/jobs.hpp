@@ -11,6 +11,7 @@ void plan(Job& job, const Conv& conv);
 void plan(Job& job, const Recurrent& rnn);
 void plan(Job& job, const Attention& attention);
 void plan(Job& job, const Moe& moe);
+void plan(Job& job, const AllReduce& all);
 void plan(Job& job, const Pool& pool);
 void plan(Job& job, const Norm& norm);
 void plan(Job& job, const Eltwise& eltwise);

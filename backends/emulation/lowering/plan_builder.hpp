@@ -42,6 +42,7 @@ Plans lower(const Conv& conv, const PlanBuilder& blank);
 Plans lower(const Recurrent& rnn, const PlanBuilder& blank);
 Plans lower(const Attention& attention, const PlanBuilder& blank);
 Plans lower(const Moe& moe, const PlanBuilder& blank);
+Plans lower(const AllReduce& all, const PlanBuilder& blank);
 Plans lower(const Pool& pool, const PlanBuilder& blank);
 Plans lower(const Norm& norm, const PlanBuilder& blank);
 Plans lower(const Eltwise& eltwise, const PlanBuilder& blank);

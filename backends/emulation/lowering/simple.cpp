@@ -78,6 +78,10 @@ Plans lower(const Eltwise& eltwise, const PlanBuilder& blank) {
   return conclude(builder, e, dims, e.apply({.code = code, .act = eltwise.act}, x, y));
 }
 
+Plans lower(const AllReduce& /*all*/, const PlanBuilder& /*blank*/) {
+  throw std::logic_error("links are modelled, not emulated");
+}
+
 Plans lower(const Embedding& embedding, const PlanBuilder& blank) {
   PlanBuilder builder = blank;
   const Dim lookups = by(kX, embedding.lookups);
