@@ -1,6 +1,7 @@
 #include "backends/chip_files.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backend_folders.hpp"
@@ -23,8 +24,7 @@ const ChipFamily& find_family(const std::string& name) {
   throw unknown_name("family", name, known);
 }
 
-const DeviceSpec& find_base(const std::string& name) {
-  const auto& chips = built_in_chips();
+const DeviceSpec& find_base(const std::string& name, std::span<const DeviceSpec> chips) {
   const auto found = std::ranges::find(chips, name, &DeviceSpec::name);
   if (found != chips.end()) return *found;
   for (const auto list : kRealDeviceLists) {
@@ -38,7 +38,26 @@ const DeviceSpec& find_base(const std::string& name) {
   throw unknown_name("device", name, known);
 }
 
-ResolvedChip resolve_whole(const DeviceSpec& spec) {
+/// For each kind, the mean over the chips and dtypes that were left out in turn.
+std::vector<FamilyError> family_errors(const std::string& family,
+                                       std::span<const DeviceSpec> chips) {
+  std::vector<FamilyError> means;
+  std::map<std::string, double> counts;
+  for (const DeviceSpec& chip : chips) {
+    if (chip.family != family || !chip.calibration) continue;
+    for (const ValidatedError& seen : chip.calibration->left_out) {
+      const auto found = std::ranges::find(means, seen.kind, &FamilyError::kind);
+      FamilyError& mean =
+          found == means.end() ? means.emplace_back(FamilyError{seen.kind}) : *found;
+      mean.error += (seen.error - mean.error) / ++counts[seen.kind];
+      if (mean.chips.empty() || mean.chips.back() != chip.name) mean.chips.push_back(chip.name);
+    }
+  }
+  for (FamilyError& mean : means) mean.error = std::round(1e3 * mean.error) / 1e3;
+  return means;
+}
+
+ResolvedChip resolve_whole(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
   const ChipFamily& family = find_family(spec.family.value_or(""));
   ChipReader reader(spec,
                     {.name = spec.name,
@@ -46,8 +65,9 @@ ResolvedChip resolve_whole(const DeviceSpec& spec) {
                      .provenance = family.provenance,
                      .chip = family.chip,
                      .family = family.name,
-                     .power_scope = family.power_scope},
-                    built_in_chips());
+                     .power_scope = family.power_scope,
+                     .family_errors = family_errors(family.name, chips)},
+                    chips);
   BackendFactory open = family.read(reader);
   return {{reader.finish(), std::move(open)}, spec.settings, reader.rules()};
 }
@@ -59,19 +79,20 @@ ResolvedChip resolve_whole(const DeviceSpec& spec) {
 }
 
 /// Writes the base out as a whole chip, with the spec's changes, and resolves that.
-ResolvedChip resolve_derived(const DeviceSpec& spec, const DeviceSpec& base_spec) {
-  const Device base = resolve(base_spec).entry.device;
+ResolvedChip resolve_derived(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
+  const DeviceSpec& base_spec = find_base(spec.base.value_or(""), chips);
+  const Device base = resolve(base_spec, chips).entry.device;
   DeviceSpec whole{.name = spec.name, .family = base.family, .settings = base_spec.settings};
   whole.settings["description"] = concat("Derived from ", base.name, ": ", base.description);
   for (const Parameter& old : base.parameters)
     whole.parameters.push_back({old.key, old.value, old.basis, old.source, old.range});
 
-  bool same_speed = true;
+  bool unchanged = true;
   for (ParameterSpec change : spec.parameters) {
     const auto old = std::ranges::find(whole.parameters, change.key, &ParameterSpec::key);
     const bool added = old == whole.parameters.end();
     const bool same = !added && change.value == old->value;
-    same_speed = same_speed && (same || !describes_speed(change.key));
+    unchanged = unchanged && same;
     if (!change.source && same) {
       change.basis = old->basis;
       change.source = old->source;
@@ -87,9 +108,9 @@ ResolvedChip resolve_derived(const DeviceSpec& spec, const DeviceSpec& base_spec
     whole.settings[key] = value;
   }
   // The family has the better message for a misspelt key, or for a number in quotes.
-  ResolvedChip chip = resolve_whole(whole);
+  ResolvedChip chip = resolve_whole(whole, chips);
   if (!spec.settings.empty()) refuse_setting(spec.settings.begin()->first, base.name);
-  if (same_speed) chip.entry.device.errors = base.errors;
+  if (unchanged) chip.entry.device.errors = base.errors;
   return chip;
 }
 
@@ -101,10 +122,12 @@ void apply_calibration(const Calibration& calibration, Device& device) {
       parameter.source = calibration.source;
     }
   }
-  if (calibration.errors.empty()) return;
-  device.errors = calibration.errors;
-  for (ValidatedError& error : device.errors) {
+  for (ValidatedError error : calibration.errors) {
     if (error.source.empty()) error.source = calibration.source;
+    std::erase_if(device.errors, [&](const ValidatedError& of_base) {
+      return of_base.dtype == error.dtype && of_base.kind == error.kind;
+    });
+    device.errors.push_back(std::move(error));
   }
 }
 
@@ -130,9 +153,8 @@ const std::vector<DeviceSpec>& built_in_chips() {
   return chips;
 }
 
-ResolvedChip resolve(const DeviceSpec& spec) {
-  ResolvedChip chip =
-      spec.base ? resolve_derived(spec, find_base(*spec.base)) : resolve_whole(spec);
+ResolvedChip resolve(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
+  ResolvedChip chip = spec.base ? resolve_derived(spec, chips) : resolve_whole(spec, chips);
   if (spec.calibration) apply_calibration(*spec.calibration, chip.entry.device);
   return chip;
 }

@@ -14,7 +14,9 @@ struct ResolvedChip {
 };
 
 /// Checks a spec against its family, and completes it from its base and the family's defaults. A
-/// device keeps its base's errors only if its speed is the same. Throws InputError, naming the key.
-[[nodiscard]] ResolvedChip resolve(const DeviceSpec& spec);
+/// device keeps its base's errors only if no value differs. Its base and its relatives are among
+/// `chips`. Throws InputError, naming the key.
+[[nodiscard]] ResolvedChip resolve(const DeviceSpec& spec,
+                                   std::span<const DeviceSpec> chips = built_in_chips());
 
 }  // namespace ridgebench

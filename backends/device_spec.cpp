@@ -99,21 +99,38 @@ ParameterSpec parameter_in(const std::string& key, const TomlValue& entry) {
   return parameter;
 }
 
+std::vector<ValidatedError> errors_in(const TomlValue& list) {
+  std::vector<ValidatedError> errors;
+  for (const TomlValue& row : list.items()) {
+    row.allow_only({"dtype", "kind", "error", "rows", "source"});
+    const auto source = row.find("source");
+    errors.push_back({row["dtype"].word<DType>(), row["kind"].text(), row["error"].number(),
+                      row["rows"].as<Count>("a whole number"), source ? source->text() : ""});
+  }
+  return errors;
+}
+
+std::vector<ProbeLayer> probes_in(const TomlValue& list) {
+  std::vector<ProbeLayer> probes;
+  for (const TomlValue& row : list.items()) {
+    row.allow_only({"layer", "dtype", "cache", "time_us"});
+    probes.push_back({row["layer"].text(), row["dtype"].word<DType>(), row["cache"].text(),
+                      row["time_us"].number()});
+  }
+  return probes;
+}
+
 Calibration calibration_in(const TomlValue& table) {
-  table.allow_only({"source", "fitted", "errors", "checksum"},
+  table.allow_only({"source", "fitted", "errors", "left_out", "probes", "checksum"},
                    " (a parameter belongs above that table)");
   try {
     Calibration calibration{.source = table["source"].text(), .checksum = table["checksum"].text()};
     if (const auto fitted = table.find("fitted")) {
       for (const auto& [key, value] : fitted->members()) calibration.fitted[key] = value.number();
     }
-    for (const TomlValue& row : table["errors"].items()) {
-      row.allow_only({"dtype", "kind", "error", "rows", "source"});
-      const auto source = row.find("source");
-      calibration.errors.push_back({row["dtype"].word<DType>(), row["kind"].text(),
-                                    row["error"].number(), row["rows"].as<Count>("a whole number"),
-                                    source ? source->text() : ""});
-    }
+    calibration.errors = errors_in(table["errors"]);
+    if (const auto list = table.find("left_out")) calibration.left_out = errors_in(*list);
+    if (const auto list = table.find("probes")) calibration.probes = probes_in(*list);
     return calibration;
   } catch (const InputError& error) {
     throw InputError(concat(error.what(), "; delete [calibration], or run `calibrate` again"));
@@ -164,13 +181,6 @@ DeviceSpec parse_device_file(std::string_view toml, std::string name) {
         "describe a whole chip (family = \"gpu\")");
   }
   return spec;
-}
-
-bool describes_speed(std::string_view key) {
-  constexpr auto kOthers = std::to_array<std::string_view>(
-      {"tdp_w", "idle_w", "busy_w", "process_nm", "dram_pj_per_byte", "description", "year",
-       "class", "list_order", "tuned_like"});
-  return !key.starts_with("host_") && std::ranges::find(kOthers, key) == kOthers.end();
 }
 
 }  // namespace ridgebench

@@ -22,14 +22,24 @@ struct ParameterSpec {
 /// A key that is no parameter: a description, or a choice of design such as the dtypes.
 using Setting = std::variant<bool, int, std::string, std::vector<std::string>>;
 
-/// What fitting the device to timings found.
+/// A layer of a table of timings, and the time that the device predicted when it was calibrated.
+struct ProbeLayer {
+  std::string layer;
+  DType dtype = DType::f32;
+  std::string cache;
+  double time_us = 0;
+};
+
+/// What fitting the device to timings found. The Python package drops the errors that no longer
+/// hold when it opens a user's file, and a test checks those of the built-in files.
 struct Calibration {
   std::string source;
   std::map<std::string, double> fitted{};
   std::vector<ValidatedError> errors{};  ///< One with an empty source takes the calibration's.
-  /// Covers the errors and all that describes the chip's speed. The Python package checks it when
-  /// it reads a user's file, and a test checks those of the built-in files.
-  std::string checksum{};
+  /// Of a built-in chip: the errors with its relatives' parameters in place of its fitted ones.
+  std::vector<ValidatedError> left_out{};
+  std::vector<ProbeLayer> probes{};  ///< An error holds while those of its dtype and kind do.
+  std::string checksum{};            ///< Covers the errors and the probes.
 };
 
 /// A whole chip of a `family`, or changes to the built-in device `base`.
@@ -45,9 +55,5 @@ struct DeviceSpec {
 /// Parses a built-in or a user's file. `name` stands where the file gives none. Throws InputError,
 /// naming the key, for a value of the wrong type.
 [[nodiscard]] DeviceSpec parse_device_file(std::string_view toml, std::string name);
-
-/// False for the keys of power, of the host and of descriptions, which do not change a layer's
-/// time.
-[[nodiscard]] bool describes_speed(std::string_view key);
 
 }  // namespace ridgebench

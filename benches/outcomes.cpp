@@ -42,6 +42,26 @@ Roofs allowing_for_skipped_ops(Record& record, Seconds time, Roofs roofs) {
   return roofs;
 }
 
+/// The device's own error, or else that of its family.
+void add_error(Record& record, const Device& device) {
+  // Timings have weights and caches in the arithmetic's format.
+  if (record.weights_dtype.value_or(record.dtype) == record.dtype &&
+      record.kv_dtype.value_or(record.dtype) == record.dtype) {
+    record.uncertainty = device.error_for(record.dtype, record.kind);
+    if (record.uncertainty) return;
+    const auto seen = std::ranges::find(device.family_errors, record.kind, &FamilyError::kind);
+    if (seen != device.family_errors.end()) {
+      record.uncertainty = seen->error;
+      record.notes.emplace_back(
+          "the error is that of other chips of its family: it has no timings for this dtype and "
+          "kind of layer");
+      return;
+    }
+  }
+  record.notes.emplace_back(
+      "unvalidated: not compared with silicon for this dtype and kind of layer");
+}
+
 }  // namespace
 
 Record refused(Record record, std::string reason, Status status) {
@@ -60,14 +80,7 @@ void add_prediction(Record& record, const Backend& backend, const Request& reque
     record.notes.push_back("unvalidated: " + request.impl + " was not compared with silicon");
     return;
   }
-  // Its timings had weights and caches in the arithmetic's format.
-  if (record.weights_dtype.value_or(record.dtype) == record.dtype &&
-      record.kv_dtype.value_or(record.dtype) == record.dtype)
-    record.uncertainty = backend.device().error_for(record.dtype, record.kind);
-  if (!record.uncertainty) {
-    record.notes.emplace_back(
-        "unvalidated: not compared with silicon for this dtype and kind of layer");
-  }
+  add_error(record, backend.device());
 }
 
 void place_measured(Record& record, Seconds time, const Kernel& kernel, const Roofs& roofs) {

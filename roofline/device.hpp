@@ -51,6 +51,14 @@ struct ValidatedError {
   std::string source;
 };
 
+/// The error to expect of a chip that has no timings: the mean over its family's chips that have
+/// some, when each is predicted from its datasheet and its relatives.
+struct FamilyError {
+  std::string kind;
+  double error = 0;
+  std::vector<std::string> chips{};
+};
+
 /// A fixed-size multiplier array, to whose sides a matrix product is padded.
 struct MatrixUnit {
   Count rows = 1;
@@ -74,11 +82,12 @@ struct Device {
   std::optional<MatrixUnit> matrix_unit = std::nullopt;
   std::vector<Parameter> parameters{};
   std::vector<ValidatedError> errors{};
+  std::vector<FamilyError> family_errors{};  ///< For the dtypes and kinds that `errors` lacks.
 
   [[nodiscard]] DType default_dtype(const Layer& layer) const {
     return is_grid(layer) ? grid_dtype : native_dtype;
   }
-  /// Absent where the device is unvalidated.
+  /// Absent where the device has no timings of its own.
   [[nodiscard]] std::optional<double> error_for(DType dtype, std::string_view kind) const;
   [[nodiscard]] std::optional<double> find(std::string_view key) const;
   /// Throws std::logic_error if the device has no such parameter.

@@ -87,6 +87,12 @@ void each_field(Is<ValidatedError> auto& value, auto visit) {
   RIDGEBENCH_FIELD(source);
 }
 
+void each_field(Is<FamilyError> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(kind);
+  RIDGEBENCH_FIELD(error);
+  RIDGEBENCH_FIELD(chips);
+}
+
 void each_field(Is<MatrixUnit> auto& value, auto visit) {
   RIDGEBENCH_FIELD(rows);
   RIDGEBENCH_FIELD(columns);
@@ -108,6 +114,7 @@ void each_field(Is<Device> auto& value, auto visit) {
   RIDGEBENCH_FIELD(matrix_unit);
   visit("figures", value.parameters);
   RIDGEBENCH_FIELD(errors);
+  RIDGEBENCH_FIELD(family_errors);
 }
 
 void each_field(Is<WorkloadSummary> auto& value, auto visit) {

@@ -10,6 +10,9 @@
 #include "roofline/efficiency.hpp"
 
 namespace ridgebench {
+
+const double kUnvalidatedMargin = 0.25;
+
 namespace {
 
 std::vector<const Record*> best_of_each_layer(std::span<const Record* const> records) {

@@ -10,9 +10,9 @@
 
 namespace ridgebench {
 
-/// The margin taken for a time whose error is unknown: a prediction never validated on silicon.
-/// It is about twice the error that the best published simulators of these chips report.
-inline constexpr double kUnvalidatedMargin = 0.25;
+/// The margin taken for a time whose error is unknown, since no chip of its family has timings of
+/// that kind of layer.
+extern const double kUnvalidatedMargin;
 
 /// What a workload holds, whichever of its layers have records.
 struct WorkloadSummary {

@@ -148,6 +148,9 @@ void bind_devices(py::module_& module) {
   module.def("open_device", [](const std::string& name) {
     return unlocked([&] { return Handle(open_device(name)); });  // A GPU's driver starts slowly.
   });
+  module.def("layer_bytes", [](std::string_view layer, std::string_view dtype) {
+    return lone_kernel(parse_layer(layer), parse_name<DType>("dtype", dtype)).bytes();
+  });
   module.def("cache_name", [](std::string_view text) { return to_text(parse_cache(text)); });
   module.def("awkward_layers", [] {
     py::list texts;

@@ -173,7 +173,8 @@ void bind_graphs(py::module_& module) {
     const Counts counts = counts_of(layer);
     return py::dict("layer"_a = to_text(layer), "kind"_a = kind_of(layer),
                     "is_grid"_a = is_grid(layer), "inputs"_a = counts.inputs,
-                    "outputs"_a = counts.outputs);
+                    "outputs"_a = counts.outputs, "ops"_a = counts.ops,
+                    "weights"_a = counts.weights);
   });
   module.def("catalog", [] {
     py::list entries;

@@ -18,6 +18,11 @@ Setting = bool | int | str | list[str]
 _OPTIONAL_DTYPES = set(_core.BYTES_PER_ELEMENT) - {"f64", "f32", "f16", "bf16", "int8"}
 
 
+def _describes_speed(key: str) -> bool:
+    others = "tdp_w idle_w busy_w process_nm dram_pj_per_byte description year class list_order"
+    return not key.startswith("host_") and key not in [*others.split(), "tuned_like"]
+
+
 class ParameterSpec(Struct, frozen=True):
     """A parameter as a file gives it. Its family, or its base, supplies what is left out."""
 
@@ -37,10 +42,22 @@ class CalibratedError(Struct, frozen=True, omit_defaults=True):
     """Left out where it is the calibration's."""
 
 
+class ProbeLayer(Struct, frozen=True):
+    """A layer of a table, and the time that the device predicted when it was calibrated."""
+
+    layer: str
+    dtype: str
+    cache: str
+    time_us: float
+
+
 class Calibration(Struct, frozen=True):
     source: str
     fitted: dict[str, float]
     errors: list[CalibratedError]
+    left_out: list[CalibratedError] = []
+    """Of a built-in chip: the errors with its relatives' parameters in place of its fitted ones."""
+    probes: list[ProbeLayer] = []
     checksum: str = ""
     """Covers the errors, and all that describes the chip's speed."""
 
@@ -101,7 +118,7 @@ class DeviceSpec(Struct, frozen=True, kw_only=True):
             if isinstance(value, list)
             else value
             for key, value in values.items()
-            if _core.describes_speed(key) and key.partition("_")[0] not in ignored
+            if _describes_speed(key) and key.partition("_")[0] not in ignored
         }
         # Stored files hold the checksum of exactly this text.
         covered = [self.base or self.family, speed, msgspec.to_builtins(errors)]
@@ -114,7 +131,9 @@ class DeviceSpec(Struct, frozen=True, kw_only=True):
         return known is not None and known.checksum != self.checksum(known.errors)
 
     def resolve(self) -> ResolvedChip:
-        return msgspec.convert(_core.resolve_device_spec(msgspec.to_builtins(self)), ResolvedChip)
+        return msgspec.convert(
+            _core.resolve_device_spec(msgspec.to_builtins(self), None), ResolvedChip
+        )
 
     def open(self) -> _core.Backend:
         spec = self

@@ -36,6 +36,14 @@ class ValidatedError(Struct):
     source: str = ""
 
 
+class FamilyError(Struct):
+    """The mean error of the family's `chips`, each predicted without its own timings."""
+
+    kind: str
+    error: float
+    chips: list[str]
+
+
 class MatrixUnit(Struct):
     rows: int
     columns: int
@@ -64,6 +72,8 @@ class Device(Extensible, kw_only=True):
     power_scope: PowerScope = "chip"
     parameters: list[Parameter] = field(default_factory=list, name="figures")
     errors: list[ValidatedError] = []
+    family_errors: list[FamilyError] = []
+    """For the dtypes and kinds that `errors` lacks."""
     available: bool = True
     reason: str | None = None
     """Why it is unavailable."""
