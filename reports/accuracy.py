@@ -40,18 +40,23 @@ def _part(title: str, mean: Callable[[GroupErrors], MeanError]) -> list[Column[G
     ]
 
 
+def _roofline_error(group: GroupErrors) -> str:
+    return _share(group.roofline.held_out.error if group.roofline else None)
+
+
 _GROUP_COLUMNS: list[Column[GroupErrors]] = [
     Column("dtype", lambda group: group.dtype),
     Column("kind", lambda group: group.kind),
     *_part("fitted rows", lambda group: group.fitted),
     *_part("held out", lambda group: group.held_out),
+    Column("roofline", _roofline_error, numeric=True),
 ]
-_OVERHEAD_COLUMNS: list[Column[Overhead]] = [
-    Column("dtype", lambda each: each.dtype),
-    Column("constant", lambda each: fmt.si(each.constant_s, "s"), numeric=True),
-    Column("each input", lambda each: fmt.si(each.per_input_s, "s"), numeric=True),
-    Column("each output", lambda each: fmt.si(each.per_output_s, "s"), numeric=True),
-]
+_TERMS: dict[str, Column[Overhead]] = {
+    "constant": Column("constant", lambda each: fmt.si(each.constant_s, "s"), numeric=True),
+    "input": Column("each input", lambda each: fmt.si(each.per_input_s, "s"), numeric=True),
+    "output": Column("each output", lambda each: fmt.si(each.per_output_s, "s"), numeric=True),
+    "kv": Column("each new key or value", lambda each: fmt.si(each.per_kv_s, "s"), numeric=True),
+}
 _ROW_COLUMNS: list[Column[ComparedLayer]] = [
     Column("layer", lambda row: row.layer),
     Column("dtype", lambda row: row.dtype),
@@ -70,28 +75,50 @@ _PARAMETER_COLUMNS: list[Column[FittedParameter]] = [
 ]
 
 
+def _overheads(overheads: list[Overhead]) -> Table:
+    fitted = {term for each in overheads for term in each.terms}
+    columns: list[Column[Overhead]] = [
+        Column("dtype", lambda each: each.dtype),
+        Column("kind", lambda each: each.kind),
+        *(column for term, column in _TERMS.items() if term in fitted),
+    ]
+    return Table.of("Measurement overhead", columns, overheads)
+
+
 def validation(document: Validation) -> Lines:
     if not document.rows:
         return
     groups = list(document.groups)
     if len(groups) > 1:
-        fitted, held_out, error = document.fitted, document.held_out, document.error
-        groups += [GroupErrors(dtype="all", kind="", fitted=fitted, held_out=held_out, error=error)]
+        groups.append(
+            GroupErrors(
+                dtype="all",
+                kind="",
+                fitted=document.fitted,
+                held_out=document.held_out,
+                error=document.error,
+                roofline=document.roofline,
+            )
+        )
     title = (
         f"{document.device} against {document.timings}, "
         f"cache {' and '.join(document.cache)}: mean absolute error"
     )
     yield Fitted(Table.of(title, _GROUP_COLUMNS, groups))
-    yield line("One row in four is held out. Only `calibrate` and --harness fit to the others.\n")
+    yield line(
+        "One row in four is held out. Only `calibrate`, --harness and the roofline fit to the "
+        "others.\nThe last column is the held-out error of a roofline with four parameters.\n"
+    )
     if document.overheads:
-        yield Fitted(Table.of("Measurement overhead", _OVERHEAD_COLUMNS, document.overheads))
+        yield Fitted(_overheads(document.overheads))
     yield Fitted(Table.of("The worst rows", _ROW_COLUMNS, document.worst))
 
 
 def calibration(document: CalibrationReport) -> Lines:
     yield from validation(document)
     title = f"Parameters, after {document.evaluations} evaluations"
-    yield Fitted(Table.of(title, _PARAMETER_COLUMNS, document.parameters))
+    if document.parameters:
+        yield Fitted(Table.of(title, _PARAMETER_COLUMNS, document.parameters))
     for name, before, after in (
         ("Fitted rows", document.before.fitted, document.fitted),
         ("Held out", document.before.held_out, document.held_out),
@@ -114,9 +141,11 @@ def validation_warnings(document: Validation) -> Iterator[str]:
 
 def calibration_warnings(document: CalibrationReport) -> Iterator[str]:
     yield from validation_warnings(document)
+    if not document.parameters:
+        yield "nothing was fitted: no open parameter moves these rows; name some with --fit"
     after, before = document.held_out, document.before.held_out
     if after.error is None or before.error is None:
-        yield "no row is held out, so the device stays unvalidated"
+        yield "no row is held out, so the device gets no error of its own"
     elif after.error > 1.1 * before.error + 1e-3:
         yield "the held-out rows got worse; use more timings, or fit fewer parameters"
     elif after.rows < _FEW_ROWS:

@@ -1,10 +1,21 @@
 """The text of a device file."""
 
-import tomlkit
-from tomlkit.items import InlineTable, Item, Table
+from collections.abc import Sequence
 
-from ridgebench.schema.device_spec import Calibration, DeviceSpec, ResolvedChip
+import msgspec
+import tomlkit
+from tomlkit.items import Array, InlineTable, Item
+
+from ridgebench.schema.device_spec import (
+    CalibratedError,
+    Calibration,
+    DeviceSpec,
+    ProbeLayer,
+    ResolvedChip,
+)
 from ridgebench.schema.devices import Parameter
+
+CALIBRATION_COMMENT = "# The errors on held-out rows. Each lapses if the times of its probes move."
 
 
 def _number(value: float) -> float:
@@ -40,19 +51,25 @@ def _in_full(parameter: Parameter, chip: ResolvedChip) -> Item:
     return _commented(entry, rule.meaning)
 
 
-def _calibration(calibration: Calibration) -> Table:
-    errors = tomlkit.array().multiline(True)
-    for each in calibration.errors:
-        source = {"source": each.source} if each.source else {}
-        errors.append(
-            _inline(dtype=each.dtype, kind=each.kind, error=each.error, rows=each.rows, **source)
-        )
+def _rows(rows: Sequence[CalibratedError | ProbeLayer]) -> Array:
+    array = tomlkit.array().multiline(True)
+    array.extend(_inline(**msgspec.to_builtins(row)) for row in rows)
+    return array
+
+
+def calibration_text(calibration: Calibration) -> str:
+    """The last part of a device file."""
     table = tomlkit.table()
     table["source"] = calibration.source
-    table["fitted"] = _inline(**calibration.fitted)
-    table["errors"] = errors
+    if calibration.fitted:
+        table["fitted"] = _inline(**calibration.fitted)
     table["checksum"] = calibration.checksum
-    return table
+    table["errors"] = _rows(calibration.errors)
+    if calibration.left_out:
+        table["left_out"] = _rows(calibration.left_out)
+    if calibration.probes:
+        table["probes"] = _rows(calibration.probes)
+    return f"{CALIBRATION_COMMENT}\n{tomlkit.dumps({'calibration': table})}"
 
 
 def device_file(
@@ -78,7 +95,5 @@ def device_file(
             bare = derived and (given is None or given.range is None)
             file[parameter.key] = _bare(parameter) if bare else _in_full(parameter, chip)
     if spec.calibration and (derived or spec.base is None):
-        file.add(tomlkit.nl())
-        file.add(tomlkit.comment("The errors on held-out rows. They lapse if the speed changes."))
-        file["calibration"] = _calibration(spec.calibration)
+        return f"{file.as_string()}\n{calibration_text(spec.calibration)}"
     return file.as_string()

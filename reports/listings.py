@@ -14,7 +14,7 @@ from ridgebench.schema.description import (
     LayerCounts,
     WorkloadCounts,
 )
-from ridgebench.schema.devices import Device, DeviceList, ValidatedError
+from ridgebench.schema.devices import Device, DeviceList, FamilyError, ValidatedError
 from ridgebench.schema.records import Status
 from ridgebench.schema.verification import Check, Verification
 
@@ -74,19 +74,28 @@ def devices(document: DeviceList) -> Lines:
 
 
 def _errors(device: Device) -> Lines:
-    times = f"Its times are {device.provenance}"
-    if not device.errors:
-        yield line(times + ("." if device.provenance == "measured" else ", and unvalidated."))
-        return
-    columns: list[Column[ValidatedError]] = [
+    own: list[Column[ValidatedError]] = [
         Column("dtype", lambda known: known.dtype),
         Column("kind", lambda known: known.kind),
         Column("mean error", lambda known: f"{known.error:.1%}", numeric=True),
         Column("rows", lambda known: known.rows, numeric=True),
         Column("source", lambda known: known.source),
     ]
-    yield Fitted(Table.of("Errors on held-out timings", columns, device.errors))
-    yield line(f"{times}. Other dtypes and layer kinds are unvalidated.")
+    of_family: list[Column[FamilyError]] = [
+        Column("kind", lambda known: known.kind),
+        Column("mean error", lambda known: f"{known.error:.1%}", numeric=True),
+        Column("seen on", lambda known: ", ".join(known.chips)),
+    ]
+    if device.errors:
+        yield Fitted(Table.of("Errors on held-out timings", own, device.errors))
+    if device.family_errors:
+        title = "Where it has no timings: errors of chips predicted without theirs"
+        yield Fitted(Table.of(title, of_family, device.family_errors))
+    times = f"Its times are {device.provenance}"
+    if device.errors or device.family_errors:
+        yield line(f"{times}. Where no error is listed, they are unvalidated.")
+    else:
+        yield line(times + ("." if device.provenance == "measured" else ", and unvalidated."))
 
 
 def device_details(document: DeviceList) -> Lines:

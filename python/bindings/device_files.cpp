@@ -60,7 +60,8 @@ void bindings::bind_device_files(py::module_& module) {
     const Device& device = chip.entry.device;
     return py::dict(py::arg("family") = device.family, py::arg("settings") = chip.settings,
                     py::arg("parameters") = to_python(device.parameters),
-                    py::arg("rules") = to_python(chip.rules));
+                    py::arg("rules") = to_python(chip.rules),
+                    py::arg("family_errors") = to_python(device.family_errors));
   });
   module.def("open_device_spec", [](const py::dict& spec) {
     DeviceEntry entry = resolve(from_python<DeviceSpec>(spec, "device")).entry;

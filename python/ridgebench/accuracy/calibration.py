@@ -1,103 +1,117 @@
-"""Fits a device's parameters to measured times."""
+"""Calibrates a device to a table: chooses its parameters kind by kind, and writes its errors."""
 
-import math
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from ridgebench._core import InputError, unknown_name
-from ridgebench.accuracy.cases import Case, predict
-from ridgebench.accuracy.overhead import Vector, fit_overheads
-from ridgebench.accuracy.search import Search, SearchAxis, Values
+from ridgebench._core import InputError
+from ridgebench.accuracy.cases import Case, evenly_spread
+from ridgebench.accuracy.fitting import MOST_PARAMETERS, FitTarget, fit, search_axes, settled_values
+from ridgebench.accuracy.probes import held_out_errors, probe_layers
+from ridgebench.accuracy.search import SearchAxis
 from ridgebench.accuracy.validation import Experiment, compare
 from ridgebench.base.arguments import Progress, texts_of
+from ridgebench.engine.calibrations import own_calibration, probes_hold
 from ridgebench.schema.accuracy import CalibrationReport, ErrorsBefore, FittedParameter, Validation
-from ridgebench.schema.device_spec import CalibratedError, Calibration, DeviceSpec
-from ridgebench.schema.devices import Parameter
+from ridgebench.schema.device_spec import Calibration, DeviceSpec, ProbeLayer, pooled_kind
 
-_MOST_PARAMETERS = 10
+_FIRST_KINDS = ("gemm", "conv", "recurrent", "attention", "moe")
+"""Each builds on those before it. The other kinds follow."""
+_SENSITIVITY_ROWS = 48
+_LEAST_EFFECT = 1e-4
+"""The mean relative change of the times below which a parameter does not move them."""
 
 
-def _bounds(parameter: Parameter, text: str, *, is_share: bool) -> tuple[float, float]:
-    """Those given as LEAST:MOST, or the parameter's own, or a factor of four each way."""
-    if not text:
-        value = parameter.value
-        least, most = parameter.range or (value / 4, 1 if is_share else 4 * value)
-        return least, most
+@dataclass(frozen=True)
+class ParameterChoice:
+    axes: Sequence[SearchAxis]
+    named: bool
+    """Whether --fit names them. If so, all are fitted to all rows at once."""
+
+    @staticmethod
+    def of(spec: DeviceSpec, named: str | Iterable[str] | None) -> "ParameterChoice":
+        if named is None:
+            wanted = [each.key for each in spec.resolve().parameters if each.range]
+        else:
+            wanted = [item for text in texts_of(named) for item in text.split(",")]
+        axes = search_axes(spec, wanted)
+        if not axes:
+            raise InputError(f"name the parameters of {spec.name} to fit with --fit KEY,KEY")
+        if named is not None and len(axes) > MOST_PARAMETERS:
+            raise InputError(
+                f"at most {MOST_PARAMETERS} parameters are fitted, not {len(axes)}; "
+                "choose fewer with --fit"
+            )
+        return ParameterChoice(axes, named is not None)
+
+
+def _rank(kind: str) -> int:
+    return _FIRST_KINDS.index(kind) if kind in _FIRST_KINDS else len(_FIRST_KINDS)
+
+
+def _effects(target: FitTarget, axes: Sequence[SearchAxis]) -> dict[str, float]:
+    """How far each parameter can move the rows' times, for those that move them."""
+    sample = FitTarget(target.spec, evenly_spread(target.cases, _SENSITIVITY_ROWS), target.overhead)
+    here = sample.times({})
+    assert here is not None
+    effects = {}
+    for axis in axes:
+        ends = (sample.times({axis.key: value}) for value in (axis.least, axis.most))
+        effect = sum(float(np.abs(np.log(end / here)).mean()) for end in ends if end is not None)
+        if effect > _LEAST_EFFECT:
+            effects[axis.key] = effect
+    return effects
+
+
+def _moves(spec: DeviceSpec, axis: SearchAxis, probes: Sequence[ProbeLayer]) -> bool:
     try:
-        least, most = map(float, text.split(":"))
-    except ValueError:
-        least = most = 0
-    if not 1e-6 <= least < most <= 1e6:
-        raise InputError(
-            f"--fit {parameter.key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
-        )
-    return least, most
-
-
-def search_axes(spec: DeviceSpec, fit: str | Iterable[str] | None) -> list[SearchAxis]:
-    """The parameters that --fit names, or by default those that have a range."""
-    chip = spec.resolve()
-    parameters = {parameter.key: parameter for parameter in chip.parameters}
-    kinds = {rule.key: rule.kind for rule in chip.rules}
-    wanted = {key: "" for key, parameter in parameters.items() if parameter.range}
-    if fit is not None:
-        items = (item.partition("=") for text in texts_of(fit) for item in text.split(","))
-        wanted = {key.strip(): bounds for key, _, bounds in items if key.strip()}
-    if not wanted:
-        raise InputError(f"name the parameters of {spec.name} to fit with --fit KEY,KEY")
-    if len(wanted) > _MOST_PARAMETERS:
-        raise InputError(
-            f"at most {_MOST_PARAMETERS} parameters are fitted, not {len(wanted)}; "
-            "choose fewer with --fit"
-        )
-    axes = []
-    for key, text in wanted.items():
-        if key not in parameters:
-            raise InputError("--fit: " + unknown_name("key", key, list(parameters)))
-        least, most = _bounds(parameters[key], text, is_share=kinds[key] == "share")
-        if whole := kinds[key] == "count":
-            least, most = float(math.ceil(least)), float(math.floor(most))
-        if not least < most:
-            raise InputError(f"--fit {key}: its range leaves no choice; give one as KEY=LEAST:MOST")
-        axes.append(SearchAxis(key, parameters[key].value, least, most, whole))
-    return axes
-
-
-def _errors(
-    spec: DeviceSpec, cases: Sequence[Case], overhead_dtypes: Sequence[str]
-) -> Vector | None:
-    """None if the device is invalid, or refuses one of the cases."""
-    try:
-        answers = predict(spec.open(), cases)
+        ends = [spec.changed({axis.key: value}).open() for value in (axis.least, axis.most)]
     except InputError:
-        return None
-    if any(isinstance(answer, str) for answer in answers):
-        return None
-    times = np.array(answers, dtype=float)
-    if overhead_dtypes:
-        times += fit_overheads(cases, times, overhead_dtypes)[1]
-    return np.asarray(times / np.array([case.row.measured_s for case in cases]) - 1)
+        return True
+    return not all(probes_hold(end, probes) for end in ends)
 
 
-def _calibration(table: str, validation: Validation, fitted: dict[str, float]) -> Calibration:
+def _stages(
+    choice: ParameterChoice, whole: FitTarget, earlier: Sequence[ProbeLayer]
+) -> Iterator[tuple[Sequence[Case], Sequence[SearchAxis]]]:
+    """The rows and the parameters of each fit. A parameter that moves one kind's times is closed
+    to later kinds, and so is one that moves the probes of an `earlier` calibration."""
+    if choice.named:
+        yield whole.cases, choice.axes
+        return
+    kinds: dict[str, list[Case]] = {}
+    for case in whole.cases:
+        kinds.setdefault(pooled_kind(case.row.kind), []).append(case)
+    in_table = {(case.row.dtype, kind) for kind, cases in kinds.items() for case in cases}
+    free = list(choice.axes)
+    for number, kind in enumerate(sorted(kinds, key=_rank)):
+        guarded = [
+            probe
+            for probe in earlier
+            if probe.group not in in_table and _rank(probe.group[1]) <= _rank(kind)
+        ]
+        free = [axis for axis in free if not (guarded and _moves(whole.spec, axis, guarded))]
+        effects = _effects(FitTarget(whole.spec, kinds[kind], whole.overhead), free)
+        most = min(MOST_PARAMETERS, len(kinds[kind])) if number else MOST_PARAMETERS
+        strongest = sorted(effects, key=lambda key: -effects[key])[:most]
+        if strongest:
+            yield kinds[kind], [axis for axis in free if axis.key in strongest]
+        free = [axis for axis in free if axis.key not in effects]
+
+
+def _source(table: str, validation: Validation) -> str:
     source = f"{table}, cache {' and '.join(validation.cache)}"
     if validation.overheads:
-        dtypes = " and ".join(overhead.dtype for overhead in validation.overheads)
+        dtypes = " and ".join(dict.fromkeys(overhead.dtype for overhead in validation.overheads))
         source += f", with measurement overhead for {dtypes}"
-    errors = [
-        CalibratedError(group.dtype, group.kind, float(f"{error:.3g}"), group.held_out.rows)
-        for group in validation.groups
-        if (error := group.held_out.error) is not None
-    ]
-    return Calibration(source, fitted, errors)
+    return source
 
 
 def fit_device(
     base: DeviceSpec,
-    axes: Sequence[SearchAxis],
+    choice: ParameterChoice,
     experiment: Experiment,
     *,
     name: str,
@@ -105,37 +119,34 @@ def fit_device(
     progress: Progress | None,
 ) -> tuple[DeviceSpec, CalibrationReport]:
     """The fitted device, called `name`, and its errors before and after."""
-    uncalibrated = replace(base, calibration=None)
-    before = compare(uncalibrated.open(), experiment)
+    spec = replace(base, name=name, calibration=None)
+    before = compare(spec.open(), experiment)
     if not before.rows:
         raise RuntimeError(f"no row can be run: {before.unsupported[0].reason}")
     places = {row.place for row in before.rows if not row.held_out}
-    if len(places) < len(axes):
-        raise InputError(
-            f"{experiment.path}: {len(places)} rows can be fitted to, too few for {len(axes)} "
-            "parameters; choose fewer with --fit"
-        )
     cases = [case for case in experiment.cases if case.row.place in places]
-    steps = count()
+    earlier = own_calibration(base).held
+    stages = list(_stages(choice, FitTarget(spec, cases, experiment.overhead), earlier.probes))
+    for rows, axes in stages or [(cases, choice.axes[:1])]:
+        if len(rows) < len(axes):
+            raise InputError(
+                f"{experiment.path}: {len(rows)} rows can be fitted to, too few for {len(axes)} "
+                "parameters; choose fewer with --fit"
+            )
 
-    def errors(values: Values) -> Vector | None:
+    done, total = 0, sum(evaluations + 3 * len(axes) for _, axes in stages)
+
+    def count() -> None:
+        nonlocal done
         if progress:
-            progress(next(steps), evaluations + 3 * len(axes), f"fitting {base.name}")
-        changes = {axis.key: value for axis, value in zip(axes, values, strict=True)}
-        return _errors(uncalibrated.changed(changes), cases, experiment.overhead_dtypes)
+            progress(done, total, f"fitting {base.name}")
+        done += 1
 
-    search = Search(axes, errors)
-    values = search.minimise(evaluations)
-    parameters = [
-        FittedParameter(axis.key, axis.start, value, [axis.least, axis.most], state)
-        for axis, value, state in zip(axes, values, search.states(values), strict=True)
-    ]
-    fitted = {
-        p.key: p.value for p in parameters if p.state != "unconstrained" or p.value != p.before
-    }
-    spec = replace(uncalibrated.changed(fitted), name=name)
+    parameters: list[FittedParameter] = []
+    for rows, axes in stages:
+        parameters += fit([FitTarget(spec, rows, experiment.overhead)], axes, evaluations, count)
+        spec = spec.changed(settled_values(parameters))
     after = compare(spec.open(), experiment)
-    earlier = base.calibration.fitted if base.calibration else {}
     report = CalibrationReport(
         **asdict(after),
         base=base.name,
@@ -143,6 +154,13 @@ def fit_device(
         before=ErrorsBefore(
             fitted=before.fitted, held_out=before.held_out, error=before.error, groups=before.groups
         ),
-        evaluations=search.evaluations,
+        evaluations=done,
     )
-    return spec.calibrated(_calibration(experiment.path.name, after, earlier | fitted)), report
+    found = Calibration(
+        source=_source(experiment.path.name, after),
+        fitted=earlier.fitted | settled_values(parameters),
+        errors=held_out_errors(after.rows, ""),
+        probes=probe_layers(after.rows),
+    )
+    unmoved = own_calibration(replace(spec, calibration=earlier.sealed())).held
+    return replace(spec, calibration=found.completed_by(unmoved).sealed()), report

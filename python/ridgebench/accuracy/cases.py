@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -18,6 +19,7 @@ from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import naming
 from ridgebench.readers.timings import Timing, read_timings
 from ridgebench.schema.accuracy import TimedLayer
+from ridgebench.schema.device_spec import pooled_kind
 from ridgebench.schema.devices import Device
 
 
@@ -30,28 +32,66 @@ class RowChoice(Struct):
     measured: str | None
 
 
-class Case(Struct):
-    row: TimedLayer
-    pass_: str
-    inputs: int
-    """In elements, as is `outputs`."""
-    outputs: int
-
-
-class _LayerFacts(Struct):
+class LayerFacts(Struct, dict=True):
     layer: str
     """Its canonical text."""
     kind: str
     is_grid: bool
+    ops: int
     inputs: int
+    """In elements, as are `weights` and `outputs`."""
+    weights: int
     outputs: int
 
+    def number(self, key: str, otherwise: int = 1) -> int:
+        """The value of a key of its text."""
+        found = re.search(rf"[:,]{key}=(\d+)", self.layer)
+        return int(found[1]) if found else otherwise
 
-def _is_held_out(text: str, layer: _LayerFacts) -> bool:
+    @property
+    def steps(self) -> int:
+        """Of a recurrent layer; 1 for any other."""
+        return self.number("steps") if pooled_kind(self.kind) == "recurrent" else 1
+
+    @cached_property
+    def new_keys_and_values(self) -> int:
+        """The elements that attention adds to its cache. An encoder's has no cache."""
+        if self.kind != "attention" or (self.number("q") > 1 and not self.number("causal", 0)):
+            return 0
+        kv_heads = self.number("kv_heads", self.number("heads"))
+        return 2 * self.number("batch") * kv_heads * self.number("q") * self.number("dim")
+
+
+class Case(Struct):
+    row: TimedLayer
+    pass_: str
+    layer: LayerFacts
+
+
+def describe(text: str) -> LayerFacts:
+    return msgspec.convert(_core.describe_layer(text), LayerFacts)
+
+
+def places_by_group(cases: Sequence[Case]) -> dict[tuple[str, str], list[int]]:
+    """The indices of the cases of each dtype and kind."""
+    places: dict[tuple[str, str], list[int]] = {}
+    for place, case in enumerate(cases):
+        places.setdefault((case.row.dtype, case.row.kind), []).append(place)
+    return places
+
+
+def evenly_spread(cases: Sequence[Case], most: int) -> list[Case]:
+    """A sample that covers each dtype from its shortest time to its longest."""
+    if len(cases) <= most:
+        return list(cases)
+    ordered = sorted(cases, key=lambda case: (case.row.dtype, case.row.measured_s))
+    return [ordered[(2 * number + 1) * len(cases) // (2 * most)] for number in range(most)]
+
+
+def _is_held_out(text: str, layer: LayerFacts) -> bool:
     """One in four. A gemm goes by its weights' shape, so no fitted row differs only in `m`."""
     if layer.kind == "gemm":
-        keys = dict(re.findall(r"(\w+)=(\w+)", layer.layer))
-        text = f"{keys['n']},{keys['k']}"
+        text = f"{layer.number('n')},{layer.number('k')}"
     return zlib.crc32(text.encode()) % 4 == 0
 
 
@@ -119,7 +159,7 @@ def read_cases(path: Path, device: Device, choice: RowChoice) -> tuple[list[Case
     cases = []
     for timing in timings:
         with naming(timing.place):
-            layer = msgspec.convert(_core.describe_layer(timing.layer), _LayerFacts)
+            layer = describe(timing.layer)
             own_mode = _core.cache_name(timing.cache or mode or "cold")
         row = TimedLayer(
             place=timing.place,
@@ -133,7 +173,7 @@ def read_cases(path: Path, device: Device, choice: RowChoice) -> tuple[list[Case
             measured_s=timing.time_s,
         )
         if dtype in (None, row.dtype) and mode in (None, row.cache) and matches(row.layer):
-            cases.append(Case(row, timing.pass_ or "forward", layer.inputs, layer.outputs))
+            cases.append(Case(row, timing.pass_ or "forward", layer))
     if not cases:
         given = {"--dtype": dtype, "--cache": cache, "--filter": choice.filter}
         options = " ".join(f"{key} {value}" for key, value in given.items() if value is not None)

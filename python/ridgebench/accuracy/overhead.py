@@ -1,16 +1,64 @@
 """Measurement overhead: what timings include beyond the device, such as a call from the host."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ridgebench._core import InputError, unknown_name
-from ridgebench.accuracy.cases import Case
+from ridgebench.accuracy.cases import Case, places_by_group
 from ridgebench.base.arguments import DTYPES
 from ridgebench.schema.accuracy import Overhead
 
 Vector = NDArray[np.float64]
+
+TERMS = ("constant", "input", "output", "kv")
+"""What each counts is in `_amounts`."""
+_QUANTISED_ON_THE_WAY_IN = ("fp8", "nvfp4", "mxfp4")
+
+
+def _amounts(case: Case) -> tuple[int, ...]:
+    return (1, case.layer.inputs, case.layer.outputs, case.layer.new_keys_and_values)
+
+
+def _listed(option: str, what: str, text: str, known: Sequence[str]) -> tuple[str, ...]:
+    words = tuple(dict.fromkeys(word.strip() for word in text.split(",")))
+    for word in words:
+        if word not in known:
+            raise InputError(f"{option}: " + unknown_name(what, word, list(known)))
+    return words
+
+
+@dataclass(frozen=True)
+class OverheadChoice:
+    dtypes: Sequence[str] = ()
+    """Those whose overhead is fitted."""
+    terms: Sequence[str] = ()
+    """If empty, each kind of layer has its usual ones."""
+
+    @staticmethod
+    def of(harness: bool | str, terms: str | None) -> "OverheadChoice":
+        """`harness` is for all dtypes, for none, or lists them. Naming terms asks for it too."""
+        chosen = () if terms is None else _listed("--harness-terms", "term", terms, TERMS)
+        if isinstance(harness, str) and harness:
+            return OverheadChoice(_listed("--harness-for", "dtype", harness, DTYPES), chosen)
+        return OverheadChoice(tuple(DTYPES) if harness or chosen else (), chosen)
+
+    def terms_for(self, dtype: str, kind: str) -> Sequence[str]:
+        if dtype not in self.dtypes:
+            return ()
+        if self.terms:
+            return self.terms
+        if kind == "gemm":
+            return TERMS[:2] if dtype in _QUANTISED_ON_THE_WAY_IN else TERMS[:3]
+        return ("constant", "kv") if kind == "attention" else ("constant",)
+
+
+def amounts_of(cases: Sequence[Case], terms: Sequence[str]) -> Vector:
+    """A row for each case, and a column for each term."""
+    every = np.array([_amounts(case) for case in cases], dtype=float)
+    return every[:, [TERMS.index(term) for term in terms]]
 
 
 def _least_absolute(terms: Vector, wanted: Vector) -> Vector:
@@ -25,32 +73,24 @@ def _least_absolute(terms: Vector, wanted: Vector) -> Vector:
     return np.asarray(np.abs(dual.ineqlin.marginals) / scale)
 
 
-def overhead_dtypes(harness: bool | str) -> tuple[str, ...]:
-    """The dtypes that --harness asks for: all, none, or those listed with commas."""
-    if isinstance(harness, bool) or not harness:
-        return tuple(DTYPES) if harness else ()
-    dtypes = tuple(dtype.strip() for dtype in harness.split(","))
-    for dtype in dtypes:
-        if dtype not in DTYPES:
-            raise InputError("--harness-for: " + unknown_name("dtype", dtype, DTYPES))
-    return dtypes
-
-
 def fit_overheads(
-    cases: Sequence[Case], predicted: Vector, dtypes: Sequence[str]
+    cases: Sequence[Case], predicted: Vector, choice: OverheadChoice
 ) -> tuple[list[Overhead], Vector]:
-    """Each dtype's terms, at the least mean relative error of the rows that are not held out;
-    and the seconds that they add to every case. A gemm has m k inputs and m n outputs."""
-    terms = np.array([(1, case.inputs, case.outputs) for case in cases], dtype=float)
-    measured = np.array([case.row.measured_s for case in cases])
+    """The terms of each dtype and kind, at the least mean relative error of the rows that are not
+    held out; and the seconds that they add to every case."""
     overheads, added = [], np.zeros(len(cases))
-    for dtype in dict.fromkeys(case.row.dtype for case in cases if case.row.dtype in dtypes):
-        own = np.array([case.row.dtype == dtype for case in cases])
-        fitted = own & np.array([not case.row.held_out for case in cases])
-        factors = np.zeros(terms.shape[1])
+    for (dtype, kind), places in places_by_group(cases).items():
+        if not (terms := choice.terms_for(dtype, kind)):
+            continue
+        own = [cases[place] for place in places]
+        amounts = amounts_of(own, terms)
+        fitted = np.array([not case.row.held_out for case in own])
+        factors = np.zeros(len(terms))
         if fitted.any():
-            times = measured[fitted]
-            factors = _least_absolute(terms[fitted] / times[:, None], 1 - predicted[fitted] / times)
-        added[own] = terms[own] @ factors
-        overheads.append(Overhead(dtype, *factors.tolist()))
+            times = np.array([case.row.measured_s for case in own])[fitted]
+            missing = 1 - predicted[places][fitted] / times
+            factors = _least_absolute(amounts[fitted] / times[:, None], missing)
+        added[places] = amounts @ factors
+        seconds = dict(zip(terms, factors.tolist(), strict=True))
+        overheads.append(Overhead(dtype, kind, list(terms), *(seconds.get(t, 0.0) for t in TERMS)))
     return overheads, added

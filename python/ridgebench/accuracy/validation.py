@@ -10,8 +10,9 @@ from msgspec.structs import asdict
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
+from ridgebench.accuracy.baseline import roofline_times
 from ridgebench.accuracy.cases import Case, predict
-from ridgebench.accuracy.overhead import fit_overheads
+from ridgebench.accuracy.overhead import OverheadChoice, fit_overheads
 from ridgebench.base.arguments import Sources
 from ridgebench.engine.devices import device_texts, open_device
 from ridgebench.schema.accuracy import (
@@ -19,6 +20,7 @@ from ridgebench.schema.accuracy import (
     GroupErrors,
     MeanError,
     RefusedLayer,
+    RooflineErrors,
     Validation,
 )
 from ridgebench.schema.context import Context
@@ -33,17 +35,17 @@ class Experiment:
 
     path: Path
     cases: Sequence[Case]
-    overhead_dtypes: Sequence[str]
-    """Those whose measurement overhead is fitted."""
+    overhead: OverheadChoice
     context: Context
     warnings: list[str]
 
 
 def open_model(timings: Path, device: Sources | None) -> tuple[str, Backend]:
-    """The device's name or file, by default that of the table, and its back end."""
-    if device is None and timings.stem not in _core.device_names():
-        raise InputError(f"name a device with --device, since none is called '{timings.stem}'")
-    texts = [timings.stem] if device is None else device_texts(device)
+    """The device's name or file, and its back end. DEVICE.csv and DEVICE.KIND.csv name theirs."""
+    named = timings.stem.partition(".")[0]
+    if device is None and named not in _core.device_names():
+        raise InputError(f"name a device with --device, since none is called '{named}'")
+    texts = [named] if device is None else device_texts(device)
     if len(texts) > 1:
         raise InputError(f"timings are of one device, not of {', '.join(texts)}")
     backend = open_device(texts[0])
@@ -52,45 +54,57 @@ def open_model(timings: Path, device: Sources | None) -> tuple[str, Backend]:
     return texts[0], backend
 
 
-def _mean_error(rows: Sequence[ComparedLayer]) -> MeanError:
-    errors = [row.error for row in rows]
+def _mean_error(errors: Sequence[float]) -> MeanError:
     if not errors:
         return MeanError(0, None, None)
     return MeanError(len(errors), fmean(map(abs, errors)), fmean(errors))
 
 
-def _group(dtype: str, kind: str, rows: Sequence[ComparedLayer]) -> GroupErrors:
-    return GroupErrors(
-        dtype=dtype,
-        kind=kind,
-        fitted=_mean_error([row for row in rows if not row.held_out]),
-        held_out=_mean_error([row for row in rows if row.held_out]),
-        error=_mean_error(rows).error,
+def _roofline_errors(rows: Sequence[ComparedLayer]) -> RooflineErrors | None:
+    """None unless it has a time for every row."""
+    errors = [(row, row.roofline_s / row.measured_s - 1) for row in rows if row.roofline_s]
+    if not rows or len(errors) < len(rows):
+        return None
+    return RooflineErrors(
+        fitted=_mean_error([error for row, error in errors if not row.held_out]),
+        held_out=_mean_error([error for row, error in errors if row.held_out]),
+        error=_mean_error([error for _, error in errors]).error,
     )
 
 
-def compare(backend: Backend, experiment: Experiment) -> Validation:
-    cases = experiment.cases
+def errors_of(dtype: str, kind: str, rows: Sequence[ComparedLayer]) -> GroupErrors:
+    return GroupErrors(
+        dtype=dtype,
+        kind=kind,
+        fitted=_mean_error([row.error for row in rows if not row.held_out]),
+        held_out=_mean_error([row.error for row in rows if row.held_out]),
+        error=_mean_error([row.error for row in rows]).error,
+        roofline=_roofline_errors(rows),
+    )
+
+
+def compare(backend: Backend, experiment: Experiment, *, baseline: bool = True) -> Validation:
+    """`baseline` also fits a roofline to the rows that the device can run."""
+    cases, overhead = experiment.cases, experiment.overhead
     answers = list(zip(cases, predict(backend, cases), strict=True))
-    ran = [(case, time) for case, time in answers if not isinstance(time, str)]
-    overheads, added = None, [0.0] * len(ran)
-    if experiment.overhead_dtypes and ran:
-        times = np.array([time for _, time in ran])
-        overheads, seconds = fit_overheads([c for c, _ in ran], times, experiment.overhead_dtypes)
-        added = seconds.tolist()
+    ran = [case for case, time in answers if not isinstance(time, str)]
+    times = [time for _, time in answers if not isinstance(time, str)]
+    overheads, added = fit_overheads(ran, np.array(times), overhead)
+    rooflines = roofline_times(ran, overhead) if baseline else [None] * len(ran)
     rows = [
         ComparedLayer(
             **asdict(case.row),
             device_s=time,
             predicted_s=time + extra,
             error=(time + extra) / case.row.measured_s - 1,
+            roofline_s=roofline,
         )
-        for (case, time), extra in zip(ran, added, strict=True)
+        for case, time, extra, roofline in zip(ran, times, added.tolist(), rooflines, strict=True)
     ]
     groups: dict[tuple[str, str], list[ComparedLayer]] = {}
     for row in rows:
         groups.setdefault((row.dtype, row.kind), []).append(row)
-    overall = _group("", "", rows)
+    overall = errors_of("", "", rows)
     return Validation(
         context=experiment.context,
         warnings=experiment.warnings,
@@ -100,8 +114,9 @@ def compare(backend: Backend, experiment: Experiment) -> Validation:
         fitted=overall.fitted,
         held_out=overall.held_out,
         error=overall.error,
-        groups=[_group(*key, groups[key]) for key in sorted(groups)],
-        overheads=overheads,
+        roofline=overall.roofline,
+        groups=[errors_of(*key, groups[key]) for key in sorted(groups)],
+        overheads=overheads if overhead.dtypes and ran else None,
         worst=sorted(rows, key=lambda row: -abs(row.error))[:_WORST_ROWS],
         unsupported=[
             RefusedLayer(**asdict(case.row), reason=answer)

@@ -7,9 +7,9 @@ from msgspec.structs import asdict
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
-from ridgebench.accuracy.calibration import fit_device, search_axes
+from ridgebench.accuracy.calibration import ParameterChoice, fit_device
 from ridgebench.accuracy.cases import RowChoice, read_cases
-from ridgebench.accuracy.overhead import overhead_dtypes
+from ridgebench.accuracy.overhead import OverheadChoice
 from ridgebench.accuracy.validation import Experiment, compare, open_model
 from ridgebench.api.outputs import prepare_outputs
 from ridgebench.base.arguments import Json, Progress, Source, Sources, positive
@@ -33,18 +33,18 @@ def _experiment(
     backend: Backend,
     choice: RowChoice,
     harness: bool | str,
+    terms: str | None,
     **options: object,
 ) -> Experiment:
     """`options` are the command's others, for the line that repeats it."""
     cases, warnings = read_cases(path, Device.of(backend), choice)
     flag = "harness" if harness is True else "harness-for"
-    line = command_line(
-        command, [str(path)], {"device": device, **options, **asdict(choice), flag: harness}
+    options |= {**asdict(choice), flag: harness, "harness_terms": terms}
+    context = stamped(
+        Context(command=command_line(command, [str(path)], {"device": device, **options}))
     )
-    context = stamped(Context(command=line))
-    return Experiment(
-        path, cases, overhead_dtypes(harness), context, file_warnings(device) + warnings
-    )
+    overhead = OverheadChoice.of(harness, terms)
+    return Experiment(path, cases, overhead, context, file_warnings(device) + warnings)
 
 
 def _save(validation: Validation, folder: Path, figure_format: str) -> None:
@@ -74,6 +74,7 @@ def validate(
     filter: str | None = None,
     measured: str | None = None,
     harness: bool | str = False,
+    harness_terms: str | None = None,
     out: Source | None = None,
     figures: str | None = None,
 ) -> Json:
@@ -81,17 +82,20 @@ def validate(
 
     Args:
         timings: A table with the columns `layer` and `time_us`, or results with measured records.
-        device: A model's name or a device file. By default, the one that `timings` is named after.
+        device: A model's name or a device file. By default, the one in the name of `timings`:
+            DEVICE.csv or DEVICE.KIND.csv.
         cache, dtype: They choose among rows that give their own, and stand in where rows give none.
         filter: A regular expression. Only rows whose layer matches count.
         measured: Whose times to take from results of several real devices.
         harness: Whether to fit the timings' measurement overhead, or for which dtypes.
+        harness_terms: Its terms, with commas, of "constant", "input", "output" and "kv". By
+            default, the usual ones of each kind of layer.
         out: A folder, which gets validation.json, validation.csv and a figure.
         figures: The figure's format: "png" (the default), "svg" or "pdf".
 
     Returns:
         What `--json` prints: the mean absolute `error`, the same by dtype and layer kind in
-        `groups`, every one of the `rows`, and those that are `unsupported`.
+        `groups`, a fitted `roofline`'s, every one of the `rows`, and those that are `unsupported`.
 
     Raises:
         InputError: An argument or a file is at fault, or `out` cannot be written.
@@ -102,7 +106,7 @@ def validate(
     path = Path(timings)
     text, backend = open_model(path, device)
     choice = RowChoice(cache, dtype, filter, measured)
-    experiment = _experiment("validate", path, text, backend, choice, harness)
+    experiment = _experiment("validate", path, text, backend, choice, harness, harness_terms)
     names = (f"validation.{each}" for each in ("json", "csv", figures or "png"))
     folder = prepare_outputs(out, figures, *names, inputs=[path])
     validation = compare(backend, experiment)
@@ -123,16 +127,18 @@ def calibrate(
     filter: str | None = None,
     measured: str | None = None,
     harness: bool | str = False,
+    harness_terms: str | None = None,
     evaluations: int = 300,
     progress: Progress | None = None,
 ) -> Json:
     """Fit a device's parameters to measured times. One row in four is held out, to find the error.
 
     Args:
-        timings, device, cache, dtype, filter, measured, harness: As for `validate`.
+        timings, device, cache, dtype, filter, measured, harness, harness_terms: As for `validate`.
         out: The device file to write, which ends in ".toml".
-        fit: Up to ten parameters, each "KEY" or "KEY=LEAST:MOST". By default, those with a range.
-        evaluations: How often the search may predict the rows.
+        fit: Up to ten parameters, each "KEY" or "KEY=LEAST:MOST". By default, those with a range
+            that move the rows' times: up to ten for each kind of layer.
+        evaluations: How often the search may predict the rows of one kind.
         progress: Called with the evaluations done, all of them, and what comes next.
 
     Returns:
@@ -150,11 +156,19 @@ def calibrate(
     path = Path(timings)
     text, backend = open_model(path, device)
     base = spec_of(text)
-    axes = search_axes(base, fit)
+    parameters = ParameterChoice.of(base, fit)
     positive("the number of evaluations", evaluations)
     choice = RowChoice(cache, dtype, filter, measured)
     experiment = _experiment(
-        "calibrate", path, text, backend, choice, harness, fit=fit, evaluations=evaluations
+        "calibrate",
+        path,
+        text,
+        backend,
+        choice,
+        harness,
+        harness_terms,
+        fit=fit,
+        evaluations=evaluations,
     )
     target = None if out is None else _prepare_device_file(out, path)
     name = target.stem if target else base.name
@@ -162,7 +176,7 @@ def calibrate(
         name += "-calibrated"
 
     spec, report = fit_device(
-        base, axes, experiment, name=name, evaluations=evaluations, progress=progress
+        base, parameters, experiment, name=name, evaluations=evaluations, progress=progress
     )
     named = target is None or name != target.stem
     report.toml = device_file(spec, every_parameter=False, named=named)

@@ -24,9 +24,14 @@ _Measured = Annotated[
     ),
 ]
 _Harness = Annotated[
-    bool,
+    bool, typer.Option("--harness", help="Fit the measurement overhead of each dtype and kind.")
+]
+_HarnessTerms = Annotated[
+    str | None,
     typer.Option(
-        "--harness", help="Fit measurement overhead: a constant, and terms in m*k and m*n."
+        "--harness-terms",
+        metavar="TERM,...",
+        help="Fit it with these terms, of constant, input, output and kv.",
     ),
 ]
 _HarnessFor = Annotated[
@@ -44,6 +49,7 @@ def validate(
     measured: _Measured = None,
     harness: _Harness = False,
     harness_for: _HarnessFor = None,
+    harness_terms: _HarnessTerms = None,
     out: Annotated[Path | None, opt.out("Write the JSON, a table and a figure here.")] = None,
     figures: opt.Figures = None,
     as_json: opt.AsJson = False,
@@ -61,6 +67,7 @@ def validate(
         filter=pattern,
         measured=measured,
         harness=harness_for or harness,
+        harness_terms=harness_terms,
         out=out,
         figures=figures,
     )
@@ -82,7 +89,7 @@ def calibrate(
         typer.Option(
             "--fit",
             metavar="KEY[=LEAST:MOST],...",
-            help="The parameters to fit. By default, those that have a range.",
+            help="The parameters to fit. By default, those with a range that move the times.",
         ),
     ] = None,
     cache: _Cache = None,
@@ -91,10 +98,11 @@ def calibrate(
     measured: _Measured = None,
     harness: _Harness = False,
     harness_for: _HarnessFor = None,
+    harness_terms: _HarnessTerms = None,
     evaluations: Annotated[
         int,
         typer.Option(
-            "--evaluations", metavar="N", help="How often the search may predict the rows."
+            "--evaluations", metavar="N", help="How often the search may predict one kind's rows."
         ),
     ] = 300,
     as_json: opt.AsJson = False,
@@ -115,6 +123,7 @@ def calibrate(
             filter=pattern,
             measured=measured,
             harness=harness_for or harness,
+            harness_terms=harness_terms,
             evaluations=evaluations,
             progress=tell,
         )

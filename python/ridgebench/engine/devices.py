@@ -5,6 +5,7 @@ from pathlib import Path
 from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.base.arguments import Sources, texts_of
+from ridgebench.engine.calibrations import open_spec, own_calibration
 from ridgebench.readers import read_device
 from ridgebench.readers.text import is_file, naming
 from ridgebench.schema.device_spec import DeviceSpec
@@ -35,7 +36,7 @@ def open_device(text: str) -> Backend:
             raise InputError(
                 f"'{spec.name}' is a built-in device's name; give this one its own `name`"
             )
-        return spec.open()
+        return open_spec(spec)
 
 
 def device_texts(device: Sources) -> list[str]:
@@ -64,8 +65,13 @@ def file_warnings(device: Sources) -> list[str]:
         spec = spec_of(text)
         warnings += [f"{text}: {warning}" for warning in spec.warnings]
         with naming(text):
-            if spec.outdated:
-                warnings.append(f"{text}: edited since calibration; run `calibrate` again")
+            lapsed = own_calibration(spec).lapsed
+        if lapsed:
+            warnings.append(
+                f"{text}: edited since calibration, or predicted otherwise by this version "
+                f"({', '.join(f'{each.dtype} {each.kind}' for each in lapsed)}); "
+                "run `calibrate` again"
+            )
     return warnings
 
 

@@ -35,6 +35,8 @@ class ComparedLayer(TimedLayer, kw_only=True):
     predicted_s: float
     """The device's time plus the measurement overhead."""
     error: float
+    roofline_s: float | None = None
+    """What a roofline that is fitted to the table gives, with its own measurement overhead."""
 
 
 class RefusedLayer(TimedLayer, kw_only=True):
@@ -48,21 +50,35 @@ class MeanError(Struct):
     bias: float | None
 
 
+class RooflineErrors(Struct, kw_only=True):
+    """Those of a roofline with four parameters, fitted to each dtype and kind of the same rows."""
+
+    fitted: MeanError
+    held_out: MeanError = field(name="set_aside")
+    error: float | None
+
+
 class GroupErrors(Struct, kw_only=True):
     dtype: str
     kind: str
     fitted: MeanError
     held_out: MeanError = field(name="set_aside")
     error: float | None
+    roofline: RooflineErrors | None = None
 
 
 class Overhead(Struct):
-    """What one dtype's timings include beyond the device's time."""
+    """What the timings of one dtype and kind include beyond the device's time."""
 
     dtype: str
+    kind: str
+    terms: list[str]
+    """Those that were fitted. The others are 0."""
     constant_s: float
     per_input_s: float
     per_output_s: float
+    per_kv_s: float
+    """For each element of the keys and values that attention adds to its cache."""
 
 
 class Validation(Struct, kw_only=True):
@@ -75,6 +91,7 @@ class Validation(Struct, kw_only=True):
     fitted: MeanError
     held_out: MeanError = field(name="set_aside")
     error: float | None
+    roofline: RooflineErrors | None
     groups: list[GroupErrors]
     overheads: list[Overhead] | None = field(name="harness")
     worst: list[ComparedLayer]

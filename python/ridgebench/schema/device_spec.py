@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
 from typing import Literal, Self
 
 import msgspec
@@ -10,17 +11,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ridgebench import _core
-from ridgebench.schema.devices import Basis, Parameter
+from ridgebench.schema.devices import Basis, FamilyError, Parameter
 
 Setting = bool | int | str | list[str]
 
-# A chip may gain these without losing its calibration. A checksum covers one only if it has errors.
-_OPTIONAL_DTYPES = set(_core.BYTES_PER_ELEMENT) - {"f64", "f32", "f16", "bf16", "int8"}
+Group = tuple[str, str]
+"""A dtype and a pooled kind: the layers that one error stands for."""
 
 
-def _describes_speed(key: str) -> bool:
-    others = "tdp_w idle_w busy_w process_nm dram_pj_per_byte description year class list_order"
-    return not key.startswith("host_") and key not in [*others.split(), "tuned_like"]
+def pooled_kind(kind: str) -> str:
+    """Timings of recurrent layers are few, so their kinds share one error."""
+    return "recurrent" if kind in ("lstm", "gru", "rnn") else kind
 
 
 class ParameterSpec(Struct, frozen=True):
@@ -41,6 +42,10 @@ class CalibratedError(Struct, frozen=True, omit_defaults=True):
     source: str = ""
     """Left out where it is the calibration's."""
 
+    @property
+    def group(self) -> Group:
+        return self.dtype, pooled_kind(self.kind)
+
 
 class ProbeLayer(Struct, frozen=True):
     """A layer of a table, and the time that the device predicted when it was calibrated."""
@@ -49,6 +54,10 @@ class ProbeLayer(Struct, frozen=True):
     dtype: str
     cache: str
     time_us: float
+
+    @property
+    def group(self) -> Group:
+        return self.dtype, pooled_kind(self.layer.partition(":")[0])
 
 
 class Calibration(Struct, frozen=True):
@@ -59,7 +68,27 @@ class Calibration(Struct, frozen=True):
     """Of a built-in chip: the errors with its relatives' parameters in place of its fitted ones."""
     probes: list[ProbeLayer] = []
     checksum: str = ""
-    """Covers the errors, and all that describes the chip's speed."""
+    """Covers the errors and the probes, so that neither can be edited unnoticed."""
+
+    def sealed(self) -> Self:
+        # Stored files hold the checksum of exactly this text.
+        text = json.dumps(msgspec.to_builtins([self.errors, self.probes]), sort_keys=True)
+        return replace(self, checksum=f"{zlib.crc32(text.encode()):08x}")
+
+    def only(self, groups: Container[Group]) -> Self:
+        return replace(
+            self,
+            errors=[error for error in self.errors if error.group in groups],
+            probes=[probe for probe in self.probes if probe.group in groups],
+        )
+
+    def completed_by(self, other: "Calibration") -> Self:
+        """Takes the other's errors for the dtypes and kinds that this one lacks."""
+        own = {error.group for error in self.errors}
+        taken = other.only({error.group for error in other.errors} - own)
+        sourced = [replace(each, source=each.source or other.source) for each in taken.errors]
+        probes = self.only(own).probes + taken.probes
+        return replace(self, errors=self.errors + sourced, probes=probes)
 
 
 class ParameterRule(Struct):
@@ -78,6 +107,7 @@ class ResolvedChip(Struct):
     settings: dict[str, Setting]
     parameters: list[Parameter]
     rules: list[ParameterRule]
+    family_errors: list[FamilyError]
 
 
 class DeviceSpec(Struct, frozen=True, kw_only=True):
@@ -104,39 +134,17 @@ class DeviceSpec(Struct, frozen=True, kw_only=True):
             own[key] = ParameterSpec(key, float(value), range=bounds)
         return replace(self, parameters=list(own.values()))
 
-    def calibrated(self, calibration: Calibration) -> Self:
-        sealed = replace(calibration, checksum=self.checksum(calibration.errors))
-        return replace(self, calibration=sealed)
+    @staticmethod
+    @cache
+    def built_in(name: str) -> "DeviceSpec | None":
+        """The file of a built-in chip."""
+        return msgspec.convert(_core.built_in_chip(name), DeviceSpec | None)
 
-    def checksum(self, errors: list[CalibratedError]) -> str:
-        chip = self.resolve()
-        facts = {} if self.base else chip.settings
-        values = facts | {parameter.key: parameter.value for parameter in chip.parameters}
-        ignored = _OPTIONAL_DTYPES - {error.dtype for error in errors}
-        speed = {
-            key: [each for each in value if each not in ignored]
-            if isinstance(value, list)
-            else value
-            for key, value in values.items()
-            if _describes_speed(key) and key.partition("_")[0] not in ignored
-        }
-        # Stored files hold the checksum of exactly this text.
-        covered = [self.base or self.family, speed, msgspec.to_builtins(errors)]
-        return f"{zlib.crc32(json.dumps(covered, sort_keys=True).encode()):08x}"
-
-    @property
-    def outdated(self) -> bool:
-        """Whether it was edited after calibration, so that its errors no longer hold."""
-        known = self.calibration
-        return known is not None and known.checksum != self.checksum(known.errors)
-
-    def resolve(self) -> ResolvedChip:
-        return msgspec.convert(
-            _core.resolve_device_spec(msgspec.to_builtins(self), None), ResolvedChip
-        )
+    def resolve(self, chips: "Sequence[DeviceSpec] | None" = None) -> ResolvedChip:
+        """`chips` stand in for the built-in ones, as its base and its relatives."""
+        plain = msgspec.to_builtins([self, None if chips is None else list(chips)])
+        return msgspec.convert(_core.resolve_device_spec(*plain), ResolvedChip)
 
     def open(self) -> _core.Backend:
-        spec = self
-        if self.calibration and self.outdated:
-            spec = replace(self, calibration=replace(self.calibration, errors=[]))
-        return _core.open_device_spec(msgspec.to_builtins(spec))
+        """Takes the calibration's errors on trust. `engine.calibrations.open_spec` checks them."""
+        return _core.open_device_spec(msgspec.to_builtins(self))

@@ -8,6 +8,7 @@ from functools import cached_property
 import msgspec
 
 from ridgebench._core import Backend, InputError
+from ridgebench.engine.calibrations import open_spec
 from ridgebench.schema.ceilings import Curve, Roofs
 from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.devices import Device
@@ -97,7 +98,7 @@ class StudyChip:
             raise CannotRunError(f"{self.name} cannot be varied: it is real hardware")
         spec = self.spec.changed(parameters)
         try:
-            return replace(self, spec=spec, backend=spec.open())
+            return replace(self, spec=spec, backend=open_spec(spec))
         except InputError as error:
             raise CannotRunError(f"{self.name} cannot be varied: {error}") from None
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from ridgebench import _core
 from ridgebench._core import InputError
 from ridgebench.base.arguments import Progress
+from ridgebench.engine.calibrations import open_spec
 from ridgebench.engine.devices import file_warnings, open_device, spec_of
 from ridgebench.readers.text import naming
 from ridgebench.schema.devices import Device
@@ -69,7 +70,7 @@ class DeviceSet:
             raise InputError(f"--assume: {chip.name} is real hardware, so its parameters are fixed")
         spec = chip.spec.changed(parameters)
         with naming(f"--assume for {chip.name}"):
-            return replace(chip, spec=spec, backend=spec.open())
+            return replace(chip, spec=spec, backend=open_spec(spec))
 
     def begin_step(self, done: int, total: int, what: str) -> None:
         """Reports progress. Measurements on real hardware are then reported under this step."""

@@ -10,6 +10,7 @@ from ridgebench.engine.evaluation import Evaluation, Evaluator, RunOptions
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
 from ridgebench.sweeps.grid import SweepGrid
+from ridgebench.sweeps.variants import DeviceVariants
 
 
 def check_pass(pass_: str) -> None:
@@ -48,6 +49,7 @@ class PointRunner:
 
     def __init__(self, grid: SweepGrid) -> None:
         self._grid = grid
+        self._variants = DeviceVariants(grid)
         self._evaluator = lru_cache(64)(self._open_device)
         self._plan = lru_cache(64)(self._compile)
 
@@ -62,7 +64,7 @@ class PointRunner:
         grid, options = self._grid, self._grid.options
         is_real = device in grid.measured
         return Evaluator(
-            _core.open_device(device) if is_real else grid.spec_with(device, values).open(),
+            _core.open_device(device) if is_real else self._variants.open(device, values),
             RunOptions(
                 dtype=dtype,
                 weights=weights,

@@ -1,0 +1,75 @@
+"""A chip as it would be without its own timings: its datasheet, and its relatives' parameters."""
+
+import math
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from refitting.chips import ChipFiles, completed
+from refitting.listing import Listing, kind_of
+from ridgebench import InputError
+from ridgebench.schema.device_spec import DeviceSpec
+
+
+def _distance(one: DeviceSpec, other: DeviceSpec) -> float:
+    """Twice the memory bandwidth is as far as two years."""
+    ratio = one.changes["memory_bandwidth_gb_s"] / other.changes["memory_bandwidth_gb_s"]
+    years = int(str(one.settings["year"])) - int(str(other.settings["year"]))
+    return abs(math.log2(ratio)) + abs(years) / 2
+
+
+def _relatives(chip: DeviceSpec, kind: str, chips: ChipFiles, listing: Listing) -> list[DeviceSpec]:
+    """The family's other chips with timings, the nearest first. Those of the kind come before."""
+    return sorted(
+        (
+            each
+            for each in chips.family_of(chip.name)
+            if each != chip and listing.tables_of(each.name)
+        ),
+        key=lambda other: (
+            kind not in map(kind_of, listing.tables_of(other.name)),
+            _distance(chip, other),
+        ),
+    )
+
+
+def _fitted(chip: DeviceSpec) -> dict[str, float]:
+    return {each.key: each.value for each in chip.parameters if each.basis == "fitted"}
+
+
+def _untuned(
+    chip: DeviceSpec, family: Sequence[DeviceSpec], relatives: Sequence[DeviceSpec]
+) -> DeviceSpec:
+    """Each fitted value becomes that of the nearest relative that fitted it too, or else the middle
+    of its range, on the scale of the search."""
+    resolved = chip.resolve(family)
+    ranges = {rule.key: rule for rule in resolved.rules}
+    values = {}
+    for each in resolved.parameters:
+        if each.key in _fitted(chip):
+            least, most = each.range or ranges[each.key].range or (each.value, each.value)
+            middle = math.sqrt(least * most)
+            values[each.key] = round(middle) if ranges[each.key].kind == "count" else middle
+    for relative in reversed(relatives):
+        values |= {key: value for key, value in _fitted(relative).items() if key in values}
+    return chip.changed(values)
+
+
+def left_out(name: str, kind: str, chips: ChipFiles, listing: Listing) -> tuple[DeviceSpec, str]:
+    """The chip with no value from its own timings, and the relative that it is tuned like."""
+    chip, family = chips.specs[name], chips.family_of(name)
+    relatives = _relatives(chip, kind, chips, listing)
+    untuned = _untuned(chip, family, relatives)
+    # What a relative takes from this chip is untuned as well.
+    family = [replace(untuned if each == chip else each, calibration=None) for each in family]
+    nearest = relatives[0].name if relatives else ""
+    settings = chip.settings | {"tuned_like": nearest or name}
+    stranger = replace(untuned, settings=settings, calibration=None)
+    for key in _fitted(chip):
+        without = replace(stranger, parameters=[p for p in stranger.parameters if p.key != key])
+        try:
+            without.resolve(family)
+        except InputError:  # Every file of its family must give it.
+            continue
+        stranger = without
+    return completed(stranger, family), nearest
