@@ -1,6 +1,7 @@
 """A chip as it would be without its own timings: its datasheet, and its relatives' parameters."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -55,13 +56,19 @@ def _untuned(
     return chip.changed(values)
 
 
+def _without_copies(relative: DeviceSpec, untuned: DeviceSpec) -> DeviceSpec:
+    """A relative's file may repeat values that were fitted to the chip that is left out."""
+    copied = re.compile(rf"fitted on {re.escape(untuned.name)}(?![\w-])")
+    keys = [each.key for each in relative.parameters if copied.search(each.source or "")]
+    return relative.changed({key: untuned.changes[key] for key in keys if key in untuned.changes})
+
+
 def left_out(name: str, kind: str, chips: ChipFiles, listing: Listing) -> tuple[DeviceSpec, str]:
     """The chip with no value from its own timings, and the relative that it is tuned like."""
     chip, family = chips.specs[name], chips.family_of(name)
     relatives = _relatives(chip, kind, chips, listing)
     untuned = _untuned(chip, family, relatives)
-    # What a relative takes from this chip is untuned as well.
-    family = [replace(untuned if each == chip else each, calibration=None) for each in family]
+    family = [untuned if each == chip else _without_copies(each, untuned) for each in family]
     nearest = relatives[0].name if relatives else ""
     settings = chip.settings | {"tuned_like": nearest or name}
     stranger = replace(untuned, settings=settings, calibration=None)
