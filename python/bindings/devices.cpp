@@ -5,7 +5,7 @@
 #include "benches/outcomes.hpp"
 #include "benches/predict.hpp"
 #include "benches/verify.hpp"
-#include "compiler/plan.hpp"
+#include "compiler/compile.hpp"
 #include "compiler/precision.hpp"
 #include "python/bindings/convert.hpp"
 #include "python/bindings/roofs.hpp"
@@ -75,11 +75,12 @@ py::list verify_layer(const Backend& backend, const std::string& layer, std::str
   return rows;
 }
 
-/// A layer on its own, on a chip that has the dtype.
+/// A layer on its own as `run` compiles it, on a chip that has the dtype.
 Kernel lone_kernel(const Layer& layer, DType dtype) {
-  const OwnFormats own{.weights = Storage{}, .kv_cache = Storage{}};
-  return kernel_of({.name = {}, .layer = layer}, own,
-                   precision_of(layer, own, {dtype, DType::f16, {dtype}}));
+  const Plan plan = compile(graph_of(layer), find_runtime(kDefaultRuntime));
+  const PlanNode& node = plan.nodes.front();
+  const OwnFormats own = own_formats(plan.tensors, node);
+  return kernel_of(node, own, precision_of(layer, own, {dtype, DType::f16, {dtype}}));
 }
 
 /// For each layer, dtype and cache: its seconds, or why there are none.

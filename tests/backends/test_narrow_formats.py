@@ -22,17 +22,6 @@ PEAKS = {
     ("tpu-v6e", "fp8"): 918,
 }
 
-# As `calibrate` wrote it before the H100 had tf32 and fp8.
-CALIBRATED = """
-base = "h100"
-launch_us = 3
-[calibration]
-source = "times.csv"
-fitted = { launch_us = 3.0 }
-errors = [{ dtype = "bf16", kind = "gemm", error = 0.04, rows = 8 }]
-checksum = "a1a46176"
-"""
-
 
 def record(layer, device, **options):
     (only,) = ridgebench.run(layer, device=device, **options).records
@@ -51,7 +40,6 @@ def with_dtype(folder, chip, dtype, rate):
 def test_a_large_product_comes_near_the_published_peak(device, dtype):
     found = record(LARGE, device, dtype=dtype)
     assert 0.5 < found["ops"] / found["time_s"] / (PEAKS[device, dtype] * 1e12) < 1
-    assert found.get("uncertainty") is None
 
 
 @pytest.mark.parametrize("dtype", ["nvfp4", "mxfp4"])
@@ -69,14 +57,6 @@ def test_a_chip_file_may_add_fp4_and_keeps_its_errors(tmp_path, chip, rate, dtyp
 def test_no_chip_computes_in_a_storage_format(tmp_path):
     with pytest.raises(ridgebench.InputError, match="int4, which is only for storage"):
         record(LARGE, with_dtype(tmp_path, "h100", "int4", ""))
-
-
-def test_a_stored_calibration_outlasts_its_base_gaining_formats(tmp_path):
-    path = tmp_path / "mine.toml"
-    path.write_text(CALIBRATED)
-    assert record(LARGE, path)["uncertainty"] == 0.04
-    path.write_text("f16_macs_per_sm_cycle = 100" + CALIBRATED)
-    assert record(LARGE, path).get("uncertainty") is None
 
 
 def test_verify_lists_only_the_dtypes_that_have_values():

@@ -1,5 +1,6 @@
 """`validate` and `calibrate`, on timings made by devices whose parameters are known."""
 
+import itertools
 import json
 import random
 import re
@@ -70,6 +71,111 @@ def test_the_measurement_overhead_is_recovered_from_the_fitted_rows_alone(tmp_pa
 
     faster = write_timings(tmp_path / "v100.csv", [time / 2 for time in times_of("v100")])
     assert ridgebench.validate(faster, harness=True)["error"] == pytest.approx(1)
+
+
+def write_rows(path, rows):
+    """Each row is a layer, a dtype and seconds."""
+    lines = [f'"{layer}",{dtype},{1e6 * time!r}\n' for layer, dtype, time in rows]
+    path.write_text("layer,dtype,time_us\n" + "".join(lines))
+    return path
+
+
+def timed(layers, device, dtype):
+    records = ridgebench.run(layers, device=device, dtype=dtype).records
+    return [(layer, dtype, each["time_s"]) for layer, each in zip(layers, records, strict=True)]
+
+
+def test_each_dtype_and_kind_has_its_own_overhead(cli, tmp_path):
+    written = {}
+    for batch, kv in itertools.product((1, 3, 8, 20), (128, 512, 1024)):
+        for q, causal, cached in ((kv, 1, True), (1, 0, True), (kv, 0, False)):
+            layer = (
+                f"attention:batch={batch},heads=8,kv_heads=2,q={q},kv={kv},dim=64,causal={causal}"
+            )
+            written[layer] = cached * 2 * batch * 2 * q * 64
+    extra = {layer: 2e-5 + 4e-12 * elements for layer, elements in written.items()}
+    extra |= {layer: 7e-6 + 3e-12 * m * k for layer, (m, _, k) in zip(LAYERS, SHAPES, strict=True)}
+    rows = timed(list(written), "h100", "bf16") + timed(LAYERS, "h100", "fp8")
+    path = write_rows(tmp_path / "h100.mixed.csv", [(x, d, t + extra[x]) for x, d, t in rows])
+
+    found = ridgebench.validate(path, harness=True)
+    attention, gemm = found["harness"]
+    assert (found["device"], found["error"]) == ("h100", pytest.approx(0, abs=1e-6))
+    assert (attention["terms"], gemm["terms"]) == (["constant", "kv"], ["constant", "input"])
+    terms = [
+        attention["constant_s"],
+        attention["per_kv_s"],
+        gemm["constant_s"],
+        gemm["per_input_s"],
+    ]
+    assert terms == pytest.approx([2e-5, 4e-12, 7e-6, 3e-12], rel=1e-4, abs=0)
+
+    constant = cli("validate", path, "--harness-terms", "constant", "--json")
+    assert [each["per_kv_s"] + each["per_input_s"] for each in constant["harness"]] == [0, 0]
+    assert constant["error"] > 0.01
+    with pytest.raises(ridgebench.InputError, match="unknown term 'inputs'"):
+        ridgebench.validate(path, harness_terms="constant,inputs")
+
+
+@pytest.mark.parametrize("device", ["h100", "tpu-v6e", "ascend-910b"])
+def test_a_row_of_any_kind_takes_the_time_that_run_gives(tmp_path, device):
+    layers = [
+        "gemm:m=64,n=512,k=512,bias=1,act=relu",
+        "attention:batch=8,heads=8,kv_heads=2,q=1,kv=1024,dim=64",
+        "attention:batch=1,heads=8,q=256,kv=256,dim=64,causal=1",
+        "moe:tokens=16,hidden=256,intermediate=128,experts=4,top_k=2",
+        "norm:op=layer,rows=64,width=512",
+    ]
+    path = write_rows(tmp_path / "t.csv", timed(layers, device, "bf16"))
+    assert [row["error"] for row in ridgebench.validate(path, device=device)["rows"]] == (
+        pytest.approx([0] * len(layers), abs=1e-9)
+    )
+
+
+def test_the_roofline_is_fitted_to_the_rows_that_are_not_held_out(tmp_path):
+    times = [
+        (
+            4e-6
+            + ((2 * m * n * k / 8e13) ** 3 + (2 * (m * k + n * k + m * n) / 6e11) ** 3) ** (1 / 3)
+        )
+        * (1.25 if held_out else 1)
+        for (m, n, k), held_out in zip(SHAPES, HELD_OUT, strict=True)
+    ]
+    roofline = ridgebench.validate(write_timings(tmp_path / "v100.csv", times))["roofline"]
+    assert roofline["fitted"]["error"] < 1e-3
+    assert roofline["set_aside"]["bias"] == pytest.approx(-0.2, abs=2e-3)
+
+
+def test_kinds_are_fitted_in_turn_and_a_later_one_undoes_nothing(tmp_path):
+    cells = [
+        f"lstm:batch={b},input=0,hidden={h},steps={s}"
+        for b, h, s in itertools.product((4, 64), (256, 1024), (2, 9, 40))
+    ]
+    (tmp_path / "a.toml").write_text('base = "v100"\nlaunch_us = 8')
+    (tmp_path / "b.toml").write_text('base = "v100"\nlaunch_us = 2\nrecurrent_step_us = 25')
+    gemms, steps = (
+        timed(LAYERS, tmp_path / "a.toml", "f16"),
+        timed(cells, tmp_path / "b.toml", "f16"),
+    )
+
+    def calibrate(name, rows, device):
+        path = write_rows(tmp_path / f"{name}.csv", rows)
+        out = tmp_path / f"{name}.toml"
+        found = ridgebench.calibrate(path, device=device, out=out, evaluations=60)
+        return out, {each["key"]: each["value"] for each in found["figures"]}
+
+    first, of_gemms = calibrate("first", gemms, "v100")
+    second, of_cells = calibrate("second", steps, first)
+    _, together = calibrate("together", steps + gemms, "v100")
+    assert of_gemms["launch_us"] == pytest.approx(8, rel=0.03)
+    assert len(of_gemms) <= 10
+    assert "fma_efficiency" not in of_gemms, "it moves no product on tensor cores"
+    assert "recurrent_step_us" in of_cells.keys() - of_gemms.keys()
+    assert together == of_gemms | of_cells
+    assert times_of(second) == times_of(first)
+    (device,) = ridgebench.devices(second)["devices"]
+    sources = {each["kind"]: each["source"] for each in device["errors"] if each["dtype"] == "f16"}
+    assert (sources["gemm"], sources["lstm"]) == ("first.csv, cache cold", "second.csv, cache cold")
 
 
 @pytest.mark.parametrize(
@@ -177,10 +283,12 @@ def test_calibration_never_ends_worse_than_it_began(cli, tmp_path):
     ("old", "new", "kept"),
     [
         ("# name.*", 'name = "x"\ntdp_w = 10\nbusy_w = 9\nidle_w = 1\nhost_latency_us = 9', True),
-        ("# name.*", "memory_gib = 9", False),
+        ("# name.*", "memory_gib = 9", True),
+        ("# name.*", "array_side = 128", False),
         (r"clock_mhz = [\d.]+", "clock_mhz = 600", False),
         (r"(?m)^clock_mhz.*", "", False),
         (r"error = [\d.]+", "error = 0.001", False),
+        (r"(?s)probes = .*", "", False),
     ],
 )
 def test_an_edited_file_keeps_only_errors_that_it_has_earned(calibrated, tmp_path, old, new, kept):

@@ -33,7 +33,8 @@ def test_run_gives_a_record_for_each_layer_and_device(cli, tmp_path):
     assert cpu["bytes"] == 4 * tpu["bytes"] == 4 * (64 * 128 + 128 * 96 + 64 * 96)
     assert cpu["energy_j"] == pytest.approx(65 * cpu["time_s"])
     assert tpu["time_s"] == pytest.approx(tpu["cycles"] / 700e6)
-    assert (cpu["cycles"], gpu["cycles"], ascend["uncertainty"]) == (None, None, None)
+    assert (cpu["cycles"], gpu["cycles"], tpu["uncertainty"]) == (None, None, None)
+    assert ascend["uncertainty"] > 0
     with (tmp_path / "results.csv").open(newline="") as file:
         assert [float(row["time_s"]) for row in csv.DictReader(file)] == [
             r["time_s"] for r in records

@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ridgebench
-from ridgebench.readers import read_device
 
 BUILT_IN = sorted((Path(__file__).parents[2] / "backends/chips").glob("*.toml"))
 GEMM = "gemm:m=2048,n=2048,k=2048"
@@ -127,7 +126,7 @@ def test_a_whole_chip_of_each_family_runs_below_its_own_peak(file, family):
     assert device["roofs"]["compute"][device["native_dtype"]] == pytest.approx(2 * macs_per_s)
     time_s, _, uncertainty = predicted(file(text))
     assert 1 <= time_s * macs_per_s / 2048**3 < 10
-    assert uncertainty is None
+    assert (uncertainty is None) == (family not in ("gpu", "tpu", "ascend"))
     records = ridgebench.run("resnet50", "stencil", device=file(text), filter="conv1|star").records
     assert "failed" not in {record["status"] for record in records}
 
@@ -154,11 +153,10 @@ def test_what_a_file_leaves_out_is_an_assumption_from_a_fitted_chip(file):
 
 @pytest.mark.parametrize("path", BUILT_IN, ids=lambda path: path.stem)
 def test_a_built_in_file_is_a_valid_file_of_a_user(file, path):
-    spec, table = read_device(path), tomllib.loads(path.read_text())
-    if spec.calibration:
-        checksum = spec.checksum(spec.calibration.errors)
-        assert spec.calibration.checksum == checksum, "validate the chip again, and copy this"
+    table = tomllib.loads(path.read_text())
     built_in = described(path.stem)
+    warnings = ridgebench.devices(file(path.read_text()))["warnings"]
+    assert not warnings, "its times have moved: run scripts/refit"
     assert described(file(path.read_text())) == built_in | {"name": "mine"}
     for each in built_in["figures"]:
         assert each["basis"] != "user", f"{each['key']} needs a basis"
@@ -172,7 +170,7 @@ def test_a_built_in_file_is_a_valid_file_of_a_user(file, path):
 @pytest.mark.parametrize(
     ("old", "new", "kept"),
     [
-        ("value = 700", "value = 600", True),
+        ("value = 700", "value = 7000", True),
         ("year = 2022", "year = 2030", True),
         ("value = 132", "value = 144", False),
         ('generation = "hopper"', 'generation = "ampere"', False),
@@ -182,7 +180,8 @@ def test_a_copy_of_a_built_in_file_keeps_its_errors_only_at_its_speed(file, old,
     text = next(path for path in BUILT_IN if path.stem == "h100").read_text()
     assert old in text
     found = ridgebench.devices(file(text.replace(old, new)))
-    assert bool(found["devices"][0]["errors"]) == kept
+    errors = {(each["dtype"], each["kind"]) for each in found["devices"][0]["errors"]}
+    assert (("bf16", "gemm") in errors) == kept
     assert ("edited since calibration" in str(found["warnings"])) != kept
 
 

@@ -1,0 +1,69 @@
+"""scripts/refit, on a copy of the chip files and on timings made with known parameters."""
+
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from refitting.listing import read_listing
+
+import ridgebench
+
+LIST = """
+[sources]
+made = "made up"
+[tables]
+"a100.gemm" = { source = "made" }
+"h100.gemm" = { source = "made" }
+[[fit]]
+tables = ["a100.gemm", "h100.gemm"]
+parameters = ["bandwidth_efficiency"]
+evaluations = 20
+[[fit]]
+tables = ["a100.gemm"]
+parameters = ["launch_us"]
+evaluations = 20
+"""
+SIZES = random.Random(2)
+LAYERS = [
+    f"gemm:m={SIZES.randint(1, 64)},n={SIZES.randint(4, 9)}000,k={k}"
+    for k in range(4000, 9000, 256)
+]
+
+
+def test_it_writes_values_errors_and_docs_without_a_build(root, tmp_path):
+    chips, page = tmp_path / "backends/chips", tmp_path / "docs/accuracy.md"
+    shutil.copytree(root / "backends/chips", chips)
+    for folder in ("docs", "scripts", "operators"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(root / "docs/accuracy.md", page)
+    (tmp_path / "scripts/refit.toml").write_text(LIST)
+    for chip in ("a100", "h100"):
+        (tmp_path / "truth.toml").write_text(f'base = "{chip}"\nbandwidth_efficiency = 0.6')
+        records = ridgebench.run(LAYERS, device=tmp_path / "truth.toml", cache="warm").records
+        lines = (f'"{each["layer"]}",{each["time_s"]}\n' for each in records)
+        (tmp_path / f"operators/{chip}.gemm.csv").write_text("layer,time_s\n" + "".join(lines))
+    text = (chips / "a100.toml").read_text()
+    (chips / "a100.toml").write_text(re.sub(r"(?m)^launch_us = .*", r"\g<0>  # A remark.", text))
+
+    command = [root / "scripts/refit", tmp_path, "--checkout", tmp_path]
+    subprocess.run(command, env={"PYTHON": sys.executable, "PATH": "/usr/bin:/bin"}, check=True)
+    files = [tomllib.loads((chips / f"{chip}.toml").read_text()) for chip in ("a100", "h100")]
+    (value,) = {file["bandwidth_efficiency"]["value"] for file in files}
+    assert value == pytest.approx(0.6, rel=0.01)
+    assert "  # A remark.\n" in (chips / "a100.toml").read_text()
+    assert f"| `bandwidth_efficiency` | gemm | {value} | {value} |" in page.read_text()
+    for file, relative in zip(files, ("h100", "a100"), strict=True):
+        (own,), (left_out,) = (file["calibration"][key] for key in ("errors", "left_out"))
+        assert own["error"] < 0.01 < left_out["error"]
+        assert left_out["source"] == f"tuned like {relative}"
+
+
+def test_a_chip_may_not_have_eleven_parameters_for_one_kind(tmp_path):
+    path = tmp_path / "refit.toml"
+    path.write_text(LIST.replace('["launch_us"]', str([f"key_{number}" for number in range(10)])))
+    with pytest.raises(ridgebench.InputError, match="a100 has 11 for gemm"):
+        read_listing(path)

@@ -1,0 +1,89 @@
+"""The built-in chips against real ones, and what their files and the docs say of that."""
+
+import re
+import tomllib
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from refitting import pages
+from refitting.chips import ChipFiles
+from refitting.errors import TableResult
+from refitting.listing import chip_of, read_listing
+
+import ridgebench
+from ridgebench.accuracy.validation import compare
+from ridgebench.engine.devices import open_device
+from ridgebench.schema.device_spec import pooled_kind
+from ridgebench.schema.devices import Device
+
+ROOT = Path(__file__).parents[2]
+LISTING = read_listing(ROOT / "scripts/refit.toml")
+PAGE = (ROOT / "docs/accuracy.md").read_text()
+FILES = {p.stem: tomllib.loads(p.read_text()) for p in (ROOT / "backends/chips").glob("*.toml")}
+AGAIN = "run scripts/refit with --keep-values, and build"
+
+MISSED: set[str] = set()
+"""The tables whose targets are not met."""
+
+
+@pytest.mark.parametrize("name", LISTING.tables)
+def test_a_table_meets_its_target_and_records_carry_its_error(silicon_data, name):
+    table, backend = LISTING.tables[name], open_device(chip_of(name))
+    experiment = table.experiment(name, silicon_data, Device.of(backend))
+    found = compare(backend, experiment, baseline=False)
+    assert not found.unsupported
+
+    rows = [row for row in TableResult(table, "", found).device_rows(found) if row.held_out]
+    for row in {(row.dtype, row.kind): row for row in rows}.values():
+        group = (row.dtype, pooled_kind(row.kind))
+        errors = [abs(r.error) for r in rows if (r.dtype, pooled_kind(r.kind)) == group]
+        (record,) = ridgebench.run(row.layer, device=backend.name, dtype=row.dtype).records
+        assert record["uncertainty"] == pytest.approx(fmean(errors), abs=6e-4), AGAIN
+        assert not record["above_roof"]
+
+    if table.target:
+        met = 100 * found.held_out.error <= table.target
+        assert met == (name not in MISSED), f"{found.held_out.error:.2%}"
+        if not met:
+            pytest.xfail(f"{found.held_out.error:.1%}, where the target is {table.target}%")
+
+
+def test_the_list_has_every_table(silicon_data):
+    tables = {path.relative_to(silicon_data) for path in silicon_data.rglob("*.csv")}
+    listed = {table.path(name) for name, table in LISTING.tables.items()}
+    assert {path for path in tables if path.parent.name in ("", "operators")} == listed
+
+
+def test_the_list_fits_exactly_what_the_files_mark_as_fitted():
+    listed = {(chip, key) for (chip, _), keys in LISTING.fitted_keys().items() for key in keys}
+    assert listed == {
+        (chip, key)
+        for chip, file in FILES.items()
+        for key, entry in file.items()
+        if isinstance(entry, dict) and entry.get("basis") == "fitted"
+    }
+
+
+def percent(stored):
+    return f"{stored['error']:.1%}"
+
+
+def test_the_docs_have_the_files_parameters_and_errors():
+    tables = pages.tables_without_timings(ChipFiles(ROOT / "backends/chips"), LISTING)
+    assert pages.with_tables(PAGE, tables) == PAGE, AGAIN
+
+    row = r"^\| ([\w-]+) \| (\w+) \| (\w+) \| (\d+) \| \S+ \| \**([\d.]+%).* \| ([\d.]+%) \("
+    assert set(re.findall(row, PAGE, re.MULTILINE)) == {
+        (
+            chip,
+            pooled_kind(own["kind"]),
+            own["dtype"],
+            str(own["rows"]),
+            percent(own),
+            percent(left_out),
+        )
+        for chip, file in FILES.items()
+        if (calibration := file.get("calibration"))
+        for own, left_out in zip(calibration["errors"], calibration["left_out"], strict=True)
+    }, AGAIN
