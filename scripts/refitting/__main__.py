@@ -4,6 +4,7 @@ the tables of docs/accuracy.md. Build again afterwards: the chips are embedded."
 
 import argparse
 import sys
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,13 +19,17 @@ from ridgebench.accuracy.cases import evenly_spread, predict
 from ridgebench.accuracy.fitting import FitTarget, fit, search_axes, settled_values
 from ridgebench.accuracy.validation import Experiment, compare
 from ridgebench.engine.calibrations import own_calibration
-from ridgebench.schema.accuracy import Validation
+from ridgebench.schema.accuracy import RooflineErrors, Validation
 from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.devices import Device
 
+_LEFT_OUT_ROWS = 100
+_LEFT_OUT_EVALUATIONS = 60
 
-def _share(error: float | None) -> str:
-    return "-" if error is None else f"{error:.1%}"
+
+def _held_out(errors: Validation | RooflineErrors | None) -> str:
+    error = None if errors is None else errors.held_out.error
+    return "     -" if error is None else f"{error:6.1%}"
 
 
 class Refit:
@@ -33,6 +38,7 @@ class Refit:
         self._chips = ChipFiles(checkout / "backends/chips")
         self._page = checkout / "docs/accuracy.md"
         self._folder = folder
+        self._family_without = cache(self._refitted_family)
 
     def _experiment(self, table: str, spec: DeviceSpec) -> Experiment:
         return self.listing.tables[table].experiment(table, self._folder, Device.of(spec.open()))
@@ -64,6 +70,23 @@ class Refit:
         for chip in stage.chips:
             self._chips.write_values(chip, shared or settled_values(parameters))
 
+    def _refitted_family(self, chip: str) -> list[DeviceSpec]:
+        """Its family, with the parameters that it shares fitted to the others' tables alone."""
+        family = {spec.name: spec for spec in self._chips.family_of(chip)}
+        for stage in self.listing.fit:
+            if chip not in stage.chips or len(stage.chips) == 1:
+                continue
+            others = [table for table in stage.tables if chip_of(table) != chip]
+            targets = [self._target(table, _LEFT_OUT_ROWS) for table in others]
+            axes = search_axes(targets[0].spec, stage.parameters)
+            values = {each.key: each.value for each in fit(targets, axes, _LEFT_OUT_EVALUATIONS)}
+            for name in map(chip_of, others):
+                parameters = [
+                    replace(p, value=values.get(p.key, p.value)) for p in family[name].parameters
+                ]
+                family[name] = replace(family[name], parameters=parameters)
+        return list(family.values())
+
     def _validate(self, spec: DeviceSpec, experiment: Experiment, *, baseline: bool) -> Validation:
         found = compare(spec.open(), experiment, baseline=baseline)
         if found.unsupported:
@@ -76,14 +99,13 @@ class Refit:
         own = self._validate(spec, experiment, baseline=True)
         source, alone, relative = self.listing.sources[table.source], None, ""
         if leave_out:
-            stranger, relative = left_out(chip_of(name), kind_of(name), self._chips, self.listing)
+            chip, family = self._chips.specs[spec.name], self._family_without(spec.name)
+            stranger, relative = left_out(chip, kind_of(name), family, self.listing)
             alone = self._validate(stranger, experiment, baseline=False)
         missed = table.target and 100 * (own.held_out.error or 0) > table.target
         print(
-            f"{name:24} fitted {_share(own.fitted.error):>6}  held out "
-            f"{_share(own.held_out.error):>6}  roofline "
-            f"{_share(own.roofline and own.roofline.held_out.error):>6}  left out "
-            f"{_share(alone and alone.held_out.error):>6}  target {table.target or '-'}"
+            f"{name:24} fitted {own.fitted.error:6.1%}  held out {_held_out(own)}  roofline "
+            f"{_held_out(own.roofline)}  left out {_held_out(alone)}  target {table.target or '-'}"
             + ("  MISSED" if missed else ""),
             flush=True,
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from refitting.chips import ChipFiles, completed
+from refitting.chips import completed
 from refitting.listing import Listing, kind_of
 from ridgebench import InputError
 from ridgebench.schema.device_spec import DeviceSpec
@@ -19,14 +19,12 @@ def _distance(one: DeviceSpec, other: DeviceSpec) -> float:
     return abs(math.log2(ratio)) + abs(years) / 2
 
 
-def _relatives(chip: DeviceSpec, kind: str, chips: ChipFiles, listing: Listing) -> list[DeviceSpec]:
+def _relatives(
+    chip: DeviceSpec, kind: str, family: Sequence[DeviceSpec], listing: Listing
+) -> list[DeviceSpec]:
     """The family's other chips with timings, the nearest first. Those of the kind come before."""
     return sorted(
-        (
-            each
-            for each in chips.family_of(chip.name)
-            if each != chip and listing.tables_of(each.name)
-        ),
+        (each for each in family if each != chip and listing.tables_of(each.name)),
         key=lambda other: (
             kind not in map(kind_of, listing.tables_of(other.name)),
             _distance(chip, other),
@@ -63,14 +61,15 @@ def _without_copies(relative: DeviceSpec, untuned: DeviceSpec) -> DeviceSpec:
     return relative.changed({key: untuned.changes[key] for key in keys if key in untuned.changes})
 
 
-def left_out(name: str, kind: str, chips: ChipFiles, listing: Listing) -> tuple[DeviceSpec, str]:
+def left_out(
+    chip: DeviceSpec, kind: str, family: Sequence[DeviceSpec], listing: Listing
+) -> tuple[DeviceSpec, str]:
     """The chip with no value from its own timings, and the relative that it is tuned like."""
-    chip, family = chips.specs[name], chips.family_of(name)
-    relatives = _relatives(chip, kind, chips, listing)
+    relatives = _relatives(chip, kind, family, listing)
     untuned = _untuned(chip, family, relatives)
     family = [untuned if each == chip else _without_copies(each, untuned) for each in family]
     nearest = relatives[0].name if relatives else ""
-    settings = chip.settings | {"tuned_like": nearest or name}
+    settings = chip.settings | {"tuned_like": nearest or chip.name}
     stranger = replace(untuned, settings=settings, calibration=None)
     for key in _fitted(chip):
         without = replace(stranger, parameters=[p for p in stranger.parameters if p.key != key])
