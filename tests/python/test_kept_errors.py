@@ -111,3 +111,15 @@ def test_an_edit_of_its_speed_ends_a_calibration_of_the_first_release(tmp_path, 
     path = written(tmp_path, text.replace(old, new))
     assert (records(path)[0]["uncertainty"] == 0.0189) == kept
     assert bool(ridgebench.devices(path)["warnings"]) != kept
+
+
+def test_a_file_of_the_first_release_is_printed_with_probes(tmp_path):
+    text = ridgebench.device_toml(HERE / "device-calibrated-format-1.toml")
+    assert tomllib.loads(text)["calibration"]["probes"]
+    assert records(written(tmp_path, text))[0]["uncertainty"] == 0.0189
+
+
+def test_a_value_that_is_no_number_is_named_in_a_calibrated_file_too(tmp_path):
+    text = "clock_mhz = nan\n" + (HERE / "device-calibrated-format-1.toml").read_text()
+    with pytest.raises(ridgebench.InputError, match="'clock_mhz' must be positive"):
+        records(written(tmp_path, text))

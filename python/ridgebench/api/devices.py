@@ -2,9 +2,12 @@
 
 import os
 
+from msgspec.structs import replace
+
 from ridgebench import _core
 from ridgebench.base.arguments import Json, Source, Sources
 from ridgebench.base.checked import checked
+from ridgebench.engine.calibrations import own_calibration
 from ridgebench.engine.devices import file_warnings, open_device, open_devices, spec_of
 from ridgebench.schema.codec import to_dict
 from ridgebench.schema.devices import Device, DeviceList
@@ -49,4 +52,7 @@ def device_toml(device: Source, *, whole: bool = False) -> str:
 
     text = os.fspath(device)
     open_device(text)
-    return device_file(spec_of(text), every_parameter=True, whole=whole)
+    spec = spec_of(text)
+    if spec.calibration:  # Only the errors that hold, in today's form.
+        spec = replace(spec, calibration=own_calibration(spec).held.sealed())
+    return device_file(spec, every_parameter=True, whole=whole)

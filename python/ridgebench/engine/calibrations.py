@@ -42,7 +42,7 @@ def _unmoved(backend: Backend, calibration: Calibration) -> Calibration:
 
 @lru_cache(64)
 def _own_calibration(encoded: bytes) -> CheckedCalibration:
-    spec = msgspec.json.decode(encoded, type=DeviceSpec)
+    spec = msgspec.msgpack.decode(encoded, type=DeviceSpec)
     assert spec.calibration is not None
     stored = spec.calibration
     if not stored.probes:
@@ -58,7 +58,7 @@ def own_calibration(spec: DeviceSpec) -> CheckedCalibration:
     """The file's own [calibration], held against what the device predicts now."""
     if spec.calibration is None:
         return CheckedCalibration(Calibration("", {}, []))
-    return _own_calibration(msgspec.json.encode(spec))
+    return _own_calibration(msgspec.msgpack.encode(spec))
 
 
 def earned_errors(spec: DeviceSpec) -> Calibration:

@@ -24,6 +24,8 @@ _NOT_OF_SPEED = {
     *("tdp_w", "idle_w", "busy_w", "process_nm", "dram_pj_per_byte"),
     *("description", "year", "class", "list_order", "tuned_like"),
 }
+_NEVER_THROTTLED = {"tdp_w": 1e6, "busy_w": 2.0, "idle_w": 1.0}
+"""Watts did not move times then."""
 
 
 class _Chip(Struct):
@@ -62,6 +64,12 @@ def _inherited(spec: DeviceSpec) -> dict[str, float]:
     return {each.key: values[each.key] for each in spec.resolve().parameters if each.key in values}
 
 
+def _existed(key: str) -> bool:
+    """A key that was added to the file since is judged by the times that it moves."""
+    is_rate = key.endswith(("_speedup", "_macs_per_sm_cycle", "_macs_per_core_cycle"))
+    return is_rate or any(key in chip.parameters for chip in _release().chips.values())
+
+
 def _checksum(spec: DeviceSpec, values: Mapping[str, float], errors: list[CalibratedError]) -> str:
     ignored = _OPTIONAL_DTYPES - {error.dtype for error in errors}
     speed = {
@@ -77,11 +85,11 @@ def _predicted(spec: DeviceSpec, error: CalibratedError) -> list[ProbeLayer]:
     layers = _release().layers.get(error.kind, [])
     cases = [(layer, error.dtype, cache) for layer in layers for cache in ("cold", "warm")]
     try:
-        times = spec.open().predict(cases)
+        times = spec.changed(_NEVER_THROTTLED).open().predict(cases)
     except InputError:
         return []
     return [
-        ProbeLayer(*case, 1e6 * time)
+        ProbeLayer(*case, float(f"{1e6 * time:.7g}"))
         for case, time in zip(cases, times, strict=True)
         if not isinstance(time, str)
     ]
@@ -113,9 +121,9 @@ def probes_for(spec: DeviceSpec) -> list[ProbeLayer]:
     was edited since, and none for a dtype and kind whose model has changed."""
     assert spec.calibration is not None
     errors, bare = spec.calibration.errors, replace(spec, calibration=None)
-    values = _inherited(bare) | bare.changes
+    values = _inherited(bare) | {key: own for key, own in bare.changes.items() if _existed(key)}
     if spec.calibration.checksum != _checksum(bare, values, errors):
         return []
     changed = {error.group for error in errors if not _model_is_unchanged(bare, error)}
-    then = bare.changed(values)
+    then = replace(bare, parameters=[]).changed(values)
     return [p for error in errors if error.group not in changed for p in _predicted(then, error)]
