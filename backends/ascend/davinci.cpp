@@ -11,7 +11,7 @@ namespace {
 using namespace emulation;
 
 enum Unit : std::uint8_t { kMte2, kMte1, kCube, kVector, kMte3, kFix, kVectorMte2 };
-enum Buffer : std::uint8_t { kL1, kL0A, kL0B, kL0C, kUnified };
+enum Buffer : std::uint8_t { kL1, kL0A, kL0B, kL0C, kUnified, kAllUnified, kWorkspace };
 
 constexpr Count kBlockBytes = 32;  // Buffers are addressed in these; a fractal is one of them deep.
 
@@ -83,6 +83,7 @@ class Core {
                      .start = start(),
                      .passes = kComposedFunctions,
                      .multiplies = true};
+    add_attention(target);
     target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }
@@ -120,6 +121,69 @@ class Core {
     path.feed_bytes = {64 * side * kBlockBytes, 8 * side * kBlockBytes};
     path.keeps_weights = true;
     return path;
+  }
+
+  /// For a dtype that the cube lacks: products on the vector unit, in the Unified Buffer.
+  [[nodiscard]] static MatrixPath without_cube(const VectorPath& vector) {
+    MatrixPath path;
+    path.cores = vector.cores;
+    path.fetch_a = path.fetch_b = vector.fetch;
+    path.padding_a = path.padding_b = vector.padding;
+    path.multiply = {kVector, kUnified, 1};
+    path.start = vector.start;
+    path.macs_per_tick = real(vector.bytes_per_tick) / 4;
+    return path;
+  }
+
+  /// A cube core and its vector cores pass each block through a workspace in global memory. It is
+  /// small and in constant use, so it stays in L2.
+  void meet_in_memory(AttentionPath& path, ChipLayout& machine, Count vector_cores) const {
+    constexpr int kLookahead = 2;
+    path.vector_cores = std::max<Count>(1, vector_cores / chip_.cores);
+    const BufferSpec unified = machine.buffers[kUnified];
+    machine.buffers.push_back({"Unified Buffers", unified.bytes * path.vector_cores, unified.key});
+    machine.buffers.push_back(
+        {"workspace", static_cast<Count>(chip_.memory_gib * kGiB) / chip_.cores, "memory_gib"});
+    path.vector.compute.buffer = path.vector.scratch = kAllUnified;
+
+    Work shared{.buffer_bytes = 1};
+    (chip_.l2 ? shared.cache_bytes : shared.dram_bytes) = 1;
+    const double in = chip_.core_read_bytes_per_cycle;
+    const double out = chip_.core_write_bytes_per_cycle;
+    const double sharing = real(path.vector_cores);
+    path.to_vector = {
+        {{kFix, kWorkspace, 4, latency()}, std::min(out, chip_.l0c_bytes_per_cycle), shared},
+        {{kVectorMte2, kAllUnified, 2, latency()}, sharing * in, shared}};
+    path.to_matrix = {{{kMte3, kWorkspace, kLookahead + 1, latency()}, sharing * out, shared},
+                      {{kMte2, kL1, 2, latency()}, in, shared}};
+    path.lookahead = kLookahead;
+    path.matrix.fetch_b.slots = 4;
+  }
+
+  void add_attention(Target& target) const {
+    AttentionPath& path = target.attention;
+    path = {.matrix = target.matrix ? *target.matrix : without_cube(target.vector),
+            .vector = target.vector,
+            .block_rows = chip_.attention_block,
+            .block_keys = chip_.attention_block,
+            .step_ticks = ticks(chip_.attention_step_ns * 1e-9),
+            .row_ticks = chip_.attention_row_ns * 1e-9 * clock_hz_,
+            .memory = target.memory};
+    path.memory.dram_rate =
+        chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * chip_.bandwidth_efficiency;
+    if (const auto& split = chip_.split_cores) {
+      path.memory.miss_rate = split->attention_miss_bytes_per_cycle;
+      path.strided_share = split->attention_strided_share;
+    }
+    // The queries, the keys and the values share the flags between two queues.
+    path.matrix.fetch_a.slots = 1;
+    path.matrix.fetch_b.slots = 3;
+    if (target.matrix && chip_.split_cores) {
+      meet_in_memory(path, target.machine, chip_.split_cores->vector_cores);
+    } else if (target.matrix) {
+      path.to_matrix = {{{kMte3, kL1}, chip_.core_write_bytes_per_cycle, {.buffer_bytes = 2}}};
+    }
+    target.numerics.attention_cores = path.matrix.cores;
   }
 
   const DaVinciChip& chip_;

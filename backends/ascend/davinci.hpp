@@ -12,6 +12,8 @@ struct DaVinciChip {
     double row_major_efficiency = 1;
     double vector_core_start_ns = 0;
     double row_scale_ns = 0;
+    double attention_miss_bytes_per_cycle = 0;
+    double attention_strided_share = 1;
   };
   struct L2 {
     double mib = 0;
@@ -24,6 +26,7 @@ struct DaVinciChip {
   std::optional<L2> l2;
   double clock_mhz = 0;
   Count cores = 0;
+  double memory_gib = 0;
   double memory_bandwidth_gb_s = 0;
 
   Count cube_rows = 0;
@@ -46,6 +49,10 @@ struct DaVinciChip {
   double memory_latency_ns = 0;
   double bandwidth_efficiency = 1;
   double cube_efficiency = 1;
+
+  Count attention_block = 0;
+  double attention_step_ns = 0;
+  double attention_row_ns = 0;
 };
 
 /// Da Vinci cores behind a shared L2: a cube, a vector unit and three transfer engines in each, fed

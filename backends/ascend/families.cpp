@@ -57,6 +57,33 @@ void read_core(ChipReader& file, DaVinciChip& chip) {
                                      {0.6, 1}});
 }
 
+// Only the 910B has timings of attention. The others take the costs of its library.
+void read_attention_library(ChipReader& file, DaVinciChip& chip) {
+  const TunedLike fitted{"ascend-910b"};
+  chip.attention_block =
+      file.count({"attention_block", "the rows, and the keys, of the library's block of scores",
+                  Default{128}});
+  chip.attention_step_ns = file.positive({"attention_step_ns",
+                                          "for the library to set up the fetch of a block of keys",
+                                          fitted,
+                                          {1, 2000}});
+  chip.attention_row_ns = file.positive({"attention_row_ns",
+                                         "for the library to set up the fetch of a row of queries",
+                                         fitted,
+                                         {1, 100}});
+  if (!chip.split_cores) return;
+  chip.split_cores->attention_miss_bytes_per_cycle =
+      file.positive({"attention_miss_bytes_per_cycle",
+                     "what one core's attention gets from DRAM",
+                     fitted,
+                     {16, 110}});
+  chip.split_cores->attention_strided_share =
+      file.share({"attention_strided_share",
+                  "of that, what is left for one group's keys from among several",
+                  fitted,
+                  {0.3, 1}});
+}
+
 DaVinciChip::SplitCores read_split_cores(ChipReader& file) {
   const TunedLike fitted{"ascend-910b"};
   return {file.count({"vector_cores", "the vector cores beside the cube cores"}),
@@ -88,9 +115,10 @@ BackendFactory read_ascend(ChipReader& file) {
   chip.cores = file.count({"cores", "the AI cores that have a cube"});
   if (file.flag("split_cores")) chip.split_cores = read_split_cores(file);
   if (file.flag("l2")) chip.l2 = read_l2(file);
-  file.positive({"memory_gib", "the capacity of DRAM"});
+  chip.memory_gib = file.positive({"memory_gib", "the capacity of DRAM"});
   chip.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
   read_core(file, chip);
+  read_attention_library(file, chip);
   file.positive({"process_nm", "the process, which scales the energy constants", hot_chips(7)});
   file.positive({"dram_pj_per_byte", "the energy to move a byte to or from DRAM",
                  Default{44, Basis::derived, "HBM2 in Jouppi et al., ISCA 2021"}});

@@ -2,7 +2,9 @@ ridgebench_room(emulation SOURCES
   breakdown.cpp compiler.cpp emulator.cpp timeline.cpp
   engine/execute.cpp engine/fold.cpp engine/schedule.cpp engine/storage.cpp
   lowering/plan_builder.cpp lowering/expression.cpp lowering/grids.cpp lowering/linear.cpp
-  lowering/experts.cpp lowering/sequences.cpp lowering/simple.cpp
+  lowering/attention.cpp lowering/experts.cpp lowering/recurrent.cpp lowering/simple.cpp
+  tiling/attention_layout.cpp tiling/attention_search.cpp tiling/attention_tasks.cpp
+  tiling/attention_writer.cpp
   tiling/builder.cpp tiling/matrix_search.cpp tiling/matrix_writer.cpp tiling/stream.cpp
   tiling/vector_search.cpp tiling/vector_writer.cpp
   LINKS backend)

@@ -76,10 +76,17 @@ bool tile_plan(Compiled& compiled, const Target& target, bool with_operations, d
     Stage stage{phase.steps, {}};
     for (const Job& job : phase.jobs) {
       const double left = (to_beat - compiled.ticks) / real(phase.steps.count);
-      const auto* product = std::get_if<Contraction>(&job);
-      Tiled tiled = product != nullptr
-                        ? tile_product(*product, setting, left, compiled.multiplies_on_matrix_unit)
-                        : tile(std::get<VectorJob>(job), setting, left);
+      bool& on_matrix_unit = compiled.multiplies_on_matrix_unit;
+      Tiled tiled = std::visit(
+          Overloaded{[&](const Contraction& product) {
+                       return tile_product(product, setting, left, on_matrix_unit);
+                     },
+                     [&](const VectorJob& vector) { return tile(vector, setting, left); },
+                     [&](const AttentionJob& attention) {
+                       on_matrix_unit = target.matrix.has_value();
+                       return tile(attention, setting, left);
+                     }},
+          job);
       if (!tiled.kernel) {
         if (tiled.too_small) too_small = tiled.too_small;
         return false;

@@ -50,6 +50,11 @@ struct TensorCoreChip {
   double f16_mxu_rate = 1;
   double f16_code_fetch = 0;
   double f16_code_kept_cycles = 0;
+
+  Count attention_block = 0;
+  double attention_step_ns = 0;
+  double attention_latency_ns = 0;
+  double attention_softmax_passes = 0;
 };
 
 /// TPU v1: weights stream from DRAM into a systolic array; activations stay in the Unified Buffer.

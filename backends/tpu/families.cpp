@@ -75,6 +75,28 @@ void read_tuning(ChipReader& file, TensorCoreChip& chip) {
       {"f16_code_kept_cycles", "of that time, the part whose code needs no fetch", v4});
 }
 
+// Only v6e has timings of attention. The others run the same library, so they take its costs.
+void read_attention(ChipReader& file, TensorCoreChip& chip) {
+  const TunedLike v6e{"tpu-v6e"};
+  chip.attention_block =
+      file.count({"attention_block", "the rows, and the keys, of the library's block of scores",
+                  Default{512}});
+  chip.attention_step_ns = file.positive({"attention_step_ns",
+                                          "for the library to set up the fetch of a block of keys",
+                                          v6e,
+                                          {1, 2000}});
+  chip.attention_latency_ns =
+      file.positive({"attention_latency_ns",
+                     "from the last byte of attention's DMA until it can be used",
+                     v6e,
+                     {50, 2000}});
+  chip.attention_softmax_passes =
+      file.positive({"attention_softmax_passes",
+                     "the library's passes through the vector unit for each score",
+                     v6e,
+                     {2.5, 20}});
+}
+
 BackendFactory read_tensor_cores(ChipReader& file) {
   using enum Basis;
   TensorCoreChip chip;
@@ -112,6 +134,7 @@ BackendFactory read_tensor_cores(ChipReader& file) {
   file.positive({"dram_pj_per_byte", "the energy to move a byte to or from HBM",
                  Default{44, derived, "HBM2 in Jouppi et al., ISCA 2021"}});
   read_tuning(file, chip);
+  read_attention(file, chip);
   read_host(file);
   file.declare({chip.array_side, chip.array_side, "array"});
   return [chip](Device device) {

@@ -67,6 +67,12 @@ Target target_of(const FirstGenerationChip& chip, double clock_hz,
                    .bytes_per_tick = 4 * side,
                    .narrowest = 4,
                    .passes = {}};
+  // A block of keys is one tile of weights, and its rows should outlast that tile's fetch.
+  target.attention = {.matrix = matrix,
+                      .vector = target.vector,
+                      .block_rows = 8 * side,
+                      .block_keys = side,
+                      .memory = target.memory};
   target.launch = activate_latency;
   return target;
 }
@@ -81,6 +87,8 @@ Placement place(const JobPlan& plan, Count unified_bytes) {
     for (const Job& job : phase.jobs) {
       if (const auto* product = std::get_if<Contraction>(&job))
         placement.homes[product->b.tensor] = Home::dram;
+      if (const auto* attention = std::get_if<AttentionJob>(&job))
+        placement.homes[attention->keys] = placement.homes[attention->values] = Home::dram;
     }
   }
   double wanted = 0;

@@ -44,14 +44,16 @@ std::optional<int> prefetched(const JobPlan& plan, const Request& request, doubl
 }
 
 /// What may stay: what the layer makes for itself, what it shares with other kernels, and weights
-/// that are warm or that its steps use again.
+/// that are warm or that its steps use again. Attention's kernel reads a KV cache from HBM.
 unsigned eligible(const JobPlan& plan, const Request& request) {
   const Kernel& kernel = request.kernel;
   const bool reused = std::ranges::any_of(plan.phases, &Phase::revisit);
   unsigned wanted = kTemporaries;
   if (kernel.inputs.place == Place::between_kernels) wanted |= kInputs;
   if (kernel.outputs.place == Place::between_kernels) wanted |= kOutput;
-  if (reused || (in_network(kernel) && !request.cache.cold())) wanted |= kWeights;
+  const bool warm = in_network(kernel) && !request.cache.cold() &&
+                    !std::holds_alternative<Attention>(request.problem.layer());
+  if (reused || warm) wanted |= kWeights;
   unsigned present = 0;
   for (int i = 0; i < std::ssize(plan.tensors); ++i)
     present |= plan.tensors[i].elements > 0 ? unsigned{kind_of(plan, i)} : 0U;

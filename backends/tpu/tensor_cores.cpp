@@ -92,6 +92,8 @@ class Core {
                      .multiplies = true};
     target.vector.passes.f16 =
         std::llround(std::ceil(chip_.f16_widen_cycles * real(vector_lanes()) / kRegisterElements));
+    target.attention = attention(target, *target.matrix);
+    target.numerics.attention_cores = chip_.cores;
     target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }
@@ -124,6 +126,21 @@ class Core {
     path.column_tiles = path.depth_blocks = doublings(units.side, 4096);
     path.keeps_weights = true;
     path.window_bytes = window_bytes();
+    return path;
+  }
+
+  /// The MXUs and the vector unit meet in VMEM. Keys and values share a ring, two of each.
+  [[nodiscard]] AttentionPath attention(const Target& target, const MatrixPath& matrix) const {
+    AttentionPath path{.matrix = matrix,
+                       .vector = target.vector,
+                       .block_rows = chip_.attention_block,
+                       .block_keys = chip_.attention_block,
+                       .step_ticks = ticks(chip_.attention_step_ns * 1e-9),
+                       .softmax_passes = chip_.attention_softmax_passes,
+                       .memory = target.memory};
+    const Ticks latency = ticks(chip_.attention_latency_ns * 1e-9);
+    path.matrix.fetch_a = {kDmaIn, kVmem, 2, latency};
+    path.matrix.fetch_b = {kDmaIn, kVmem, 4, latency};
     return path;
   }
 

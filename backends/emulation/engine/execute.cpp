@@ -101,6 +101,9 @@ class Executor {
       case Opcode::multiply:
         each([&](double a, std::size_t i) { return a * f.scalar * b_[i]; });
         break;
+      case Opcode::maximum:
+        each([&](double a, std::size_t i) { return std::max(a, b_[i]); });
+        break;
       case Opcode::exp:
         each([&](double a, std::size_t) { return std::exp(a); });
         break;

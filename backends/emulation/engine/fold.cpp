@@ -3,6 +3,7 @@
 #include "backends/emulation/engine/fold.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 #include "backends/emulation/engine/vectorised.hpp"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr double kNever = -std::numeric_limits<double>::infinity();
 constexpr int kMostUnits = 9;  // With the dispatcher.
-constexpr int kMostFlags = 16;
+constexpr int kMostFlags = 24;
 constexpr int kMostIds = 4;
 constexpr int kMostClocks = 40;
 constexpr int kLanes = 4;
@@ -28,12 +29,17 @@ RIDGEBENCH_VECTORISED void apply(const Matrix& map, const Matrix& rows, int size
       double;
   for (int i = 0; i < size; ++i) {
     for (int j = 0; j < width; j += kLanes) {
-      Vector best = Vector{} + kNever;
-      for (int k = 0; k < size; ++k) {
-        const Vector candidate = *reinterpret_cast<const Vector*>(&rows[k][j]) + map[i][k];
-        best = candidate > best ? candidate : best;
+      // Two maxima that do not wait for each other. With an odd size, both take the middle path.
+      Vector low = Vector{} + kNever;
+      Vector high = low;
+      for (int k = 0; 2 * k < size; ++k) {
+        const Vector first = *reinterpret_cast<const Vector*>(&rows[k][j]) + map[i][k];
+        const int other = size - 1 - k;
+        const Vector last = *reinterpret_cast<const Vector*>(&rows[other][j]) + map[i][other];
+        low = first > low ? first : low;
+        high = last > high ? last : high;
       }
-      *reinterpret_cast<Vector*>(&result[i][j]) = best;
+      *reinterpret_cast<Vector*>(&result[i][j]) = low > high ? low : high;
     }
   }
 }
@@ -42,7 +48,18 @@ RIDGEBENCH_VECTORISED void apply(const Matrix& map, const Matrix& rows, int size
 struct Uses {
   unsigned units = 0;
   unsigned flags = 0;
+  double statements = 0;  ///< That it executes.
 };
+
+/// Compares running a loop's statements with squaring its matrix. A statement costs as much as
+/// several additions for each clock in a row.
+bool unrolling_is_cheaper(Count count, const Uses& uses, int clocks, int width) {
+  constexpr double kStatementCost = 4;
+  constexpr int kStatementOverhead = 12;  // As so many more clocks.
+  const double squarings = std::bit_width(static_cast<std::size_t>(count));
+  return real(count - 1) * uses.statements * kStatementCost * (width + kStatementOverhead) <=
+         squarings * clocks * clocks * clocks;
+}
 
 /// The clocks: when each unit is free, and when each set flag was set.
 struct State {
@@ -108,19 +125,21 @@ class Folder {
     return clocks;
   }
 
-  void find_uses(const Block& body, Uses& uses) const {
+  void find_uses(const Block& body, Uses& uses, double times = 1) const {
+    uses.statements += times * real(std::ssize(body));
     const auto use_flag = [&](int flag, int unit) {
       uses.flags |= only(flag);
       uses.units |= only(unit);
     };
     for (const Statement& statement : body) {
-      std::visit(Overloaded{
-                     [&](const Instruction& instruction) { uses.units |= only(instruction.unit); },
-                     [&](SetFlag set) { use_flag(set.flag, flags_[set.flag].from); },
-                     [&](WaitFlag wait) { use_flag(wait.flag, flags_[wait.flag].to); },
-                     [&](const Loop& loop) { find_uses(loop.body, uses); },
-                 },
-                 statement);
+      std::visit(
+          Overloaded{
+              [&](const Instruction& instruction) { uses.units |= only(instruction.unit); },
+              [&](SetFlag set) { use_flag(set.flag, flags_[set.flag].from); },
+              [&](WaitFlag wait) { use_flag(wait.flag, flags_[wait.flag].to); },
+              [&](const Loop& loop) { find_uses(loop.body, uses, times * real(loop.span.count)); },
+          },
+          statement);
     }
   }
 
@@ -195,10 +214,15 @@ class Folder {
     if (loop.span.count == 1) return run(loop.body, state);
     Uses uses;
     find_uses(loop.body, uses);
+    const Clocks clocks = clocks_of(state, uses);
+    if (unrolling_is_cheaper(loop.span.count, uses, clocks.size, state.width)) {
+      const auto before = state.set;
+      for (Count i = 0; i < loop.span.count; ++i) run(loop.body, state);
+      return expect_balance(state, before);
+    }
     std::array<Matrix, 3> storage;
     auto [map, rows, spare] = std::array{&storage[0], &storage[1], &storage[2]};
     const int map_width = map_of(loop.body, state, uses, *map);
-    const Clocks clocks = clocks_of(state, uses);
     for (int i = 0; i < clocks.size; ++i) state.copy((*rows)[i], *clocks.rows[i]);
     for (Count count = loop.span.count; count > 0;) {
       // Squaring the matrix halves the remaining count, but pays only if that count is large.
@@ -258,8 +282,13 @@ void Tally::add(const Block& body, double times) {
 void Tally::add(const Program& program) {
   for (const auto& [steps, kernels] : program) {
     for (const CoreKernel& kernel : kernels) {
+      const std::vector<double> before = busy;
       for (const CoreGroup& group : kernel.groups)
         add(group.body, real(steps.count) * group.cores());
+      for (int unit = 0; unit < std::ssize(busy); ++unit) {
+        if (has(kernel.lockstep.units, unit))
+          busy[unit] += (busy[unit] - before[unit]) * real(kernel.lockstep.copies - 1);
+      }
     }
   }
 }

@@ -89,6 +89,7 @@ enum class Opcode : std::uint8_t {
   affine,    ///< a x scalar + offset; a copy by default.
   axpy,      ///< a x scalar + b
   multiply,  ///< a x scalar x b
+  maximum,   ///< The larger of a and b.
   exp,
   power,   ///< a ^ scalar
   matmul,  ///< Rows x depth times depth x columns, summed in the result's format.

@@ -98,6 +98,12 @@ struct CoreGroup {
   }
 };
 
+/// Units of which a core has several copies. Each runs every instruction, on its share of the rows.
+struct Lockstep {
+  unsigned units = 0;  ///< A bit for each.
+  Count copies = 1;
+};
+
 /// Starts on idle cores, and ends when all are idle again.
 struct CoreKernel {
   std::vector<Flag> flags;
@@ -106,6 +112,7 @@ struct CoreKernel {
   /// The time that the shared memory system needs for all the cores' reads and writes. Each
   /// instruction's time includes its own share of the bandwidth; this bounds their total.
   Ticks shared_floor = 0;
+  Lockstep lockstep{};
 };
 
 /// Kernels that run in turn, once for each of `steps`.

@@ -8,7 +8,8 @@
 #include "backends/emulation/engine/program.hpp"
 #include "models/problem.hpp"
 
-// A layer as jobs on tensors, before any tiling: matrix products, and vector expressions.
+// A layer as jobs on tensors, before any tiling: matrix products, vector expressions, and
+// attention.
 namespace ridgebench::emulation {
 
 enum class Role : std::uint8_t { weights, activations, temporary };
@@ -94,7 +95,22 @@ struct VectorJob {
   std::vector<Value> values{};  ///< In dependency order.
 };
 
-using Job = std::variant<Contraction, VectorJob>;
+/// softmax(queries x keys) x values in one kernel, which keeps the scores in its cores.
+struct AttentionJob {
+  Attention layer;
+  int queries = 0;
+  int keys = 0;
+  int values = 0;
+  int weights = 0;  ///< An empty tensor, which gives the softmax's weights their format.
+  int out = 0;
+  /// The parts into which each row's keys are split among cores. With several, `out` gets for each
+  /// row and part the weighted sums, then the largest score, and then the total of the weights.
+  Count splits = 1;
+
+  [[nodiscard]] Count out_width() const { return splits > 1 ? layer.dim + 2 : layer.dim; }
+};
+
+using Job = std::variant<Contraction, VectorJob, AttentionJob>;
 
 struct Phase {
   std::vector<Job> jobs;
@@ -121,6 +137,7 @@ struct Numerics {
   bool drains_any_function = true;  ///< If false, a GEMM's epilogue is only scale, bias and ReLU.
   std::optional<Element> activations = std::nullopt;  ///< For an int8 layer, another integer type.
   std::optional<Element> weights = std::nullopt;
+  Count attention_cores = 1;  ///< Those among which attention may split its keys.
 
   /// The format of values passed between two jobs: 16 bits, or f32 in an f32 layer.
   [[nodiscard]] Encoding between_jobs(double range) const;

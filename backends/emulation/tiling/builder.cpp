@@ -34,7 +34,7 @@ Ring Builder::ring(const Hop& hop, int reader, Count slot_bytes) {
   flags.push_back({reader, hop.unit, hop.slots, true});
   int ids = 0;
   for (const Flag& flag : flags) ids += flag.from == hop.unit && flag.to == reader ? flag.ids : 0;
-  if (ids > machine_.flag_ids) {
+  if (hop.unit != reader && ids > machine_.flag_ids) {  // A queue is in order without flags.
     throw ProgramError(concat(machine_.units[hop.unit], " has only ", machine_.flag_ids,
                               " flags to ", machine_.units[reader]));
   }

@@ -49,18 +49,23 @@ class Builder {
     if (ring) block_->emplace_back(SetFlag{ring->free});
   }
 
+  /// Repeats what `body` writes.
+  template <class Body>
+  void loop(const Span& span, const Body& body) {
+    Loop written{span, {}};
+    written.body.reserve(kUsualStatements);
+    Block* outer = std::exchange(block_, &written.body);
+    body();
+    block_ = outer;
+    block_->emplace_back(std::move(written));
+  }
+
   /// Loops over the tiles of `extent` along `axes`, and calls `body` with the shape of each kind of
   /// tile: an edge that is not a whole tile is peeled off.
   template <class Body>
   void each_tile(const Shape& extent, const Shape& tile, AxisSet axes, const Body& body) {
-    split(extent, tile, axes, 0, body, [&](const Span& span, const auto& inner) {
-      Loop loop{span, {}};
-      loop.body.reserve(kUsualStatements);
-      Block* outer = std::exchange(block_, &loop.body);
-      inner();
-      block_ = outer;
-      block_->emplace_back(std::move(loop));
-    });
+    split(extent, tile, axes, 0, body,
+          [&](const Span& span, const auto& inner) { loop(span, inner); });
   }
 
   /// The same, with each `chunk` on its own core, and returns the finished kernel. With

@@ -12,7 +12,7 @@ constexpr AxisSet kOfB = kDepth | only(kColumn);
 constexpr AxisSet kOfResult = kRows | only(kColumn);
 constexpr Count kSumBytes = 4;
 
-Ticks ticks_for(double amount, double rate) { return static_cast<Ticks>(std::ceil(amount / rate)); }
+Ticks ticks_for(double amount, double rate) { return whole_ticks(amount / rate); }
 
 void fetch(Builder& builder, const Stream& stream, const std::optional<Ring>& ring, int unit,
            const Shape& shape) {
@@ -50,22 +50,8 @@ MatrixOp MatrixWriter::padded(const Shape& shape) const {
           round_up(shape[kColumn], path_.granule.columns)};
 }
 
-Encoding MatrixWriter::accumulator() const {
-  if (!a_.format().integer()) return {Element::f32};
-  // Products of wider operands are shifted, so that as many of them fit as of 8-bit ones.
-  const auto unit = [](Encoding format) { return format.quantum * (format.bytes() > 1 ? 256 : 1); };
-  return {Element::int32, unit(a_.format()) * unit(b_.format())};
-}
-
 Ticks MatrixWriter::multiply_ticks(const Shape& step) const {
-  const MatrixOp product = padded(step);
-  return path_.start + (path_.multiply_ticks ? path_.multiply_ticks(product)
-                                             : ticks_for(product.macs(), path_.macs_per_tick));
-}
-
-Ticks MatrixWriter::conversion_ticks(const Shape& step) const {
-  const auto [rows, depth, columns] = padded(step);
-  return static_cast<Ticks>(std::ceil(real(depth) * real(rows + columns) * path_.conversion.ticks));
+  return path_.ticks_for(padded(step));
 }
 
 Ticks MatrixWriter::code_ticks() const {
@@ -243,7 +229,7 @@ void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& 
   feed(path_.feed_a, fed_a_, a_, kOfA, a_bytes, staged_a);
   feed(path_.feed_b, fed_b_, b_, kOfB, b_bytes, staged_b);
 
-  if (const Ticks ticks = conversion_ticks(step); ticks > 0) {
+  if (const Ticks ticks = path_.conversion.ticks_for(product); ticks > 0) {
     builder.emit(path_.multiply.unit, ticks, Cause::vector,
                  {.vector_ops = real(product.depth) * real(product.rows + product.columns)},
                  only_time);
@@ -255,7 +241,8 @@ void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& 
     return Operation{
         {.code = Opcode::matmul, .reduce = Reduce::sum},
         step,
-        matrix_view(*sums_, sums_->free, accumulator(), step, kOfResult),
+        matrix_view(*sums_, sums_->free, accumulator_for(a_.format(), b_.format()), step,
+                    kOfResult),
         fed_a_ ? matrix_view(*fed_a_, fed_a_->full, a_.format(), step, kOfA) : staged_a(),
         fed_b_ ? matrix_view(*fed_b_, fed_b_->full, b_.format(), step, kOfB) : staged_b(),
         path_.conversion.ticks > 0};
@@ -274,7 +261,8 @@ void MatrixWriter::write_drain(Builder& builder, const Shape& tile) const {
   if (!path_.store) work.add(out_.work(tile), 1);
   builder.emit(path_.drain.unit, drain_ticks(tile), Cause::vector, work, [&] {
     return Operation{job_.finish, along(kOfResult, tile), out_.view(tile),
-                     matrix_view(*sums_, sums_->full, accumulator(), tile, kOfResult),
+                     matrix_view(*sums_, sums_->full, accumulator_for(a_.format(), b_.format()),
+                                 tile, kOfResult),
                      extra_ ? std::optional(extra_->view(tile)) : std::nullopt};
   });
   builder.end_fill(staged_out_);

@@ -27,11 +27,9 @@ class MatrixWriter {
  private:
   [[nodiscard]] MatrixOp padded(const Shape& shape) const;
   [[nodiscard]] Ticks multiply_ticks(const Shape& step) const;
-  [[nodiscard]] Ticks conversion_ticks(const Shape& step) const;
   [[nodiscard]] Ticks code_ticks() const;
   [[nodiscard]] Ticks drain_ticks(const Shape& tile) const;
   [[nodiscard]] Ticks floor() const;
-  [[nodiscard]] Encoding accumulator() const;
   /// One of a step's three matrices, in a ring beside the array.
   [[nodiscard]] View matrix_view(const Ring& ring, int anchor, Encoding format, const Shape& step,
                                  AxisSet axes) const;

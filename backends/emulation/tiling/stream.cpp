@@ -33,12 +33,7 @@ Count padded_bytes(const Access& access, Padding padding, Encoding format, Size 
                                    [](const Dim& dim) { return dim.limit == 1; });
   if (one_row && padding.either_way) padding.outer = 1;
   const auto outer = static_cast<Count>(std::min(rows, kMostBytes));
-  const auto padded = [&](Count slow, Count fast) {
-    return real(round_up(slow, padding.outer)) * real(round_up(fast, padding.inner));
-  };
-  const Count inner = size(access.dims.back());
-  const double elements = padding.either_way ? std::min(padded(outer, inner), padded(inner, outer))
-                                             : padded(outer, inner);
+  const double elements = padded_elements(padding, outer, size(access.dims.back()));
   return static_cast<Count>(std::min(elements * real(format.bytes()), kMostBytes));
 }
 
@@ -57,6 +52,71 @@ Count patch_bytes(const Access& access, Padding padding, Encoding format, const 
   return padded_bytes(access, padding, format, [&](const Dim& dim) { return span(dim, shape); });
 }
 
+double padded_elements(Padding padding, Count outer, Count inner) {
+  const auto padded = [&](Count slow, Count fast) {
+    return real(round_up(slow, padding.outer)) * real(round_up(fast, padding.inner));
+  };
+  return padding.either_way ? std::min(padded(outer, inner), padded(inner, outer))
+                            : padded(outer, inner);
+}
+
+double packing_of(const Setting& setting, int tensor) {
+  return setting.placed[tensor].home == Home::cache ? 1 : setting.tensors[tensor].packing;
+}
+
+Ticks Route::ticks(double bytes) const {
+  return start + whole_ticks(std::min(bytes * ticks_per_byte, kMostBytes));
+}
+
+Work Route::work(double bytes) const {
+  Work work;
+  work.add(per_byte, bytes);
+  return work;
+}
+
+Route route_of(const Setting& setting, const MemorySystem& memory, int tensor, bool outgoing,
+               const Traffic& traffic) {
+  const Placed& placed = setting.placed[tensor];
+  if (placed.home == Home::resident) return {};
+  const Role role = setting.tensors[tensor].role;
+  const auto [cores, moved, unique, passes, live] = traffic;
+  Route route{outgoing                ? Cause::outputs
+              : role == Role::weights ? Cause::weights
+                                      : Cause::inputs,
+              memory.start};
+  route.per_byte.buffer_bytes = 1 / packing_of(setting, tensor);
+  if (placed.home == Home::host) {
+    route.per_byte.host_bytes = 1;
+    route.total.host_bytes = std::max(moved, unique);
+    route.ticks_per_byte = cores / memory.host_rate;
+  } else {
+    route.total.dram_bytes = std::max(moved, unique);
+    if (memory.cache_bytes > 0) {
+      // Concurrent cores share a fetch, and halos hit in the cache. A later pass hits for as much
+      // of what is live as the cache holds.
+      const double missing = 1 - std::min(1.0, memory.cache_bytes / std::max(live, 1.0));
+      const double first = setting.revisit && role == Role::weights
+                               ? std::min(missing, 1 - placed.hits)
+                               : 1 - placed.hits;
+      route.total.dram_bytes =
+          placed.home == Home::cache ? 0 : unique * (first + (passes - 1) * missing);
+      route.total.cache_bytes = unique;
+      route.per_byte.cache_bytes = 1;
+    } else if (placed.home == Home::cache) {
+      route.total.cache_bytes = std::exchange(route.total.dram_bytes, 0);
+      route.per_byte.cache_bytes = 1;
+    }
+    route.per_byte.dram_bytes = std::min(1.0, route.total.dram_bytes / std::max(moved, 1.0));
+    route.total.cache_bytes = std::max(route.total.cache_bytes, route.per_byte.cache_bytes * moved);
+    // A queue makes one transfer at a time, so the times of its hits and its misses add.
+    const double hit = std::max(1 / (outgoing ? memory.port_out : memory.port_in),
+                                cores * route.per_byte.cache_bytes / memory.cache_rate);
+    const double miss = std::max(1 / memory.miss_rate, cores / memory.dram_rate);
+    route.ticks_per_byte = hit + route.per_byte.dram_bytes * std::max(0.0, miss - hit);
+  }
+  return route;
+}
+
 Stream::Stream(const Setting& setting, const Access& access, Padding padding, bool outgoing,
                const Cut& cut, AxisSet loops)
     : setting_(setting),
@@ -65,9 +125,8 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
       placed_(setting.placed[access.tensor]),
       padding_(padding),
       outgoing_(outgoing),
-      packing_(placed_.home == Home::cache ? 1 : tensor_.packing) {
+      packing_(packing_of(setting, access.tensor)) {
   if (resident()) return;
-  const MemorySystem& memory = setting.target.memory;
   const AxisSet own = access.axes();
   const double cores = tile_count(cut.extent, cut.chunk);
   const double passes = tile_count(cut.chunk, cut.tile, loops & ~own);
@@ -77,35 +136,8 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
   }
 
   const double unique = unique_bytes(access, tensor_) * packing_;
-  per_byte_.buffer_bytes = 1 / packing_;
-  if (placed_.home == Home::host) {
-    per_byte_.host_bytes = 1;
-    total_.host_bytes = std::max(moved, unique);
-    ticks_per_byte_ = cores / memory.host_rate;
-  } else {
-    total_.dram_bytes = std::max(moved, unique);
-    if (memory.cache_bytes > 0) {
-      // Concurrent cores share a fetch, and halos hit in the cache. A later pass hits for as much
-      // of the tensor as the cache holds.
-      const double missing = 1 - std::min(1.0, memory.cache_bytes / std::max(unique, 1.0));
-      const double first = setting.revisit && tensor_.role == Role::weights
-                               ? std::min(missing, 1 - placed_.hits)
-                               : 1 - placed_.hits;
-      total_.dram_bytes =
-          placed_.home == Home::cache ? 0 : unique * (first + (passes - 1) * missing);
-      total_.cache_bytes = unique;
-      per_byte_.cache_bytes = 1;
-    } else if (placed_.home == Home::cache) {
-      total_.cache_bytes = std::exchange(total_.dram_bytes, 0);
-      per_byte_.cache_bytes = 1;
-    }
-    per_byte_.dram_bytes = std::min(1.0, total_.dram_bytes / std::max(moved, 1.0));
-    total_.cache_bytes = std::max(total_.cache_bytes, per_byte_.cache_bytes * moved);
-    // A queue makes one transfer at a time, so the times of its hits and its misses add.
-    const double hit = std::max(1 / (outgoing ? memory.port_out : memory.port_in),
-                                cores * per_byte_.cache_bytes / memory.cache_rate);
-    ticks_per_byte_ = hit + per_byte_.dram_bytes * std::max(0.0, cores / memory.dram_rate - hit);
-  }
+  route_ = route_of(setting, setting.target.memory, access.tensor, outgoing,
+                    {cores, moved, unique, passes, unique});
   // Only whole tiles are counted, since an edge's patch may be any size.
   double whole_tiles = passes;
   for (int axis = 0; axis < kAxes; ++axis) {
@@ -124,16 +156,10 @@ double Stream::moved_bytes(const Shape& shape) const {
 }
 
 Ticks Stream::ticks(const Shape& shape) const {
-  if (resident()) return 0;
-  return setting_.target.memory.start +
-         static_cast<Ticks>(std::min(std::ceil(moved_bytes(shape) * ticks_per_byte_), kMostBytes));
+  return resident() ? 0 : route_.ticks(moved_bytes(shape));
 }
 
-Work Stream::work(const Shape& shape) const {
-  Work work;
-  work.add(per_byte_, moved_bytes(shape));
-  return work;
-}
+Work Stream::work(const Shape& shape) const { return route_.work(moved_bytes(shape)); }
 
 void Stream::stage_in(const Ring& ring, Count offset) {
   if (resident()) return;
@@ -168,10 +194,7 @@ View Stream::in_slot(const Shape& shape, int anchor) const {
 
 void Stream::move(Builder& builder, int unit, const Shape& shape) const {
   if (resident()) return;
-  const Cause cause = outgoing_                       ? Cause::outputs
-                      : tensor_.role == Role::weights ? Cause::weights
-                                                      : Cause::inputs;
-  builder.emit(unit, ticks(shape), cause, work(shape), [&] {
+  builder.emit(unit, ticks(shape), route_.cause, work(shape), [&] {
     // The instruction's axes are the patch's own dims.
     View far = in_memory();
     View near = in_slot(shape, outgoing_ ? ring_->full : ring_->free);
@@ -212,13 +235,18 @@ View dense_view(const Region& region, Encoding format, const Shape& shape, AxisS
   return view;
 }
 
-View dense_view(const Ring& ring, int anchor, Encoding format, const Shape& shape, AxisSet axes) {
-  View view = dense_view(ring.first_slot, format, shape, axes);
-  for (ViewDim& dim : view.dims) dim.follow = dim.step;
+View in_ring(const Ring& ring, int anchor, View view) {
+  view.region = ring.first_slot;
   view.anchor = anchor;
   view.slot_bytes = ring.first_slot.bytes;
   view.latency = ring.latency;
   return view;
+}
+
+View dense_view(const Ring& ring, int anchor, Encoding format, const Shape& shape, AxisSet axes) {
+  View view = dense_view(ring.first_slot, format, shape, axes);
+  for (ViewDim& dim : view.dims) dim.follow = dim.step;
+  return in_ring(ring, anchor, std::move(view));
 }
 
 }  // namespace ridgebench::emulation

@@ -14,6 +14,37 @@ struct Cut {
 [[nodiscard]] Count patch_bytes(const Access& access, Padding padding, Encoding format,
                                 const Shape& shape);
 
+/// The elements that a matrix takes with its padding.
+[[nodiscard]] double padded_elements(Padding padding, Count outer, Count inner);
+
+/// A tensor's bytes on the way to a core, for each byte there: 1 if it is kept on the chip.
+[[nodiscard]] double packing_of(const Setting& setting, int tensor);
+
+/// What a kernel's cores together move of one tensor, in bytes off the chip.
+struct Traffic {
+  double cores = 1;
+  double moved = 0;
+  double unique = 0;
+  double passes = 1;  ///< Over the unique bytes; cores that read at the same time make one.
+  double live = 0;    ///< What the cache must hold for a later pass to hit.
+};
+
+/// The cost of a tensor's transfers, with their share of the bandwidth and their cache hits.
+struct Route {
+  Cause cause = Cause::inputs;
+  Ticks start = 0;
+  double ticks_per_byte = 0;
+  Work per_byte{};
+  Work total{};  ///< Of all the cores.
+
+  [[nodiscard]] Ticks ticks(double bytes) const;
+  [[nodiscard]] Work work(double bytes) const;
+};
+
+/// A resident tensor's route is free.
+[[nodiscard]] Route route_of(const Setting& setting, const MemorySystem& memory, int tensor,
+                             bool outgoing, const Traffic& traffic);
+
 /// One tensor's transfers into a core or out of it, one patch per tile. It gives a patch's cost,
 /// the instruction that moves it, and the views through which other units reach it.
 class Stream {
@@ -33,7 +64,7 @@ class Stream {
   /// A lower bound on one core's transfer time for a whole chunk.
   [[nodiscard]] double least_ticks() const { return least_ticks_; }
   /// The traffic of all the cores.
-  [[nodiscard]] const Work& total() const { return total_; }
+  [[nodiscard]] const Work& total() const { return route_.total; }
 
   /// Places its patches at `offset` in the ring's slots.
   void stage_in(const Ring& ring, Count offset);
@@ -56,11 +87,9 @@ class Stream {
   const Placed& placed_;
   Padding padding_;
   bool outgoing_;
-  double packing_;  ///< The tensor's, unless it is kept on the chip.
-  double ticks_per_byte_ = 0;
+  double packing_;
+  Route route_;
   double least_ticks_ = 0;
-  Work per_byte_;
-  Work total_;
   std::optional<Ring> ring_;
   Count offset_ = 0;
 };
@@ -72,7 +101,16 @@ class Stream {
 [[nodiscard]] View dense_view(const Region& region, Encoding format, const Shape& shape,
                               AxisSet axes);
 
-/// The same in a ring, for the unit that waits on `anchor`. Inner loops move within it.
+/// The view, in the slot of the ring that its unit got by waiting on `anchor`.
+[[nodiscard]] View in_ring(const Ring& ring, int anchor, View view);
+[[nodiscard]] inline View filling(const Ring& ring, View view) {
+  return in_ring(ring, ring.free, std::move(view));
+}
+[[nodiscard]] inline View reading(const Ring& ring, View view) {
+  return in_ring(ring, ring.full, std::move(view));
+}
+
+/// A row-major block in a ring, for the unit that waits on `anchor`. Inner loops move within it.
 [[nodiscard]] View dense_view(const Ring& ring, int anchor, Encoding format, const Shape& shape,
                               AxisSet axes);
 

@@ -1,4 +1,5 @@
 #pragma once
+#include <cmath>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -10,6 +11,10 @@
 namespace ridgebench::emulation {
 
 inline constexpr double kUnlimited = std::numeric_limits<double>::infinity();
+
+[[nodiscard]] inline Ticks whole_ticks(double ticks) {
+  return static_cast<Ticks>(std::ceil(ticks));
+}
 
 /// A unit that fills a ring of slots in a buffer, for the next unit to read.
 struct Hop {
@@ -37,6 +42,7 @@ struct MemorySystem {
   double dram_rate = kUnlimited;   ///< Bytes, shared in the same way.
   double host_rate = kUnlimited;   ///< Each way.
   Ticks start = 0;                 ///< The start-up time of every transfer.
+  double miss_rate = kUnlimited;   ///< Bytes, for one core, from DRAM.
 };
 
 /// A unit that moves an operand from its staging buffer to the edge of the array.
@@ -61,6 +67,10 @@ struct Conversion {
   /// ticks' worth of it, at a cost of `code_fetch` ticks for each.
   double code_fetch = 0;
   Ticks code_kept = 0;
+
+  [[nodiscard]] Ticks ticks_for(const MatrixOp& product) const {
+    return whole_ticks(real(product.depth) * real(product.rows + product.columns) * ticks);
+  }
 };
 
 /// memory -> fetch -> feed -> multiply -> drain -> store -> memory
@@ -95,7 +105,20 @@ struct MatrixPath {
   bool keeps_weights = false;       ///< A column tile's weights may stay while the rows pass.
   /// If set, the search tries only the largest blocks whose operands and sums fit in this.
   std::optional<Count> window_bytes;
+
+  [[nodiscard]] Ticks ticks_for(const MatrixOp& product) const {
+    return start +
+           (multiply_ticks ? multiply_ticks(product) : whole_ticks(product.macs() / macs_per_tick));
+  }
 };
+
+/// The format of the sums of such operands' products. Those of wider integers are shifted, so that
+/// as many of them fit as of 8-bit ones.
+[[nodiscard]] inline Encoding accumulator_for(Encoding a, Encoding b) {
+  if (!a.integer()) return {Element::f32};
+  const auto unit = [](Encoding format) { return format.quantum * (format.bytes() > 1 ? 256 : 1); };
+  return {Element::int32, unit(a) * unit(b)};
+}
 
 /// Passes through the vector unit, beyond one for every instruction.
 struct ExtraPasses {
@@ -123,12 +146,47 @@ struct VectorPath {
   bool multiplies = false;  ///< It can also run GEMMs.
 };
 
+/// A unit that copies a block from one ring into the next.
+struct Relay {
+  Hop hop;
+  double rate = 1;  ///< Bytes.
+  Work per_byte{};
+};
+
+/// keys -> matrix -> `to_vector` -> softmax -> `to_matrix` -> matrix -> `to_vector` -> sums
+struct AttentionPath {
+  /// For a block of scores: scale and mask, maximum, difference, exponential, and sum.
+  static constexpr Count kSoftmaxInstructions = 5;
+
+  /// It fetches the queries as `a`, and the keys and values as `b`. It has no drain.
+  MatrixPath matrix;
+  VectorPath vector;
+  Count vector_cores = 1;  ///< Beside each matrix unit. They share a block's rows.
+  std::vector<Relay> to_vector{};
+  std::vector<Relay> to_matrix{};
+  /// The blocks by which the scores run ahead of the sums. Their weights wait in the ring of the
+  /// first relay, or with none in the vector unit's, which needs one slot more than this.
+  int lookahead = 1;
+
+  // The library's kernel.
+  Count block_rows = 1;  ///< The largest block of scores.
+  Count block_keys = 1;
+  Ticks step_ticks = 0;  ///< To set up the fetch of a block of keys.
+  double row_ticks = 0;  ///< The same, for each row of a block of queries.
+  /// Through the vector unit, for each score.
+  double softmax_passes = real(kSoftmaxInstructions + vector.passes.exp);
+  MemorySystem memory{};
+  /// The share of `miss_rate` left where a task takes one head's rows from among those of others.
+  double strided_share = 1;
+};
+
 struct Target {
   ChipLayout machine;
   Numerics numerics;
   MemorySystem memory;
   std::optional<MatrixPath> matrix;  ///< Absent for a dtype that the matrix unit lacks.
   VectorPath vector;
+  AttentionPath attention;
   Ticks launch = 0;  ///< The launch overhead of every kernel.
   /// A kernel that the family runs before a layer's own, if it needs one.
   std::function<std::optional<CoreKernel>(const Layer&)> prologue;
@@ -159,5 +217,6 @@ struct Tiled {
 /// Each looks only for a kernel that is faster than `to_beat`.
 [[nodiscard]] Tiled tile(const Contraction& job, const Setting& setting, double to_beat);
 [[nodiscard]] Tiled tile(const VectorJob& job, const Setting& setting, double to_beat);
+[[nodiscard]] Tiled tile(const AttentionJob& job, const Setting& setting, double to_beat);
 
 }  // namespace ridgebench::emulation

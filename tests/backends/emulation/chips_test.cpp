@@ -148,39 +148,44 @@ TEST(Emulators, TheCyclesByCauseAddUp) {
   }
 }
 
+void expect_a_sound_timeline(const std::string& name, const Layer& layer) {
+  const auto backend = open_device(name);
+  const auto prediction =
+      std::get<Prediction>(backend->prepare({Kernel(layer, {backend->device().native_dtype})}));
+  const Timeline timeline = prediction.trace(1'000'000);
+  ASSERT_TRUE(timeline.complete) << name;
+  std::map<std::string, double> ends;
+  for (const auto& [track, what, start, duration] : timeline.slices) {
+    EXPECT_GE(start.value, ends[track] - 1e-15) << name << ' ' << track;
+    ends[track] = start.value + duration.value;
+    EXPECT_LE(ends[track], prediction.time.value + 1e-15) << name << ' ' << track;
+  }
+  EXPECT_GE(ends.size(), 4U) << name;
+  EXPECT_NEAR(ends["kernels"], prediction.time.value, 1e-15) << name;
+  EXPECT_EQ(prediction.trace(5).slices.size(), 5U);
+  EXPECT_FALSE(prediction.trace(5).complete);
+}
+
 TEST(Emulators, ATimelineEndsWhenTheLayerDoesAndItsTracksNeverOverlap) {
-  const Layer layer = parse_layer("gru:batch=8,input=300,hidden=500,steps=3");
   for (const std::string& name : emulated_devices()) {
-    const auto backend = open_device(name);
-    const auto prediction =
-        std::get<Prediction>(backend->prepare({Kernel(layer, {backend->device().native_dtype})}));
-    const Timeline timeline = prediction.trace(1'000'000);
-    ASSERT_TRUE(timeline.complete) << name;
-    std::map<std::string, double> ends;
-    for (const auto& [track, what, start, duration] : timeline.slices) {
-      EXPECT_GE(start.value, ends[track] - 1e-15) << name << ' ' << track;
-      ends[track] = start.value + duration.value;
-      EXPECT_LE(ends[track], prediction.time.value + 1e-15) << name << ' ' << track;
-    }
-    EXPECT_GE(ends.size(), 4U) << name;
-    EXPECT_NEAR(ends["kernels"], prediction.time.value, 1e-15) << name;
-    EXPECT_EQ(prediction.trace(5).slices.size(), 5U);
-    EXPECT_FALSE(prediction.trace(5).complete);
+    expect_a_sound_timeline(name, parse_layer("gru:batch=8,input=300,hidden=500,steps=3"));
+    expect_a_sound_timeline(name, parse_layer("attention:heads=2,q=200,kv=600,dim=64,causal=1"));
   }
 }
 
-TEST(Emulators, HaveAtMostTenParametersToFitEachWithinItsRange) {
+TEST(Emulators, HaveAtMostTenParametersToFitForAKindOfLayerEachWithinItsRange) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
     int tunable = 0;
+    int for_attention = 0;
     for (const Parameter& parameter : device.parameters) {
       EXPECT_TRUE(parameter.basis != Basis::fitted || !parameter.range.empty()) << parameter.key;
       if (parameter.range.empty()) continue;
-      ++tunable;
+      ++(parameter.key.starts_with("attention_") ? for_attention : tunable);
       EXPECT_TRUE(parameter.range[0] <= parameter.value && parameter.value <= parameter.range[1])
           << parameter.key;
     }
-    EXPECT_LE(tunable, 10) << name;
+    EXPECT_LE(std::max(tunable, for_attention), 10) << name;
   }
 }
 

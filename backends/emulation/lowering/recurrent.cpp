@@ -1,14 +1,10 @@
-// Recurrent layers and attention: products with vector work between them.
-#include <cmath>
-
+// Recurrent layers: products with vector work between them.
 #include "backends/emulation/lowering/plan_builder.hpp"
 
 namespace ridgebench::emulation {
 namespace {
 
 constexpr double kGateRange = 16;
-constexpr double kScoreRange = 16;
-constexpr double kMasked = -64;  // Its exponential is 0 in every format.
 
 /// One direction of a recurrent layer.
 class Direction {
@@ -139,71 +135,6 @@ Plans lower(const Recurrent& rnn, const PlanBuilder& blank) {
     }
   }
   return {builder.finish(tensors.output)};
-}
-
-// The softmax is normalised after the second GEMM. Normalised weights would round to zero in int8.
-Plans lower(const Attention& attention, const PlanBuilder& blank) {
-  PlanBuilder builder = blank;
-  const Dim groups = by(kGroup, attention.batch * attention.kv_heads);
-  const Dim heads = by(kY, attention.heads / attention.kv_heads);
-  const Dim queries = by(kX, attention.q);
-  const Count kv = attention.keys_read();
-  // The last `kv` rows of each head's keys or values.
-  const auto cached = [&](int operand, int key_axis, int dim_axis) {
-    Access access = dense(builder.held(operand),
-                          {groups, by(key_axis, attention.kv), by(dim_axis, attention.dim)},
-                          (attention.kv - kv) * attention.dim);
-    access.dims[1].limit = kv;
-    return access;
-  };
-  const auto rows = [&](int tensor, const Dim& last) {
-    return dense(tensor, {groups, heads, queries, last});
-  };
-  const auto loops = [&](Count depth, Count columns) {
-    return shape_of({{kGroup, groups.limit},
-                     {kY, heads.limit},
-                     {kX, attention.q},
-                     {kChannel, depth},
-                     {kColumn, columns}});
-  };
-  const Count count = attention.batch * attention.heads * attention.q;
-  const int scores =
-      builder.temporary(count * kv, builder.numerics.between_jobs(kScoreRange), kScoreRange);
-  const int weights = builder.stored(Role::temporary, count * kv, 1);
-  const int shares = builder.temporary(count, builder.numerics.precise(1), 1);
-  const int output = builder.output();
-
-  builder.then(Contraction{loops(attention.dim, kv),
-                           rows(builder.operand(operand::kInput), by(kChannel, attention.dim)),
-                           cached(operand::kKeys, kColumn, kChannel),
-                           rows(scores, by(kColumn, kv)),
-                           {Opcode::affine, 1 / std::sqrt(real(attention.dim))}});
-
-  const Dim keys = by(kChannel, kv);
-  Expression e = builder.expression(loops(kv, 1));
-  int score = e.load(rows(scores, keys));
-  if (attention.causal || attention.window > 0) {
-    // The mask depends only on how far a key is ahead of its query. Entry kv - 1 is distance 0.
-    const Count span = kv + attention.q - 1;
-    const Count begin = attention.window > 0 ? kv - attention.window : 0;
-    const Count end = attention.causal ? kv : span;
-    const int mask = builder.stored(Role::temporary, span, -kMasked,
-                                    [=](Count i) { return i >= begin && i < end ? 0 : kMasked; });
-    score =
-        e.add(score, e.load(dense(mask, {{span, {{{kChannel, 1}, {kX, -1}}}, attention.q - 1}})));
-  }
-  const int weight = e.exp(e.subtract(score, e.reduce(Reduce::max, score)));
-  e.store(rows(weights, keys), weight);
-  e.store(dense(shares, {groups, heads, queries}), e.power(e.reduce(Reduce::sum, weight), -1, 1));
-  builder.then(e.finish());
-
-  builder.then(Contraction{loops(kv, attention.dim),
-                           rows(weights, keys),
-                           cached(operand::kValues, kChannel, kColumn),
-                           rows(output, by(kColumn, attention.dim)),
-                           {Opcode::multiply},
-                           dense(shares, {groups, heads, queries})});
-  return {builder.finish(output)};
 }
 
 }  // namespace ridgebench::emulation
