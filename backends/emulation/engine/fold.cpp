@@ -27,19 +27,22 @@ RIDGEBENCH_VECTORISED void apply(const Matrix& map, const Matrix& rows, int size
                                  Matrix& result) {
   using Vector [[gnu::vector_size(kLanes * sizeof(double)), gnu::aligned(8), gnu::may_alias]] =
       double;
-  for (int i = 0; i < size; ++i) {
+  // Several rows at once share their loads, and their maxima do not wait for each other. The last
+  // row stands in for those beyond it.
+  constexpr int kTogether = 4;
+  for (int first = 0; first < size; first += kTogether) {
+    const auto row = [&](int i) { return std::min(first + i, size - 1); };
     for (int j = 0; j < width; j += kLanes) {
-      // Two maxima that do not wait for each other. With an odd size, both take the middle path.
-      Vector low = Vector{} + kNever;
-      Vector high = low;
-      for (int k = 0; 2 * k < size; ++k) {
-        const Vector first = *reinterpret_cast<const Vector*>(&rows[k][j]) + map[i][k];
-        const int other = size - 1 - k;
-        const Vector last = *reinterpret_cast<const Vector*>(&rows[other][j]) + map[i][other];
-        low = first > low ? first : low;
-        high = last > high ? last : high;
+      Vector best[kTogether];  // NOLINT(*-avoid-c-arrays): std::array would drop the attributes.
+      for (Vector& each : best) each = Vector{} + kNever;
+      for (int k = 0; k < size; ++k) {
+        const Vector start = *reinterpret_cast<const Vector*>(&rows[k][j]);
+        for (int i = 0; i < kTogether; ++i) {
+          const Vector candidate = start + map[row(i)][k];
+          best[i] = candidate > best[i] ? candidate : best[i];
+        }
       }
-      *reinterpret_cast<Vector*>(&result[i][j]) = low > high ? low : high;
+      for (int i = 0; i < kTogether; ++i) *reinterpret_cast<Vector*>(&result[row(i)][j]) = best[i];
     }
   }
 }

@@ -7,11 +7,15 @@
 namespace ridgebench::emulation {
 namespace {
 
-/// `most`, and then the powers of two below it, down to `least`.
-std::vector<Count> halvings(Count most, Count least) {
+/// `most`, and then the powers of two below it and the sizes midway between them, down to `least`.
+std::vector<Count> shrinking(Count most, Count least) {
   std::vector sizes{most};
-  while (sizes.back() > least)
-    sizes.push_back(static_cast<Count>(std::bit_floor(static_cast<std::size_t>(sizes.back() - 1))));
+  while (sizes.back() > least) {
+    const auto power =
+        static_cast<Count>(std::bit_floor(static_cast<std::size_t>(sizes.back() - 1)));
+    const Count midway = power + power / 2;
+    sizes.push_back(midway < sizes.back() && midway % least == 0 ? midway : power);
+  }
   return sizes;
 }
 
@@ -29,11 +33,11 @@ Tiled tile(const AttentionJob& job, const Setting& setting, double to_beat) {
   std::optional<AttentionTiling> best;
   std::optional<int> too_small;
   double overhead = kUnlimited;
-  for (const Count rows : halvings(path.block_rows, 1)) {
+  for (const Count rows : shrinking(path.block_rows, 1)) {
     if (overhead_of(rows, path.block_keys, dim) >= overhead) break;
     AttentionTiling tiling{deal_tasks(job, path.matrix, rows)};
-    for (const Count keys : halvings(path.block_keys, least)) {
-      for (const Count slice : halvings(dim, least)) {
+    for (const Count keys : shrinking(path.block_keys, least)) {
+      for (const Count slice : shrinking(dim, least)) {
         if (overhead_of(rows, keys, slice) >= overhead) break;
         tiling.keys = std::min(keys, job.layer.keys_read());
         tiling.slice = slice;
