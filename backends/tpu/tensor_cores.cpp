@@ -168,11 +168,15 @@ OnChipStore store_of(const TensorCoreChip& chip, Count window_bytes) {
 
 std::vector<std::string> notes_on(const Compiled& compiled, const Request& request) {
   const DType dtype = request.problem.dtype();
+  std::vector<std::string> notes;
   if (dtype == DType::f16)
-    return {"the chip has no f16: it converts the operands, and multiplies them in bf16"};
+    notes.emplace_back(
+        "the chip has no f16: it converts the operands, and multiplies them in bf16");
   if (dtype == DType::f32 && compiled.multiplies_on_matrix_unit)
-    return {"assumes that an f32 product takes six bf16 passes"};
-  return {};
+    notes.emplace_back("assumes that an f32 product takes six bf16 passes");
+  if (std::holds_alternative<Attention>(request.problem.layer()))
+    notes.emplace_back("attention has the costs of one library's kernel, not the chip's limit");
+  return notes;
 }
 
 }  // namespace

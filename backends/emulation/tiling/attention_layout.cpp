@@ -34,7 +34,7 @@ MatrixOp AttentionWriter::padded(Count depth, Count columns) const {
 
 double AttentionWriter::moved_bytes(const Operand& operand, Count rows, Count columns) const {
   return padded_elements(operand.padding, rows, columns) * real(operand.format.bytes()) *
-         packing_of(setting_, operand.tensor);
+         transfer_packing(setting_, operand.tensor);
 }
 
 void AttentionWriter::reserve(Builder& builder) {
@@ -117,7 +117,7 @@ void AttentionWriter::find_routes() {
                           real(ceil_div(extent[kY], tasks_.heads));
   const auto unique = [&](const Operand& operand, double share) {
     const JobTensor& tensor = setting_.tensors[operand.tensor];
-    return share * real(tensor.bytes()) * packing_of(setting_, operand.tensor);
+    return share * real(tensor.bytes()) * transfer_packing(setting_, operand.tensor);
   };
   for (Operand* operand : {&queries_, &out_}) {
     const Count width = operand == &out_ ? job_.out_width() : layer_.dim;

@@ -60,7 +60,7 @@ double padded_elements(Padding padding, Count outer, Count inner) {
                             : padded(outer, inner);
 }
 
-double packing_of(const Setting& setting, int tensor) {
+double transfer_packing(const Setting& setting, int tensor) {
   return setting.placed[tensor].home == Home::cache ? 1 : setting.tensors[tensor].packing;
 }
 
@@ -84,7 +84,7 @@ Route route_of(const Setting& setting, const MemorySystem& memory, int tensor, b
               : role == Role::weights ? Cause::weights
                                       : Cause::inputs,
               memory.start};
-  route.per_byte.buffer_bytes = 1 / packing_of(setting, tensor);
+  route.per_byte.buffer_bytes = 1 / transfer_packing(setting, tensor);
   if (placed.home == Home::host) {
     route.per_byte.host_bytes = 1;
     route.total.host_bytes = std::max(moved, unique);
@@ -125,7 +125,7 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
       placed_(setting.placed[access.tensor]),
       padding_(padding),
       outgoing_(outgoing),
-      packing_(packing_of(setting, access.tensor)) {
+      packing_(transfer_packing(setting, access.tensor)) {
   if (resident()) return;
   const AxisSet own = access.axes();
   const double cores = tile_count(cut.extent, cut.chunk);

@@ -18,7 +18,7 @@ struct Cut {
 [[nodiscard]] double padded_elements(Padding padding, Count outer, Count inner);
 
 /// A tensor's bytes on the way to a core, for each byte there: 1 if it is kept on the chip.
-[[nodiscard]] double packing_of(const Setting& setting, int tensor);
+[[nodiscard]] double transfer_packing(const Setting& setting, int tensor);
 
 /// What a kernel's cores together move of one tensor, in bytes off the chip.
 struct Traffic {

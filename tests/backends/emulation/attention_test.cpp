@@ -156,6 +156,21 @@ TEST(FusedAttention, OneHeadsKeysAreSplitAmongTheCoresInDecoding) {
   }
 }
 
+TEST(FusedAttention, TheV6esSlowKernelIsTheLibrarysAndNotTheChips) {
+  const testing::Changes tuned{
+      {"attention_step_ns", 1}, {"attention_softmax_passes", 2.5}, {"attention_block", 1024}};
+  const auto share_of_roof = [](const char* layer, const testing::Changes& changes) {
+    return run("tpu-v6e", layer, changes).roof_fraction.value();
+  };
+  // A head of 128 fills half of an MXU.
+  const char* prompt = "attention:heads=8,q=8192,kv=8192,dim=128";
+  EXPECT_LT(share_of_roof(prompt, {}), 0.25);
+  EXPECT_GT(share_of_roof(prompt, tuned), 0.4);
+  const char* step = "attention:batch=16,heads=8,q=1,kv=8192,dim=128";
+  EXPECT_LT(share_of_roof(step, {}), 0.3);
+  EXPECT_GT(share_of_roof(step, tuned), 0.8);
+}
+
 TEST(FusedAttention, ANarrowCacheIsReadInItsOwnWidth) {
   const Attention step{.batch = 64, .heads = 32, .q = 1, .kv = 4096, .dim = 128, .kv_heads = 8};
   for (const char* name : {"tpu-v4", "tpu-v6e", "ascend-310", "ascend-910b"}) {
