@@ -216,11 +216,14 @@ void ChipReader::read_common_parameters() {
   optional({"host_memory_gb_s", "the host's memory bandwidth, for layers that the chip refuses"});
   optional({"pod_chips", "the most chips that can be connected"}, ParameterKind::count);
 
+  optional({"link_latency_us", "one hop between chips"});
+  optional({"link_efficiency", "a large message's share of the links' rate"}, ParameterKind::share);
+  optional({"collective_launch_us", "the start and end of an all-reduce"});
+
   const Interconnect links = choice<Interconnect>("interconnect", Interconnect::host);
   device_.interconnect = links;
   if (links == Interconnect::host) return;
   positive({"link_bandwidth_gb_s", "one link between chips, one way"});
-  optional({"link_latency_us", "one hop between chips"});
   if (links != Interconnect::switched) count({"links", "the links of one chip"});
   if (links == Interconnect::torus) count({"torus_axes", "the dimensions of the torus"});
 }

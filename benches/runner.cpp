@@ -133,7 +133,10 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
   blank.name = node.name;
   blank.count = node.count;
   blank.device = device.name;
-  blank.provenance = device.provenance;
+  // An emulator has no links, so they are modelled.
+  const bool on_links =
+      device.provenance == Provenance::emulated && std::holds_alternative<AllReduce>(node.layer);
+  blank.provenance = on_links ? Provenance::modelled : device.provenance;
   blank.cache = to_text(options_.cache);
   blank.threads = backend_->threads(options_.threads);
   describe_kernel(blank, kernel);

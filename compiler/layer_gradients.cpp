@@ -140,8 +140,8 @@ Parts backward(const Moe& moe, GradientsNeeded /*needs*/) {
   for (const Moe::Group& group : moe.groups()) {
     const Gemm of_weights{
         .m = 3 * moe.intermediate, .n = moe.hidden, .k = group.rows, .batch = group.experts};
-    parts.push_back(
-        {group.first == 0 ? "wgrad" : "wgrad_rest", of_weights, Makes::weights, Reads::inputs});
+    parts.push_back({group.first == 0 ? "wgrad" : concat("wgrad", parts.size()), of_weights,
+                     Makes::weights, Reads::inputs});
   }
   return parts;
 }

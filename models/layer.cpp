@@ -37,22 +37,6 @@ std::array<Count, 3> Pool::output_size() const {
   return {window.axes[0].output(), window.axes[1].output(), window.axes[2].output()};
 }
 
-// A token misses an expert with probability 1 - top_k / experts.
-Count Moe::experts_used() const {
-  const double share = -std::expm1(real(tokens) * std::log1p(-real(top_k) / real(experts)));
-  const double expected = std::round(share * real(experts));
-  const Count most = std::min(experts, product({tokens, top_k}));
-  return expected >= real(most) ? most : std::max(static_cast<Count>(expected), top_k);
-}
-
-std::vector<Moe::Group> Moe::groups() const {
-  const Count used = experts_used();
-  const Count rows = tokens * top_k / used;
-  const Count fuller = tokens * top_k % used;
-  if (fuller == 0) return {{0, used, rows}};
-  return {{0, fuller, rows + 1}, {fuller, used - fuller, rows}};
-}
-
 std::string_view kind_of(const Layer& layer) {
   using Word = std::string_view;
   return std::visit(

@@ -62,6 +62,10 @@ bool EnergyModel::covers(const Device& device) {
          device.find("dram_pj_per_byte");
 }
 
+bool EnergyModel::limits_speed(const Device& device) {
+  return device.find("busy_w") && device.find("tdp_w") && covers(device);
+}
+
 EnergyModel::EnergyModel(const Device& device, Roofs roofs, const Load& busy)
     : roofs_(std::move(roofs)),
       scope_(device.power_scope),
@@ -69,10 +73,13 @@ EnergyModel::EnergyModel(const Device& device, Roofs roofs, const Load& busy)
       dram_pj_per_byte_(device["dram_pj_per_byte"]),
       most_w_(device[device.find("tdp_w") ? "tdp_w" : "busy_w"]),
       assumes_watts_(!device.find("idle_w") || !device.find("busy_w")) {
-  // A device file may lower one of the three parameters and leave the others.
   const double busy_share = device.chip == Chip::tpu ? kBusyShareOfTpuTdp : 1;
-  const double busy_w = std::min(device.find("busy_w").value_or(busy_share * most_w_), most_w_);
-  idle_w_ = std::min(device.find("idle_w").value_or(kIdleShareOfTdp * most_w_), busy_w);
+  const double busy_w = device.find("busy_w").value_or(busy_share * most_w_);
+  // A device file may lower one of the three parameters and leave the others.
+  idle_w_ = std::min({device.find("idle_w").value_or(kIdleShareOfTdp * most_w_), busy_w, most_w_});
+
+  // Moving data alone keeps any chip within its cap, however far its products would pass it.
+  if (busy_w > most_w_) streaming_share_ = (most_w_ - idle_w_) / (busy_w - idle_w_);
 
   const double to_spend = (busy_w - idle_w_) * busy.time.value;
   const double spent = counted(busy).above_idle();
@@ -100,18 +107,50 @@ Joules EnergyModel::counted(const Load& load) const {
 double EnergyModel::busy_seconds(const Load& load) const {
   const Activity& did = load.activity;
   const auto dram = std::ranges::find(roofs_.levels, "dram", &MemoryLevel::name);
-  double seconds = dram == roofs_.levels.end() ? 0 : did.dram_bytes / dram->bandwidth.value;
+  double seconds =
+      dram == roofs_.levels.end() ? 0 : streaming_share_ * did.dram_bytes / dram->bandwidth.value;
   if (const auto peak = roofs_.compute.find(load.dtype); peak != roofs_.compute.end()) {
     seconds = std::max(seconds, (2 * did.macs + did.vector_ops) / peak->second.value);
   }
   return std::min(seconds, load.time.value);
 }
 
-Joules EnergyModel::price(const Load& load) const {
+// The voltage follows the clock down, and its square is taken to be in proportion to the clock. So
+// is the energy of all that the cores do.
+Joules EnergyModel::demanded(const Load& load) const {
   Joules joules = counted(load);
   scale_above_idle(joules, scale_);
   joules.control = control_w_ * busy_seconds(load);
+  for (double* part :
+       {&joules.macs, &joules.vector, &joules.buffers, &joules.cache, &joules.control})
+    *part *= load.clock_share;
   joules.idle = idle_w_ * load.time.value;
+  return joules;
+}
+
+bool EnergyModel::passes_cap(const Load& load) const {
+  return demanded(load).total() > most_w_ * load.time.value * (1 + 1e-9);
+}
+
+Load EnergyModel::within_cap(Load load, const std::function<Seconds(double)>& time_at) const {
+  constexpr double kLeastClockShare = 0.1;
+  constexpr int kHalvings = 20;
+  double low = kLeastClockShare;
+  double high = 1;
+  const auto at = [&](double clock_share) {
+    load.clock_share = clock_share;
+    load.time = time_at(clock_share);
+    return load;
+  };
+  for (int i = 0; i < kHalvings; ++i) {
+    const double middle = (low + high) / 2;
+    (passes_cap(at(middle)) ? high : low) = middle;
+  }
+  return at(low);
+}
+
+Joules EnergyModel::price(const Load& load) const {
+  Joules joules = demanded(load);
   const double allowed = (most_w_ - idle_w_) * load.time.value;
   if (joules.above_idle() > allowed) scale_above_idle(joules, allowed / joules.above_idle());
   return joules;
@@ -119,7 +158,9 @@ Joules EnergyModel::price(const Load& load) const {
 
 void EnergyModel::charge(Record& record, const Activity& activity) const {
   if (!record.time_s) return;
-  const Load load{activity, record.dtype, {*record.time_s}};
+  const auto clock = record.details.find("clock_share");
+  const Load load{
+      activity, record.dtype, {*record.time_s}, clock == record.details.end() ? 1 : clock->second};
   const Joules joules = price(load);
   // The sum of the parts may round past either limit.
   const double watts = std::clamp(joules.total() / *record.time_s, idle_w_, most_w_);
@@ -133,7 +174,7 @@ void EnergyModel::charge(Record& record, const Activity& activity) const {
                          {"joules_dram", joules.dram},
                          {"joules_host_link", joules.host_link},
                          {"joules_control", joules.control}});
-  // The anchor and the cap may each lower the prices that the device's parameters state.
+  // The anchor, the clock and the cap may each lower the prices that the device's parameters state.
   const double scale = (joules.above_idle() - joules.control) / counted(load).above_idle();
   if (scale < 1 - 1e-9) record.details["price_scale"] = scale;
   if (assumes_watts_) {

@@ -1,4 +1,6 @@
 #pragma once
+#include <functional>
+
 #include "roofline/activity.hpp"
 #include "roofline/roofs.hpp"
 
@@ -9,6 +11,7 @@ struct Load {
   Activity activity;
   DType dtype = DType::f32;
   Seconds time;
+  double clock_share = 1;  ///< Below 1 at the power cap.
 };
 
 /// The energy of one execution, by where it goes.
@@ -34,8 +37,19 @@ class EnergyModel {
   /// Whether the device has the parameters: its watts, its process, and the price of its DRAM.
   [[nodiscard]] static bool covers(const Device& device);
 
+  /// Whether it has a cap, and busy watts that are known apart from it. Where they are only assumed
+  /// from the cap, the cap lowers the energy and not the clock.
+  [[nodiscard]] static bool limits_speed(const Device& device);
+
   /// The model in which `busy` draws the device's busy watts. The device must be covered.
   EnergyModel(const Device& device, Roofs roofs, const Load& busy);
+
+  [[nodiscard]] const Roofs& roofs() const { return roofs_; }
+  [[nodiscard]] bool passes_cap(const Load& load) const;
+
+  /// The load at the highest clock that keeps it within the cap, given its time at a share of the
+  /// full clock.
+  [[nodiscard]] Load within_cap(Load load, const std::function<Seconds(double)>& time_at) const;
 
   /// Never below the idle watts, and never above the TDP, or without one the busy watts.
   [[nodiscard]] Joules price(const Load& load) const;
@@ -45,6 +59,7 @@ class EnergyModel {
 
  private:
   [[nodiscard]] Joules counted(const Load& load) const;
+  [[nodiscard]] Joules demanded(const Load& load) const;
   [[nodiscard]] double busy_seconds(const Load& load) const;
 
   Roofs roofs_;
@@ -54,8 +69,9 @@ class EnergyModel {
   double most_w_;
   bool assumes_watts_;
   double idle_w_ = 0;
-  double scale_ = 1;      ///< Below 1 where the constants alone would exceed the busy watts.
-  double control_w_ = 0;  ///< While the device is fully busy.
+  double scale_ = 1;            ///< Below 1 where the constants alone would exceed the busy watts.
+  double control_w_ = 0;        ///< While the device is fully busy.
+  double streaming_share_ = 1;  ///< The part of those that it draws while only its DRAM is busy.
 };
 
 }  // namespace ridgebench

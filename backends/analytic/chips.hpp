@@ -10,6 +10,18 @@
 // key, and families.cpp says what each means.
 namespace ridgebench::analytic {
 
+/// What differs between the kernels for plain formats and those for formats with scales.
+struct GemmTuning {
+  double efficiency = 1;
+  double read_bytes_per_cycle = 0;
+  double write_bytes_per_cycle = 0;
+  double bandwidth_efficiency = 1;
+  double overlap_exponent = 1;
+  double slice_ns = 0;
+  double tile_us = 0;
+  double row_ns = 0;
+};
+
 struct GpuChip {
   Generation generation = Generation::pascal;
   std::vector<DType> tensor_dtypes;
@@ -33,8 +45,29 @@ struct GpuChip {
   double l2_usable_share = 1;
   double l2_latency_us = 0;
   double dram_latency_us = 0;
+  double slice_ns = 0;
+  double conv_fetch_us = 0;
   double recurrent_step_us = 0;
+  double recurrent_slow_steps = 0;
   double recurrent_setup_us = 0;
+  std::map<DType, GemmTuning> scaled;  ///< For fp8 and the fp4 formats.
+
+  double attention_block_kib = 0;
+  double attention_bandwidth_efficiency = 1;
+  double attention_efficiency = 1;
+  double softmax_cycles_per_score = 0;
+  double attention_read_bytes_per_cycle = 0;
+  double attention_write_bytes_per_cycle = 0;
+  double attention_tile_us = 0;
+  double attention_merge_us = 0;
+  double attention_overlap_exponent = 1;
+
+  double moe_efficiency = 1;
+  double moe_bandwidth_efficiency = 1;
+  double moe_tile_us = 0;
+  double moe_write_bytes_per_cycle = 0;
+  double gather_bytes_per_cycle = 0;
+  double moe_overlap_exponent = 1;
 };
 
 struct CpuChip {

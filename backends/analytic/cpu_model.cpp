@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/analytic/key_blocks.hpp"
+
 namespace ridgebench::analytic {
 namespace {
 
@@ -95,6 +97,53 @@ Cost CpuModel::gemm(const GemmKernel& product, DType dtype) const {
   return best;
 }
 
+// One product for each key head, whose depth is the keys and then the values that a row passes.
+// With fewer rows than cores, the cores share the keys.
+Cost CpuModel::attention(const AttentionKernel& kernel, DType dtype) const {
+  constexpr double kBlock = 64;  // Queries, and keys.
+  const Attention& layer = kernel.layer;
+  const double heads = real(layer.batch * layer.kv_heads);
+  const double rows = real(layer.q * (layer.heads / layer.kv_heads));
+  const double blocks = key_blocks(layer, kBlock, kBlock).mean;
+  const double keys = std::min(blocks * kBlock, real(layer.keys_read()));
+  const double splits =
+      std::clamp(std::floor(cores_ / (heads * pieces(rows, kBlock))), 1.0, blocks);
+  Cost cost = gemm({.m = rows,
+                    .n = real(layer.dim),
+                    .k = 2 * pieces(keys, splits),
+                    .batch = heads * splits,
+                    .fused_ops = kSoftmaxOps * heads * rows * keys,
+                    .operands = kernel.operands,
+                    .widths = kernel.widths},
+                   dtype);
+  cost.tiling.splits = splits;
+  return cost;
+}
+
+Cost CpuModel::grouped_gemm(const GroupedGemmKernel& kernel, DType dtype) const {
+  const Moe::Group& last = kernel.groups.back();
+  const auto part = [](TensorTraffic tensor, Count some, Count all) {
+    tensor.bytes *= real(some) / real(all);
+    return tensor;
+  };
+  const Count choices = last.first_choice + last.experts * last.rows;
+  Cost cost;
+  for (const Moe::Group& group : kernel.groups) {
+    const Count rows = group.experts * group.rows;
+    cost.add(
+        gemm({.m = real(group.rows),
+              .n = kernel.n,
+              .k = kernel.k,
+              .batch = real(group.experts),
+              .operands = {part(kernel.operands.input, rows, choices),
+                           part(kernel.operands.weights, group.experts, last.first + last.experts),
+                           part(kernel.operands.output, rows, choices)},
+              .widths = kernel.widths},
+             dtype));
+  }
+  return cost;
+}
+
 Cost CpuModel::elementwise(const ElementwiseKernel& sweep, DType dtype) const {
   Cost cost = loop(vector_s(sweep.instructions, dtype), traffic_of(sweep.operands), 1);
   cost.activity.vector_ops = sweep.instructions;
@@ -125,6 +174,7 @@ Cost CpuModel::loop(double compute_s, const Traffic& traffic, double busy_share)
       .seconds = launch_s() + std::max({compute_s, time(kL2, busy_share), time(kL3, busy_share),
                                         time(kDram, chip_.bandwidth_efficiency)}),
       .kernels = 1,
+      .dram_s = time(kDram, chip_.bandwidth_efficiency),
       .activity = {
           .buffer_bytes = traffic[kL2], .cache_bytes = traffic[kL3], .dram_bytes = traffic[kDram]}};
 }

@@ -12,6 +12,8 @@ class CpuModel final : public Model {
   CpuModel(Device device, const CpuChip& chip);
 
   [[nodiscard]] Cost gemm(const GemmKernel& product, DType dtype) const override;
+  [[nodiscard]] Cost attention(const AttentionKernel& kernel, DType dtype) const override;
+  [[nodiscard]] Cost grouped_gemm(const GroupedGemmKernel& kernel, DType dtype) const override;
   [[nodiscard]] Cost elementwise(const ElementwiseKernel& sweep, DType dtype) const override;
   [[nodiscard]] LibraryTraits library_traits() const override { return {}; }
 

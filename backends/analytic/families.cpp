@@ -36,20 +36,140 @@ void read_gpu_tuning(ChipReader& file, GpuChip& gpu) {
   gpu.overlap_exponent = file.positive(
       {"overlap_exponent", "1 adds compute and memory time; more overlaps them", a100, {1, 12}});
   gpu.sm_read_bytes_per_cycle =
-      file.positive({"sm_read_bytes_per_cycle", "what one SM draws from L2", a100, {16, 128}});
+      file.positive({"sm_read_bytes_per_cycle", "what one SM draws from L2", a100, {16, 256}});
   gpu.sm_write_bytes_per_cycle = file.positive(
       {"sm_write_bytes_per_cycle", "how fast one SM stores a finished tile", a100, {4, 64}});
   gpu.l2_usable_share = file.share(
       {"l2_usable_share", "the share of L2 that keeps data without misses", a100, {0.25, 1}});
   gpu.dram_latency_us =
       file.positive({"dram_latency_us", "what a miss adds, under load", a100, {0.1, 2}});
-  gpu.fma_efficiency = file.share(
-      {"fma_efficiency", "the inner loop's share of the plain lanes' peak", a100, {0.4, 1}});
+  gpu.fma_efficiency = file.share({"fma_efficiency",
+                                   "the inner loop's share of the plain lanes' peak",
+                                   TunedLike{"v100"},
+                                   {0.4, 1}});
+  if (gpu.generation == Generation::blackwell) {
+    gpu.slice_ns = file.positive({"slice_ns",
+                                  "the least time in which a slice of k passes its barriers",
+                                  TunedLike{"b200"},
+                                  {10, 300}});
+  }
+  if (gpu.generation <= Generation::volta) {
+    gpu.conv_fetch_us = file.positive({"conv_fetch_us",
+                                       "what a convolution's fetch adds, to look up its offsets",
+                                       TunedLike{"v100"},
+                                       {0.01, 2}});
+  }
   gpu.l2_latency_us = file.positive({"l2_latency_us", "the latency of a hit in L2", a100});
-  gpu.recurrent_step_us =
-      file.positive({"recurrent_step_us", "cuDNN's time between steps", a100, {0.1, 30}});
+  const TunedLike cudnn{"v100", {"launch_us"}};
+  gpu.recurrent_step_us = file.positive(
+      {"recurrent_step_us", "cuDNN's time between a sequence's first steps", cudnn, {0.1, 100}});
+  gpu.recurrent_slow_steps = file.positive(
+      {"recurrent_slow_steps", "how many steps take that time", TunedLike{"v100"}, {10, 2000}});
   gpu.recurrent_setup_us =
-      file.positive({"recurrent_setup_us", "cuDNN's time for each sequence", a100, {1, 200}});
+      file.positive({"recurrent_setup_us", "cuDNN's time for each sequence", cudnn, {1, 200}});
+}
+
+void read_scaled_tuning(ChipReader& file, GpuChip& gpu) {
+  const auto read = [&](const std::string& name, const TunedLike& like) {
+    return GemmTuning{
+        file.share({name + "_efficiency", "as compute_efficiency, in " + name, like, {0.3, 1}}),
+        file.positive({name + "_read_bytes_per_cycle",
+                       "as sm_read_bytes_per_cycle, in " + name,
+                       like,
+                       {8, 256}}),
+        file.positive({name + "_write_bytes_per_cycle",
+                       "as sm_write_bytes_per_cycle, in " + name,
+                       like,
+                       {0.25, 64}}),
+        file.share({name + "_bandwidth_efficiency",
+                    "as bandwidth_efficiency, in " + name,
+                    like,
+                    {0.5, 1}}),
+        file.positive(
+            {name + "_overlap_exponent", "as overlap_exponent, in " + name, like, {1, 12}}),
+        0,
+        file.positive(
+            {name + "_tile_us", "the start and end of a tile, in " + name, like, {0.01, 10}}),
+        file.positive({name + "_row_ns",
+                       "what each row of a linear layer's input adds for its scale, in " + name,
+                       like,
+                       {0.01, 20}})};
+  };
+  const auto has = [&](DType dtype) { return gpu.macs_per_sm_cycle.contains(dtype); };
+  if (has(DType::fp8)) {
+    gpu.scaled[DType::fp8] = read("fp8", {"h100"});
+  }
+  if (has(DType::nvfp4) || has(DType::mxfp4))
+    gpu.scaled[DType::nvfp4] = gpu.scaled[DType::mxfp4] = read("fp4", {"b200"});
+}
+
+void read_attention_tuning(ChipReader& file, GpuChip& gpu) {
+  const TunedLike a100{"a100"};
+  gpu.attention_block_kib =
+      file.positive({"attention_block_kib", "the keys that attention stages at a time", a100});
+  gpu.attention_bandwidth_efficiency = file.share(
+      {"attention_bandwidth_efficiency", "attention's share of DRAM's rate", a100, {0.5, 1}});
+  if (!gpu.tensor_dtypes.empty()) {
+    gpu.attention_efficiency = file.share(
+        {"attention_efficiency", "attention's share of the tensor cores' peak", a100, {0.3, 1}});
+  }
+  gpu.softmax_cycles_per_score = file.positive(
+      {"softmax_cycles_per_score", "one SM's time for the softmax", a100, {0.01, 0.5}});
+  gpu.attention_read_bytes_per_cycle = file.positive({"attention_read_bytes_per_cycle",
+                                                      "how fast one SM fetches keys and values",
+                                                      a100,
+                                                      {4, 128}});
+  gpu.attention_write_bytes_per_cycle =
+      file.positive({"attention_write_bytes_per_cycle",
+                     "how fast one SM moves queries in and results out",
+                     a100,
+                     {4, 256}});
+  gpu.attention_tile_us = file.positive(
+      {"attention_tile_us", "the start and end of a tile of queries", a100, {0.1, 10}});
+  gpu.attention_merge_us =
+      file.positive({"attention_merge_us", "the kernel that merges split keys", a100, {1, 20}});
+  gpu.attention_overlap_exponent = file.positive(
+      {"attention_overlap_exponent", "as overlap_exponent, for attention", a100, {1, 12}});
+}
+
+void read_moe_tuning(ChipReader& file, GpuChip& gpu) {
+  const TunedLike a100{"a100"};
+  if (!gpu.tensor_dtypes.empty()) {
+    gpu.moe_efficiency = file.share(
+        {"moe_efficiency", "a grouped product's share of the tensor cores' peak", a100, {0.3, 1}});
+  }
+  gpu.moe_bandwidth_efficiency = file.share(
+      {"moe_bandwidth_efficiency", "a grouped product's share of DRAM's rate", a100, {0.5, 1}});
+  gpu.moe_tile_us = file.positive(
+      {"moe_tile_us", "the start and end of a grouped product's tile", a100, {0.02, 2}});
+  gpu.moe_write_bytes_per_cycle = file.positive(
+      {"moe_write_bytes_per_cycle", "how fast one SM scatters a finished tile", a100, {4, 256}});
+  gpu.gather_bytes_per_cycle = file.positive(
+      {"gather_bytes_per_cycle", "how fast one SM gathers rows that L2 lacks", a100, {4, 256}});
+  gpu.moe_overlap_exponent = file.positive(
+      {"moe_overlap_exponent", "as overlap_exponent, for a grouped product", a100, {1, 12}});
+}
+
+// `Cluster` reads these from the device.
+void read_link_tuning(ChipReader& file) {
+  const TunedLike a100{"a100"};
+  file.positive({"collective_launch_us", "the start and end of an all-reduce", a100, {1, 20}});
+  file.positive({"link_latency_us", "one hop between chips", a100, {0.2, 5}});
+  file.share({"link_efficiency", "a large message's share of the links' rate", a100, {0.3, 1}});
+  file.positive({"link_handshake_us", "what the protocol for large messages adds", a100, {2, 100}});
+  file.share({"low_latency_link_efficiency",
+              "a small message's share of the links' rate",
+              a100,
+              {0.1, 1}});
+  file.optional({"switch_reduction_efficiency",
+                 "the share of the links' rate at which the switch sums",
+                 a100,
+                 {0.3, 1}},
+                ParameterKind::share);
+  file.optional({"pcie_sharing_exponent",
+                 "how fast a card's share of PCIe falls with the number of cards",
+                 a100,
+                 {0.2, 3}});
 }
 
 BackendFactory read_gpu(ChipReader& file) {
@@ -70,7 +190,15 @@ BackendFactory read_gpu(ChipReader& file) {
   gpu.l2_bandwidth_gb_s = file.positive({"l2_bandwidth_gb_s", "what all SMs together get from L2"});
   file.positive({"memory_gib", "the capacity of DRAM"});
   gpu.memory_bandwidth_gb_s = file.positive({"memory_bandwidth_gb_s", "the peak rate of DRAM"});
+  file.optional({"busy_w",
+                 "what a large product would draw at the full clock",
+                 TunedLike{"a100", {"sms", "clock_mhz"}},
+                 {40, 3000}});
   read_gpu_tuning(file, gpu);
+  read_scaled_tuning(file, gpu);
+  read_attention_tuning(file, gpu);
+  read_moe_tuning(file, gpu);
+  read_link_tuning(file);
   return [gpu](Device device) { return std::make_unique<GpuModel>(std::move(device), gpu); };
 }
 

@@ -8,13 +8,15 @@ namespace ridgebench::analytic {
 
 /// Generations that cuBLAS and cuDNN treat alike.
 enum class Generation : std::uint8_t {
-  pascal,  ///< Pascal and earlier: no tensor cores.
-  volta,   ///< Volta and Turing: tensor cores, fed through registers.
-  ampere,  ///< Ampere and Ada: asynchronous copies to shared memory.
-  hopper,  ///< wgmma, and clusters of blocks that share their loads.
+  pascal,     ///< Pascal and earlier: no tensor cores.
+  volta,      ///< Volta and Turing: tensor cores, fed through registers.
+  cdna,       ///< AMD's Instinct: matrix cores, fed through registers.
+  ampere,     ///< Ampere, Ada and GeForce Blackwell: asynchronous copies to shared memory.
+  hopper,     ///< wgmma, and clusters of blocks that share their loads.
+  blackwell,  ///< Sums in tensor memory, and pairs of SMs that share a tile.
 };
 constexpr auto names(Generation /*tag*/) {
-  return std::array{"pascal", "volta", "ampere", "hopper"};
+  return std::array{"pascal", "volta", "cdna", "ampere", "hopper", "blackwell"};
 }
 
 /// The outputs that one thread block computes.
@@ -30,9 +32,24 @@ struct KernelSet {
   double channel_step = 1;  ///< A convolution's channels are padded to a multiple.
   double cluster_side = 1;  ///< Blocks along each axis that share a load from L2.
   int most_splits = 1;      ///< The limit on split-K.
+  /// Whether the blocks that run together cover a square of the output. Otherwise they go along its
+  /// rows, two on each SM.
+  bool square_waves = false;
 };
 
-[[nodiscard]] KernelSet kernel_set(Generation generation, Role role, DType dtype,
+[[nodiscard]] KernelSet kernel_set(Generation generation, const GemmKernel& product, DType dtype,
                                    bool tensor_cores);
+
+/// What one thread block of the library's attention kernel takes.
+struct AttentionTile {
+  double rows = 0;
+  double heads = 1;            ///< The query heads of a group that its rows stack.
+  double keys = 0;             ///< At a time.
+  int most_splits = 1;         ///< The limit on the parts into which a tile's keys are split.
+  bool longest_first = false;  ///< Whether tiles start in the order of their length.
+};
+
+[[nodiscard]] AttentionTile attention_tile(Generation generation, const Attention& layer,
+                                           double keys_that_fit);
 
 }  // namespace ridgebench::analytic

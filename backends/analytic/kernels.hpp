@@ -1,8 +1,10 @@
 #pragma once
 #include <cmath>
 #include <cstdint>
+#include <vector>
 
 #include "models/format.hpp"
+#include "models/layer.hpp"
 #include "roofline/activity.hpp"
 
 // What a layer is lowered to, and what a modelled chip prices. Sizes are real numbers, since
@@ -33,6 +35,10 @@ struct Widths {
 /// A library has different kernels for each.
 enum class Role : std::uint8_t { gemm, conv, strided_conv, recurrent_step };
 
+[[nodiscard]] constexpr bool is_conv(Role role) {
+  return role == Role::conv || role == Role::strided_conv;
+}
+
 /// `batch` products of m x (taps x k) by (taps x k) x n, in one kernel.
 struct GemmKernel {
   Role role = Role::gemm;
@@ -43,6 +49,23 @@ struct GemmKernel {
   double batch = 1;
   double fused_ops = 0;  ///< Vector work that the matrix unit waits for.
   Operands operands{};
+  Widths widths;
+};
+
+/// Attention whose scores stay on the chip. The keys and values stand in the weights' place.
+struct AttentionKernel {
+  Attention layer;
+  Operands operands;
+  Widths widths;
+};
+
+/// For each expert in use, its rows x k by its own k x n, in one kernel that gathers the rows.
+struct GroupedGemmKernel {
+  std::vector<Moe::Group> groups;
+  bool few_tokens = false;  ///< No more than there are experts.
+  double n = 1;
+  double k = 1;
+  Operands operands;
   Widths widths;
 };
 
@@ -63,6 +86,7 @@ struct Tiling {
 struct Cost {
   double seconds = 0;
   double kernels = 0;
+  double dram_s = 0;  ///< How long DRAM is busy.
   Activity activity{};
   Tiling tiling{};
 
@@ -73,6 +97,7 @@ struct Cost {
     }
     seconds += other.seconds * times;
     kernels += other.kernels * times;
+    dram_s += other.dram_s * times;
     activity.add(other.activity, times);
   }
 };
@@ -82,7 +107,8 @@ struct LibraryTraits {
   double line_bytes = 64;  ///< The least that a gather reads.
   bool winograd = false;   ///< For 3x3 and 5x5 convolutions in f32.
   double recurrent_setup_s = 0;
-  double recurrent_step_s = 0;
+  double recurrent_step_s = 0;  ///< Added to each of the first `recurrent_slow_steps`.
+  double recurrent_slow_steps = 0;
 };
 
 class KernelPricer {
@@ -93,11 +119,17 @@ class KernelPricer {
   virtual ~KernelPricer() = default;
 
   [[nodiscard]] virtual Cost gemm(const GemmKernel& product, DType dtype) const = 0;
+  [[nodiscard]] virtual Cost attention(const AttentionKernel& kernel, DType dtype) const = 0;
+  [[nodiscard]] virtual Cost grouped_gemm(const GroupedGemmKernel& kernel, DType dtype) const = 0;
   [[nodiscard]] virtual Cost elementwise(const ElementwiseKernel& sweep, DType dtype) const = 0;
   [[nodiscard]] virtual LibraryTraits library_traits() const = 0;
 };
 
 [[nodiscard]] inline double pieces(double value, double piece) { return std::ceil(value / piece); }
 [[nodiscard]] inline double padded(double value, double step) { return pieces(value, step) * step; }
+
+[[nodiscard]] inline Cost faster(const Cost& one, const Cost& other) {
+  return other.seconds < one.seconds ? other : one;
+}
 
 }  // namespace ridgebench::analytic

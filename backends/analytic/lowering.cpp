@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "compiler/kept_cache.hpp"
 #include "models/counts.hpp"
@@ -10,12 +11,10 @@
 namespace ridgebench::analytic {
 namespace {
 
-constexpr double kSoftmaxOps = 5;  // For each score, as `norm:op=softmax` counts.
-constexpr double kGateOps = 10;    // A sum, a sigmoid or tanh, and a share of the new state.
-
-Cost faster(const Cost& one, const Cost& other) {
-  return other.seconds < one.seconds ? other : one;
-}
+constexpr double kGateOps = 10;  // A sum, a sigmoid or tanh, and a share of the new state.
+// In DeepBench, cuDNN stays with implicit kernels that these parts would beat by about this much.
+constexpr double kExplicitGemmSlowdown = 1.6;
+constexpr double kFewOutputs = 16 * 16;  // Less than one instruction of a matrix unit gives.
 
 /// The side of a filter that cuDNN's Winograd algorithms take: square, dense, 3 or 5. Else 0.
 Count winograd_side(const Conv& conv) {
@@ -26,6 +25,14 @@ Count winograd_side(const Conv& conv) {
   };
   return (side == 3 || side == 5) && axes[0].kernel == 1 && plain(axes[1]) && plain(axes[2]) ? side
                                                                                              : 0;
+}
+
+/// Whether its windows tile the input, as a vision transformer's do. It is then a plain GEMM.
+bool cuts_patches(const Conv& conv) {
+  const auto tiles = [](const WindowAxis& axis) {
+    return axis.kernel == axis.stride && axis.dilation == 1;
+  };
+  return !conv.transposed && conv.window.taps() > 1 && std::ranges::all_of(conv.window.axes, tiles);
 }
 
 class Lowering {
@@ -52,15 +59,20 @@ class Lowering {
             .output = {real(kernel.outputs.bytes()), once}};
   }
 
+  /// A product with very few outputs, such as a depthwise layer's weight gradient, leaves its tile
+  /// empty, so it has a kernel of plain dot products too.
   Cost operator()(const Gemm& gemm) const {
     // A shared operand makes the batch one larger product.
     const double batch = real(gemm.batch);
-    return run(GemmKernel{.m = real(gemm.m) * (gemm.shared == Shared::b ? batch : 1),
-                          .n = real(gemm.n) * (gemm.shared == Shared::a ? batch : 1),
-                          .k = real(gemm.k),
-                          .batch = gemm.shared == Shared::none ? batch : 1,
-                          .operands = own_,
-                          .widths = widths_});
+    const GemmKernel product{.m = real(gemm.m) * (gemm.shared == Shared::b ? batch : 1),
+                             .n = real(gemm.n) * (gemm.shared == Shared::a ? batch : 1),
+                             .k = real(gemm.k),
+                             .batch = gemm.shared == Shared::none ? batch : 1,
+                             .operands = own_,
+                             .widths = widths_};
+    const Cost tiled = run(product);
+    if (product.batch == 1 || product.m * product.n >= kFewOutputs) return tiled;
+    return faster(tiled, dot_products(own_));
   }
 
   /// An implicit GEMM with a row for each output cell, which in a deconvolution meets only some of
@@ -77,13 +89,16 @@ class Lowering {
                        .batch = real(conv.groups),
                        .operands = own_,
                        .widths = widths_};
+    if (cuts_patches(conv)) {
+      product.role = Role::gemm;
+      product.k *= std::exchange(product.taps, 1);
+    }
     // A stride wider than the filter skips input cells.
     double& read = product.operands.input.bytes;
     read = std::min(read, product.m * product.taps * real(conv.in) * widths_.input);
 
-    Cost cost = run(product);
-    if (conv.groups > 1)
-      return faster(cost, run(ElementwiseKernel{real(counts_.macs), product.operands}));
+    Cost cost = faster(run(product), explicit_gemm(product));
+    if (conv.groups > 1) return faster(cost, dot_products(product.operands));
     const Count side = library_.winograd && dtype_ == DType::f32 ? winograd_side(conv) : 0;
     if (side == 3) cost = faster(cost, fused_winograd(conv));
     return side > 0 ? faster(cost, staged_winograd(conv, side)) : cost;
@@ -126,56 +141,44 @@ class Lowering {
     direction.add(
         run(ElementwiseKernel{kGateOps * batch * columns, {{gates, gates}, projected, output}}),
         steps);
-    direction.seconds += steps * library_.recurrent_step_s;
+    direction.seconds += std::min(steps, library_.recurrent_slow_steps) * library_.recurrent_step_s;
 
     Cost cost{.seconds = library_.recurrent_setup_s};
     cost.add(direction, real(rnn.directions));
     return cost;
   }
 
-  /// One kernel whose scores stay on the chip: a block of queries passes all keys, then all values.
   Cost operator()(const Attention& attention) const {
-    const double keys = real(attention.keys_read());
-    const double scores = real(counts_.outputs / attention.dim) * keys;  // Masked ones too.
     const TensorTraffic queries{query_bytes_, own_.input.footprint};
     const TensorTraffic keys_and_values =
         own_.weights.bytes > 0
             ? own_.weights
             : TensorTraffic{own_.input.bytes - queries.bytes, own_.input.footprint};
-    return run(GemmKernel{.m = real(attention.q * (attention.heads / attention.kv_heads)),
-                          .n = real(attention.dim),
-                          .k = 2 * keys,
-                          .batch = real(attention.batch * attention.kv_heads),
-                          .fused_ops = kSoftmaxOps * scores,
-                          .operands = {queries, keys_and_values, own_.output},
-                          .widths = widths_});
+    return machine_.attention({attention, {queries, keys_and_values, own_.output}, widths_},
+                              dtype_);
   }
 
-  /// As vLLM's fused kernels: a grouped product for gate and up that gathers its rows, the gating,
-  /// a grouped product for down, and the sum over each token's experts.
+  /// As vLLM's fused kernels: a sort of the choices by expert, a grouped product for gate and up,
+  /// the gating, a grouped product for down, and the sum over each token's experts.
   Cost operator()(const Moe& moe) const {
     const double rows = real(moe.tokens * moe.top_k);
-    const double experts = real(moe.experts_used());
     const double hidden = real(moe.hidden);
     const double units = real(moe.intermediate);
-    // Between a temporary's writing and its reading, its own product's weights pass at most.
-    const auto temporary = [&](double row_bytes, double thirds) {
-      const double bytes = rows * row_bytes;
-      return TensorTraffic{bytes, bytes + own_.weights.bytes * thirds / 3};
+    const auto temporary = [&](double row_bytes) {
+      return TensorTraffic{rows * row_bytes, rows * row_bytes};
     };
     const auto grouped = [&](double n, double k, TensorTraffic from, TensorTraffic to) {
-      const TensorTraffic weights{experts * n * k * widths_.weights, own_.weights.footprint};
-      return run(GemmKernel{.m = std::ceil(rows / experts),
-                            .n = n,
-                            .k = k,
-                            .batch = experts,
-                            .operands = {from, weights, to},
-                            .widths = widths_});
+      const TensorTraffic weights{own_.weights.bytes * n * k / (3 * hidden * units),
+                                  own_.weights.footprint};
+      return machine_.grouped_gemm(
+          {moe.groups(), moe.tokens <= moe.experts, n, k, {from, weights, to}, widths_}, dtype_);
     };
-    const TensorTraffic sums = temporary(2 * units * width_, 2);
-    const TensorTraffic gated = temporary(units * widths_.input, 1);
-    const TensorTraffic results = temporary(hidden * width_, 1);
-    Cost cost = grouped(2 * units, hidden, own_.input, sums);
+    const TensorTraffic indices = temporary(sizeof(std::int32_t));
+    const TensorTraffic sums = temporary(2 * units * width_);
+    const TensorTraffic gated = temporary(units * widths_.input);
+    const TensorTraffic results = temporary(hidden * width_);
+    Cost cost = run(ElementwiseKernel{rows, {.input = indices, .output = indices}});
+    cost.add(grouped(2 * units, hidden, own_.input, sums));
     cost.add(run(ElementwiseKernel{2 * rows * units, {.input = sums, .output = gated}}));
     cost.add(grouped(hidden, units, gated, results));
     cost.add(run(ElementwiseKernel{rows * hidden, {.input = results, .output = own_.output}}));
@@ -225,7 +228,26 @@ class Lowering {
   [[nodiscard]] Cost run(const ElementwiseKernel& sweep) const {
     return machine_.elementwise(sweep, dtype_);
   }
+  [[nodiscard]] Cost dot_products(const Operands& operands) const {
+    Cost cost = run(ElementwiseKernel{real(counts_.macs), operands});
+    cost.activity.vector_ops = real(counts_.ops);  // An instruction multiplies and adds.
+    return cost;
+  }
   [[nodiscard]] Cost one_pass() const { return run(ElementwiseKernel{real(counts_.ops), own_}); }
+
+  /// Where the implicit kernel pads its channels too far or leaves most of the chip idle, a library
+  /// copies the windows out (im2col), runs a plain GEMM, and lays the result out as an image again.
+  [[nodiscard]] Cost explicit_gemm(GemmKernel product) const {
+    product.role = Role::gemm;
+    product.k *= std::exchange(product.taps, 1);
+    const double bytes = product.batch * product.m * product.k * widths_.input;
+    const TensorTraffic windows{bytes, bytes + own_.input.footprint};
+    Cost cost = transform(std::exchange(product.operands.input, windows), windows);
+    cost.add(run(product));
+    cost.add(transform(own_.output, own_.output));
+    cost.seconds *= kExplicitGemmSlowdown;
+    return cost;
+  }
 
   /// Winograd's method (Lavin and Gray, 2016) makes each square of outputs from one product for
   /// each point of the inputs under it. Its operands are the transformed ones.

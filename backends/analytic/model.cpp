@@ -67,7 +67,8 @@ Answer Model::prepare(const Request& request) const {
   Prediction prediction{.account = {.impl = "analytic", .details = details_of(cost, counts)},
                         .time = {std::max(cost.seconds, launches * launch_s() + roof)},
                         .residence = residence,
-                        .activity = cost.activity};
+                        .activity = cost.activity,
+                        .dram_time = Seconds{cost.dram_s}};
   if (cost.seconds < roof) {
     prediction.account.notes.emplace_back(
         "held to the roof, which Winograd's method, skipped inputs or partial cache hits may beat");

@@ -146,15 +146,18 @@ class ArrayState {
 
   Sums run(const Moe& moe) {
     const Floats x = load(operand::kInput);
-    const Count used = moe.experts_used();
     Sums output(problem_.output().elements);
-    for (Count expert = 0; expert < used; ++expert) {
-      Offsets tokens;
-      for (Count choice = expert; choice < moe.tokens * moe.top_k; choice += used)
-        tokens.push_back(choice / moe.top_k * moe.hidden);
-      const Sums results = run_expert(moe, expert, {x.data(), tokens, steps(moe.hidden)});
-      for (Count i = 0; i < std::ssize(results); ++i)
-        output[tokens[i / moe.hidden] + i % moe.hidden] += results[i] / real(moe.top_k);
+    for (const Moe::Group& group : moe.groups()) {
+      for (Count expert = 0; expert < group.experts; ++expert) {
+        Offsets tokens;
+        for (Count row = 0; row < group.rows; ++row)
+          tokens.push_back((group.first_choice + expert * group.rows + row) % moe.tokens *
+                           moe.hidden);
+        const Sums results =
+            run_expert(moe, group.first + expert, {x.data(), tokens, steps(moe.hidden)});
+        for (Count i = 0; i < std::ssize(results); ++i)
+          output[tokens[i / moe.hidden] + i % moe.hidden] += results[i] / real(moe.top_k);
+      }
     }
     return finished(std::move(output), moe.hidden, false, Activation::none);
   }

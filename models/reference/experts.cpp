@@ -41,16 +41,18 @@ std::vector<Gated> gated_units(const Moe& moe, const Problem& data, Count token,
 
 void collect(const Moe& moe, Collector& out) {
   const Problem& data = out.problem();
-  const Count used = moe.experts_used();
+  const auto groups = moe.groups();
   const double share = 1 / real(moe.top_k);
   const double per_column = real(moe.top_k * moe.intermediate);
   const auto columns = out.choose(moe.hidden, per_column, 8);
   for (const Count token : out.choose(moe.tokens, 3 * per_column * real(moe.hidden), 2)) {
     std::vector<Estimate> totals(columns.size());
     std::vector<double> squares(columns.size());
-    for (Count choice = token * moe.top_k; choice < (token + 1) * moe.top_k; ++choice) {
+    for (Count choice = token; choice < moe.tokens * moe.top_k; choice += moe.tokens) {
       stop_if_interrupted();
-      const Count expert = choice % used;
+      const Moe::Group& group =
+          *std::prev(std::ranges::upper_bound(groups, choice, {}, &Moe::Group::first_choice));
+      const Count expert = group.first + (choice - group.first_choice) / group.rows;
       const auto units = gated_units(moe, data, token, expert);
       for (std::size_t c = 0; c < columns.size(); ++c) {
         Estimate& total = totals[c];

@@ -73,11 +73,12 @@ class Listing(Struct, forbid_unknown_fields=True):
         return [name for name in self.tables if chip_of(name) == chip]
 
     def fitted_keys(self) -> dict[tuple[str, str], list[str]]:
-        """By chip and kind."""
+        """By chip and kind. Products in fp8 and fp4 have kernels of their own, and count apart."""
         keys: dict[tuple[str, str], list[str]] = {}
         for fit in self.fit:
             for table in fit.tables:
-                own = keys.setdefault((chip_of(table), kind_of(table)), [])
+                kind = table.partition(".")[2].removesuffix("-int8")
+                own = keys.setdefault((chip_of(table), kind), [])
                 own += [key for key in fit.keys if key not in own]
         return keys
 

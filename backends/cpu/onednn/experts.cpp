@@ -10,7 +10,7 @@ namespace {
 
 constexpr Count kFewestForThreads = 16384;  // Elements.
 
-/// A row-major matrix with one row for each of the [tokens][top_k] choices, sorted by expert.
+/// A row-major matrix with one row for each of the [top_k][tokens] choices.
 struct SortedRows {
   SortedRows(Pipeline& p, const Moe& moe, Count columns, Type element)
       : width(columns),
@@ -33,29 +33,12 @@ struct SortedRows {
   void* data;
 };
 
-/// Which of the sorted rows belongs to each choice.
-class Routing {
- public:
-  explicit Routing(const Moe& moe) : used_(moe.experts_used()), choices_(moe.tokens * moe.top_k) {}
-
-  [[nodiscard]] Count experts() const { return used_; }
-  [[nodiscard]] Count choices() const { return choices_; }
-  [[nodiscard]] Count first_row(Count expert) const {
-    return expert * (choices_ / used_) + std::min(expert, choices_ % used_);
-  }
-  [[nodiscard]] Count row(Count choice) const { return first_row(choice % used_) + choice / used_; }
-
- private:
-  Count used_;
-  Count choices_;
-};
-
 Pipeline::Stage dispatch(const Moe& moe, const dnnl::memory& input, const SortedRows& to) {
-  return [routing = Routing(moe), top_k = moe.top_k, to,
+  return [tokens = moe.tokens, choices = moe.tokens * moe.top_k, to,
           from = static_cast<const std::byte*>(input.get_data_handle())](Count /*copy*/) {
-#pragma omp parallel for if (routing.choices() * to.width >= kFewestForThreads)
-    for (Count choice = 0; choice < routing.choices(); ++choice)
-      std::copy_n(from + choice / top_k * to.row_bytes, to.row_bytes, to.row(routing.row(choice)));
+#pragma omp parallel for if (choices * to.width >= kFewestForThreads)
+    for (Count choice = 0; choice < choices; ++choice)
+      std::copy_n(from + choice % tokens * to.row_bytes, to.row_bytes, to.row(choice));
   };
 }
 
@@ -75,15 +58,15 @@ Pipeline::Stage gating(Count rows, const SortedRows& gate, const SortedRows& up,
 }
 
 Pipeline::Stage combine(const Moe& moe, const SortedRows& from, const dnnl::memory& output) {
-  return [moe, routing = Routing(moe), from,
+  return [moe, choices = moe.tokens * moe.top_k, from,
           to = static_cast<float*>(output.get_data_handle())](Count /*copy*/) {
     const float share = 1 / static_cast<float>(moe.top_k);
-#pragma omp parallel for if (routing.choices() * moe.hidden >= kFewestForThreads)
+#pragma omp parallel for if (choices * moe.hidden >= kFewestForThreads)
     for (Count token = 0; token < moe.tokens; ++token) {
       float* mean = to + token * moe.hidden;
       std::fill_n(mean, moe.hidden, 0);
-      for (Count choice = token * moe.top_k; choice < (token + 1) * moe.top_k; ++choice) {
-        const auto* result = from.row<float>(routing.row(choice));
+      for (Count choice = token; choice < choices; choice += moe.tokens) {
+        const auto* result = from.row<float>(choice);
         for (Count i = 0; i < moe.hidden; ++i) mean[i] += share * result[i];
       }
     }
@@ -93,19 +76,19 @@ Pipeline::Stage combine(const Moe& moe, const SortedRows& from, const dnnl::memo
 }  // namespace
 
 void build(const Moe& moe, Pipeline& p) {
-  const Routing routing(moe);
   const auto multiply = [&](const SortedRows& from, double quantum, int weights, Activation act,
                             Count width) {
     const SortedRows to(p, moe, width, Type::f32);
-    for (Count expert = 0; expert < routing.experts(); ++expert) {
-      const Count first = routing.first_row(expert);
-      const Count rows = routing.first_row(expert + 1) - first;
-      p.add(bind_gemm({.m = rows, .n = width, .k = from.width, .act = act},
-                      {.input = from.part(p, first, rows),
-                       .input_quantum = quantum,
-                       .weights = {weights, expert * moe.hidden * moe.intermediate},
-                       .output = to.part(p, first, rows)},
-                      p));
+    for (const auto& [first_expert, experts, rows, first_choice] : moe.groups()) {
+      for (Count i = 0; i < experts; ++i) {
+        const Count first = first_choice + i * rows;
+        p.add(bind_gemm({.m = rows, .n = width, .k = from.width, .act = act},
+                        {.input = from.part(p, first, rows),
+                         .input_quantum = quantum,
+                         .weights = {weights, (first_expert + i) * moe.hidden * moe.intermediate},
+                         .output = to.part(p, first, rows)},
+                        p));
+      }
     }
     return to;
   };
@@ -120,7 +103,7 @@ void build(const Moe& moe, Pipeline& p) {
   const bool wide = p.type() == Type::f32;
   const double quantum = wide ? 1 : p.problem().quantum({.range = kExpertRange});
   const SortedRows gated = wide ? gate : SortedRows(p, moe, moe.intermediate, p.type());
-  p.add(gating(routing.choices(), gate, up, gated, p.problem().dtype(), quantum));
+  p.add(gating(moe.tokens * moe.top_k, gate, up, gated, p.problem().dtype(), quantum));
 
   const SortedRows results = multiply(gated, quantum, operand::kDown, Activation::none, moe.hidden);
   p.add(combine(moe, results, p.output(row_major({moe.tokens, moe.hidden}, Type::f32))));

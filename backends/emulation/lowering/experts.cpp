@@ -6,28 +6,18 @@ namespace ridgebench::emulation {
 namespace {
 
 /// The products of one group of experts. Their activations have a row for each of the
-/// [tokens][top_k] choices, so an expert's rows lie `experts_used()` apart.
-struct ExpertProducts {
-  Moe::Group group;
-  Count used;
-
-  [[nodiscard]] Access rows(int tensor, const Dim& last) const {
-    Access access = dense(tensor, {by(kGroup, group.experts), by(kX, group.rows), last},
-                          group.first * last.limit);
-    access.dims[0].stride = last.limit;
-    access.dims[1].stride = used * last.limit;
-    return access;
-  }
-
-  [[nodiscard]] Contraction multiply(int from, int weights, int to, Count k, Count n) const {
-    const Dim depth = by(kChannel, k);
-    const Dim columns = by(kColumn, n);
-    return {shape_of({{kGroup, group.experts}, {kX, group.rows}, {kChannel, k}, {kColumn, n}}),
-            rows(from, depth),
-            dense(weights, {by(kGroup, group.experts), depth, columns}, group.first * k * n),
-            rows(to, columns)};
-  }
-};
+/// [top_k][tokens] choices.
+Contraction group_product(const Moe::Group& group, int from, int weights, int to, Count k,
+                          Count n) {
+  const Dim experts = by(kGroup, group.experts);
+  const Dim rows = by(kX, group.rows);
+  const Dim depth = by(kChannel, k);
+  const Dim columns = by(kColumn, n);
+  return {shape_of({{kGroup, group.experts}, {kX, group.rows}, {kChannel, k}, {kColumn, n}}),
+          dense(from, {experts, rows, depth}, group.first_choice * k),
+          dense(weights, {experts, depth, columns}, group.first * k * n),
+          dense(to, {experts, rows, columns}, group.first_choice * n)};
+}
 
 }  // namespace
 
@@ -39,7 +29,7 @@ Plans lower(const Moe& moe, const PlanBuilder& blank) {
     const int weights = builder.operand(operand, Role::weights);
     const int to = builder.temporary(choices * n, between, kExpertRange);
     for (const Moe::Group& group : moe.groups())
-      builder.then(ExpertProducts{group, moe.experts_used()}.multiply(from, weights, to, k, n));
+      builder.then(group_product(group, from, weights, to, k, n));
     return to;
   };
   const Dim tokens = by(kX, moe.tokens);
@@ -49,7 +39,7 @@ Plans lower(const Moe& moe, const PlanBuilder& blank) {
   const int routed = builder.stored(Role::temporary, choices * moe.hidden, 1);
   Expression route =
       builder.expression(shape_of({{kY, moe.top_k}, {kX, moe.tokens}, {kColumn, moe.hidden}}));
-  route.store(dense(routed, {tokens, by(kY, moe.top_k), hidden}),
+  route.store(dense(routed, {by(kY, moe.top_k), tokens, hidden}),
               route.load(dense(builder.operand(operand::kInput), {tokens, hidden})));
   builder.then(route.finish());
 
@@ -66,7 +56,7 @@ Plans lower(const Moe& moe, const PlanBuilder& blank) {
   const int output = builder.output();
   Expression mean =
       builder.expression(shape_of({{kX, moe.tokens}, {kTapX, moe.top_k}, {kColumn, moe.hidden}}));
-  const int each = mean.load(dense(results, {tokens, by(kTapX, moe.top_k), hidden}));
+  const int each = mean.load(dense(results, {by(kTapX, moe.top_k), tokens, hidden}));
   mean.store(dense(output, {tokens, hidden}),
              mean.affine(mean.reduce(Reduce::sum, each), 1 / real(moe.top_k)));
   builder.then(mean.finish());

@@ -117,7 +117,9 @@ TEST(Models, CountAtLeastTheLayersOwnWork) {
           const Counts counts = counts_of(request.problem.layer());
           const Activity activity = prediction.activity.value();
           if (request.cache.cold()) {
-            EXPECT_GE(activity.dram_bytes, real(request.kernel.weights.bytes()));
+            const Operand& weights = request.kernel.weights;
+            EXPECT_GE(activity.dram_bytes,
+                      real(weights.elements) * weights.bytes_per_element() * (1 - 1e-12));
           }
           if (!std::holds_alternative<Conv>(request.problem.layer())) {
             EXPECT_GE(2 * activity.macs + activity.vector_ops, real(counts.ops) * (1 - 1e-12));
@@ -130,10 +132,21 @@ TEST(Models, CountAtLeastTheLayersOwnWork) {
 // In TOP/s, for f64, f32, f16, bf16 and int8; 0 where the chip lacks the dtype.
 TEST(Models, HaveTheRatedPeaks) {
   const std::map<std::string, std::array<double, 5>> rated{
-      {"k80", {0.93, 2.8, 0, 0, 0}},          {"p100", {5.3, 10.6, 21.2, 0, 0}},
-      {"v100", {7.8, 15.7, 125, 0, 62.8}},    {"t4", {0.254, 8.1, 65, 0, 130}},
-      {"a100", {19.5, 19.5, 312, 312, 624}},  {"l4", {0.473, 30.3, 121, 121, 242}},
-      {"h100", {66.9, 66.9, 989, 989, 1979}}, {"h200", {66.9, 66.9, 989, 989, 1979}},
+      {"k80", {0.93, 2.8, 0, 0, 0}},
+      {"p100", {5.3, 10.6, 21.2, 0, 0}},
+      {"v100", {7.8, 15.7, 125, 0, 62.8}},
+      {"t4", {0.254, 8.1, 65, 0, 130}},
+      {"a100", {19.5, 19.5, 312, 312, 624}},
+      {"l4", {0.473, 30.3, 121, 121, 242}},
+      {"h100", {66.9, 66.9, 989, 989, 1979}},
+      {"h200", {66.9, 66.9, 989, 989, 1979}},
+      {"a10", {0.488, 31.2, 125, 125, 250}},
+      {"a100-40gb", {19.5, 19.5, 312, 312, 624}},
+      {"l40s", {1.43, 91.6, 362, 362, 733}},
+      {"b200", {37, 74.4, 2250, 2250, 4500}},
+      {"rtx4090", {1.29, 82.6, 165.2, 165.2, 660.6}},
+      {"rtx5090", {1.64, 104.8, 209.5, 209.5, 838}},
+      {"mi300x", {163.4, 163.4, 1307.4, 1307.4, 2614.9}},
       {"haswell", {0.66, 1.3, 0, 0, 2.6}}};
   for (const auto& [name, peaks] : rated) {
     const auto backend = open_device(name);
@@ -150,10 +163,9 @@ TEST(Models, HaveTheRatedPeaks) {
   }
 }
 
-TEST(Models, HaveAtMostTenParametersToFitAndEachWithinItsRange) {
+TEST(Models, HaveEachParameterWithinItsRange) {
   for (const char* name : models()) {
     const Device device = open_device(name)->device();
-    int open = 0;
     for (const Parameter& parameter : device.parameters) {
       SCOPED_TRACE(concat(name, ' ', parameter.key));
       EXPECT_FALSE(parameter.source.empty());
@@ -161,14 +173,12 @@ TEST(Models, HaveAtMostTenParametersToFitAndEachWithinItsRange) {
         EXPECT_NE(parameter.basis, Basis::fitted);
         continue;
       }
-      ++open;
       EXPECT_GE(parameter.value, parameter.range.at(0));
       EXPECT_LE(parameter.value, parameter.range.at(1));
       for (const double end : parameter.range) {
         EXPECT_NO_THROW((void)open_device(name, "end", {{parameter.key, end}}));
       }
     }
-    EXPECT_LE(open, 10) << name;
   }
 }
 

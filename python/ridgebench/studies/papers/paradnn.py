@@ -36,7 +36,7 @@ class _FcGrid(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _ParadnnSetting(Struct, frozen=True, forbid_unknown_fields=True):
     chips: dict[str, int]
-    v100_gib: float
+    machines: dict[str, dict[str, float]]
     bytes_per_weight: float
     fc: _FcGrid
 
@@ -85,12 +85,21 @@ _RNNS = [
 _BySizeAndBatch = dict[tuple[int, int], float]
 
 
+@lru_cache(maxsize=16)
+def _machine(chips: DeviceSet, role: str) -> StudyChip:
+    """The chip as the study had it, but for what the user swapped or assumed."""
+    chip = chips[role]
+    own = _SETTING.machines.get(role, {}) if chip.spec.base == role else {}
+    changes = {key: value for key, value in own.items() if key not in chip.spec.changes}
+    return chip.changed(**changes) if changes else chip
+
+
 def _train(chips: DeviceSet, role: str, workload: StudyWorkload) -> WorkloadRun:
     if chips[role].is_real:
         raise CannotRunError(
             f"{chips[role].name} is real, and would take hours to train these models"
         )
-    return chips[role].run(workload, training=True, chips=_CHIP_COUNTS[role])
+    return _machine(chips, role).run(workload, training=True, chips=_CHIP_COUNTS[role])
 
 
 @lru_cache(maxsize=64)  # Enough for every grid on every chip, with and without the assumptions.
@@ -126,7 +135,9 @@ def _ratios(chips: DeviceSet, one: str, other: str, grid: _ModelGrid) -> _BySize
 
 def platforms(chips: DeviceSet, section: ComparisonSection) -> None:
     peaks = {role: count * chips[role].peak for role, count in _CHIP_COUNTS.items()}
-    rates = {role: count * chips[role].dram_bandwidth for role, count in _CHIP_COUNTS.items()}
+    rates = {
+        role: count * _machine(chips, role).dram_bandwidth for role, count in _CHIP_COUNTS.items()
+    }
     for key in ("peak", "peak_unconfirmed"):
         section.compare(key, {role: peak / 1e12 for role, peak in peaks.items()})
     section.compare("bandwidth", {role: rate / 1e9 for role, rate in rates.items()})
@@ -230,11 +241,9 @@ def generations(chips: DeviceSet, section: ComparisonSection) -> None:
 def capacity(chips: DeviceSet, section: ComparisonSection) -> None:
     max_weights = {}
     for role in _CHIP_COUNTS:
-        chip = chips[role]
+        chip = _machine(chips, role)
         copies = chip.parameter("cores") if chip.device.chip == "tpu" else 1
         gib = chip.parameter("memory_gib") / copies
-        if role == chip.spec.base == "v100" and "memory_gib" not in chip.spec.changes:
-            gib = _SETTING.v100_gib  # The study had the smaller of the two V100s.
         max_weights[role] = gib * 2**30 / _SETTING.bytes_per_weight
     # At batch 1, an FC model does one MAC for each weight.
     sizes = {layers: counts_of(FcModel(layers, 8192, 1)).macs for layers in _FC.layers}
