@@ -37,7 +37,7 @@ int verify_plan(const Backend& backend, const Request& request, LazyReference& r
   std::visit(Overloaded{
                  [&](const Refusal& refusal) { refuse(refusal.reason); },
                  [&](const Prediction& prediction) {
-                   if (!has_arrays(request.kernel.math))
+                   if (!has_arrays(request.kernel.math) && !prediction.compute)
                      return refuse(concat(request.kernel.math, " is timed, but has no values"));
                    if (!prediction.compute) return refuse("an analytic model computes no values");
                    const Expected expected = allowing_for(prediction, reference.get());

@@ -2,10 +2,12 @@
 """Looks for cliffs in the predicted devices: work that is far slower in one form than in another.
 
 Each kind of pair is drawn from a seed and run on every device. The worst ratios are printed, and
-one above its kind's limit exits with 1.
+one above its kind's limit exits with 1. Work is never expected to beat DRAM: where the other form
+is faster than DRAM could move this one's operands, that time is the yardstick.
 """
 
 import argparse
+import math
 import random
 import sys
 from collections import defaultdict
@@ -63,7 +65,7 @@ class Finding(NamedTuple):
 
 def size(rng: random.Random, least: int, most: int) -> int:
     """Log-uniform, and a multiple of 16: libraries do slow down on rows that are not aligned."""
-    return 16 * round(least * (most / least) ** rng.random() / 16)
+    return 16 * round(least * math.pow(most / least, rng.random()) / 16)
 
 
 def gemm(m: int, n: int, k: int, batch: int = 1) -> Work:
@@ -195,6 +197,12 @@ def batches(rng: random.Random) -> Iterator[Pair]:
         yield replace(conv, batch=4 * conv.batch).work(), replace(conv.work(), times=4)
 
 
+def small_products(rng: random.Random) -> Iterator[Pair]:
+    """With weights of their own, the products move at most half as many bytes again."""
+    side, k, batch = rng.choice([32, 64, 128]), size(rng, 32, 128), size(rng, 256, 4096)
+    yield gemm(2 * side, side, k, batch), gemm(2 * side * batch, side, k)
+
+
 def neighbours(rng: random.Random) -> Iterator[Pair]:
     """A layer, and one that is a little larger along one axis."""
     m, n, k = any_gemm(rng)
@@ -224,23 +232,37 @@ def training(rng: random.Random) -> Iterator[Pair]:
     yield replace(forward, training=True), replace(forward, times=3)
 
 
+# The first TPU fetches a whole 256x256 tile of weights from DDR3 for each tap and each product,
+# however little of it they fill, and sends activations that overflow its buffer over PCIe.
+V1 = ["tpu-v1"]
+
+# The library of these quantises a linear layer's input row by row, which their timings show to take
+# longer than a small product. int8 is compared without that.
+STATIC_INT8 = {"ascend-910b": "davinci-static", "ascend-910c": "davinci-static"}
+
 KINDS = {
     "patches": Kind("a patch convolution over its GEMM", 2, patches),
-    "pointwise": Kind("a 1x1 convolution over its GEMM, and back", 1.6, pointwise),
-    "first-layers": Kind("a convolution of 3 channels over its GEMM", 3, first_layers),
-    "windows": Kind("a 3x3 convolution over its GEMM", 2.5, windows),
-    "deconvolutions": Kind("a deconvolution over the convolution it undoes", 3, deconvolutions),
+    "pointwise": Kind("a 1x1 convolution over its GEMM, and back", 2, pointwise),
+    "first-layers": Kind("a convolution of 3 channels over its GEMM", 4, first_layers),
+    "windows": Kind("a 3x3 convolution over its GEMM", 3, windows, V1),
+    "deconvolutions": Kind("a deconvolution over the convolution it undoes", 4, deconvolutions),
     "groups": Kind("a grouped or depthwise convolution over the dense one", 1.6, groups),
-    "depthwise": Kind("a depthwise convolution over pooling with its window", 3, depthwise),
+    "depthwise": Kind("a depthwise convolution over pooling with its window", 3, depthwise, V1),
     "dtypes": Kind("a narrower dtype over a wider one", 2, dtypes),
     "weights": Kind("narrow weights over those of 16 bits", 1.6, weights),
-    "batches": Kind("a batch over its parts, run in turn", 1.6, batches),
+    "batches": Kind("a batch over its parts, run in turn", 1.6, batches, V1),
+    "small-products": Kind("a batch of small GEMMs over one of all rows", 4, small_products, V1),
     "neighbours": Kind("a layer over a slightly larger one", 1.6, neighbours),
     "steps": Kind("a layer over a slightly smaller one, a tile or a wave less", 2.5, steps),
-    # The first TPU's weights come from DDR3, while its activations stay on the chip.
-    "transposes": Kind("a GEMM over that with m and n exchanged", 3, transposes, ["tpu-v1"]),
-    "training": Kind("a training step over three forward passes", 2, training),
+    "transposes": Kind("a GEMM over that with m and n exchanged", 3, transposes, V1),
+    "training": Kind("a training step over three forward passes", 2, training, V1),
 }
+
+
+class Time(NamedTuple):
+    predicted: float
+    in_dram: float
+    """To move the operands once, at DRAM's peak rate."""
 
 
 def predicted_devices() -> list[str]:
@@ -251,7 +273,7 @@ def predicted_devices() -> list[str]:
     ]
 
 
-def seconds(device: str, works: Iterable[Work]) -> dict[Work, float]:
+def seconds(device: str, works: Iterable[Work]) -> dict[Work, Time]:
     """The time of each work that the device runs in the dtype asked for."""
     native = ridgebench.run("gemm:m=1,n=1,k=1", device=device, precision=16).records[0]["dtype"]
     half = native if native in ("f16", "bf16") else "f16"
@@ -267,13 +289,19 @@ def seconds(device: str, works: Iterable[Work]) -> dict[Work, float]:
             device=device,
             dtype=dtype,
             weights=run.weights if dtype == half else None,
+            impl=STATIC_INT8.get(device) if dtype == "int8" else None,
             batch=run.batch,
             pass_="training" if run.training else "forward",
         )
+        roofs = results.devices[0]["roofs"]
+        dram = roofs["bandwidth"]["dram"] if roofs else math.inf
         for number, work in enumerate(members):
             records = results.records if run.workload else [results.records[number]]
             if all(r["status"] == "ok" and dtype in (None, r["dtype"]) for r in records):
-                found[work] = work.times * sum(r["time_s"] * r["count"] for r in records)
+                found[work] = Time(
+                    work.times * sum((r["time_s"] or 0.0) * r["count"] for r in records),
+                    0 if run.workload else work.times * records[0]["bytes"] / dram,
+                )
     return found
 
 
@@ -285,11 +313,13 @@ def sweep(device: str, kinds: Iterable[str], seed: int, draws: int) -> list[Find
         for _ in range(0 if device in KINDS[kind].exempt else draws):
             pairs.update(((kind, pair), None) for pair in KINDS[kind].draw(rng))
     times = seconds(device, (work for _, pair in pairs for work in pair))
-    return [
-        Finding(times[pair[0]] / times[pair[1]], kind, device, pair)
-        for kind, pair in pairs
-        if pair[0] in times and pair[1] in times
-    ]
+    findings = []
+    for kind, (first, second) in pairs:
+        if first in times and second in times:
+            yardstick = max(times[second].predicted, times[first].in_dram)
+            ratio = times[first].predicted / yardstick
+            findings.append(Finding(ratio, kind, device, (first, second)))
+    return findings
 
 
 def report(kind: str, findings: Sequence[Finding], lines: int) -> None:

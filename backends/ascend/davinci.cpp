@@ -15,17 +15,26 @@ enum Buffer : std::uint8_t { kL1, kL0A, kL0B, kL0C, kUnified, kAllUnified, kWork
 
 constexpr Count kBlockBytes = 32;  // Buffers are addressed in these; a fractal is one of them deep.
 
-/// The 910B's library quantises a gemm's activations with a scale for each row. The rows are dealt
-/// to the vector cores, which start one after another.
+/// A linear layer's input is quantised with a scale for each row. A batch of products between
+/// activations, such as attention's, has one scale.
+const Gemm* with_row_scales(const Layer& layer) {
+  const auto* gemm = std::get_if<Gemm>(&layer);
+  return gemm != nullptr && (gemm->batch == 1 || gemm->shared != Shared::none) ? gemm : nullptr;
+}
+
+/// The 910B's library deals the rows to the vector cores, which start one after another. Rows that
+/// are shorter than a vector share its instructions.
 struct RowScales {
   Count cores;
+  Count lanes;
   Ticks core_start;
   Ticks row;
 
   std::optional<CoreKernel> operator()(const Layer& layer) const {
-    const auto* gemm = std::get_if<Gemm>(&layer);
+    const Gemm* gemm = with_row_scales(layer);
     if (gemm == nullptr) return std::nullopt;
-    const Count rows = gemm->shared == Shared::a ? gemm->m : gemm->batch * gemm->m;
+    const Count rows = ceil_div(gemm->shared == Shared::a ? gemm->m : gemm->batch * gemm->m,
+                                std::max<Count>(1, lanes / gemm->k));
     const Count busy = std::min(rows, cores);
     const Instruction scale{kVector,
                             row,
@@ -46,10 +55,6 @@ class Core {
 
   [[nodiscard]] Target target(DType dtype) const {
     const Count block = 8 * kBlockBytes / format_of(dtype).bits;
-    // The 910B's library keeps only int8 weights as fractals, and cuts the others as it loads them.
-    const double dram_efficiency = chip_.split_cores && dtype != DType::int8
-                                       ? chip_.split_cores->row_major_efficiency
-                                       : chip_.bandwidth_efficiency;
     Target target;
     target.machine = {
         .units = {"mte2", "mte1", "cube", "vector", "mte3"},
@@ -69,9 +74,10 @@ class Core {
         .port_out = chip_.core_write_bytes_per_cycle,
         .cache_rate = (chip_.l2 ? chip_.l2->bandwidth_gb_s : kUnlimited) * 1e9 / clock_hz_,
         .cache_bytes = chip_.l2 ? chip_.l2->mib * kMiB : 0,
-        .dram_rate = chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * dram_efficiency,
+        .dram_rate = chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * chip_.bandwidth_efficiency,
         .start = start()};
-    if (dtype != DType::f32) target.matrix = cube(block);
+    if (chip_.split_cores) tune(target, *chip_.split_cores, dtype);
+    if (const auto rate = cube_rate(dtype)) target.matrix = cube(block, *rate);
     target.vector = {.cores = chip_.split_cores ? chip_.split_cores->vector_cores : chip_.cores,
                      .fetch = {split_ ? kVectorMte2 : kMte2, kUnified, 2, latency()},
                      .compute = {kVector, kUnified},
@@ -83,14 +89,26 @@ class Core {
                      .start = start(),
                      .passes = kComposedFunctions,
                      .multiplies = true};
+    target.memory.widening_rate = widening_rate(target, dtype);
     add_attention(target);
     target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }
 
+  /// In fractals a cycle. Absent for a dtype that the cube lacks.
+  [[nodiscard]] std::optional<double> cube_rate(DType dtype) const {
+    return dtype == DType::f32 ? chip_.f32_cube_rate : 1;
+  }
+
+  /// What the launch of a product saves for each cube core that it leaves idle.
+  [[nodiscard]] Ticks core_start() const {
+    const double share = chip_.split_cores ? chip_.split_cores->core_start_share : 0;
+    return static_cast<Ticks>(share * real(ticks(chip_.launch_us * 1e-6)) / real(chip_.cores));
+  }
+
   [[nodiscard]] RowScales row_scales(const DaVinciChip::SplitCores& split) const {
-    return {split.vector_cores, ticks(split.vector_core_start_ns * 1e-9),
-            ticks(split.row_scale_ns * 1e-9)};
+    return {split.vector_cores, chip_.vector_bytes_per_cycle,
+            ticks(split.vector_core_start_ns * 1e-9), ticks(split.row_scale_ns * 1e-9)};
   }
 
  private:
@@ -98,7 +116,18 @@ class Core {
   [[nodiscard]] Ticks start() const { return ticks(chip_.instruction_start_ns * 1e-9); }
   [[nodiscard]] Ticks latency() const { return ticks(chip_.memory_latency_ns * 1e-9); }
 
-  [[nodiscard]] MatrixPath cube(Count block) const {
+  /// The 910B's library keeps only int8 weights as fractals. It loads the others row by row, and
+  /// cuts them on the way.
+  void tune(Target& target, const DaVinciChip::SplitCores& split, DType dtype) const {
+    target.memory.write_cost = split.write_back_cost;
+    if (dtype == DType::int8) return;
+    target.numerics.weights_by_output = true;
+    target.memory.aliasing = split.aliasing_slowdown;
+    target.memory.dram_rate =
+        chip_.memory_bandwidth_gb_s * 1e9 / clock_hz_ * split.row_major_efficiency;
+  }
+
+  [[nodiscard]] MatrixPath cube(Count block, double rate) const {
     const Count side = chip_.cube_side;
     const Count rows = chip_.cube_rows;
     MatrixPath path;
@@ -111,10 +140,11 @@ class Core {
     path.drain = split_ ? Hop{kFix, kL1} : Hop{kVector, kUnified};
     if (!split_) path.store = kMte3;
     path.drain_lanes = chip_.l0c_bytes_per_cycle / 4;
+    path.core_start = core_start();
     path.start = start();
     path.fractals = true;
     path.granule = {rows, block, side};
-    path.macs_per_tick = path.granule.macs() * chip_.cube_efficiency;
+    path.macs_per_tick = path.granule.macs() * rate * chip_.cube_efficiency;
     path.row_tiles = {rows, 4 * rows, 8 * rows, 16 * rows, 32 * rows};
     path.column_tiles = {side, 4 * side, 8 * side, 16 * side};
     path.depth_blocks = {4 * block, 16 * block, 64 * block};
@@ -224,7 +254,8 @@ ChipModel davinci(const DaVinciChip& chip) {
   for (const DType dtype : chip.dtypes) {
     const Target& target = model.targets[dtype] = core.target(dtype);
     const double macs = target.matrix
-                            ? target.matrix->granule.macs() * real(target.matrix->cores)
+                            ? target.matrix->granule.macs() * core.cube_rate(dtype).value_or(0) *
+                                  real(target.matrix->cores)
                             : real(target.vector.bytes_per_tick * target.vector.cores) / 4;
     model.roofs.compute[dtype] = {2 * macs * model.clock_hz};
   }
@@ -233,7 +264,7 @@ ChipModel davinci(const DaVinciChip& chip) {
     model.targets[DType::int8].prologue = core.row_scales(*chip.split_cores);
     model.notes = [](const Compiled&, const Request& request) -> std::vector<std::string> {
       const Problem& problem = request.problem;
-      if (problem.dtype() != DType::int8 || !std::holds_alternative<Gemm>(problem.layer()) ||
+      if (problem.dtype() != DType::int8 || with_row_scales(problem.layer()) == nullptr ||
           request.impl.ends_with("static"))
         return {};
       return {"includes a quantisation scale for each row; --impl davinci-static has one for all"};
@@ -242,7 +273,8 @@ ChipModel davinci(const DaVinciChip& chip) {
   const auto& l2 = chip.l2;
   if (l2) model.roofs.levels = {{"l2", {l2->bandwidth_gb_s * 1e9}, l2->mib * kMiB}};
   model.roofs.levels.push_back({"dram", {chip.memory_bandwidth_gb_s * 1e9}});
-  model.roofs.launch = {chip.launch_us * 1e-6};
+  model.roofs.launch = {chip.launch_us * 1e-6 -
+                        real((chip.cores - 1) * core.core_start()) / model.clock_hz};
   const double usable = l2 ? l2->mib * kMiB * l2->usable_share : 0;
   model.place = [usable](const JobPlan& plan, const Request& request) {
     return std::vector{behind_l2(plan, request, usable)};

@@ -10,6 +10,9 @@ struct DaVinciChip {
   struct SplitCores {
     Count vector_cores = 0;
     double row_major_efficiency = 1;
+    double aliasing_slowdown = 0;
+    double write_back_cost = 1;
+    double core_start_share = 0;
     double vector_core_start_ns = 0;
     double row_scale_ns = 0;
     double attention_miss_bytes_per_cycle = 0;
@@ -31,6 +34,7 @@ struct DaVinciChip {
 
   Count cube_rows = 0;
   Count cube_side = 0;
+  std::optional<double> f32_cube_rate;
   Count vector_bytes_per_cycle = 0;
   double l0a_kib = 0;
   double l0b_kib = 0;

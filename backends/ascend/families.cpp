@@ -11,10 +11,6 @@ Default cann(double value, const std::string& chips = "") {
   return {value, Basis::published, "Huawei CANN platform file" + chips};
 }
 
-Default as_on_310(double value) {
-  return {value, Basis::assumed, "as on the 310 in Tang and Wang, JPDC 2023"};
-}
-
 void read_core(ChipReader& file, DaVinciChip& chip) {
   chip.cube_rows =
       file.count({"cube_rows", "the rows that the cube multiplies in a cycle", hot_chips(16)});
@@ -39,21 +35,24 @@ void read_core(ChipReader& file, DaVinciChip& chip) {
   chip.scalar_cycles_per_instruction = file.count(
       {"scalar_cycles_per_instruction", "addresses and flags for one instruction", Default{8}});
 
-  chip.launch_us = file.positive(
-      {"launch_us", "a kernel's start, and the gap to the next", as_on_310(2.05), {1, 15}});
-  chip.instruction_start_ns = file.positive({"instruction_start_ns",
-                                             "before an instruction's first byte or MAC",
-                                             as_on_310(40),
-                                             {1, 200}});
-  chip.memory_latency_ns = file.positive(
-      {"memory_latency_ns", "through the on-chip network to L2", Default{200}, {50, 1500}});
+  chip.f32_cube_rate = file.optional(
+      {"f32_cube_rate", "the fractals of f32 that the cube multiplies in a cycle, if it has f32"},
+      ParameterKind::share);
+
+  const TunedLike first{"ascend-310"};
+  chip.launch_us =
+      file.positive({"launch_us", "a kernel's start, and the gap to the next", first, {1, 15}});
+  chip.instruction_start_ns = file.positive(
+      {"instruction_start_ns", "before an instruction's first byte or MAC", first, {1, 200}});
+  chip.memory_latency_ns =
+      file.positive({"memory_latency_ns", "through the on-chip network to L2", first, {50, 1500}});
   chip.bandwidth_efficiency = file.share({"bandwidth_efficiency",
                                           "the share of DRAM's rate that is sustained",
                                           Default{0.9},
                                           {0.5, 1}});
   chip.cube_efficiency = file.share({"cube_efficiency",
                                      "the share of cycles in which a busy cube gets its fractals",
-                                     Default{1},
+                                     first,
                                      {0.6, 1}});
 }
 
@@ -91,6 +90,18 @@ DaVinciChip::SplitCores read_split_cores(ChipReader& file) {
                       "the share of DRAM's rate for floats, which are cut into fractals on the way",
                       fitted,
                       {0.5, 1}}),
+          file.positive({"aliasing_slowdown",
+                         "what L2 hits take longer, as a share, on rows of floats 32 KiB apart",
+                         fitted,
+                         {0.01, 3}}),
+          file.positive({"write_back_cost",
+                         "DRAM's time for a byte that L2 writes back, over that for one it reads",
+                         fitted,
+                         {1, 3}}),
+          file.share({"core_start_share",
+                      "of a launch, the share that starts the cube cores, one after another",
+                      fitted,
+                      {0.05, 0.9}}),
           file.positive({"vector_core_start_ns",
                          "to start each vector core, for an int8 gemm's row scales",
                          fitted,
@@ -101,10 +112,11 @@ DaVinciChip::SplitCores read_split_cores(ChipReader& file) {
 
 DaVinciChip::L2 read_l2(ChipReader& file) {
   return {file.positive({"l2_mib", "the capacity of L2"}),
-          file.positive({"l2_bandwidth_gb_s", "what all cores together get from L2"}),
+          file.positive({"l2_bandwidth_gb_s", "what all cores together get from L2",
+                         TunedLike{"ascend-910b", {"cores", "clock_mhz"}}}),
           file.share({"l2_usable_share",
                       "of L2, what a working set can fill before it starts to miss",
-                      Default{0.6},
+                      TunedLike{"ascend-310"},
                       {0.3, 1}})};
 }
 

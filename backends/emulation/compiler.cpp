@@ -43,9 +43,15 @@ void copy_home(Compiled& compiled, int tensor, const Target& target) {
   Work work{.dram_bytes = data.stored_bytes()};
   const bool resident = compiled.placed[tensor].home == Home::resident;
   (resident ? work.buffer_bytes : work.cache_bytes) = real(data.bytes());
+  Ticks ticks = shared_floor(target.memory, work);
+  if (data.packing < 1) {
+    const double rate = target.memory.widening_rate * real(target.vector.cores);
+    ticks = std::max(ticks, static_cast<Ticks>(real(data.bytes()) / rate));
+    work.vector_ops = kWideningPasses * real(data.elements);
+  }
   const Instruction copy{
-      target.vector.fetch.unit, shared_floor(target.memory, work),
-      data.role == Role::weights ? Cause::weights : Cause::inputs, work,
+      target.vector.fetch.unit, ticks, data.role == Role::weights ? Cause::weights : Cause::inputs,
+      work,
       std::make_shared<const Operation>(Operation{
           {}, extent, view(compiled.placed[tensor].region), view(compiled.initial[tensor])})};
   append(compiled, {{}, {{{}, {copy}}}}, target.machine);
@@ -75,7 +81,9 @@ bool tile_plan(Compiled& compiled, const Target& target, bool with_operations, d
                           with_operations};
     Stage stage{phase.steps, {}};
     for (const Job& job : phase.jobs) {
-      const double left = (to_beat - compiled.ticks) / real(phase.steps.count);
+      const bool follows = phase.one_launch && !stage.kernels.empty();
+      const double left =
+          (to_beat - compiled.ticks) / real(phase.steps.count) + real(follows ? target.launch : 0);
       bool& on_matrix_unit = compiled.multiplies_on_matrix_unit;
       Tiled tiled = std::visit(
           Overloaded{[&](const Contraction& product) {
@@ -91,7 +99,9 @@ bool tile_plan(Compiled& compiled, const Target& target, bool with_operations, d
         if (tiled.too_small) too_small = tiled.too_small;
         return false;
       }
-      compiled.ticks += tiled.ticks * real(phase.steps.count);
+      const Ticks saved = follows ? std::min(tiled.kernel->launch, target.launch) : 0;
+      tiled.kernel->launch -= saved;
+      compiled.ticks += (tiled.ticks - real(saved)) * real(phase.steps.count);
       stage.kernels.push_back(*std::move(tiled.kernel));
     }
     compiled.program.push_back(std::move(stage));

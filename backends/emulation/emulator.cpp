@@ -156,7 +156,7 @@ Answer Emulator::prepare(const Request& request) const {
   const auto again = [model = model_, request](bool with_operations) {
     return std::get<Compiled>(compile(*model, request, with_operations));
   };
-  if (has_arrays(request.kernel.math)) {
+  if (has_arrays(request.kernel.math) || request.kernel.math == DType::fp8) {
     prediction.compute = [again, machine](std::span<const Count> indices) {
       return run_for_values(again(true), *machine, indices);
     };
@@ -176,8 +176,18 @@ std::variant<Refusal, Compiled> compile(const ChipModel& model, const Request& r
 
 Encoding encoding_of(DType dtype) {
   if (dtype == DType::bf16) return {Element::bf16};
+  if (dtype == DType::fp8) return {Element::e4m3};
   const int bits = format_of(dtype).bits;
   return {bits > 16 ? Element::f32 : bits > 8 ? Element::f16 : Element::int8};
+}
+
+double widening_rate(const Target& target, DType dtype) {
+  if (format_of(dtype).bits < 8) return kUnlimited;  // Nothing is narrower.
+  const VectorPath& vector = target.vector;
+  const Count bytes = encoding_of(dtype).bytes();
+  const double lanes = real(vector.bytes_per_tick) / real(std::max(vector.narrowest, bytes));
+  const double units = target.matrix ? real(vector.cores) / real(target.matrix->cores) : 1;
+  return units * lanes * real(bytes) / kWideningPasses;
 }
 
 }  // namespace ridgebench::emulation

@@ -50,7 +50,11 @@ class Emulator final : public Backend {
 [[nodiscard]] std::variant<Refusal, Compiled> compile(const ChipModel& model,
                                                       const Request& request, bool with_operations);
 
-/// A format without arrays is timed as an element of its width, a byte at least, and has no values.
+/// tf32 and fp4 are timed as an element of their width, a byte at least, and have no values.
 [[nodiscard]] Encoding encoding_of(DType dtype);
+
+/// `MemorySystem::widening_rate` for a target whose units are set: what its vector units, shared
+/// among the cores that multiply, can unpack and scale.
+[[nodiscard]] double widening_rate(const Target& target, DType dtype);
 
 }  // namespace ridgebench::emulation

@@ -46,10 +46,16 @@ struct TensorCoreChip {
   double mxu_efficiency = 1;
   double weight_load_cycles = 0;
   double f16_widen_cycles = 0;
+  double f16_stationary_share = 1;
+  double f16_depth_cycles = 0;
   double f16_narrow_cycles = 0;
   double f16_mxu_rate = 1;
   double f16_code_fetch = 0;
   double f16_code_kept_cycles = 0;
+  double f16_result_cycles = 0;
+  double f16_vector_start_ns = 0;
+  double f16_reduction_start_ns = 0;
+  double across_lanes_cycles = 0;
 
   Count attention_block = 0;
   double attention_step_ns = 0;

@@ -64,6 +64,10 @@ void read_tuning(ChipReader& file, TensorCoreChip& chip) {
   // Only v4 has timings in f16, so only its file opens these to calibration.
   chip.f16_widen_cycles =
       file.positive({"f16_widen_cycles", "to convert a register of f16 for the MXU", v4});
+  chip.f16_stationary_share = file.share(
+      {"f16_stationary_share", "of that, what the MXU waits for on its stationary operand", v4});
+  chip.f16_depth_cycles =
+      file.positive({"f16_depth_cycles", "to start converting each further tile of depth", v4});
   chip.f16_narrow_cycles =
       file.positive({"f16_narrow_cycles", "to round a register of sums to f16 and store it", v4});
   chip.f16_mxu_rate =
@@ -73,6 +77,17 @@ void read_tuning(ChipReader& file, TensorCoreChip& chip) {
        v4});
   chip.f16_code_kept_cycles = file.positive(
       {"f16_code_kept_cycles", "of that time, the part whose code needs no fetch", v4});
+
+  // Only v4 has timings of other layers than products, too.
+  chip.f16_result_cycles =
+      file.positive({"f16_result_cycles",
+                     "to round and store a register of f16 in a kernel without products", v4});
+  chip.f16_vector_start_ns =
+      file.positive({"f16_vector_start_ns", "the further start of such a kernel in f16", v4});
+  chip.f16_reduction_start_ns = file.positive(
+      {"f16_reduction_start_ns", "the start of each of its reductions along rows", v4});
+  chip.across_lanes_cycles =
+      file.positive({"across_lanes_cycles", "to reduce the lanes of one row", v4});
 }
 
 // Only v6e has timings of attention. The others run the same library, so they take its costs.

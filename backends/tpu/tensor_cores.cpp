@@ -27,7 +27,7 @@ struct Mxus {
   [[nodiscard]] double peak_macs() const { return real(count * side * side) * rows_per_tick; }
 
   Ticks operator()(const MatrixOp& product) const {
-    const Count tiles = product.depth / side * (product.columns / side);
+    const Count tiles = product.count * (product.depth / side) * (product.columns / side);
     double best = kUnlimited;
     for (Count parts = 1; parts <= count; parts *= 2) {
       const double rows = real(round_up(ceil_div(product.rows, parts), kSublanes));
@@ -73,7 +73,7 @@ class Core {
                       .buffers = {{"VMEM", static_cast<Count>(chip_.vmem_mib * kMiB), "vmem_mib"}}};
     target.numerics = {.storage = encoding_of(dtype),
                        .array_depth = chip_.array_side,
-                       .holds_either_operand = true,
+                       .result_tile = std::array{kSublanes, kLanes},
                        .joins_taps = true};
     target.memory = {
         .cache_rate = (chip_.cmem ? chip_.cmem->bandwidth_gb_s : kUnlimited) * 1e9 / clock_hz_,
@@ -90,8 +90,8 @@ class Core {
                      .start = chip_.loop_start_cycles,
                      .passes = kComposedFunctions,
                      .multiplies = true};
-    target.vector.passes.f16 =
-        std::llround(std::ceil(chip_.f16_widen_cycles * real(vector_lanes()) / kRegisterElements));
+    tune(target.vector, dtype);
+    target.memory.widening_rate = widening_rate(target, dtype);
     target.attention = attention(target, *target.matrix);
     target.numerics.attention_cores = chip_.cores;
     target.launch = ticks(chip_.launch_us * 1e-6);
@@ -101,6 +101,20 @@ class Core {
  private:
   [[nodiscard]] Ticks ticks(double seconds) const { return std::llround(seconds * clock_hz_); }
   [[nodiscard]] Hop fetch() const { return {kDmaIn, kVmem, 2, ticks(chip_.dma_latency_ns * 1e-9)}; }
+
+  void tune(VectorPath& path, DType dtype) const {
+    const auto passes = [&](double cycles) {
+      return std::llround(cycles * real(vector_lanes()) / kRegisterElements);
+    };
+    path.passes.f16 = passes(chip_.f16_widen_cycles);
+    path.passes.f16_result = passes(chip_.f16_result_cycles);
+    if (dtype == DType::f16) {
+      path.launch = ticks(chip_.f16_vector_start_ns * 1e-9);
+      path.reduction_launch = ticks(chip_.f16_reduction_start_ns * 1e-9);
+    }
+    path.across_lanes = chip_.across_lanes_cycles;
+    path.window_bytes = window_bytes();
+  }
 
   [[nodiscard]] MatrixPath matrix(DType dtype, Padding padding) const {
     const Mxus units = mxus(dtype);
@@ -115,7 +129,11 @@ class Core {
     // One register is stored each cycle.
     path.drain_lanes = kRegisterElements / (f16 ? chip_.f16_narrow_cycles : 1);
     if (f16) {
-      path.conversion = {chip_.f16_widen_cycles / kRegisterElements, chip_.f16_code_fetch,
+      path.conversion = {chip_.f16_widen_cycles / kRegisterElements,
+                         chip_.f16_stationary_share,
+                         chip_.f16_depth_cycles,
+                         units.side,
+                         chip_.f16_code_fetch,
                          std::llround(chip_.f16_code_kept_cycles)};
     }
     path.start = chip_.loop_start_cycles;

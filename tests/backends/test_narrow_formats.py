@@ -19,7 +19,9 @@ PEAKS = {
     ("h100", "fp8"): 1978.9,
     ("h200", "tf32"): 494.7,
     ("h200", "fp8"): 1978.9,
+    ("tpu-v5p", "fp8"): 459,
     ("tpu-v6e", "fp8"): 918,
+    ("tpu-v7", "fp8"): 4614 / 2,
 }
 
 
@@ -52,6 +54,12 @@ def test_a_chip_file_may_add_fp4_and_keeps_its_errors(tmp_path, chip, rate, dtyp
     wide = record(LARGE, path, dtype="bf16")
     assert wide["uncertainty"] == record(LARGE, chip, dtype="bf16")["uncertainty"]
     assert 2 < wide["time_s"] / record(LARGE, path, dtype=dtype, check=True)["time_s"] < 4.5
+
+
+def test_an_emulator_checks_the_values_of_fp8():
+    layers = ["gemm:m=9,n=300,k=70", "moe:tokens=9,hidden=40,intermediate=24,experts=4,top_k=2"]
+    for found in ridgebench.run(layers, device="tpu-v7", dtype="fp8", check=True).records:
+        assert (found["dtype"], found["checked"]) == ("fp8", True)
 
 
 def test_no_chip_computes_in_a_storage_format(tmp_path):

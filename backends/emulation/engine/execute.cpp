@@ -30,16 +30,24 @@ template <class T>
   }
 }
 
+/// The same for each of `groups` products, whose matrices follow one another.
+template <class T>
+[[gnu::always_inline]] inline void multiply_groups(const std::vector<T>& a, const std::vector<T>& b,
+                                                   std::vector<T>& c, Count groups, Count n) {
+  const Count m = std::ssize(c) / n / groups;
+  const Count k = std::ssize(b) / n / groups;
+  for (Count i = 0; i < groups; ++i)
+    multiply_add(&a[i * m * k], &b[i * k * n], &c[i * m * n], m, k, n);
+}
+
 /// Integer sums are exact in doubles; products of 16-bit floats are exact in floats.
 RIDGEBENCH_VECTORISED void multiply_add(const std::vector<double>& a, const std::vector<double>& b,
-                                        std::vector<double>& c, Count n, bool integer) {
-  const Count m = std::ssize(c) / n;
-  const Count k = std::ssize(b) / n;
-  if (integer) return multiply_add(a.data(), b.data(), c.data(), m, k, n);
+                                        std::vector<double>& c, const Shape& result, bool integer) {
+  if (integer) return multiply_groups(a, b, c, result[kGroup], result[kColumn]);
   const std::vector<float> narrow_a(a.begin(), a.end());
   const std::vector<float> narrow_b(b.begin(), b.end());
   std::vector<float> narrow_c(c.begin(), c.end());
-  multiply_add(narrow_a.data(), narrow_b.data(), narrow_c.data(), m, k, n);
+  multiply_groups(narrow_a, narrow_b, narrow_c, result[kGroup], result[kColumn]);
   std::ranges::copy(narrow_c, c.begin());
 }
 
@@ -73,7 +81,7 @@ class Executor {
           for (double& value : *operand) value = format_of(DType::bf16).round(value);
         }
       }
-      multiply_add(a_, b_, c_, kept[kColumn], operation.result.format.integer());
+      multiply_add(a_, b_, c_, kept, operation.result.format.integer());
     } else {
       evaluate(operation, issue);
       reduce(function.reduce, kept[kColumn], operation.result.format.integer());

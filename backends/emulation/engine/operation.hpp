@@ -10,16 +10,17 @@
 // What an instruction does to the buffers.
 namespace ridgebench::emulation {
 
-enum class Element : std::uint8_t { f32, f16, bf16, int8, uint8, int16, int32 };
+enum class Element : std::uint8_t { f32, f16, bf16, e4m3, int8, uint8, int16, int32 };
 
 /// An integer element stands for (its value - `zero`) x `quantum`; it rounds to even and saturates.
+/// So does one of e4m3, whose `quantum` is its tensor's scale.
 struct Encoding {
   Element element = Element::f32;
   double quantum = 1;
   int zero = 0;
 
   [[nodiscard]] Count bytes() const {
-    return std::array{4, 2, 2, 1, 1, 2, 4}[static_cast<std::size_t>(element)];
+    return std::array{4, 2, 2, 1, 1, 1, 2, 4}[static_cast<std::size_t>(element)];
   }
   [[nodiscard]] bool integer() const { return element >= Element::int8; }
 };

@@ -10,6 +10,23 @@ namespace {
 
 constexpr std::size_t kMostDims = kAxes;
 
+/// A sign, four bits of exponent with a bias of 7, and three of fraction. All ones is NaN.
+double from_e4m3_bits(std::uint8_t bits) {
+  const unsigned rest = bits & 0x7fU;
+  if (rest == 0x7f) return std::numeric_limits<double>::quiet_NaN();
+  const double magnitude =
+      rest < 8 ? std::ldexp(rest, -9) : std::ldexp(8 + rest % 8, static_cast<int>(rest / 8) - 10);
+  return bits == rest ? magnitude : -magnitude;
+}
+
+std::uint8_t e4m3_bits(double value) {
+  if (std::isnan(value)) return 0x7f;
+  const double magnitude = std::fabs(rounding::e4m3(value));
+  const int exponent = std::ilogb(std::max(magnitude, 0x1p-6));
+  const auto units = static_cast<int>(std::ldexp(magnitude, 3 - exponent));
+  return static_cast<std::uint8_t>(8 * (exponent + 6) + units + (value < 0 ? 0x80 : 0));
+}
+
 /// Calls `use(tag of the stored type, decode, encode)`, so that loops hold no dispatch on format.
 template <class Use>
 void with_codec(Encoding format, Use use) {
@@ -33,6 +50,11 @@ void with_codec(Encoding format, Use use) {
     case Element::bf16:
       return use(std::uint16_t{}, from_bf16_bits,
                  [](double value) { return bf16_bits(static_cast<float>(value)); });
+    case Element::e4m3:
+      return use(
+          std::uint8_t{},
+          [format](std::uint8_t stored) { return from_e4m3_bits(stored) * format.quantum; },
+          [format](double value) { return e4m3_bits(value / format.quantum); });
     case Element::int8:
       return integer(std::int8_t{});
     case Element::uint8:

@@ -11,6 +11,9 @@ namespace {
 /// memory.
 constexpr Count kMostPhases = 1024;
 
+/// Libraries have a path for images, such as space-to-depth or the Ascends' four-channel fractals.
+constexpr Count kImageChannels = 4;
+
 void finish_with(Contraction& job, Activation act, std::optional<int> bias, const Dim& columns) {
   job.finish.act = act;
   if (!bias) return;
@@ -49,7 +52,10 @@ bool narrow_to_phase(Contraction& job, std::size_t dim, int i, const WindowAxis&
   return true;
 }
 
-std::vector<Job> phases_of(const Contraction& whole, const Window& window) {
+/// A convolution is one job, and a deconvolution one for each phase of its strides.
+Phase jobs_of(const Contraction& whole, const Conv& conv) {
+  if (!conv.transposed) return {{whole}};
+  const Window& window = conv.window;
   std::vector<Contraction> jobs{whole};
   for (int i = 3 - window.rank; i < 3; ++i) {
     if (product({std::ssize(jobs), window.axes[i].stride}) > kMostPhases) {
@@ -65,7 +71,7 @@ std::vector<Job> phases_of(const Contraction& whole, const Window& window) {
     }
     jobs = std::move(split);
   }
-  return {jobs.begin(), jobs.end()};
+  return {.jobs = {jobs.begin(), jobs.end()}, .one_launch = true};
 }
 
 /// A convolution in which `pack` groups share one GEMM, with block-diagonal weights.
@@ -94,7 +100,7 @@ JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
                   dense(weights, followed_by(loops.taps, by(kChannel, in * pack))),
                   dense(output, followed_by(loops.output, filters))};
   finish_with(job, conv.act, bias_of(builder), filters);
-  builder.then(conv.transposed ? Phase{phases_of(job, conv.window)} : Phase{{job}});
+  builder.then(jobs_of(job, conv));
   return builder.finish(output);
 }
 
@@ -114,13 +120,78 @@ void join_row_of_taps(Contraction& job, const Conv& conv) {
   job.b.dims.back() = {.limit = depth, .terms = {{{kChannel, 1}}}, .stride = 1};
 }
 
+/// Whether the windows along an axis tile it.
+bool is_tiled(const WindowAxis& axis) {
+  return axis == WindowAxis{axis.size, axis.kernel, axis.kernel};
+}
+
+/// After `join_row_of_taps`: the whole filter is one row of the weights, and the depth has no gaps.
+void gather_taps(Contraction& job, const Window& window) {
+  const Count row = job.extent[kChannel];
+  const Dim depth{volume(job.extent, kDepth),
+                  {{{kTapZ, job.extent[kTapY] * row}, {kTapY, row}, {kChannel, 1}}}};
+  job.b = dense(job.b.tensor, {job.b.dims.front(), depth});
+  job.gathers_taps = true;
+
+  // With patches and their rows as two dims, some of the rows are fetched without the others.
+  if (const WindowAxis& axis = window.axes[1]; window.rank > 1 && is_tiled(axis)) {
+    const auto rows = job.a.dims.end() - 2;
+    const Dim patches{axis.output(), {{{kY, 1}}}, 0, 0, axis.kernel * rows->stride};
+    rows->limit = axis.kernel;
+    rows->terms = {{{kTapY, 1}}};
+    job.a.dims.insert(rows, patches);
+  }
+}
+
+/// Whether each input cell of a deconvolution makes a patch of the output of its own.
+bool makes_patches(const Conv& conv) {
+  return conv.transposed && conv.groups == 1 && conv.window.axes[0].kernel == 1 &&
+         std::ranges::all_of(conv.window.axes, is_tiled);
+}
+
+/// Such a deconvolution is a GEMM for each row of a patch, whose cells lie side by side.
+JobPlan patches(const Conv& conv, PlanBuilder builder) {
+  const Problem& data = builder.problem;
+  const Count width = conv.window.axes[2].size;
+  const Dim lines = by(kY, conv.batch * conv.window.cells() / width);
+  const Dim cells = by(kX, width);
+  const Dim patch_rows = by(kGroup, conv.window.axes[1].kernel);
+  const Dim depth = by(kChannel, conv.in);
+  const Dim columns = by(kColumn, conv.window.axes[2].kernel * conv.out);
+  const OperandValues& filters = data.operands()[operand::kWeights];
+  const int weights = builder.stored(  // Repacked with the taps first.
+      Role::weights, filters.elements, filters.range,
+      [in = conv.in, out = conv.out, taps = conv.window.taps(), &data](Count i) {
+        return data.value(operand::kWeights, (i / in % out * taps + i / in / out) * in + i % in);
+      });
+  std::optional<int> bias;
+  if (conv.bias) {
+    bias = builder.stored(
+        Role::activations, columns.limit, data.operands()[operand::kBias].range,
+        [out = conv.out, &data](Count i) { return data.value(operand::kBias, i % out); });
+  }
+  const int output = builder.output();
+  Contraction job{shape_of({{kGroup, patch_rows.limit},
+                            {kY, lines.limit},
+                            {kX, width},
+                            {kChannel, conv.in},
+                            {kColumn, columns.limit}}),
+                  dense(builder.operand(operand::kInput), {lines, cells, depth}),
+                  dense(weights, {patch_rows, columns, depth}),
+                  dense(output, {lines, patch_rows, cells, columns})};
+  finish_with(job, conv.act, bias, columns);
+  builder.then(std::move(job));
+  return builder.finish(output);
+}
+
 /// One filter for each channel, with the channels across the vector unit's lanes.
 JobPlan depthwise(const Conv& conv, PlanBuilder builder) {
   WindowLoops loops(conv.window, conv.batch, conv.output_size());
   loops.extent[kColumn] = conv.in;
   const Dim channels = by(kColumn, conv.in);
   const Count taps = conv.window.taps();
-  const int weights = builder.stored(  // Repacked with the channels last.
+  loops.taps.insert(loops.taps.begin(), Dim{});  // Its one filter, where `jobs_of` expects filters.
+  const int weights = builder.stored(            // Repacked with the channels last.
       Role::weights, taps * conv.in, builder.problem.operands()[operand::kWeights].range,
       [taps, width = conv.in, &data = builder.problem](Count i) {
         return data.value(operand::kWeights, i % width * taps + i / width);
@@ -131,12 +202,23 @@ JobPlan depthwise(const Conv& conv, PlanBuilder builder) {
                   dense(weights, followed_by(loops.taps, channels)),
                   dense(output, followed_by(loops.output, channels))};
   finish_with(job, conv.act, bias_of(builder), channels);
-  builder.then(job);
+  builder.then(jobs_of(job, conv));
   return builder.finish(output);
 }
 
 /// With one right operand for the whole batch, the batch is just more rows.
 Count rows_of(const Gemm& gemm) { return gemm.shared == Shared::b ? gemm.batch * gemm.m : gemm.m; }
+
+Access weights_of(PlanBuilder& builder, const Dim& items, const Dim& depth, const Dim& columns) {
+  if (!builder.numerics.weights_by_output)
+    return dense(builder.operand(operand::kWeights, Role::weights), {items, depth, columns});
+  const OperandValues& weights = builder.problem.operands()[operand::kWeights];
+  const auto transposed = [k = depth.limit, n = columns.limit, &data = builder.problem](Count i) {
+    return data.value(operand::kWeights, (i / (k * n) * k + i % k) * n + i / k % n);
+  };
+  return dense(builder.stored(Role::weights, weights.elements, weights.range, transposed),
+               {items, columns, depth});
+}
 
 /// With `swapped`, the input is the stationary operand and the weights stream past it.
 JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
@@ -150,8 +232,7 @@ JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
       shape_of({{kGroup, groups}, {kX, rows.limit}, {kChannel, gemm.k}, {kColumn, gemm.n}}),
       dense(builder.operand(operand::kInput),
             {gemm.shared == Shared::a ? Dim{} : items, rows, depth}),
-      dense(builder.operand(operand::kWeights, Role::weights), {items, depth, columns}),
-      dense(output, {items, rows, columns})};
+      weights_of(builder, items, depth, columns), dense(output, {items, rows, columns})};
   if (swapped) {
     std::swap(job.a, job.b);
     std::swap(job.extent[kX], job.extent[kColumn]);
@@ -164,27 +245,45 @@ JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
 }  // namespace
 
 Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
-  Plans plans{product_of(gemm, blank, false)};
-  if (blank.numerics.holds_either_operand)
-    plans.push_back(
-        product_of(gemm, {blank.problem, blank.packing, blank.numerics, "swapped"}, true));
-  return plans;
+  const auto& tile = blank.numerics.result_tile;
+  const auto padded = [&](Count rows, Count columns) {
+    return real(round_up(rows, (*tile)[0])) * real(round_up(columns, (*tile)[1]));
+  };
+  if (tile && padded(gemm.n, rows_of(gemm)) < padded(rows_of(gemm), gemm.n))
+    return {product_of(gemm, {blank.problem, blank.packing, blank.numerics, "swapped"}, true)};
+  return {product_of(gemm, blank, false)};
 }
 
 Plans lower(const Conv& conv, const PlanBuilder& blank) {
   const auto named = [&](const char* name) {
     return PlanBuilder(blank.problem, blank.packing, blank.numerics, name);
   };
-  const Count widest = std::max(conv.in, conv.out) / conv.groups;
-  const Count pack = std::clamp<Count>(blank.numerics.array_depth / widest, 1, conv.groups);
+  if (makes_patches(conv)) return {patches(conv, named("patches"))};
+
+  // So many groups fill the array along its wider side, and so many along the other.
+  const Count array = blank.numerics.array_depth;
+  const auto filling = [&](Count channels) {
+    return std::clamp<Count>(array / (channels / conv.groups), 1, conv.groups);
+  };
+  const Count pack = filling(std::max(conv.in, conv.out));
+  const Count fuller = filling(std::min(conv.in, conv.out));
   Plans plans{packed(conv, pack == 1 ? blank : named("packed-groups"), pack)};
-  const WindowAxis& row = conv.window.axes[2];
-  if (blank.numerics.joins_taps && conv.groups == 1 && !conv.transposed && row.kernel > 1 &&
-      row.dilation == 1 && 2 * conv.in <= blank.numerics.array_depth) {
-    plans.push_back(packed(conv, named("joined-taps"), 1));
-    join_row_of_taps(std::get<Contraction>(plans.back().phases[0].jobs[0]), conv);
+  if (fuller > pack) plans.push_back(packed(conv, named("packed-groups"), fuller));
+
+  if (fuller == conv.groups && !conv.transposed && conv.window.taps() > 1 &&
+      conv.window.axes[2].dilation == 1) {
+    const bool joins =
+        blank.numerics.joins_taps && 2 * conv.in <= array && conv.window.axes[2].kernel > 1;
+    const bool gathers = conv.in <= kImageChannels || (joins && 8 * conv.in <= array) ||
+                         std::ranges::all_of(conv.window.axes, is_tiled);
+    if (gathers || joins) {
+      plans.push_back(packed(conv, named(gathers ? "gathered-taps" : "joined-taps"), fuller));
+      auto& job = std::get<Contraction>(plans.back().phases[0].jobs[0]);
+      join_row_of_taps(job, conv);
+      if (gathers) gather_taps(job, conv.window);
+    }
   }
-  if (widest == 1 && conv.groups > 1 && !conv.transposed)
+  if (conv.in == conv.groups && conv.out == conv.groups && conv.groups > 1)
     plans.push_back(depthwise(conv, named("depthwise")));
   return plans;
 }

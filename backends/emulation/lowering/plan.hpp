@@ -15,8 +15,7 @@ namespace ridgebench::emulation {
 enum class Role : std::uint8_t { weights, activations, temporary };
 
 /// The bytes that each of a kernel's operands takes off the chip, for each byte on it. An operand
-/// in another format than the arithmetic's is converted as it crosses, at no cost, and keeps its
-/// values.
+/// in another format than the arithmetic's is converted as it crosses, and keeps its values.
 struct Packing {
   double inputs = 1;
   double kv_cache = 1;
@@ -74,6 +73,9 @@ struct Contraction {
   Access out;
   Function finish{};
   std::optional<Access> extra = std::nullopt;
+  /// The taps are gathered side by side on their way to the array. Otherwise each is padded to its
+  /// depth.
+  bool gathers_taps = false;
 };
 
 /// One value of a vector expression: a load, or a function of earlier values.
@@ -115,7 +117,8 @@ using Job = std::variant<Contraction, VectorJob, AttentionJob>;
 struct Phase {
   std::vector<Job> jobs;
   Span steps{};
-  bool revisit = false;  ///< An earlier phase has read the same weights.
+  bool revisit = false;     ///< An earlier phase has read the same weights.
+  bool one_launch = false;  ///< The jobs are parts of one kernel.
 };
 
 struct JobPlan {
@@ -131,8 +134,10 @@ struct Numerics {
   bool fixed_point = false;  ///< It has no floating point, so intermediates are integers too.
   Count array_depth = 1;     ///< The matrix unit's depth, for packing groups and bands.
 
-  /// Either GEMM operand may be stationary, not only the weights.
-  bool holds_either_operand = false;
+  /// If set, a GEMM's result lies whichever way pads it less to tiles of so many rows and columns,
+  /// and the operand that spans its columns is the stationary one.
+  std::optional<std::array<Count, 2>> result_tile = std::nullopt;
+  bool weights_by_output = false;   ///< A GEMM's weights are stored [n][k], as PyTorch has them.
   bool joins_taps = false;          ///< With few channels, a row of taps may merge with them.
   bool drains_any_function = true;  ///< If false, a GEMM's epilogue is only scale, bias and ReLU.
   std::optional<Element> activations = std::nullopt;  ///< For an int8 layer, another integer type.

@@ -40,6 +40,7 @@ std::vector<Dim> followed_by(std::vector<Dim> dims, const Dim& last) {
 
 Encoding Numerics::between_jobs(double range) const {
   if (fixed_point) return {Element::int16, quantum_for(range, 15)};
+  if (storage.element == Element::e4m3) return {Element::bf16};
   return {storage.integer() ? Element::f16 : storage.element};
 }
 
@@ -57,6 +58,7 @@ int PlanBuilder::stored(Role role, Count elements, double range,
   const auto& chosen = role == Role::weights ? numerics.weights : numerics.activations;
   Encoding format{chosen.value_or(numerics.storage.element), problem.quantum({.range = range})};
   if (format.element == Element::int16) format.quantum /= 256;
+  if (format.element == Element::e4m3) format.quantum = range / 256;  // It holds up to 448.
   if (format.element == Element::uint8) format.zero = 128;
   const double packed = role == Role::weights       ? packing.weights
                         : role == Role::activations ? packing.inputs
@@ -77,12 +79,16 @@ int PlanBuilder::held(int number) {
   return tensor;
 }
 
-// Wider operands are still requantised to the layer's own 8 bits.
+// Wider operands are still requantised to the layer's own 8 bits. A product of fp8 gives 16.
 int PlanBuilder::output() {
   const int tensor = stored(Role::activations, problem.output().elements, problem.output().range);
   plan_.tensors[tensor].packing = packing.outputs;
   Encoding& format = plan_.tensors[tensor].format;
   if (format.element == Element::int16) format = {Element::int8, problem.quantum(problem.output())};
+  if (format.element == Element::e4m3) {
+    format = {Element::bf16};
+    plan_.tensors[tensor].packing /= 2;
+  }
   return tensor;
 }
 

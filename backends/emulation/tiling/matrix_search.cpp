@@ -27,7 +27,8 @@ Shape fill(Shape shape, AxisSet axes, Count most, Count inner_granule = 1) {
 
 /// A part of the depth. All taps of a few channels are better than one tap of many, since the taps
 /// share their input.
-Shape depth_part(Shape shape, Count most, Count granule) {
+Shape depth_part(const Contraction& job, Shape shape, Count most, Count granule) {
+  if (job.gathers_taps) return fill(shape, kDepth, std::max(granule, most / granule * granule));
   const Count taps = volume(shape, kTaps);
   if (taps * granule <= most) return fill(shape, only(kChannel), most / taps, granule);
   shape[kChannel] = std::min(shape[kChannel], granule);
@@ -53,7 +54,7 @@ std::vector<Shape> core_chunks(const Shape& extent, const MatrixPath& path) {
 
 /// The candidate blocks. The path lists its sizes in rising order, so each loop stops at the first
 /// that covers the chunk.
-std::vector<Shape> blocks_of(const Shape& chunk, const MatrixPath& path) {
+std::vector<Shape> blocks_of(const Contraction& job, const Shape& chunk, const MatrixPath& path) {
   const auto covers = [&](const Shape& block, AxisSet axes) {
     return volume(block, axes) == volume(chunk, axes);
   };
@@ -65,7 +66,7 @@ std::vector<Shape> blocks_of(const Shape& chunk, const MatrixPath& path) {
     for (const Count columns : path.column_tiles) {
       const Shape tile = fill(band, only(kColumn), columns, path.granule.columns);
       for (const Count depth : path.depth_blocks) {
-        const Shape block = depth_part(tile, depth, path.granule.depth);
+        const Shape block = depth_part(job, tile, depth, path.granule.depth);
         add_new(blocks, block);
         if (covers(block, kDepth)) break;
       }
@@ -76,24 +77,61 @@ std::vector<Shape> blocks_of(const Shape& chunk, const MatrixPath& path) {
   return blocks;
 }
 
-/// Keeps the blocks that fit in `window_bytes` and are not contained in a larger one that fits.
-void keep_largest(std::vector<Shape>& blocks, const Contraction& job, const Setting& setting,
-                  Count window_bytes) {
-  const Padding padding = setting.target.matrix->padding_a;
-  const Shape smallest = blocks.front();
-  std::erase_if(blocks, [&](const Shape& block) {
-    const auto bytes = [&](const Access& access) {
-      return patch_bytes(access, padding, setting.tensors[access.tensor].format, block);
-    };
-    return block != smallest &&
-           bytes(job.a) + bytes(job.b) + patch_bytes(job.out, padding, {Element::f32}, block) >
-               window_bytes;
+/// Whether a block's operands and sums fit in the path's window, if it has one.
+bool fits_window(const Contraction& job, const Setting& setting, const Shape& block) {
+  const MatrixPath& path = *setting.target.matrix;
+  const auto bytes = [&](const Access& access, Encoding format) {
+    return patch_bytes(access, path.padding_a, format, block);
+  };
+  return !path.window_bytes || bytes(job.a, setting.tensors[job.a.tensor].format) +
+                                       bytes(job.b, setting.tensors[job.b.tensor].format) +
+                                       bytes(job.out, {Element::f32}) <=
+                                   *path.window_bytes;
+}
+
+/// Keeps the blocks that fit the window and are not contained in a larger one that fits.
+void keep_largest(std::vector<Shape>& blocks, const Contraction& job, const Setting& setting) {
+  std::erase_if(blocks, [&, smallest = blocks.front()](const Shape& block) {
+    return block != smallest && !fits_window(job, setting, block);
   });
   std::erase_if(blocks, [fitting = blocks](const Shape& block) {
     return std::ranges::any_of(fitting, [&](const Shape& other) {
       return other != block && std::ranges::equal(other, block, std::greater_equal{});
     });
   });
+}
+
+/// The cores' parts. A compiler with windows does not search where a GEMM is one window for each
+/// core: it deals out the columns if their tiles divide evenly or the rows are few, else the rows.
+std::vector<Shape> chunks_of(const Contraction& job, const Setting& setting) {
+  const MatrixPath& path = *setting.target.matrix;
+  const Shape& extent = job.extent;
+  if (path.window_bytes && volume(extent) == extent[kX] * extent[kChannel] * extent[kColumn]) {
+    const Count tiles = ceil_div(extent[kColumn], path.granule.columns);
+    const bool by_columns =
+        tiles % path.cores == 0 || (tiles > 1 && extent[kX] < path.granule.columns);
+    const Shape chunk =
+        divide(extent, only(by_columns ? kColumn : kX), path.cores,
+               shape_of({{kX, path.granule.rows}, {kColumn, path.granule.columns}}));
+    if (fits_window(job, setting, chunk)) return {chunk};
+  }
+  return core_chunks(extent, path);
+}
+
+/// Small products are fetched and multiplied several at a time, or each would wait for its own
+/// transfers.
+void add_batches(std::vector<Shape>& blocks, const Contraction& job, const Setting& setting,
+                 const Shape& chunk) {
+  Shape block = along(~only(kGroup), chunk);
+  // Groups may lie side by side, where a patch of several would cover another core's columns.
+  if (chunk[kColumn] < job.extent[kColumn] || std::ranges::count(blocks, block) == 0) return;
+  const Target& target = setting.target;
+  const Count most_sums = target.machine.buffers[target.matrix->multiply.buffer].bytes / 4;
+  for (Count most = 2; most / 2 < chunk[kGroup]; most *= 2) {
+    block[kGroup] = balanced(chunk[kGroup], most);
+    if (volume(block, kParallel) > most_sums || !fits_window(job, setting, block)) break;
+    add_new(blocks, block);
+  }
 }
 
 /// Adds a block's loop orders: keeping a, keeping b, or neither. Those that clearly overflow a
@@ -123,14 +161,14 @@ void add_orders(std::vector<MatrixTiling>& tilings, const Contraction& job, cons
 }
 
 /// A tiling's variants: each depth of a multiply, with single or double-buffered accumulators.
-std::vector<MatrixTiling> schedules(MatrixTiling tiling, const MatrixPath& path,
-                                    Count element_bytes) {
+std::vector<MatrixTiling> schedules(const Contraction& job, MatrixTiling tiling,
+                                    const MatrixPath& path, Count element_bytes) {
   const Shape& block = tiling.block;
-  const Count longest = std::max(round_up(volume(block, kRows), path.granule.rows),
-                                 round_up(block[kColumn], path.granule.columns));
+  const Count longest = block[kGroup] * std::max(round_up(volume(block, kRows), path.granule.rows),
+                                                 round_up(block[kColumn], path.granule.columns));
   std::vector<Shape> steps;
   for (const Count bytes : path.feed_bytes)
-    add_new(steps, depth_part(block, bytes / (longest * element_bytes), path.granule.depth));
+    add_new(steps, depth_part(job, block, bytes / (longest * element_bytes), path.granule.depth));
   if (steps.empty()) steps.push_back(block);
 
   std::vector<MatrixTiling> found;
@@ -151,15 +189,17 @@ Tiled tile(const Contraction& job, const Setting& setting, double to_beat) {
   if (!setting.target.matrix || has(job.a.axes(), kColumn)) return {};
   const MatrixPath& path = *setting.target.matrix;
   std::vector<MatrixTiling> tilings;
-  for (const Shape& chunk : core_chunks(job.extent, path)) {
-    std::vector<Shape> blocks = blocks_of(chunk, path);
-    if (path.window_bytes) keep_largest(blocks, job, setting, *path.window_bytes);
+  for (const Shape& chunk : chunks_of(job, setting)) {
+    std::vector<Shape> blocks = blocks_of(job, chunk, path);
+    if (path.window_bytes) keep_largest(blocks, job, setting);
+    add_batches(blocks, job, setting, chunk);
     for (const Shape& block : blocks) add_orders(tilings, job, setting, chunk, block);
   }
   const Count element_bytes = setting.tensors[job.a.tensor].format.bytes();
   return search<MatrixWriter>(
       job, setting, tilings,
-      [&](const MatrixTiling& tiling) { return schedules(tiling, path, element_bytes); }, to_beat);
+      [&](const MatrixTiling& tiling) { return schedules(job, tiling, path, element_bytes); },
+      to_beat);
 }
 
 }  // namespace ridgebench::emulation

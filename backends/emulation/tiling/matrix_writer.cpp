@@ -7,12 +7,20 @@ namespace ridgebench::emulation {
 namespace {
 
 constexpr AxisSet kOuter = only(kGroup) | kRows;
-constexpr AxisSet kOfA = kRows | kDepth;
-constexpr AxisSet kOfB = kDepth | only(kColumn);
-constexpr AxisSet kOfResult = kRows | only(kColumn);
+constexpr AxisSet kOfA = kOuter | kDepth;
+constexpr AxisSet kOfB = only(kGroup) | kDepth | only(kColumn);
+constexpr AxisSet kOfResult = kOuter | only(kColumn);
 constexpr Count kSumBytes = 4;
 
 Ticks ticks_for(double amount, double rate) { return whole_ticks(amount / rate); }
+
+double operand_elements(const MatrixOp& product) {
+  return real(product.count) * real(product.depth) * real(product.rows + product.columns);
+}
+
+Count result_elements(const MatrixOp& product) {
+  return product.count * product.rows * product.columns;
+}
 
 void fetch(Builder& builder, const Stream& stream, const std::optional<Ring>& ring, int unit,
            const Shape& shape) {
@@ -45,9 +53,11 @@ MatrixWriter::MatrixWriter(const Contraction& job, const Setting& setting,
 }
 
 MatrixOp MatrixWriter::padded(const Shape& shape) const {
+  const Count granule = path_.granule.depth;
   return {round_up(volume(shape, kRows), path_.granule.rows),
-          volume(shape, kTaps) * round_up(shape[kChannel], path_.granule.depth),
-          round_up(shape[kColumn], path_.granule.columns)};
+          job_.gathers_taps ? round_up(volume(shape, kDepth), granule)
+                            : volume(shape, kTaps) * round_up(shape[kChannel], granule),
+          round_up(shape[kColumn], path_.granule.columns), shape[kGroup]};
 }
 
 Ticks MatrixWriter::multiply_ticks(const Shape& step) const {
@@ -64,15 +74,26 @@ Ticks MatrixWriter::code_ticks() const {
 View MatrixWriter::matrix_view(const Ring& ring, int anchor, Encoding format, const Shape& step,
                                AxisSet axes) const {
   if (!path_.fractals) return dense_view(ring, anchor, format, step, axes);
-  const auto [rows, depth, columns] = padded(step);
+  const auto [rows, depth, columns, count] = padded(step);
   const MatrixOp& block = path_.granule;
   Shape whole = step;
-  whole[kChannel] = round_up(step[kChannel], block.depth);
-  whole[kColumn] = columns;
+  if (!job_.gathers_taps) whole[kChannel] = round_up(step[kChannel], block.depth);
+  // The groups' matrices lie one below the other, each padded to whole fractals.
+  const AxisSet across = axes == kOfA ? kDepth : only(kColumn);
+  const Count height = axes == kOfB ? depth : rows;
+  const Count width = axes == kOfA ? depth : columns;
   View view = dense_view(ring, anchor, format, whole, axes);
-  view.fractals = axes == kOfA   ? Fractals{block.rows, block.depth, false, false, rows, depth}
-                  : axes == kOfB ? Fractals{block.depth, block.columns, true, false, depth, columns}
-                                 : Fractals{block.rows, block.columns, false, true, rows, columns};
+  for (ViewDim& dim : view.dims) {
+    const int axis = dim.step[0].axis;
+    if (has(across, axis)) continue;
+    dim.stride = width * (axis == kGroup ? height : dim.stride / volume(whole, across));
+  }
+  view.fractals = Fractals{axes == kOfB ? block.depth : block.rows,
+                           axes == kOfA ? block.depth : block.columns,
+                           axes == kOfB,
+                           axes == kOfResult,
+                           count * height,
+                           width};
   return view;
 }
 
@@ -84,9 +105,14 @@ Ticks MatrixWriter::drain_ticks(const Shape& tile) const {
   const Count passes = job_.finish.act == Activation::relu
                            ? 0
                            : activation[static_cast<std::size_t>(job_.finish.act)];
-  const Ticks ticks = path_.start + ticks_for(real(product.rows * product.columns * (1 + passes)),
-                                              path_.drain_lanes);
+  const Ticks ticks =
+      path_.start + ticks_for(real(result_elements(product) * (1 + passes)), path_.drain_lanes);
   return path_.store ? ticks : std::max(ticks, out_.ticks(tile));
+}
+
+Ticks MatrixWriter::launch() const {
+  const Count idle = path_.cores - static_cast<Count>(tile_count(job_.extent, tiling_.chunk));
+  return setting_.target.launch - idle * path_.core_start;
 }
 
 Ticks MatrixWriter::floor() const {
@@ -118,14 +144,13 @@ double MatrixWriter::least_ticks() const {
   const double tail = real(path_.multiply.latency + drain_ticks(last)) + store;
   const double tiles = tile_count(chunk, block, kParallel);
   const double steps = tiles * tile_count(chunk, tiling_.step, kDepth);
-  const double multiplying =
-      real(chunk[kGroup]) * padded(chunk).macs() / path_.macs_per_tick + steps * real(path_.start);
+  const double multiplying = padded(chunk).macs() / path_.macs_per_tick + steps * real(path_.start);
   const double draining = (whole_tiles - 1) * real(drain_ticks(block));
   const double busiest =
       std::max({head + multiplying + (tiling_.accumulator_slots == 1 ? draining : 0) + tail,
                 head + draining + tail, together(a_.least_ticks(), b_.least_ticks()) + tail,
                 head + out_.least_ticks(), real(floor())});
-  return real(setting_.target.launch) + busiest;
+  return real(launch()) + busiest;
 }
 
 void MatrixWriter::reserve(Builder& builder) {
@@ -150,13 +175,14 @@ void MatrixWriter::reserve(Builder& builder) {
                     tiling_.keep == Keep::b ? whole_depth_ : tiling_.block);
   const MatrixOp step = padded(tiling_.step);
   if (path_.feed_a)
-    fed_a_ = builder.ring(path_.feed_a->hop, matrix, step.rows * step.depth * a_.format().bytes());
+    fed_a_ = builder.ring(path_.feed_a->hop, matrix,
+                          step.count * step.rows * step.depth * a_.format().bytes());
   if (path_.feed_b)
-    fed_b_ =
-        builder.ring(path_.feed_b->hop, matrix, step.depth * step.columns * b_.format().bytes());
+    fed_b_ = builder.ring(path_.feed_b->hop, matrix,
+                          step.count * step.depth * step.columns * b_.format().bytes());
   Hop sums = path_.multiply;
   sums.slots = tiling_.accumulator_slots;
-  sums_ = builder.ring(sums, path_.drain.unit, step.rows * step.columns * kSumBytes);
+  sums_ = builder.ring(sums, path_.drain.unit, result_elements(step) * kSumBytes);
   if (extra_) {
     staged_extra_ =
         stage(*extra_, {path_.fetch_a.unit, path_.drain.buffer, 2, path_.fetch_a.latency},
@@ -185,6 +211,7 @@ CoreKernel MatrixWriter::write(Builder& builder, bool first_only) const {
           if (tiling_.keep != Keep::neither) builder.end_use(keep_b ? staged_b_ : staged_a_);
         });
       });
+  kernel.launch = launch();
   kernel.shared_floor = floor();
   return kernel;
 }
@@ -208,8 +235,9 @@ void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& 
   const MatrixOp product = padded(step);
   const auto staged_a = [&] { return a_.view(tiling_.keep == Keep::a ? tile : block); };
   const auto staged_b = [&] { return b_.view(tiling_.keep == Keep::b ? tile : block); };
-  const double a_bytes = real(product.rows * product.depth * a_.format().bytes());
-  const double b_bytes = real(product.depth * product.columns * b_.format().bytes());
+  const double a_bytes = real(product.count * product.rows * product.depth * a_.format().bytes());
+  const double b_bytes =
+      real(product.count * product.depth * product.columns * b_.format().bytes());
 
   // Copying a window's view into a dense matrix is img2col.
   const auto feed = [&](const std::optional<Feed>& how, const std::optional<Ring>& ring,
@@ -231,12 +259,11 @@ void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& 
 
   if (const Ticks ticks = path_.conversion.ticks_for(product); ticks > 0) {
     builder.emit(path_.multiply.unit, ticks, Cause::vector,
-                 {.vector_ops = real(product.depth) * real(product.rows + product.columns)},
-                 only_time);
+                 {.vector_ops = operand_elements(product)}, only_time);
   }
   const Work work{
       .macs = product.macs(),
-      .buffer_bytes = a_bytes + b_bytes + real(2 * product.rows * product.columns * kSumBytes)};
+      .buffer_bytes = a_bytes + b_bytes + real(2 * result_elements(product) * kSumBytes)};
   builder.emit(path_.multiply.unit, multiply_ticks(step), Cause::matrix, work, [&] {
     return Operation{
         {.code = Opcode::matmul, .reduce = Reduce::sum},
@@ -254,6 +281,9 @@ void MatrixWriter::write_step(Builder& builder, const Shape& tile, const Shape& 
 void MatrixWriter::write_drain(Builder& builder, const Shape& tile) const {
   if (extra_) fetch(builder, *extra_, staged_extra_, path_.fetch_a.unit, tile);
   builder.begin_use(sums_);
+  // One stream of instructions converts and multiplies, so the array waits for this too.
+  if (path_.conversion.ticks > 0)
+    builder.emit(path_.multiply.unit, drain_ticks(tile), Cause::vector, {}, only_time);
   builder.begin_fill(staged_out_);
   const double elements = real(volume(tile, kOfResult));
   Work work{.vector_ops = elements,

@@ -29,6 +29,7 @@ class MatrixWriter {
   [[nodiscard]] Ticks multiply_ticks(const Shape& step) const;
   [[nodiscard]] Ticks code_ticks() const;
   [[nodiscard]] Ticks drain_ticks(const Shape& tile) const;
+  [[nodiscard]] Ticks launch() const;
   [[nodiscard]] Ticks floor() const;
   /// One of a step's three matrices, in a ring beside the array.
   [[nodiscard]] View matrix_view(const Ring& ring, int anchor, Encoding format, const Shape& step,

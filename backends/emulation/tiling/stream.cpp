@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <numeric>
 
 namespace ridgebench::emulation {
 namespace {
@@ -35,6 +36,18 @@ Count padded_bytes(const Access& access, Padding padding, Encoding format, Size 
   const auto outer = static_cast<Count>(std::min(rows, kMostBytes));
   const double elements = padded_elements(padding, outer, size(access.dims.back()));
   return static_cast<Count>(std::min(elements * real(format.bytes()), kMostBytes));
+}
+
+/// How far a tile's rows crowd into few of the cache's slices: 0 if they spread over all, and
+/// nearly 1 if each starts in the same one.
+double crowding(const Access& access, Encoding format, const Shape& tile) {
+  if (access.dims.size() < 2) return 0;
+  const Dim& rows = access.dims.end()[-2];
+  if (span(rows, tile) == 1) return 0;
+  const Count alignment = std::gcd(rows.stride % kSlicePeriod * format.bytes(), kSlicePeriod);
+  const double skipped =
+      real(alignment) - real(span(access.dims.back(), tile)) * real(format.bytes());
+  return std::pow(std::max(skipped, 0.0) / kSlicePeriod, 2);
 }
 
 /// The compulsory traffic of one execution: all the bytes that the access can address.
@@ -79,7 +92,7 @@ Route route_of(const Setting& setting, const MemorySystem& memory, int tensor, b
   const Placed& placed = setting.placed[tensor];
   if (placed.home == Home::resident) return {};
   const Role role = setting.tensors[tensor].role;
-  const auto [cores, moved, unique, passes, live] = traffic;
+  const auto [cores, moved, unique, passes, live, crowded] = traffic;
   Route route{outgoing                ? Cause::outputs
               : role == Role::weights ? Cause::weights
                                       : Cause::inputs,
@@ -110,9 +123,20 @@ Route route_of(const Setting& setting, const MemorySystem& memory, int tensor, b
     route.total.cache_bytes = std::max(route.total.cache_bytes, route.per_byte.cache_bytes * moved);
     // A queue makes one transfer at a time, so the times of its hits and its misses add.
     const double hit = std::max(1 / (outgoing ? memory.port_out : memory.port_in),
-                                cores * route.per_byte.cache_bytes / memory.cache_rate);
+                                cores * route.per_byte.cache_bytes / memory.cache_rate) *
+                       (1 + memory.aliasing * crowded);
     const double miss = std::max(1 / memory.miss_rate, cores / memory.dram_rate);
-    route.ticks_per_byte = hit + route.per_byte.dram_bytes * std::max(0.0, miss - hit);
+    route.ticks_per_byte = hit;
+    if (outgoing && memory.cache_bytes > 0) {
+      route.total.dram_bytes *= memory.write_cost;  // No core waits for a write-back.
+    } else {
+      route.ticks_per_byte += route.per_byte.dram_bytes * std::max(0.0, miss - hit);
+    }
+  }
+  if (const double packing = packing_of(setting, tensor); packing < 1 && !outgoing) {
+    route.ticks_per_byte = std::max(route.ticks_per_byte, 1 / (packing * memory.widening_rate));
+    route.per_byte.vector_ops =
+        kWideningPasses / (packing * real(setting.tensors[tensor].format.bytes()));
   }
   return route;
 }
@@ -137,7 +161,7 @@ Stream::Stream(const Setting& setting, const Access& access, Padding padding, bo
 
   const double unique = unique_bytes(access, tensor_) * packing_;
   route_ = route_of(setting, setting.target.memory, access.tensor, outgoing,
-                    {cores, moved, unique, passes, unique});
+                    {cores, moved, unique, passes, unique, crowding(access, format(), cut.tile)});
   // Only whole tiles are counted, since an edge's patch may be any size.
   double whole_tiles = passes;
   for (int axis = 0; axis < kAxes; ++axis) {

@@ -25,8 +25,9 @@ struct Traffic {
   double cores = 1;
   double moved = 0;
   double unique = 0;
-  double passes = 1;  ///< Over the unique bytes; cores that read at the same time make one.
-  double live = 0;    ///< What the cache must hold for a later pass to hit.
+  double passes = 1;    ///< Over the unique bytes; cores that read at the same time make one.
+  double live = 0;      ///< What the cache must hold for a later pass to hit.
+  double crowding = 0;  ///< How far its rows fall into the same slices of the cache, up to 1.
 };
 
 /// The cost of a tensor's transfers, with their share of the bandwidth and their cache hits.

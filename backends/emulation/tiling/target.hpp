@@ -34,6 +34,8 @@ struct Padding {
 /// Where a tensor stays. A unit reads and writes a resident one in place, with no transfer.
 enum class Home : std::uint8_t { resident, cache, dram, host };
 
+inline constexpr Count kSlicePeriod = 32 * 1024;
+
 struct MemorySystem {
   double port_in = kUnlimited;  ///< Bytes, for one core.
   double port_out = kUnlimited;
@@ -43,6 +45,12 @@ struct MemorySystem {
   double host_rate = kUnlimited;   ///< Each way.
   Ticks start = 0;                 ///< The start-up time of every transfer.
   double miss_rate = kUnlimited;   ///< Bytes, for one core, from DRAM.
+  /// The bytes that one core makes of an operand that is stored in a narrower format.
+  double widening_rate = kUnlimited;
+  double write_cost = 1;  ///< DRAM's time for a byte that the cache writes back, against a read.
+  /// The cache's slices take addresses in turn, and repeat after `kSlicePeriod` bytes. Short rows
+  /// that far apart crowd into a few of them, and their hits take longer by this share.
+  double aliasing = 0;
 };
 
 /// A unit that moves an operand from its staging buffer to the edge of the array.
@@ -56,20 +64,30 @@ struct MatrixOp {
   Count rows = 1;
   Count depth = 1;
   Count columns = 1;
+  Count count = 1;  ///< Of such products in one instruction.
 
-  [[nodiscard]] double macs() const { return real(rows) * real(depth) * real(columns); }
+  [[nodiscard]] double macs() const {
+    return real(count) * real(rows) * real(depth) * real(columns);
+  }
 };
 
 /// For a type that the array lacks: the core rounds both operands to bf16 as it feeds them.
 struct Conversion {
   double ticks = 0;  ///< For each element.
+  /// Of the stationary operand's, the share that is not hidden behind the tile before.
+  double stationary_share = 1;
+  double depth_ticks = 0;  ///< To start on each further `tile_depth` of the depth.
+  Count tile_depth = 1;
   /// The conversions make a block's unrolled code long. A kernel first fetches all but `code_kept`
   /// ticks' worth of it, at a cost of `code_fetch` ticks for each.
   double code_fetch = 0;
   Ticks code_kept = 0;
 
   [[nodiscard]] Ticks ticks_for(const MatrixOp& product) const {
-    return whole_ticks(real(product.depth) * real(product.rows + product.columns) * ticks);
+    const auto [rows, depth, columns, count] = product;
+    const double elements = real(depth) * (real(rows) + stationary_share * real(columns));
+    const double starts = real((depth - 1) / tile_depth);
+    return whole_ticks(real(count) * (elements * ticks + starts * depth_ticks));
   }
 };
 
@@ -86,7 +104,8 @@ struct MatrixPath {
   Hop drain;
   std::optional<int> store;  ///< Absent if the drain writes to memory itself.
   double drain_lanes = 1;
-  Ticks start = 0;  ///< The start-up time of every feed, multiply and drain.
+  Ticks core_start = 0;  ///< Of `Target::launch`, what each core that stays idle saves.
+  Ticks start = 0;       ///< The start-up time of every feed, multiply and drain.
 
   Conversion conversion;
   bool fractals =
@@ -125,11 +144,15 @@ struct ExtraPasses {
   Count exp = 0;
   Count power = 0;
   std::array<Count, names(Activation{}).size()> activation{};
-  Count f16 = 0;  ///< For each f16 operand or result, on a unit that lacks the type.
+  Count f16 = 0;  ///< For each f16 operand, on a unit that lacks the type.
+  Count f16_result = 0;
 };
 
 /// Assumed costs on a unit that builds other functions from simple arithmetic and an exponential.
 inline constexpr ExtraPasses kComposedFunctions{1, 3, {0, 1, 2, 6, 8, 12, 7}};
+
+/// To widen a stored element, the vector unit unpacks it and applies its scale.
+inline constexpr double kWideningPasses = 2;
 
 /// memory -> fetch -> compute -> store -> memory
 struct VectorPath {
@@ -144,6 +167,12 @@ struct VectorPath {
   Ticks start = 0;
   ExtraPasses passes;
   bool multiplies = false;  ///< It can also run GEMMs.
+  Ticks launch = 0;         ///< Beyond `Target::launch`, for each kernel.
+  /// For each reduction along the lanes: once in a kernel, and for each of its results.
+  Ticks reduction_launch = 0;
+  double across_lanes = 0;
+  /// If set, the search tries only the largest tiles whose inputs and outputs fit in this.
+  std::optional<Count> window_bytes = std::nullopt;
 };
 
 /// A unit that copies a block from one ring into the next.

@@ -77,6 +77,29 @@ bool halve(Shape& tile, const Shape& chunk, AxisSet axes, int inner, Count lanes
   return true;
 }
 
+/// Keeps the tiles that fit in `window_bytes` and are not contained in a larger one that fits.
+void keep_largest(std::vector<VectorTiling>& tilings, const VectorProgram& program,
+                  const Setting& setting, Count window_bytes) {
+  const VectorJob& job = program.job;
+  std::erase_if(tilings, [&, smallest = tilings.back().tile](const VectorTiling& tiling) {
+    double bytes = 0;
+    for (const AxisSet axes : program.register_axes) bytes += 4 * real(volume(tiling.tile, axes));
+    for (const auto* accesses : {&job.inputs, &job.outputs}) {
+      for (const Access& access : *accesses) {
+        bytes += real(patch_bytes(access, setting.target.vector.padding,
+                                  setting.tensors[access.tensor].format, tiling.tile));
+      }
+    }
+    return tiling.tile != smallest && bytes > real(window_bytes);
+  });
+  std::erase_if(tilings, [fitting = tilings](const VectorTiling& tiling) {
+    return std::ranges::any_of(fitting, [&](const VectorTiling& other) {
+      return other.tile != tiling.tile &&
+             std::ranges::equal(other.tile, tiling.tile, std::greater_equal{});
+    });
+  });
+}
+
 }  // namespace
 
 AxisSet VectorProgram::loops_of(const Value& value) const {
@@ -120,6 +143,7 @@ Tiled tile(const VectorJob& job, const Setting& setting, double to_beat) {
       if (!known && real(volume(tile)) <= kMostCells) tilings.push_back({chunk, tile});
     } while (halve(tile, chunk, first, inner, lanes) || halve(tile, chunk, kDepth, inner, lanes));
   }
+  if (path.window_bytes) keep_largest(tilings, program, setting, *path.window_bytes);
   return search<VectorWriter>(
       program, setting, tilings, [](const VectorTiling& tiling) { return std::array{tiling}; },
       to_beat);

@@ -1,6 +1,7 @@
 #include "backends/emulation/tiling/vector_writer.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace ridgebench::emulation {
 namespace {
@@ -49,8 +50,12 @@ Count VectorWriter::passes(int index) const {
   // A bare activation needs no pass for the arithmetic before it.
   const bool bare = f.code == Opcode::affine && f.scalar == 1 && f.offset == 0;
   if (bare && passes > 1) --passes;
-  for (const int operand : {index, value.a, value.b}) {
-    if (operand >= 0 && program_.formats[operand].element == Element::f16)
+  if (program_.formats[index].element == Element::f16) passes += path_.passes.f16_result;
+  // An operand that is broadcast, such as a norm's scale, is converted once for many results.
+  for (const int operand : {value.a, value.b}) {
+    if (operand >= 0 && program_.formats[operand].element == Element::f16 &&
+        (f.reduce != Reduce::none ||
+         volume(job_.extent, job_.values[operand].axes) == volume(job_.extent, value.axes)))
       passes += path_.passes.f16;
   }
   return passes;
@@ -63,6 +68,16 @@ Count VectorWriter::lanes(int index) const {
     if (operand >= 0) widest = std::max(widest, program_.formats[operand].bytes());
   }
   return std::max<Count>(1, path_.bytes_per_tick / widest);
+}
+
+bool VectorWriter::crosses_lanes(const Value& value) const {
+  return value.function.reduce != Reduce::none && has(kDepth, program_.inner_axis);
+}
+
+Ticks VectorWriter::launch() const {
+  const auto reductions =
+      std::ranges::count_if(job_.values, [&](const Value& value) { return crosses_lanes(value); });
+  return setting_.target.launch + path_.launch + reductions * path_.reduction_launch;
 }
 
 Ticks VectorWriter::floor() const {
@@ -86,7 +101,7 @@ double VectorWriter::least_ticks() const {
   for (const Stream& stream : inputs_) fetching += stream.least_ticks();
   double storing = 0;
   for (const Stream& stream : outputs_) storing += stream.least_ticks();
-  return real(setting_.target.launch) + std::max({computing, fetching, storing, real(floor())});
+  return real(launch()) + std::max({computing, fetching, storing, real(floor())});
 }
 
 void VectorWriter::reserve(Builder& builder) {
@@ -113,6 +128,7 @@ CoreKernel VectorWriter::write(Builder& builder, bool first_only) const {
           }
         });
       });
+  kernel.launch = launch();
   kernel.shared_floor = floor();
   return kernel;
 }
@@ -167,12 +183,13 @@ void VectorWriter::write_value(Builder& builder, int index, const Shape& tile) c
   const Work work{
       .vector_ops = ops,
       .buffer_bytes = ops * real((value.b < 0 ? 2 : 3) * path_.bytes_per_tick / lanes(index))};
-  builder.emit(path_.compute.unit, path_.start + count * ceil_div(volume(padded), lanes(index)),
-               Cause::vector, work, [&] {
-                 return Operation{
-                     value.function, extent, view_of(index, tile), view_of(value.a, tile),
+  Ticks ticks = path_.start + ceil_div(count * volume(padded), lanes(index));
+  if (crosses_lanes(value))
+    ticks += std::llround(path_.across_lanes * real(volume(extent, kParallel)));
+  builder.emit(path_.compute.unit, ticks, Cause::vector, work, [&] {
+    return Operation{value.function, extent, view_of(index, tile), view_of(value.a, tile),
                      value.b < 0 ? std::nullopt : std::optional(view_of(value.b, tile))};
-               });
+  });
 }
 
 }  // namespace ridgebench::emulation

@@ -45,6 +45,8 @@ class VectorWriter {
  private:
   [[nodiscard]] Count passes(int index) const;
   [[nodiscard]] Count lanes(int index) const;
+  [[nodiscard]] bool crosses_lanes(const Value& value) const;
+  [[nodiscard]] Ticks launch() const;
   [[nodiscard]] Ticks floor() const;
   [[nodiscard]] View view_of(int index, const Shape& tile) const;
   void write_sweep(Builder& builder, const VectorProgram::VectorPass& sweep,

@@ -13,6 +13,11 @@ TEST(Ascend, PeaksAreThePublishedOnes) {
   EXPECT_NEAR(peak("ascend-910", DType::f16), 262e12, 0.5e12);
   EXPECT_NEAR(peak("ascend-910b", DType::bf16), 354e12, 0.5e12);
   EXPECT_NEAR(peak("ascend-910b", DType::int8), 708e12, 0.5e12);
+  EXPECT_NEAR(peak("ascend-910b", DType::f32), 99.5e12, 0.1e12);
+  EXPECT_NEAR(peak("ascend-310p", DType::f16), 69.5e12, 0.1e12);
+  EXPECT_NEAR(peak("ascend-310p", DType::int8), 138.9e12, 0.1e12);
+  EXPECT_NEAR(peak("ascend-910c", DType::bf16), 363.7e12, 0.1e12);
+  EXPECT_NEAR(peak("ascend-910c", DType::int8), 727.4e12, 0.1e12);
   EXPECT_EQ(peak("davinci-max", DType::f16) / 1e9, 8192);
   EXPECT_EQ(peak("davinci-lite", DType::f16) / 750e6, 4096);
   EXPECT_EQ(peak("davinci-tiny", DType::f16) / 750e6, 512);
@@ -35,11 +40,11 @@ TEST(Ascend, TheCompilerTakesTheFasterUnit) {
 TEST(Ascend910b, OnlyAReluLeavesTheCubeCoreWithItsProduct) {
   const auto launches = [](const char* device, const char* layer) {
     return run(device, layer).details.at("stall_cycles_launch") /
-           run(device, "gemm:m=512,n=512,k=512").details.at("stall_cycles_launch");
+           run(device, "gemm:m=3072,n=512,k=512").details.at("stall_cycles_launch");
   };
-  EXPECT_EQ(launches("ascend-910b", "gemm:m=512,n=512,k=512,bias=1,act=relu"), 1);
-  EXPECT_EQ(launches("ascend-910b", "gemm:m=512,n=512,k=512,bias=1,act=gelu"), 2);
-  EXPECT_EQ(launches("ascend-910", "gemm:m=512,n=512,k=512,bias=1,act=gelu"), 1);
+  EXPECT_EQ(launches("ascend-910b", "gemm:m=3072,n=512,k=512,bias=1,act=relu"), 1);
+  EXPECT_EQ(launches("ascend-910b", "gemm:m=3072,n=512,k=512,bias=1,act=gelu"), 2);
+  EXPECT_EQ(launches("ascend-910", "gemm:m=3072,n=512,k=512,bias=1,act=gelu"), 1);
 }
 
 TEST(Ascend910b, CopiesOfTheWeightsStayInL2OnlyWhileTheyFit) {
@@ -60,6 +65,24 @@ TEST(Ascend910b, StaticInt8SavesTheRowScales) {
                 .time_s;
   };
   EXPECT_NEAR(time("davinci") - time("davinci-static"), 48 * 100e-9 + 10 * 200e-9, 1e-8);
+}
+
+TEST(Ascend910b, ProductsBetweenActivationsHaveNoRowScales) {
+  const auto time = [](DType dtype) {
+    return *run("ascend-910b", "gemm:m=512,n=32,k=128,batch=384", {}, {.dtype = dtype}).time_s;
+  };
+  EXPECT_LT(time(DType::int8), time(DType::f16));
+}
+
+TEST(Ascend910b, OnlyRowsThatShareSlicesOfL2AreSlowed) {
+  const auto slowdown = [](const char* layer) {
+    const auto time = [&](double share) {
+      return *run("ascend-910b", layer, {{"aliasing_slowdown", share}}, {.cache = {1}}).time_s;
+    };
+    return time(1) / time(1e-6);
+  };
+  EXPECT_GT(slowdown("gemm:m=256,n=512,k=16384"), 1.3);
+  EXPECT_NEAR(slowdown("gemm:m=256,n=512,k=16400"), 1, 0.01);
 }
 
 }  // namespace

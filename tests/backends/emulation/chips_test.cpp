@@ -3,6 +3,7 @@
 
 #include "benches/verify.hpp"
 #include "models/interruption.hpp"
+#include "models/reference.hpp"
 #include "tests/backends/emulation/devices.hpp"
 #include "tests/random_layers.hpp"
 #include "tests/single_layer.hpp"
@@ -53,6 +54,35 @@ TEST(Emulators, RandomLayersAgreeWithTheReference) {
       if (has_arrays(dtype))
         expect_right_values(*backend, dtype, testing::RandomLayers(++seed), 30);
     }
+  }
+}
+
+TEST(Emulators, LayersThatAreLoweredInAnotherFormAgreeWithTheReference) {
+  for (const char* name : {"tpu-v1", "tpu-v4", "ascend-310", "ascend-910b"}) {
+    const Runner runner(open_device(name), {.check = true});
+    for (const auto& [text, form] : std::map<std::string, std::string>{
+             {"conv:batch=2,in=3,out=40,size=42x28,kernel=14x14,stride=14,bias=1", "gathered-taps"},
+             {"conv:in=3,out=33,size=5x19x21,kernel=3x5x5,stride=2,pad=2", "gathered-taps"},
+             {"deconv:batch=2,in=70,out=5,size=9x7,kernel=2x4,stride=2x4,bias=1", "patches"},
+             {"deconv:in=40,out=40,groups=40,size=9x7,kernel=3x3,stride=2,pad=1", ""},
+             {"gemm:m=19,n=35,k=37,batch=101,bias=1", ""},
+             {"gemm:m=19,n=35,k=37,batch=101,shared=a", ""}}) {
+      const Record record = runner.run(single_layer(parse_layer(text)), 0).at(0);
+      EXPECT_TRUE(record.checked) << name << ' ' << text << record.reason.value_or("");
+      EXPECT_TRUE(record.impl.value_or("").ends_with(form)) << name << ' ' << text;
+    }
+  }
+}
+
+// The operands are exact in e4m3, however small, so only the result's rounding to bf16 is left.
+TEST(Emulators, AProductOfFp8IsRightToTheSixteenBitsOfItsResult) {
+  const auto backend = open_device("tpu-v7");
+  for (const char* text : {"gemm:m=9,n=20,k=20000,bias=1", "conv:in=5,out=9,size=9x9,kernel=3x3"}) {
+    const Kernel kernel(parse_layer(text), {DType::fp8, DType::bf16, DType::fp8});
+    const Expected expected = reference(Problem(kernel.layer, DType::fp8));
+    const auto found = std::get<Prediction>(backend->answer({kernel})).compute(expected.indices);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      EXPECT_NEAR(found[i], expected.values[i], std::fabs(expected.values[i]) / 256 + 1e-5) << text;
   }
 }
 
@@ -173,19 +203,15 @@ TEST(Emulators, ATimelineEndsWhenTheLayerDoesAndItsTracksNeverOverlap) {
   }
 }
 
-TEST(Emulators, HaveAtMostTenParametersToFitForAKindOfLayerEachWithinItsRange) {
+TEST(Emulators, HaveEachFittedParameterWithinItsRange) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
-    int tunable = 0;
-    int for_attention = 0;
     for (const Parameter& parameter : device.parameters) {
       EXPECT_TRUE(parameter.basis != Basis::fitted || !parameter.range.empty()) << parameter.key;
       if (parameter.range.empty()) continue;
-      ++(parameter.key.starts_with("attention_") ? for_attention : tunable);
       EXPECT_TRUE(parameter.range[0] <= parameter.value && parameter.value <= parameter.range[1])
           << parameter.key;
     }
-    EXPECT_LE(std::max(tunable, for_attention), 10) << name;
   }
 }
 

@@ -20,6 +20,10 @@ TEST(Tpu, PeaksAreThePublishedOnes) {
   for (const auto& [name, tops] : std::map<std::string, double>{
            {"tpu-v1", 92}, {"tpu-v4", 275}, {"tpu-v5e", 393}, {"tpu-v5p", 918}, {"tpu-v6e", 1836}})
     EXPECT_NEAR(peak(name, DType::int8) / 1e12, tops, 1) << name;
+  // A TPU7x is rated by the package, which has two dies.
+  EXPECT_NEAR(2 * peak("tpu-v7", DType::bf16) / 1e12, 2307, 1);
+  EXPECT_NEAR(2 * peak("tpu-v7", DType::fp8) / 1e12, 4614, 1);
+  EXPECT_NEAR(peak("tpu-v5p", DType::fp8) / 1e12, 459, 0.6);
   EXPECT_EQ(run("tpu-v3", "gemm:m=8,n=8,k=8", {}, {.dtype = DType::int8}).status,
             Status::unsupported);
 }
@@ -55,9 +59,25 @@ TEST(TensorCore, PadsToTheArrayAndMemoryToEightBy128) {
             3 * 2 * 8 * 128);
 }
 
-TEST(TensorCore, FewChannelsShareTheDepthWithARowOfTaps) {
-  const Record record = run("tpu-v5e", "conv:batch=1,in=3,out=128,size=128x128,kernel=7x7,pad=3");
-  EXPECT_DOUBLE_EQ(record.details.at("padding_waste"), 1 - 21.0 / 128);
+TEST(TensorCore, FewChannelsShareTheDepthWithARowOfTapsAndAnImagesWithAll) {
+  const auto waste = [](const char* channels) {
+    return run("tpu-v5e", concat("conv:in=", channels, ",out=128,size=128x128,kernel=3x3,pad=1"))
+        .details.at("padding_waste");
+  };
+  EXPECT_DOUBLE_EQ(waste("32"), 1 - 96.0 / 128);
+  EXPECT_DOUBLE_EQ(waste("3"), 1 - 27.0 / 128);
+}
+
+TEST(TensorCore, NarrowWeightsArriveNoFasterThanTheVectorUnitWidensThem) {
+  const auto cycles = [](Count alus) {
+    const auto backend = open_device(
+        "tpu-v5e", "test",
+        {{"vector_alus", real(alus)}, {"memory_bandwidth_gb_s", 1e5}, {"weight_load_cycles", 1}});
+    const Kernel kernel(parse_layer("gemm:m=8,n=8192,k=8192"),
+                        {DType::bf16, DType::bf16, DType::int4});
+    return real(*std::get<Prediction>(backend->answer({kernel})).cycles);
+  };
+  EXPECT_NEAR(cycles(2) / cycles(4), 2, 0.15);
 }
 
 TEST(TensorCore, TransfersOverlapTheProducts) {
