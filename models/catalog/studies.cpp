@@ -117,11 +117,11 @@ Graph cnn0(Count batch) {
 }
 
 // Ten modules in the manner of Inception, with the shallow layers that the paper blames for its
-// unused MACs, and four FC layers that hold most of the weights. Its input has six channels,
+// unused MACs, and four FC layers that hold most of the weights. Its input has five channels,
 // since the few of one image would be packed into the array.
 Graph cnn1(Count batch) {
   ImageBuilder graph(batch);
-  Maps x = graph.pool("pool1", graph.conv("conv1", graph.image(6, 224), 32, 3, 2), 2);
+  Maps x = graph.pool("pool1", graph.conv("conv1", graph.image(5, 224), 32, 3, 2), 2);
   x = graph.pool("pool2", graph.conv("conv2", x, 128, 3), 2);
   for (int number = 1; number <= 10; ++number) {
     const auto name = [number](const char* part) { return concat("mixed", number, '.', part); };

@@ -130,12 +130,15 @@ TEST(FusedAttention, WritesNoScoresToMemory) {
 TEST(FusedAttention, ALongPromptCostsThePairsThatItsMaskLeaves) {
   for (const std::string& name : emulated_devices()) {
     Attention layer{.heads = 32, .q = 32768, .kv = 32768, .dim = 128, .kv_heads = 8};
+    const auto macs = [&] { return testing::run(name, to_text(layer)).details.at("issued_macs"); };
+    const double all_macs = macs();
     const double all = seconds(name, layer);
     layer.causal = true;
     EXPECT_NEAR(seconds(name, layer) / all, 0.54, 0.04) << name;
     layer.window = 4096;
     // It leaves 12% of the pairs. Its keys may also fit a cache that all of them overflow.
-    EXPECT_NEAR(seconds(name, layer) / all, 0.13, 0.04) << name;
+    EXPECT_NEAR(macs() / all_macs, 0.13, 0.04) << name;
+    EXPECT_LT(seconds(name, layer) / all, 0.17) << name;
   }
 }
 
