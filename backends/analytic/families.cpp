@@ -87,7 +87,8 @@ void read_scaled_tuning(ChipReader& file, GpuChip& gpu) {
                     {0.5, 1}}),
         file.positive(
             {name + "_overlap_exponent", "as overlap_exponent, in " + name, like, {1, 12}}),
-        0,
+        file.positive(
+            {name + "_slice_ns", "the least time of a slice of k, in " + name, like, {10, 1000}}),
         file.positive(
             {name + "_tile_us", "the start and end of a tile, in " + name, like, {0.01, 10}}),
         file.positive({name + "_row_ns",

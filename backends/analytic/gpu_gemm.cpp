@@ -90,7 +90,7 @@ class GpuModel::TileSearch {
 
   void consider(const Tile& tile) {
     const GemmKernel& p = product_;
-    const double down = pieces(p.m, tile.rows);
+    const double down = padded(pieces(p.m, tile.rows), set_.row_tile_step);
     const double across = pieces(p.n, tile.columns);
     const double tiles = p.batch * down * across;
     const double slice_macs = tile.rows * tile.columns * set_.slice;

@@ -56,9 +56,8 @@ std::span<const Tile> scaled_tiles(Generation generation, DType dtype, double ro
   };
   if (format_of(dtype).bits < 8) return from(4, 2);
   if (rows <= 32) return from(rows <= 16 ? 0 : 1, 1);
-  if (generation < Generation::hopper) return from(3, 2);
-  if (rows <= 128) return from(rows <= 64 ? 2 : 3, 1);
-  return from(4, generation == Generation::blackwell ? 2 : 1);
+  if (rows <= 64 && generation >= Generation::hopper) return from(2, 1);
+  return from(rows <= (generation == Generation::hopper ? 128 : 256) ? 3 : 4, 1);
 }
 
 /// Every stack of wgmma's 64 x N (N in eights) whose f32 sums fit half of an SM's registers, either
@@ -119,6 +118,7 @@ KernelSet kernel_set(Generation generation, const GemmKernel& product, DType dty
   if (is_for_products_only(dtype)) {
     set.tiles = scaled_tiles(generation, dtype, product.m);
     set.most_splits = 1;
+    if (generation == Generation::hopper && product.m > 128) set.row_tile_step = 2;
   }
   return set;
 }

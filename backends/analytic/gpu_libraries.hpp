@@ -31,7 +31,9 @@ struct KernelSet {
   double slice = 0;         ///< The depth in k that a block stages in shared memory at a time.
   double channel_step = 1;  ///< A convolution's channels are padded to a multiple.
   double cluster_side = 1;  ///< Blocks along each axis that share a load from L2.
-  int most_splits = 1;      ///< The limit on split-K.
+  double row_tile_step =
+      1;                ///< A kernel with a fixed cluster pads its rows of tiles to a multiple.
+  int most_splits = 1;  ///< The limit on split-K.
   /// Whether the blocks that run together cover a square of the output. Otherwise they go along its
   /// rows, two on each SM.
   bool square_waves = false;
