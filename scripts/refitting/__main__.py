@@ -98,9 +98,9 @@ class Refit:
         experiment = self._experiment(name, spec)
         own = self._validate(spec, experiment, baseline=True)
         source, alone, relative = self.listing.sources[table.source], None, ""
-        if leave_out:
+        if leave_out and table.left_out:
             chip, family = self._chips.specs[spec.name], self._family_without(spec.name)
-            stranger, relative = left_out(chip, kind_of(name), family, self.listing)
+            stranger, relative = left_out(chip, name, family, self.listing)
             alone = self._validate(stranger, experiment, baseline=False)
         missed = table.target and 100 * (own.held_out.error or 0) > table.target
         print(

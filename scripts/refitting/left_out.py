@@ -19,16 +19,27 @@ def _distance(one: DeviceSpec, other: DeviceSpec) -> float:
     return abs(math.log2(ratio)) + abs(years) / 2
 
 
+def _maker(chip: DeviceSpec) -> str:
+    return str(chip.settings.get("description", chip.name)).split()[0]
+
+
 def _relatives(
-    chip: DeviceSpec, kind: str, family: Sequence[DeviceSpec], listing: Listing
+    chip: DeviceSpec, table: str, family: Sequence[DeviceSpec], listing: Listing
 ) -> list[DeviceSpec]:
-    """The family's other chips with timings, the nearest first. Those of the kind come before."""
-    return sorted(
-        (each for each in family if each != chip and listing.tables_of(each.name)),
-        key=lambda other: (
-            kind not in map(kind_of, listing.tables_of(other.name)),
+    """The family's other chips with timings, the nearest first. Before the rest come those with a
+    table like this one, and among them its maker's, whose libraries it shares."""
+
+    def order(other: DeviceSpec) -> tuple[bool, bool, bool, float]:
+        tables = listing.tables_of(other.name)
+        return (
+            table.replace(chip.name, other.name, 1) not in tables,
+            kind_of(table) not in map(kind_of, tables),
+            _maker(other) != _maker(chip),
             _distance(chip, other),
-        ),
+        )
+
+    return sorted(
+        (each for each in family if each != chip and listing.tables_of(each.name)), key=order
     )
 
 
@@ -62,10 +73,11 @@ def _without_copies(relative: DeviceSpec, untuned: DeviceSpec) -> DeviceSpec:
 
 
 def left_out(
-    chip: DeviceSpec, kind: str, family: Sequence[DeviceSpec], listing: Listing
+    chip: DeviceSpec, table: str, family: Sequence[DeviceSpec], listing: Listing
 ) -> tuple[DeviceSpec, str]:
-    """The chip with no value from its own timings, and the relative that it is tuned like."""
-    relatives = _relatives(chip, kind, family, listing)
+    """The chip with no value from its own timings, and the relative that it is tuned like.
+    That is empty unless the relative has timings of the table's kind."""
+    relatives = _relatives(chip, table, family, listing)
     untuned = _untuned(chip, family, relatives)
     family = [untuned if each == chip else _without_copies(each, untuned) for each in family]
     nearest = relatives[0].name if relatives else ""
@@ -78,4 +90,5 @@ def left_out(
         except InputError:  # Every file of its family must give it.
             continue
         stranger = without
-    return completed(stranger, family), nearest
+    has_kind = kind_of(table) in map(kind_of, listing.tables_of(nearest))
+    return completed(stranger, family), nearest if has_kind else ""

@@ -36,6 +36,7 @@ class Table(Struct, forbid_unknown_fields=True, kw_only=True):
     harness_terms: str | None = None
     target: float | None = None
     device_share: float | None = None
+    left_out: bool = True
 
     def path(self, name: str) -> Path:
         return Path(self.file or f"operators/{name}.csv")

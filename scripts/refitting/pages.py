@@ -58,10 +58,11 @@ def _error_rows(name: str, result: TableResult) -> Iterator[list[object]]:
         if table.device_share is not None:
             yield [chip, f"{kind}, all rows", dtype, *_figures(_of_group(rows, group)), ""]
         own = _of_group(result.device_rows(result.own), group)
-        assert result.left_out is not None
-        left_out = _percent(_held_out(_of_group(result.device_rows(result.left_out), group)))
-        figures = _figures(own, table.target if whole else None)
-        yield [chip, kind, dtype, *figures, f"{left_out} ({result.relative or 'none'})"]
+        left_out = ""
+        if result.left_out is not None:
+            error = _held_out(_of_group(result.device_rows(result.left_out), group))
+            left_out = f"{_percent(error)} ({result.relative or 'none'})"
+        yield [chip, kind, dtype, *_figures(own, table.target if whole else None), left_out]
 
 
 def error_table(results: Results) -> str:

@@ -1,6 +1,5 @@
 """The built-in chips against real ones, and what their files and the docs say of that."""
 
-import re
 import tomllib
 from pathlib import Path
 from statistics import fmean
@@ -73,17 +72,18 @@ def test_the_docs_have_the_files_parameters_and_errors():
     tables = pages.tables_without_timings(ChipFiles(ROOT / "backends/chips"), LISTING)
     assert pages.with_tables(PAGE, tables) == PAGE, AGAIN
 
-    row = r"^\| ([\w-]+) \| (\w+) \| (\w+) \| (\d+) \| \S+ \| \**([\d.]+%).* \| ([\d.]+%) \("
-    assert set(re.findall(row, PAGE, re.MULTILINE)) == {
-        (
-            chip,
-            pooled_kind(own["kind"]),
-            own["dtype"],
-            str(own["rows"]),
-            percent(own),
-            percent(left_out),
-        )
-        for chip, file in FILES.items()
-        if (calibration := file.get("calibration"))
-        for own, left_out in zip(calibration["errors"], calibration["left_out"], strict=True)
-    }, AGAIN
+    stored = set()
+    for chip, file in FILES.items():
+        calibration = file.get("calibration", {})
+        left_out = {(e["dtype"], e["kind"]): percent(e) for e in calibration.get("left_out", [])}
+        for own in calibration.get("errors", []):
+            dtype, kind = own["dtype"], own["kind"]
+            figures = (str(own["rows"]), percent(own), left_out.get((dtype, kind), ""))
+            stored.add((chip, pooled_kind(kind), dtype, *figures))
+    rows = [[cell.strip(" *") for cell in line.split("|")[1:-1]] for line in PAGE.splitlines()]
+    shown = {
+        (*row[:4], row[5], row[8].partition(" ")[0])
+        for row in rows
+        if len(row) == 9 and row[3].isdigit() and "all rows" not in row[1]
+    }
+    assert shown == stored, AGAIN
