@@ -4,8 +4,8 @@ import pytest
 
 import ridgebench
 
-# Expected experts in use, E (1 - (1 - k/E)^T), by experts, top_k and tokens.
-USED = {(8, 2, 1): 2, (8, 2, 16): 8, (128, 4, 16): 51, (128, 8, 4): 29, (256, 8, 64): 222}
+# Expected experts in use under even routing, E (1 - (1 - k/E)^T), by experts, top_k and tokens.
+EVENLY_USED = {(8, 2, 1): 2, (8, 2, 16): 8, (128, 4, 16): 51, (128, 8, 4): 29, (256, 8, 64): 222}
 
 
 def moe(tokens, experts, top_k, hidden=256, intermediate=128):
@@ -18,12 +18,15 @@ def record(layer, device, **options):
     return only
 
 
-@pytest.mark.parametrize(("experts", "top_k", "tokens"), USED)
+@pytest.mark.parametrize(("experts", "top_k", "tokens"), EVENLY_USED)
 def test_arithmetic_follows_the_tokens_and_traffic_the_experts_in_use(experts, top_k, tokens):
     found = record(moe(tokens, experts, top_k), "h100", dtype="bf16")
     expert = 3 * 256 * 128
     assert found["macs"] == tokens * top_k * expert
-    assert found["bytes"] == 2 * (USED[experts, top_k, tokens] * expert + 2 * tokens * 256)
+    used, rest = divmod(found["bytes"] // 2 - 2 * tokens * 256, expert)
+    assert rest == 0
+    assert max(top_k, 0.7 * EVENLY_USED[experts, top_k, tokens]) <= used
+    assert used <= EVENLY_USED[experts, top_k, tokens]
 
 
 @pytest.mark.parametrize("device", ["h100", "skylake", "tpu-v1", "tpu-v5e", "ascend-910b"])

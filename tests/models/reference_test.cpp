@@ -61,7 +61,7 @@ TEST(Reference, RejectsWrongResultsInEveryDtype) {
        {"gemm:m=9,n=33,k=700", "conv:in=9,out=9,size=6x6,kernel=3",
         "lstm:batch=2,input=30,hidden=40,steps=6", "attention:heads=2,q=9,kv=20,dim=16",
         "norm:op=softmax,rows=3,width=500", "norm:op=layer,rows=3,width=50",
-        "moe:tokens=40,hidden=36,intermediate=9,experts=5,top_k=2",
+        "moe:tokens=40,hidden=36,intermediate=9,experts=5,top_k=2", "allreduce:size=50,chips=4",
         "stencil:shape=box,radius=1,size=6x6x6,steps=2", "elastic:size=5x5x5"}) {
     for (const DType dtype : {DType::f64, DType::f32, DType::f16, DType::bf16, DType::int8}) {
       const Expected expected = reference(Problem(parse_layer(text), dtype));
