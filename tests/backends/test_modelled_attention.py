@@ -19,8 +19,9 @@ def test_blocks_that_the_mask_or_the_window_empties_cost_nothing(device):
         record(device, 32768, 32768, **keys)
         for keys in ({}, {"causal": 1}, {"causal": 1, "window": 2048})
     )
-    assert causal["time_s"] / whole["time_s"] == pytest.approx(1 / 2, rel=0.15)
-    assert windowed["time_s"] / whole["time_s"] == pytest.approx(1 / 16, rel=0.35)
+    # A half and a sixteenth of the pairs. On Ampere the causal kernel also has smaller tiles.
+    assert 0.48 < causal["time_s"] / whole["time_s"] < 2 / 3
+    assert 0.06 < windowed["time_s"] / whole["time_s"] < 1 / 8
     scores = 2 * 32 * 32768**2
     assert causal["details"]["bytes_dram"] < scores / 20
 

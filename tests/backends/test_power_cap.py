@@ -50,5 +50,7 @@ def test_a_layer_that_waits_for_dram_loses_far_less(capped):
 
 
 def test_a_tdp_given_for_perf_per_watt_changes_no_time():
-    usual, given = (ridgebench.run(PRODUCT, device="h100", **o) for o in ({}, {"tdp": "h100=300"}))
+    usual, given = (
+        ridgebench.run(PRODUCT, device="h100", **o) for o in ({}, {"tdp": {"h100": 300}})
+    )
     assert given.records[0]["time_s"] == usual.records[0]["time_s"]

@@ -133,7 +133,7 @@ Route route_of(const Setting& setting, const MemorySystem& memory, int tensor, b
       route.ticks_per_byte += route.per_byte.dram_bytes * std::max(0.0, miss - hit);
     }
   }
-  if (const double packing = packing_of(setting, tensor); packing < 1 && !outgoing) {
+  if (const double packing = transfer_packing(setting, tensor); packing < 1 && !outgoing) {
     route.ticks_per_byte = std::max(route.ticks_per_byte, 1 / (packing * memory.widening_rate));
     route.per_byte.vector_ops =
         kWideningPasses / (packing * real(setting.tensors[tensor].format.bytes()));
