@@ -11,7 +11,8 @@
 
 namespace ridgebench {
 
-const double kUnvalidatedMargin = 0.25;
+// A test keeps it above the mean error of the chips that were predicted without their timings.
+const double kUnvalidatedMargin = 0.3;
 
 namespace {
 

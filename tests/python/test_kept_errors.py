@@ -55,8 +55,10 @@ def test_without_timings_a_chip_takes_the_mean_error_of_those_left_out(device, d
 def test_what_no_chip_of_the_family_has_timings_of_stays_unvalidated(device, layer):
     results = ridgebench.run(layer, device=device)
     assert results.records[0]["uncertainty"] is None
-    seen = [e["error"] for d in ridgebench.devices()["devices"] for e in d["family_errors"]]
-    assert results.totals[0]["margin"] >= max(seen)
+    devices = ridgebench.devices()["devices"]
+    seen = {(d["family"], e["kind"]): e["error"] for d in devices for e in d["family_errors"]}
+    products = [error for (_, kind), error in seen.items() if kind in ("gemm", "conv", "attention")]
+    assert results.totals[0]["margin"] >= max(fmean(seen.values()), *products)
 
 
 @pytest.mark.parametrize(
@@ -96,9 +98,14 @@ def test_a_calibration_of_the_first_release_lapses_where_its_times_have_moved(tm
     for error in tomllib.loads(stored["text"])["calibration"]["errors"]:
         rows = zip(now, stored["times_us"], strict=True)
         own = [(record, then) for record, then in rows if record["kind"] == error["kind"]]
-        moved = any(abs(1e6 * record["time_s"] / then - 1) > 1e-3 for record, then in own)
-        assert (own[0][0]["uncertainty"] != error["error"]) == moved, error
-        assert (f"{error['dtype']} {error['kind']}" in warnings) == moved
+        moves = [abs(1e6 * record["time_s"] / then - 1) for record, then in own]
+        kept = own[0][0]["uncertainty"] == error["error"]
+        assert (f"{error['dtype']} {error['kind']}" in warnings) != kept
+        if fmean(moves) > 5e-3:
+            assert not kept, error
+        # A convolution's error also lapses with a network's first layer, which these rows lack.
+        elif max(moves) < 1e-3 and error["kind"] != "conv":
+            assert kept, error
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ TEST(Totals, AnUnvalidatedLayerWidensTheMarginByItsShare) {
       network_totals(std::vector{conv("a", 9, 0.05), conv("a", 1, {}, 1)}, {}).at(0);
   EXPECT_FALSE(total.uncertainty);
   EXPECT_DOUBLE_EQ(*total.unvalidated_share, 0.1);
-  EXPECT_DOUBLE_EQ(*total.margin, 0.9 * 0.05 + 0.1 * 0.25);
+  EXPECT_DOUBLE_EQ(*total.margin, 0.9 * 0.05 + 0.1 * kUnvalidatedMargin);
 }
 
 Record hosted(const char* device, double seconds, Count index) {

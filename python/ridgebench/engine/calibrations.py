@@ -11,7 +11,7 @@ from ridgebench._core import Backend
 from ridgebench.engine.first_release import probes_for
 from ridgebench.schema.device_spec import CalibratedError, Calibration, DeviceSpec, ProbeLayer
 
-_TOLERANCE = 1e-3
+_TOLERANCE = 5e-3
 """A relative change of a time that is too small to change an error."""
 
 

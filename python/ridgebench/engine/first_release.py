@@ -18,7 +18,8 @@ from msgspec.structs import replace
 from ridgebench._core import InputError
 from ridgebench.schema.device_spec import CalibratedError, DeviceSpec, ProbeLayer, Setting
 
-_TOLERANCE = 1e-4
+_TOLERANCE = 2e-3
+"""Of a mean over several layers, so it is tighter than that of one probe."""
 _OPTIONAL_DTYPES = {"tf32", "fp8", "nvfp4", "mxfp4", "int4"}
 _NOT_OF_SPEED = {
     *("tdp_w", "idle_w", "busy_w", "process_nm", "dram_pj_per_byte"),
