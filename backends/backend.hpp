@@ -182,6 +182,9 @@ class Backend {
   /// arithmetic. By default, all must be in the arithmetic's.
   [[nodiscard]] virtual bool takes_operands(const Kernel& kernel) const;
 
+  /// Whether a real device's library runs this gemm or convolution with `residual` set.
+  [[nodiscard]] virtual bool adds_residuals(const Kernel& /*kernel*/) const { return false; }
+
   /// What `prepare` gives, unless the kernel has formats that the back end does not take. A
   /// predicted chip also prices an all-reduce over its links here, and slows down at its power cap.
   [[nodiscard]] Answer answer(const Request& request) const;
@@ -205,6 +208,9 @@ class Backend {
 
   /// Null for real hardware, and for a chip that lacks the model's parameters.
   [[nodiscard]] const EnergyModel* energy_model() const;
+
+  /// Opens the same chip with other values of some parameters. Empty for real hardware.
+  std::function<std::unique_ptr<Backend>(const std::map<std::string, double>& changes)> vary{};
 
  private:
   Device device_;

@@ -1,6 +1,8 @@
 #pragma once
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +15,9 @@
 #include "compiler/workload.hpp"
 
 namespace ridgebench {
+
+struct Launch;
+class RuntimeOnChip;
 
 struct RunOptions {
   std::optional<DType> dtype = std::nullopt;    ///< Absent: by `precision`, or else native.
@@ -45,6 +50,7 @@ struct KernelRun {
   std::optional<DType> dtype{};  ///< Absent if the device has none that is wide enough.
   bool brief = false;            ///< Only a rough time is wanted, to compare dtypes by.
   OwnFormats own{};
+  const Launch* launch = nullptr;  ///< What the runtime makes of the node, if not one kernel.
 };
 
 /// Turns kernels into records on one device. Whatever goes wrong with one ends in its record.
@@ -68,6 +74,9 @@ class Runner {
 
   /// The kernel as this device can run it, and notes on the formats that it widens.
   [[nodiscard]] std::pair<Kernel, std::vector<std::string>> kernel_for(const KernelRun& run) const;
+
+  /// This device as a runtime drives it. It lives as long as the runner.
+  [[nodiscard]] const RuntimeOnChip& under(const std::shared_ptr<const Runtime>& runtime) const;
 
   /// Records for node `index`: one, or with `impl` "all" one for each implementation.
   [[nodiscard]] std::vector<Record> run(const Workload& workload, std::size_t index) const;
@@ -99,6 +108,9 @@ class Runner {
   mutable RetryBudget retries_;
   mutable RetryBudget brief_retries_;
   mutable std::optional<Wattage> wattage_;
+  mutable std::mutex runtimes_mutex_;
+  mutable std::map<std::string, std::shared_ptr<const RuntimeOnChip>>
+      runtimes_;  ///< By their text.
 };
 
 }  // namespace ridgebench

@@ -31,6 +31,7 @@ Plan compile(Graph graph, const Runtime& runtime, CompileOptions options) {
   plan = options.chips == 1 ? in_pass(std::move(plan), options.pass) : on_chips(plan, options);
   plan = mark_formats(place_operands(std::move(plan)));
   plan.weights = weights;
+  plan.runtime = std::make_shared<const Runtime>(runtime);
   for (const PlanNode& node : plan.nodes) {
     const Counts counts = counts_of(node.layer);
     plan.macs = sum({plan.macs, product({counts.macs, node.count})});

@@ -32,9 +32,9 @@ bool absorb(Layer& layer, Epilogue epilogue, Activation act) {
       layer);
 }
 
-class Fusion {
+class EpilogueFolding {
  public:
-  Fusion(Graph graph, const Runtime& runtime)
+  EpilogueFolding(Graph graph, const Runtime& runtime)
       : graph_(std::move(graph)),
         runtime_(runtime),
         readers_(graph_.count_readers()),
@@ -48,6 +48,7 @@ class Fusion {
       } else if (!before || !fold(node, *node.layer, *before)) {
         kernels_.push_back({node.name, *node.layer, node.count, reads_of(node), node.outputs});
         kernels_.back().math = node.math;
+        kernels_.back().op = node.op;
         leave_open(node, kernels_.size() - 1);
       }
     }
@@ -187,6 +188,7 @@ class Fusion {
     if (epilogue != Epilogue::activation) {
       graph_.tensors[node.outputs[0]].channel_axis = graph_.tensors[kernel.outputs[0]].channel_axis;
     }
+    kernel.batch_norm = kernel.batch_norm || epilogue == Epilogue::batch_norm;
     kernel.outputs = node.outputs;
     leave_open(node, index);
     return true;
@@ -205,7 +207,7 @@ class Fusion {
 }  // namespace
 
 Plan fuse(Graph graph, const Runtime& runtime) {
-  return Fusion(std::move(graph), runtime).finish();
+  return EpilogueFolding(std::move(graph), runtime).finish();
 }
 
 }  // namespace ridgebench

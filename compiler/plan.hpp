@@ -1,5 +1,6 @@
 #pragma once
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "models/graph.hpp"
 
 namespace ridgebench {
+
+struct Runtime;
 
 enum class Pass : std::uint8_t { forward, training };
 constexpr auto names(Pass /*tag*/) { return std::array{"forward", "training"}; }
@@ -25,6 +28,9 @@ struct PlanNode {
   Place output_place = Place::memory;
   std::optional<DType> math{};  ///< As `Node::math`.
 
+  Operator op = Operator::other;  ///< As `Node::op`.
+  bool batch_norm = false;        ///< One is folded into it.
+
   TrainingPhase phase = TrainingPhase::forward;
   std::optional<std::size_t> gradient_of{};  ///< The forward node.
   Count all_reduced = 0;                     ///< Elements of its result that the chips sum.
@@ -33,7 +39,8 @@ struct PlanNode {
   [[nodiscard]] Kernel kernel(Precision precision) const;
 };
 
-/// The kernels that a runtime launches for a graph, in running order.
+/// The kernels that the vendor's library has for a graph, in running order. Each gets a record.
+/// `launches.hpp` says which of them a runtime joins, or splits.
 struct Plan {
   std::string name;
   std::vector<Tensor> tensors{};
@@ -45,6 +52,8 @@ struct Plan {
   Count chips = 1;
   std::vector<TensorId> outputs{};    ///< As the graph's.
   std::optional<Count> parameters{};  ///< As the graph's.
+
+  std::shared_ptr<const Runtime> runtime{};  ///< Null runs each node as one kernel.
 
   // Totals of what one chip runs and holds.
   Count macs = 0;

@@ -135,6 +135,9 @@ struct Graph {
   /// All trained values, biases and norms too, if the source tells them.
   std::optional<Count> parameters{};
 
+  /// The runtime that it runs under unless the user names one. Empty for `library`.
+  std::string usual_runtime{};
+
   TensorId add(Tensor tensor);
   [[nodiscard]] TensorView whole(TensorId tensor) const { return {tensor, tensors[tensor].shape}; }
 

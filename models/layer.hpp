@@ -33,6 +33,9 @@ struct Gemm {
   Shared shared = Shared::none;
   bool bias = false;
   Activation act = Activation::none;
+  /// Adds a tensor of the output's shape before the activation. Only a runtime's fusion sets it,
+  /// for a back end that `adds_residuals`, so it has no text form.
+  bool residual = false;
   bool operator==(const Gemm&) const = default;
 };
 
@@ -79,6 +82,7 @@ struct Conv {
   Activation act = Activation::none;
   /// A deconvolution: input cell i and tap t add to output cell i x stride + t x dilation - pad.
   bool transposed = false;
+  bool residual = false;  ///< As `Gemm::residual`.
   bool operator==(const Conv&) const = default;
 
   [[nodiscard]] std::array<Count, 3> output_size() const;

@@ -14,6 +14,7 @@ namespace operand {
 inline constexpr int kInput = 0;         // Every kind but embedding; attention's q, a stencil's u.
 inline constexpr int kWeights = 1;       // Gemm, conv, recurrent; an embedding's table.
 inline constexpr int kBias = 2;          // Gemm, conv, recurrent.
+inline constexpr int kResidual = 3;      // Gemm, conv.
 inline constexpr int kStateWeights = 3;  // Recurrent.
 inline constexpr int kFirstState = 4;    // Recurrent.
 inline constexpr int kKeys = 1;          // Attention.

@@ -84,6 +84,10 @@ struct Device {
   std::vector<ValidatedError> errors{};
   std::vector<FamilyError> family_errors{};  ///< For the dtypes and kinds that `errors` lacks.
 
+  /// Its family, the chips that it is tuned like, and last its base or itself. A runtime's
+  /// sections for these apply in this order.
+  std::vector<std::string> lineage{};
+
   [[nodiscard]] DType default_dtype(const Layer& layer) const {
     return is_grid(layer) ? grid_dtype : native_dtype;
   }

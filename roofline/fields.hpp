@@ -29,6 +29,8 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(kv_dtype);
   RIDGEBENCH_FIELD(asked_bits);
   RIDGEBENCH_FIELD(pass);
+  RIDGEBENCH_FIELD(runtime);
+  RIDGEBENCH_FIELD(fused_into);
   RIDGEBENCH_FIELD(cache);
   RIDGEBENCH_FIELD(threads);
   RIDGEBENCH_FIELD(chips);
@@ -42,6 +44,8 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(checked);
   RIDGEBENCH_FIELD(host_time_s);
   RIDGEBENCH_FIELD(all_reduce_s);
+  RIDGEBENCH_FIELD(dispatch_s);
+  RIDGEBENCH_FIELD(sync_s);
   RIDGEBENCH_FIELD(macs);
   RIDGEBENCH_FIELD(ops);
   RIDGEBENCH_FIELD(bytes);
@@ -137,6 +141,7 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(kv_dtype);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(pass);
+  RIDGEBENCH_FIELD(runtime);
   RIDGEBENCH_FIELD(chips);
   RIDGEBENCH_FIELD(layers);
   RIDGEBENCH_FIELD(layers_ran);
@@ -145,6 +150,7 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(host_ops);
   RIDGEBENCH_FIELD(host_time_s);
   RIDGEBENCH_FIELD(all_reduce_s);
+  RIDGEBENCH_FIELD(dispatch_s);
   RIDGEBENCH_FIELD(complete);
   RIDGEBENCH_FIELD(too_narrow);
   RIDGEBENCH_FIELD(macs);

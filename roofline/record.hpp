@@ -39,6 +39,8 @@ struct Record {
   std::optional<DType> kv_dtype;
   std::optional<Count> asked_bits;
   std::string pass = "forward";
+  std::string runtime = "library";
+  std::optional<std::string> fused_into;
   std::string cache;
   std::optional<Count> threads;
   Count chips = 1;
@@ -53,6 +55,8 @@ struct Record {
   bool checked = false;
   std::optional<double> host_time_s;
   std::optional<double> all_reduce_s;
+  std::optional<double> dispatch_s;
+  std::optional<double> sync_s;
 
   Count macs = 0;
   Count ops = 0;

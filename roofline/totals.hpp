@@ -40,6 +40,7 @@ struct Total {
   std::optional<std::string> kv_dtype;
   Provenance provenance = Provenance::measured;
   std::string pass = "forward";
+  std::string runtime = "library";
   Count chips = 1;
   Count layers = 0;
   Count layers_ran = 0;
@@ -48,6 +49,7 @@ struct Total {
   Count host_ops = 0;
   std::optional<double> host_time_s;   ///< A part of `time_s`.
   std::optional<double> all_reduce_s;  ///< Likewise. It makes the total `modelled`.
+  std::optional<double> dispatch_s;    ///< Likewise: how long the device waits for the host.
   bool complete = false;               ///< Every layer has a time.
   bool too_narrow = false;             ///< A record `is_too_narrow`.
   Count macs = 0;

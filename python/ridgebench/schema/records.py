@@ -38,6 +38,8 @@ class Record(Extensible, kw_only=True):
     kv_dtype: str | None = None
     asked_bits: int | None = None
     pass_: str = field(default="forward", name="pass")
+    runtime: str = "library"
+    fused_into: str | None = None
     cache: str = ""
     threads: int | None = None
     chips: Positive = 1
@@ -51,6 +53,8 @@ class Record(Extensible, kw_only=True):
     checked: bool = False
     host_time_s: float | None = None
     all_reduce_s: float | None = None
+    dispatch_s: float | None = None
+    sync_s: float | None = None
     macs: int = 0
     ops: int
     bytes: int = 0
@@ -112,6 +116,7 @@ class Total(Struct, kw_only=True):
     kv_dtype: str | None = None
     provenance: Provenance
     pass_: str = field(name="pass")
+    runtime: str = "library"
     chips: int
     layers: int
     layers_ran: int
@@ -120,6 +125,7 @@ class Total(Struct, kw_only=True):
     host_ops: int
     host_time_s: float | None
     all_reduce_s: float | None
+    dispatch_s: float | None = None
     complete: bool
     too_narrow: bool
     macs: int
