@@ -93,6 +93,7 @@ class Runner {
     Record record;
     std::optional<Request> request = std::nullopt;  ///< Absent once the record is final.
     std::optional<Measurement> measurement = std::nullopt;
+    const Launch* launch = nullptr;
   };
 
   [[nodiscard]] std::vector<Attempt> attempts_for(const KernelRun& run) const;

@@ -49,6 +49,7 @@ class EpilogueFolding {
         kernels_.push_back({node.name, *node.layer, node.count, reads_of(node), node.outputs});
         kernels_.back().math = node.math;
         kernels_.back().op = node.op;
+        kernels_.back().axes = node.axes;
         leave_open(node, kernels_.size() - 1);
       }
     }

@@ -29,6 +29,7 @@ struct PlanNode {
   std::optional<DType> math{};  ///< As `Node::math`.
 
   Operator op = Operator::other;  ///< As `Node::op`.
+  std::vector<int> axes{};        ///< As `Node::axes`.
   bool batch_norm = false;        ///< One is folded into it.
 
   TrainingPhase phase = TrainingPhase::forward;
