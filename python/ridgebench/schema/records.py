@@ -49,6 +49,7 @@ class Record(Extensible, kw_only=True):
     reason: str | None = None
     time_s: float | None = None
     uncertainty: float | None = None
+    network_margin: float | None = None
     cycles: int | None = None
     checked: bool = False
     host_time_s: float | None = None
