@@ -187,6 +187,7 @@ std::vector<DType> ChipReader::some_dtypes(const std::string& key) {
 void ChipReader::read_description() {
   device_.description = setting<std::string>("description", "text").value_or(device_.name);
   device_.device_class = setting<std::string>("class", "text").value_or("unknown");
+  device_.historic = flag("historic");
   device_.year = setting<int>("year", "a whole number");
   setting<int>("list_order", "a whole number");  // The registry sorts by it.
 

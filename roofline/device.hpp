@@ -75,6 +75,7 @@ struct Device {
   std::optional<std::string> family = std::nullopt;  ///< Absent for real hardware.
   std::optional<int> year = std::nullopt;
   std::string device_class = "unknown";  ///< "datacenter", "edge", ...
+  bool historic = false;                 ///< It can no longer be bought or rented.
   DType native_dtype = DType::f32;       ///< The default for neural layers.
   DType grid_dtype = DType::f32;         ///< The default for stencils.
   PowerScope power_scope = PowerScope::chip;

@@ -112,6 +112,7 @@ void each_field(Is<Device> auto& value, auto visit) {
   RIDGEBENCH_FIELD(family);
   RIDGEBENCH_FIELD(year);
   visit("class", value.device_class);
+  RIDGEBENCH_FIELD(historic);
   RIDGEBENCH_FIELD(native_dtype);
   RIDGEBENCH_FIELD(grid_dtype);
   RIDGEBENCH_FIELD(power_scope);

@@ -23,7 +23,7 @@ _TOLERANCE = 2e-3
 _OPTIONAL_DTYPES = {"tf32", "fp8", "nvfp4", "mxfp4", "int4"}
 _NOT_OF_SPEED = {
     *("tdp_w", "idle_w", "busy_w", "process_nm", "dram_pj_per_byte"),
-    *("description", "year", "class", "list_order", "tuned_like"),
+    *("description", "year", "class", "historic", "list_order", "tuned_like"),
 }
 _NEVER_THROTTLED = {"tdp_w": 1e6, "busy_w": 2.0, "idle_w": 1.0}
 """Watts did not move times then."""

@@ -67,6 +67,8 @@ class Device(Extensible, kw_only=True):
     matrix_unit: MatrixUnit | None = None
     year: int | None = None
     device_class: str = field(default="unknown", name="class")
+    historic: bool = False
+    """It can no longer be bought or rented."""
     native_dtype: str = "f32"
     grid_dtype: str = "f32"
     power_scope: PowerScope = "chip"
