@@ -35,7 +35,7 @@ struct PlanNode {
   TrainingPhase phase = TrainingPhase::forward;
   std::optional<std::size_t> gradient_of{};  ///< The forward node.
   Count all_reduced = 0;                     ///< Elements of its result that the chips sum.
-  std::optional<Layer> unsharded{};          ///< With several chips, the layer of the whole batch.
+  std::optional<Layer> unsharded{};          ///< With several chips, the layer of them all.
 
   [[nodiscard]] Kernel kernel(Precision precision) const;
 };
@@ -50,16 +50,20 @@ struct Plan {
   bool complete = true;  ///< False if the graph has work that is in no kernel.
   bool quantised = false;
   Pass pass = Pass::forward;
-  Count chips = 1;
+  Count chips = 1;                    ///< As `CompileOptions::chips`.
   std::vector<TensorId> outputs{};    ///< As the graph's.
   std::optional<Count> parameters{};  ///< As the graph's.
 
   std::shared_ptr<const Runtime> runtime{};  ///< Null runs each node as one kernel.
+  Count tensor_parallel = 1;
+  std::optional<Generation> generation{};
 
   // Totals of what one chip runs and holds.
   Count macs = 0;
   Count ops = 0;
   WeightCounts weights{};
+
+  [[nodiscard]] Count all_chips() const { return product({chips, tensor_parallel}); }
 
   /// The tensors in that role that a node reads.
   [[nodiscard]] std::vector<TensorId> read_by(const PlanNode& node, TensorRole role) const;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/format.hpp"
+#include "models/generation.hpp"
 #include "models/layer.hpp"
 
 // A network as its source describes it. Every reader and the catalog build this type, and fuse
@@ -137,6 +138,7 @@ struct Graph {
 
   /// The runtime that it runs under unless the user names one. Empty for `library`.
   std::string usual_runtime{};
+  std::optional<Generation> generation{};  ///< For a language model that writes replies.
 
   TensorId add(Tensor tensor);
   [[nodiscard]] TensorView whole(TensorId tensor) const { return {tensor, tensors[tensor].shape}; }

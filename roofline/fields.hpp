@@ -34,6 +34,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(cache);
   RIDGEBENCH_FIELD(threads);
   RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(tensor_parallel);
   RIDGEBENCH_FIELD(impl);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(status);
@@ -47,6 +48,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(all_reduce_s);
   RIDGEBENCH_FIELD(dispatch_s);
   RIDGEBENCH_FIELD(sync_s);
+  RIDGEBENCH_FIELD(ttft_s);
   RIDGEBENCH_FIELD(macs);
   RIDGEBENCH_FIELD(ops);
   RIDGEBENCH_FIELD(bytes);
@@ -123,10 +125,17 @@ void each_field(Is<Device> auto& value, auto visit) {
   RIDGEBENCH_FIELD(family_errors);
 }
 
+void each_field(Is<Generation> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(prompts);
+  RIDGEBENCH_FIELD(output_len);
+  RIDGEBENCH_FIELD(prefill_layers);
+}
+
 void each_field(Is<WorkloadSummary> auto& value, auto visit) {
   RIDGEBENCH_FIELD(name);
   RIDGEBENCH_FIELD(layers);
   RIDGEBENCH_FIELD(complete);
+  RIDGEBENCH_FIELD(generation);
 }
 
 void each_field(Is<BreakEven> auto& value, auto visit) {
@@ -145,6 +154,7 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(pass);
   RIDGEBENCH_FIELD(runtime);
   RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(tensor_parallel);
   RIDGEBENCH_FIELD(layers);
   RIDGEBENCH_FIELD(layers_ran);
   RIDGEBENCH_FIELD(share_ran);
@@ -161,6 +171,9 @@ void each_field(Is<Total> auto& value, auto visit) {
   RIDGEBENCH_FIELD(memory_bytes);
   RIDGEBENCH_FIELD(fits);
   RIDGEBENCH_FIELD(time_s);
+  RIDGEBENCH_FIELD(ttft_s);
+  RIDGEBENCH_FIELD(tpot_s);
+  RIDGEBENCH_FIELD(tokens_per_s);
   RIDGEBENCH_FIELD(uncertainty);
   RIDGEBENCH_FIELD(margin);
   RIDGEBENCH_FIELD(unvalidated_share);

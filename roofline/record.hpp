@@ -43,7 +43,8 @@ struct Record {
   std::optional<std::string> fused_into;
   std::string cache;
   std::optional<Count> threads;
-  Count chips = 1;
+  Count chips = 1;  ///< All of them, so a multiple of `tensor_parallel`.
+  Count tensor_parallel = 1;
   std::optional<std::string> impl;
   Provenance provenance = Provenance::measured;
   Status status = Status::ok;
@@ -58,6 +59,8 @@ struct Record {
   std::optional<double> all_reduce_s;
   std::optional<double> dispatch_s;
   std::optional<double> sync_s;
+  /// On the last layer of a prefill of several prompts: the whole prefill of one alone.
+  std::optional<double> ttft_s;
 
   Count macs = 0;
   Count ops = 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/kernel.hpp"
+#include "models/generation.hpp"
 #include "roofline/record.hpp"
 
 namespace ridgebench {
@@ -19,6 +20,7 @@ struct WorkloadSummary {
   std::string name;
   Count layers = 0;
   bool complete = true;  ///< False if its source has work that is in no layer.
+  std::optional<Generation> generation{};
 };
 
 /// The watts at which a device that lacks them would equal the best perf/W on the same layers.
@@ -42,6 +44,7 @@ struct Total {
   std::string pass = "forward";
   std::string runtime = "library";
   Count chips = 1;
+  Count tensor_parallel = 1;
   Count layers = 0;
   Count layers_ran = 0;
   double share_ran = 0;
@@ -58,6 +61,9 @@ struct Total {
   std::optional<double> memory_bytes;  ///< The most that one chip holds while the network runs.
   std::optional<bool> fits;            ///< Absent if the device's memory is unknown.
   std::optional<double> time_s;
+  std::optional<double> ttft_s;  ///< A language model's prefill of one prompt alone.
+  std::optional<double> tpot_s;  ///< The rest of `time_s`, for each further token of a reply.
+  std::optional<double> tokens_per_s;
   std::optional<double> uncertainty;  ///< Absent if any of the time is unvalidated.
   std::optional<double> margin;       ///< The same, with kUnvalidatedMargin for such time.
   std::optional<double> unvalidated_share;

@@ -43,6 +43,7 @@ class Record(Extensible, kw_only=True):
     cache: str = ""
     threads: int | None = None
     chips: Positive = 1
+    tensor_parallel: Positive = 1
     impl: str | None = None
     provenance: Provenance
     status: Status
@@ -56,6 +57,7 @@ class Record(Extensible, kw_only=True):
     all_reduce_s: float | None = None
     dispatch_s: float | None = None
     sync_s: float | None = None
+    ttft_s: float | None = None
     macs: int = 0
     ops: int
     bytes: int = 0
@@ -119,6 +121,7 @@ class Total(Struct, kw_only=True):
     pass_: str = field(name="pass")
     runtime: str = "library"
     chips: int
+    tensor_parallel: int = 1
     layers: int
     layers_ran: int
     share_ran: float
@@ -135,6 +138,9 @@ class Total(Struct, kw_only=True):
     memory_bytes: float | None = None
     fits: bool | None = None
     time_s: float | None
+    ttft_s: float | None = None
+    tpot_s: float | None = None
+    tokens_per_s: float | None = None
     uncertainty: float | None
     margin: float | None
     unvalidated_share: float | None

@@ -11,7 +11,7 @@ from ridgebench.base.arguments import Json
 from ridgebench.schema.codec import Extensible, decode, to_dict
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
-from ridgebench.schema.records import Record, Total
+from ridgebench.schema.records import Positive, Record, Total
 from ridgebench.schema.verdicts import Verdict
 
 FORMAT = 1
@@ -46,6 +46,15 @@ class StoredGraph(Struct):
     parameters: int | UnsetType | None = UNSET
 
 
+class Generation(Struct):
+    """The replies that a language model writes in one batch."""
+
+    prompts: Positive
+    output_len: Positive
+    prefill_layers: Positive
+    """The first so many layers give each reply's first token."""
+
+
 class WorkloadSummary(Extensible, kw_only=True):
     name: str
     layers: int | UnsetType = UNSET
@@ -53,6 +62,7 @@ class WorkloadSummary(Extensible, kw_only=True):
     """False if the workload's file holds work that no layer counts."""
     batch: int | None = None
     """The batch that was asked for, if any."""
+    generation: Generation | None = None
     graph: StoredGraph | UnsetType | None = UNSET
 
 
