@@ -42,6 +42,7 @@ void each_field(Is<Record> auto& value, auto visit) {
   RIDGEBENCH_FIELD(time_s);
   RIDGEBENCH_FIELD(uncertainty);
   RIDGEBENCH_FIELD(network_margin);
+  RIDGEBENCH_FIELD(least_margin);
   RIDGEBENCH_FIELD(cycles);
   RIDGEBENCH_FIELD(checked);
   RIDGEBENCH_FIELD(host_time_s);

@@ -53,6 +53,7 @@ struct Record {
   std::optional<double> time_s;
   std::optional<double> uncertainty;
   std::optional<double> network_margin;
+  std::optional<double> least_margin;
   std::optional<Count> cycles;
   bool checked = false;
   std::optional<double> host_time_s;

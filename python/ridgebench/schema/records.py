@@ -51,6 +51,7 @@ class Record(Extensible, kw_only=True):
     time_s: float | None = None
     uncertainty: float | None = None
     network_margin: float | None = None
+    least_margin: float | None = None
     cycles: int | None = None
     checked: bool = False
     host_time_s: float | None = None
