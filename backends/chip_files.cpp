@@ -57,6 +57,18 @@ std::vector<FamilyError> family_errors(const std::string& family,
   return means;
 }
 
+std::vector<std::string> lineage_of(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
+  std::vector<std::string> names{spec.name};
+  for (const DeviceSpec* each = &spec;
+       each->settings.contains("tuned_like") && names.size() <= chips.size();) {
+    names.push_back(std::get<std::string>(each->settings.at("tuned_like")));
+    each = &find_base(names.back(), chips);
+  }
+  names.push_back(spec.family.value_or(""));
+  std::ranges::reverse(names);
+  return names;
+}
+
 ResolvedChip resolve_whole(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
   const ChipFamily& family = find_family(spec.family.value_or(""));
   ChipReader reader(spec,
@@ -69,7 +81,9 @@ ResolvedChip resolve_whole(const DeviceSpec& spec, std::span<const DeviceSpec> c
                      .family_errors = family_errors(family.name, chips)},
                     chips);
   BackendFactory open = family.read(reader);
-  return {{reader.finish(), std::move(open)}, spec.settings, reader.rules()};
+  Device device = reader.finish();
+  device.lineage = lineage_of(spec, chips);
+  return {{std::move(device), std::move(open)}, spec.settings, reader.rules()};
 }
 
 [[noreturn]] void refuse_setting(const std::string& key, const std::string& base) {
@@ -110,8 +124,22 @@ ResolvedChip resolve_derived(const DeviceSpec& spec, std::span<const DeviceSpec>
   // The family has the better message for a misspelt key, or for a number in quotes.
   ResolvedChip chip = resolve_whole(whole, chips);
   if (!spec.settings.empty()) refuse_setting(spec.settings.begin()->first, base.name);
+  chip.entry.device.lineage = base.lineage;
+  chip.entry.device.lineage.push_back(spec.name);
   if (unchanged) chip.entry.device.errors = base.errors;
   return chip;
+}
+
+/// The same device, errors and all, with other values of some parameters.
+std::unique_ptr<Backend> varied(Device device, const std::map<std::string, Setting>& settings,
+                                const std::map<std::string, double>& changes) {
+  DeviceSpec whole{.name = device.name, .family = device.family, .settings = settings};
+  for (Parameter& parameter : device.parameters) {
+    if (const auto change = changes.find(parameter.key); change != changes.end())
+      parameter.value = change->second;
+    whole.parameters.push_back({parameter.key, parameter.value});
+  }
+  return resolve_whole(whole, built_in_chips()).entry.open(std::move(device));
 }
 
 void apply_calibration(const Calibration& calibration, Device& device) {
@@ -156,6 +184,14 @@ const std::vector<DeviceSpec>& built_in_chips() {
 ResolvedChip resolve(const DeviceSpec& spec, std::span<const DeviceSpec> chips) {
   ResolvedChip chip = spec.base ? resolve_derived(spec, chips) : resolve_whole(spec, chips);
   if (spec.calibration) apply_calibration(*spec.calibration, chip.entry.device);
+  chip.entry.open = [open = std::move(chip.entry.open), settings = chip.settings](Device device) {
+    std::unique_ptr<Backend> backend = open(std::move(device));
+    backend->vary = [&device = backend->device(),
+                     settings](const std::map<std::string, double>& changes) {
+      return varied(device, settings, changes);
+    };
+    return backend;
+  };
   return chip;
 }
 

@@ -9,6 +9,7 @@
 #include "benches/check.hpp"
 #include "benches/implementations.hpp"
 #include "benches/outcomes.hpp"
+#include "benches/runtime_on_chip.hpp"
 #include "models/interruption.hpp"
 #include "roofline/host.hpp"
 
@@ -101,10 +102,14 @@ FormatChoice Runner::formats(DType dtype) const {
 
 std::pair<Kernel, std::vector<std::string>> Runner::kernel_for(const KernelRun& run) const {
   const Device& device = backend_->device();
-  const PlanNode& node = *run.node;
-  const Precision precision =
-      precision_of(node.layer, run.own, formats(run.dtype.value_or(device.native_dtype)));
-  Kernel kernel = kernel_of(node, run.own, precision);
+  const Launch* launch = run.launch;
+  const PlanNode node{.name = {},
+                      .layer = launch != nullptr ? launch->layer : run.node->layer,
+                      .input_place = run.node->input_place,
+                      .output_place = run.node->output_place};
+  const DType dtype =
+      launch != nullptr && launch->in_f32 ? DType::f32 : run.dtype.value_or(device.native_dtype);
+  Kernel kernel = kernel_of(node, run.own, precision_of(node.layer, run.own, formats(dtype)));
   const bool as_stored = backend_->takes_operands(kernel);
   std::vector<std::string> notes;
   for (const auto& [what, operand] :
@@ -139,7 +144,10 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
   blank.provenance = on_links ? Provenance::modelled : device.provenance;
   blank.cache = to_text(options_.cache);
   blank.threads = backend_->threads(options_.threads);
-  describe_kernel(blank, kernel);
+  // A record is of its own layer, whatever else its kernel does.
+  const bool widened = run.launch != nullptr && run.launch->layer != node.layer;
+  describe_kernel(blank,
+                  widened ? kernel_for({run.node, run.dtype, run.brief, run.own}).first : kernel);
   const auto refuse = [&](std::string reason) {
     return std::vector{Attempt{refused(blank, std::move(reason))}};
   };
@@ -147,6 +155,12 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
   if (!run.dtype) {
     return refuse(concat(device.name, " has no dtype of ",
                          options_.precision_for(is_grid(node.layer)).value_or(0), " bits or more"));
+  }
+
+  if (run.launch != nullptr && run.launch->fused_into) {
+    blank.impl = "fused";
+    blank.time_s = 0;
+    return {Attempt{blank}};
   }
 
   const auto impls = chosen_implementations(*backend_, node.layer, options_.impl);
@@ -159,7 +173,8 @@ std::vector<Runner::Attempt> Runner::attempts_for(const KernelRun& run) const {
   blank.notes = std::move(notes);
   for (const auto& impl : impls) {
     blank.impl = impl;
-    attempts.push_back({blank, Request{kernel, options_.cache, impl, options_.threads}});
+    attempts.push_back(
+        {blank, Request{kernel, options_.cache, impl, options_.threads}, std::nullopt, run.launch});
   }
   return attempts;
 }
@@ -204,15 +219,16 @@ void Runner::advance(Attempt& attempt, bool brief) const {
   Record record = attempt.record;
   const Seconds budget = budget_of(options_, brief);
   try {
-    const Answer answer = attempt.measurement
-                              ? backend_->answer(request)
-                              : affordable_answer(*backend_, request, *roofs_, budget);
+    Answer answer = attempt.measurement ? backend_->answer(request)
+                                        : affordable_answer(*backend_, request, *roofs_, budget);
     if (const auto* refusal = std::get_if<Refusal>(&answer)) {
       record = refused(record, refusal->reason);
       if (roofs_->compute.contains(record.dtype)) {
         price_on_host(record, request.kernel, backend_->device());
       }
-    } else if (const auto* prediction = std::get_if<Prediction>(&answer)) {
+    } else if (auto* prediction = std::get_if<Prediction>(&answer)) {
+      if (attempt.launch != nullptr)
+        add_runtime_work(record, *prediction, *attempt.launch, request, *backend_, *roofs_);
       add_prediction(record, *backend_, request, *roofs_, *prediction);
       if (options_.check && !brief && prediction->compute) {
         check_values(record, request.problem, *prediction, budget);
@@ -230,6 +246,8 @@ void Runner::advance(Attempt& attempt, bool brief) const {
         wattage_->add_metered(record, launcher, options_.energy_window);
       }
     }
+    // The roof was that of the whole kernel, whose traffic is not this layer's alone.
+    if (record.macs != counts_of(request.kernel.layer).macs) record.traffic_bytes.reset();
     if (record.time_s) wattage_->add_rated(record);
   } catch (const std::bad_alloc&) {
     record = refused(attempt.record, kOutOfMemory);

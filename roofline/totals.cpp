@@ -8,6 +8,7 @@
 
 #include "compiler/precision.hpp"
 #include "roofline/efficiency.hpp"
+#include "roofline/overlap.hpp"
 
 namespace ridgebench {
 
@@ -35,6 +36,7 @@ template <class Field>
 std::optional<double> integral(const std::vector<const Record*>& ran, Field field) {
   double total = 0;
   for (const Record* record : ran) {
+    if (record->fused_into) continue;
     const std::optional<double> value = std::invoke(field, *record);
     if (!value) return std::nullopt;
     total += *value * record->time_s.value_or(0) * real(record->count);
@@ -45,7 +47,7 @@ std::optional<double> integral(const std::vector<const Record*>& ran, Field fiel
 /// Errors add as if they all pointed one way: a model's bias and a machine's noise are shared.
 void add_errors(Total& total, const std::vector<const Record*>& ran) {
   const double unvalidated =
-      total.host_time_s.value_or(0) +
+      total.host_time_s.value_or(0) + total.dispatch_s.value_or(0) +
       *integral(ran, [](const Record& record) { return record.uncertainty ? 0.0 : 1.0; });
   const double known =
       *integral(ran, [](const Record& record) { return record.uncertainty.value_or(0); });
@@ -54,14 +56,36 @@ void add_errors(Total& total, const std::vector<const Record*>& ran) {
   if (unvalidated == 0) total.uncertainty = total.margin;
 }
 
+/// How long the device waits for the host. Within a pass the host runs ahead, so the slower of the
+/// two sets the pace; they seldom keep step exactly.
+std::optional<double> wait_for_host(const std::vector<const Record*>& ran) {
+  constexpr double kOverlap = 8;
+  double wait_s = 0;
+  double device_s = 0;
+  double host_s = 0;
+  for (const Record* record : ran) {
+    const double count = real(record->count);
+    device_s += record->time_s.value_or(0) * count;
+    host_s += record->dispatch_s.value_or(0) * count;
+    if (!record->sync_s && record != ran.back()) continue;
+    wait_s += overlap(device_s, host_s, kOverlap) - device_s + record->sync_s.value_or(0) * count;
+    device_s = host_s = 0;
+  }
+  return wait_s > 0 ? std::optional(wait_s) : std::nullopt;
+}
+
 void add_energy(Total& total, const std::vector<const Record*>& ran, double ops_ran) {
-  const Record& first = *ran.front();
-  const double waiting = total.host_time_s.value_or(0);
+  const auto own_kernel = std::ranges::find_if(ran, [](const Record* r) { return !r->fused_into; });
+  if (own_kernel == ran.end()) return;
+  const Record& first = **own_kernel;
+  const double waiting = total.host_time_s.value_or(0) + total.dispatch_s.value_or(0);
   if (const auto joules = integral(ran, tdp_of)) {
     total.tdp_ops_per_joule = ops_ran / (*joules + *tdp_of(first) * waiting);
   }
   const auto joules = integral(ran, charged_watts);
-  const auto same_basis = [&](const Record* r) { return r->power_basis == first.power_basis; };
+  const auto same_basis = [&](const Record* r) {
+    return r->fused_into || r->power_basis == first.power_basis;
+  };
   if (!joules || !std::ranges::all_of(ran, same_basis)) return;
   total.energy_j = *joules + first.idle_w.value_or(*first.power_w) * waiting;
   total.ops_per_joule = ops_ran / *total.energy_j;
@@ -129,6 +153,7 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
   total.device = records.front()->device;
   total.provenance = records.front()->provenance;
   total.pass = records.front()->pass;
+  total.runtime = records.front()->runtime;
   total.chips = records.front()->chips;
 
   std::vector<const Record*> ran;
@@ -140,7 +165,8 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
     total.macs = sum({total.macs, product({record->macs, record->count})});
     total.ops = sum({total.ops, product({record->ops, record->count})});
     total.bytes = sum({total.bytes, product({record->bytes, record->count})});
-    dtypes.emplace(name_of(record->dtype));
+    // Under autocast, a network is in the dtype of its products.
+    if (!record->details.contains("autocast")) dtypes.emplace(name_of(record->dtype));
     if (record->status == Status::unsupported && record->host_time_s > 0) on_host.push_back(record);
     if (record->status != Status::ok || !record->time_s) continue;
     ran.push_back(record);
@@ -168,8 +194,10 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
   total.complete = total.layers_ran + total.host_layers == layers;
   if (ran.empty()) return total;
 
-  time += total.host_time_s.value_or(0);
+  total.dispatch_s = wait_for_host(ran);
+  time += total.host_time_s.value_or(0) + total.dispatch_s.value_or(0);
   total.time_s = time;
+  if (time == 0) return total;  // Other kernels absorbed all of these layers.
   total.ops_per_s = (ops_ran + real(total.host_ops)) / time;
   if (const auto busy = integral(ran, &Record::peak_fraction)) total.peak_fraction = *busy / time;
   if (const auto busy = integral(ran, &Record::roof_fraction)) total.roof_fraction = *busy / time;

@@ -127,13 +127,25 @@ void bind_plans(py::module_& module) {
       .def("layer_counts", layer_counts)
       .def("counts", total_counts)
       .def("stored_graph", [](const Plan& plan) { return to_python(store(plan)); });
+  py::class_<Runtime>(module, "Runtime").def_readonly("name", &Runtime::name);
+  module.def("find_runtime", [](std::string_view name) { return find_runtime(name); }, "name"_a);
+  module.def("parse_runtime", parse_runtime, "text"_a, "name"_a);
+  module.def("runtime_names", [] {
+    std::vector<std::string> names;
+    for (const Runtime& runtime : built_in_runtimes()) names.push_back(runtime.name);
+    return names;
+  });
   module.def(
       "compile",
-      [](const Graph& graph, std::string_view pass, Count chips) {
+      [](const Graph& graph, std::string_view pass, Count chips, const Runtime* runtime) {
         const CompileOptions options{parse_name<Pass>("pass", pass), chips};
-        return unlocked([&] { return compile(graph, find_runtime(kDefaultRuntime), options); });
+        const Runtime& chosen =
+            runtime != nullptr
+                ? *runtime
+                : find_runtime(graph.usual_runtime.empty() ? kDefaultRuntime : graph.usual_runtime);
+        return unlocked([&] { return compile(graph, chosen, options); });
       },
-      "graph"_a, "pass_"_a = "forward", "chips"_a = 1);
+      "graph"_a, "pass_"_a = "forward", "chips"_a = 1, "runtime"_a = py::none());
 }
 
 }  // namespace

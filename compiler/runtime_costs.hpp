@@ -1,0 +1,45 @@
+#pragma once
+#include <array>
+#include <string_view>
+#include <utility>
+
+namespace ridgebench {
+
+/// What a runtime costs on one chip. The members are the keys of a section's `costs`.
+struct RuntimeCosts {
+  double dispatch_us = 0;  ///< The host's time for each kernel, while the device works.
+  double sync_us = 0;      ///< The host's time between two passes, while the device waits.
+  double sequence_us = 0;  ///< The same for each sequence that takes a token from a pass.
+
+  // The time of its kernels beyond their launch, as a multiple of the library's.
+  double gemm_time = 1;
+  double narrow_gemm_time = 1;  ///< In 8 bits or fewer.
+  double conv_time = 1;
+  double grouped_conv_time = 1;
+  double attention_time = 1;
+  double norm_time = 1;
+  double pool_time = 1;
+  double elementwise_time = 1;
+  double strided_time = 1;  ///< A copy, or an elementwise layer that broadcasts.
+  /// What fused layers still read and write, as a multiple of its time at the memory's full rate.
+  double absorbed_time = 1;
+};
+
+inline constexpr auto kRuntimeCosts =
+    std::to_array<std::pair<std::string_view, double RuntimeCosts::*>>({
+        {"dispatch_us", &RuntimeCosts::dispatch_us},
+        {"sync_us", &RuntimeCosts::sync_us},
+        {"sequence_us", &RuntimeCosts::sequence_us},
+        {"gemm_time", &RuntimeCosts::gemm_time},
+        {"narrow_gemm_time", &RuntimeCosts::narrow_gemm_time},
+        {"conv_time", &RuntimeCosts::conv_time},
+        {"grouped_conv_time", &RuntimeCosts::grouped_conv_time},
+        {"attention_time", &RuntimeCosts::attention_time},
+        {"norm_time", &RuntimeCosts::norm_time},
+        {"pool_time", &RuntimeCosts::pool_time},
+        {"elementwise_time", &RuntimeCosts::elementwise_time},
+        {"strided_time", &RuntimeCosts::strided_time},
+        {"absorbed_time", &RuntimeCosts::absorbed_time},
+    });
+
+}  // namespace ridgebench
