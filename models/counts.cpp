@@ -17,11 +17,13 @@ Counts matrix_work(Count macs, Count inputs, Count weights, Count outputs) {
 
 Count volume(const std::array<Count, 3>& size) { return product({size[0], size[1], size[2]}); }
 
+// A residual is one more input. Like a bias, it adds no ops.
 Counts count(const Gemm& gemm) {
+  const Count left = product({gemm.shared == Shared::a ? 1 : gemm.batch, gemm.m, gemm.k});
+  const Count outputs = product({gemm.batch, gemm.m, gemm.n});
   return matrix_work(product({gemm.batch, gemm.m, gemm.n, gemm.k}),
-                     product({gemm.shared == Shared::a ? 1 : gemm.batch, gemm.m, gemm.k}),
-                     product({gemm.shared == Shared::b ? 1 : gemm.batch, gemm.k, gemm.n}),
-                     product({gemm.batch, gemm.m, gemm.n}));
+                     sum({left, gemm.residual ? outputs : 0}),
+                     product({gemm.shared == Shared::b ? 1 : gemm.batch, gemm.k, gemm.n}), outputs);
 }
 
 // Taps on padding count. A deconvolution counts by input cell, so its inserted zeros do not.
@@ -29,9 +31,10 @@ Counts count(const Conv& conv) {
   const Count weights = product({conv.out, conv.in / conv.groups, conv.window.taps()});
   const Count output_cells = volume(conv.output_size());
   const Count positions = conv.transposed ? conv.window.cells() : output_cells;
+  const Count images = product({conv.batch, conv.window.cells(), conv.in});
+  const Count outputs = product({conv.batch, output_cells, conv.out});
   return matrix_work(product({conv.batch, positions, weights}),
-                     product({conv.batch, conv.window.cells(), conv.in}), weights,
-                     product({conv.batch, output_cells, conv.out}));
+                     sum({images, conv.residual ? outputs : 0}), weights, outputs);
 }
 
 Counts count(const Recurrent& rnn) {

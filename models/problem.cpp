@@ -23,18 +23,24 @@ double weight_range(Count depth, double gain) {
   return std::max(std::exp2(std::floor(std::log2(ideal))), 0x1p-13);
 }
 
-OperandSet linear(const Counts& counts, Count depth, Count bias, Activation act) {
-  const bool wide = act == Activation::relu6;  // Some sums must pass 6, or its clamp goes untested.
-  return {{{counts.inputs}, {counts.weights, weight_range(depth, wide ? 12 : 3)}, {bias}},
+template <class Linear>
+OperandSet linear(const Linear& layer, const Counts& counts, Count depth, Count columns) {
+  // Some sums must pass 6, or the clamp of relu6 goes untested.
+  const bool wide = layer.act == Activation::relu6;
+  const Count residual = layer.residual ? counts.outputs : 0;
+  return {{{counts.inputs - residual},
+           {counts.weights, weight_range(depth, wide ? 12 : 3)},
+           {layer.bias ? columns : 0},
+           {residual, 2}},
           wide ? 8.0 : 4.0};
 }
 
 OperandSet tensors(const Gemm& gemm, const Counts& counts) {
-  return linear(counts, gemm.k, gemm.bias ? gemm.n : 0, gemm.act);
+  return linear(gemm, counts, gemm.k, gemm.n);
 }
 
 OperandSet tensors(const Conv& conv, const Counts& counts) {
-  return linear(counts, counts.weights / conv.out, conv.bias ? conv.out : 0, conv.act);
+  return linear(conv, counts, counts.weights / conv.out, conv.out);
 }
 
 // The recurrent weights contract, so that rounding errors fade over the steps.

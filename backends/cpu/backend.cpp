@@ -46,6 +46,12 @@ class CpuBackend final : public Backend {
     return answer;
   }
 
+  [[nodiscard]] bool adds_residuals(const Kernel& kernel) const override {
+    const auto* conv = std::get_if<Conv>(&kernel.layer);
+    const bool product = conv != nullptr || std::holds_alternative<Gemm>(kernel.layer);
+    return product && has_arrays(kernel.math) && !onednn_lacks(kernel.math);
+  }
+
   [[nodiscard]] std::vector<Probe> probes(int threads) const override {
     return make_probes(topology().caches, team_size(threads));
   }

@@ -10,6 +10,7 @@ namespace {
 
 using operand::kBias;
 using operand::kInput;
+using operand::kResidual;
 using operand::kWeights;
 
 template <class Compute>
@@ -70,6 +71,7 @@ void collect(const Gemm& gemm, Collector& out) {
       total.add(data.value(kInput, a + i) * data.value(kWeights, b + i * gemm.n));
     }
     if (gemm.bias) total.add(data.value(kBias, column));
+    if (gemm.residual) total.add(data.value(kResidual, index));
     return activated(total, gemm.act);
   });
 }
@@ -90,6 +92,7 @@ void collect(const Conv& conv, Collector& out) {
       }
     });
     if (conv.bias) total.add(data.value(kBias, filter));
+    if (conv.residual) total.add(data.value(kResidual, index));
     return activated(total, conv.act);
   });
 }

@@ -64,6 +64,14 @@ TEST(Counts, AvoidTheFaultsOfOtherCounters) {
   EXPECT_EQ(counts("conv:in=2,out=4,size=9x20,kernel=3x5,stride=2x3").outputs, 4 * 4 * 6);
 }
 
+TEST(Counts, AResidualIsOneMoreInputOfTheOutputsSize) {
+  const Counts gemm = counts_of(Gemm{.m = 2, .n = 3, .k = 5, .residual = true});
+  EXPECT_EQ(std::tuple(gemm.inputs, gemm.weights, gemm.ops), std::tuple(10 + 6, 15, 60));
+  auto conv = std::get<Conv>(parse_layer("conv:in=2,out=4,size=6x6,kernel=3"));
+  conv.residual = true;
+  EXPECT_EQ(counts_of(conv).inputs, 2 * 6 * 6 + 4 * 4 * 4);
+}
+
 TEST(Counts, AttentionCountsThePairsThatItsMaskLetsThrough) {
   for (Count kv = 1; kv <= 7; ++kv) {
     for (Count q = 1; q <= kv; ++q) {

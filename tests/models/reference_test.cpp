@@ -55,6 +55,23 @@ TEST(Reference, ASampleAgreesWithTheWhole) {
   }
 }
 
+TEST(Reference, AddsAResidualBeforeTheActivation) {
+  const auto check = [](auto layer) {
+    const Expected sums = reference(Problem(layer, DType::f32));
+    layer.residual = true;
+    layer.act = Activation::relu;
+    const Problem problem(layer, DType::f32);
+    const Expected fused = reference(problem);
+    ASSERT_EQ(problem.elements(operand::kResidual), std::ssize(sums.values));
+    for (Count i = 0; i < std::ssize(sums.values); ++i) {
+      EXPECT_DOUBLE_EQ(fused.values[i],
+                       std::max(0.0, sums.values[i] + problem.value(operand::kResidual, i)));
+    }
+  };
+  check(std::get<Gemm>(parse_layer("gemm:m=3,n=5,k=7,batch=2,bias=1")));
+  check(std::get<Conv>(parse_layer("conv:in=2,out=4,size=6x6,kernel=3,bias=1")));
+}
+
 // A check is worth only what it rejects: shifted outputs, a 10% error, and NaN.
 TEST(Reference, RejectsWrongResultsInEveryDtype) {
   for (const char* text :

@@ -174,8 +174,10 @@ std::size_t fastest(const OnednnLayer& layer, const Request& request,
   static std::mutex mutex;
   static std::map<std::string, std::size_t> winners;
   const std::scoped_lock lock(mutex);
-  const std::string key = concat(to_text(as_layer(part)), ' ', request.problem.dtype(), ' ',
-                                 request.threads, ' ', request.cache.cold());
+  // A residual is not in a layer's text, but shows in its count of inputs.
+  const std::string key =
+      concat(to_text(as_layer(part)), ' ', counts_of(as_layer(part)).inputs, ' ',
+             request.problem.dtype(), ' ', request.threads, ' ', request.cache.cold());
   if (!winners.contains(key)) winners.emplace(key, autotune(part, request, plans));
   return winners[key];
 }

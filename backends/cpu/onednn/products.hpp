@@ -9,6 +9,7 @@ struct GemmOperands {
   double input_quantum = 1;
   Pipeline::Slice weights{operand::kWeights};
   Pipeline::Slice bias{operand::kBias};
+  dnnl::memory residual{};  ///< Like the output, if the layer adds one.
   dnnl::memory output;
   double output_quantum = 1;
 };

@@ -51,13 +51,15 @@ EltwiseFunction::EltwiseFunction(Activation act) {
   }
 }
 
-dnnl::post_ops fused(Activation act) {
-  dnnl::post_ops operations;
-  if (act != Activation::none) {
-    const EltwiseFunction function(act);
-    operations.append_eltwise(function.algorithm, function.alpha, function.beta);
-  }
-  return operations;
+void append_activation(dnnl::post_ops& operations, Activation act) {
+  if (act == Activation::none) return;
+  const EltwiseFunction function(act);
+  operations.append_eltwise(function.algorithm, function.alpha, function.beta);
+}
+
+void append_factor(dnnl::post_ops& operations, double factor) {
+  if (factor == 1) return;
+  operations.append_eltwise(dnnl::algorithm::eltwise_linear, static_cast<float>(factor), 0);
 }
 
 Dims image_dims(Count batch, Count channels, int rank, const std::array<Count, 3>& size) {

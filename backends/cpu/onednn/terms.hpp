@@ -33,8 +33,9 @@ struct EltwiseFunction {
   float beta = 0;
 };
 
-/// Applies `act` inside a primitive.
-[[nodiscard]] dnnl::post_ops fused(Activation act);
+/// Steps that a primitive applies to its result, in the order of these calls.
+void append_activation(dnnl::post_ops& operations, Activation act);
+void append_factor(dnnl::post_ops& operations, double factor);
 
 /// {batch, channels} and the last `rank` of `size`.
 [[nodiscard]] Dims image_dims(Count batch, Count channels, int rank,

@@ -56,6 +56,7 @@ TEST_F(CpuDtypes, SixteenBitLayersAreRight) {
           Overloaded{[&](const Embedding& kind) { return cpu::prepare_embedding(kind, request); },
                      [](const Stencil&) { return Answer(); },
                      [](const Elastic&) { return Answer(); },
+                     [](const AllReduce&) { return Answer(); },
                      [&](const auto& kind) { return cpu::prepare_with_onednn(kind, request); }},
           layer);
       const auto* refusal = std::get_if<Refusal>(&answer);
@@ -67,6 +68,45 @@ TEST_F(CpuDtypes, SixteenBitLayersAreRight) {
           << dtype << ' ' << to_text(layer);
     }
   }
+}
+
+/// The layer with `residual` set, if its kind has that.
+std::optional<Layer> with_residual(Layer layer) {
+  if (auto* gemm = std::get_if<Gemm>(&layer)) {
+    gemm->residual = true;
+  } else if (auto* conv = std::get_if<Conv>(&layer)) {
+    conv->residual = true;
+  } else {
+    return std::nullopt;
+  }
+  return layer;
+}
+
+// Two launches, because an addition in place would be right only once.
+TEST_F(CpuDtypes, AResidualIsAddedInEveryPlan) {
+  const auto cpu = open_device("cpu");
+  int checked = 0;
+  for (const Layer& plain : layers(40, 7)) {
+    const auto layer = with_residual(plain);
+    EXPECT_EQ(cpu->adds_residuals({plain, {DType::f32}}), layer.has_value()) << to_text(plain);
+    EXPECT_FALSE(cpu->adds_residuals({plain, {DType::f64}}));
+    for (const DType dtype : {DType::f32, DType::f16, DType::bf16, DType::int8}) {
+      if (!layer || !cpu->adds_residuals({*layer, {dtype}})) continue;
+      const Expected expected = reference(Problem(*layer, dtype));
+      for (int plan = 0, plans = 1; plan < plans; ++plan, ++checked) {
+        const Request request{Kernel(*layer, {dtype}), {1}, "", 1, plan};
+        const Answer answer = cpu->prepare(request);
+        Launcher& launcher = *std::get<std::unique_ptr<Launcher>>(answer);
+        plans = launcher.plans();
+        launcher.run(2);
+        EXPECT_EQ(find_mismatch(allowing_for(launcher, request.problem, expected),
+                                launcher.read(expected.indices)),
+                  std::nullopt)
+            << dtype << ' ' << to_text(plain) << ' ' << launcher.account().impl;
+      }
+    }
+  }
+  EXPECT_GT(checked, 150);
 }
 
 TEST_F(CpuDtypes, ADtypeEitherRunsAndHasARoofOrIsRefusedByName) {
