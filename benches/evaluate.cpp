@@ -111,10 +111,8 @@ class Launching {
       if (launches_.empty() || record.status != Status::ok) continue;
       const Launch& launch = launches_[index];
       if (launch.fused_into) record.fused_into = plan_.nodes[*launch.fused_into].name;
-      const double sync_us = launch.ends_pass ? launch.costs->sync_us + launch.costs->sequence_us *
-                                                                            real(*launch.ends_pass)
-                                              : 0;
-      if (sync_us > 0) record.sync_s = 1e-6 * sync_us;
+      const double sync_s = launch.ends_pass ? launch.costs->sync_s(real(*launch.ends_pass)) : 0;
+      if (sync_s > 0) record.sync_s = sync_s;
     }
     finished(index, std::move(records));
   }

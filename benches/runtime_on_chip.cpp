@@ -8,14 +8,21 @@
 namespace ridgebench {
 namespace {
 
-double time_factor(const Layer& layer, DType dtype, const RuntimeCosts& costs) {
-  const double of_gemm = format_of(dtype).bits < 16 ? costs.narrow_gemm_time : costs.gemm_time;
+double time_factor(const Kernel& kernel, const RuntimeCosts& costs) {
+  const bool narrow = format_of(kernel.math).bits < 16;
   return std::visit(
-      Overloaded{[&](const Gemm&) { return of_gemm; },
+      Overloaded{[&](const Gemm&) { return narrow ? costs.narrow_gemm_time : costs.gemm_time; },
                  [&](const Conv& conv) {
                    return conv.groups > 1 ? costs.grouped_conv_time : costs.conv_time;
                  },
-                 [&](const Attention&) { return costs.attention_time; },
+                 [&](const Attention& attention) {
+                   if (attention.q > 1)
+                     return narrow ? costs.narrow_attention_time : costs.attention_time;
+                   const bool grouped = attention.heads > attention.kv_heads &&
+                                        format_of(kernel.kv_cache.format).bits >= 16;
+                   return grouped ? costs.grouped_decode_time : costs.decode_time;
+                 },
+                 [&](const AllReduce&) { return costs.all_reduce_time; },
                  [&](const Norm& norm) {
                    return norm.op == NormOp::batch ? costs.elementwise_time : costs.norm_time;
                  },
@@ -27,7 +34,7 @@ double time_factor(const Layer& layer, DType dtype, const RuntimeCosts& costs) {
                    return strided ? costs.strided_time : costs.elementwise_time;
                  },
                  [](const auto&) { return 1.0; }},
-      layer);
+      kernel.layer);
 }
 
 /// No runtime's kernel beats the roof.
@@ -123,8 +130,7 @@ void add_runtime_work(Record& record, Prediction& prediction, const Launch& laun
                       const Request& request, const Backend& backend, const Roofs& roofs) {
   const RuntimeCosts& costs = *launch.costs;
   const Kernel& kernel = request.kernel;
-  double seconds =
-      with_factor(prediction, kernel, time_factor(kernel.layer, kernel.math, costs), roofs);
+  double seconds = with_factor(prediction, kernel, time_factor(kernel, costs), roofs);
   Activity activity = prediction.activity.value_or(Activity{});
   int kernels = 1;
 
@@ -135,7 +141,7 @@ void add_runtime_work(Record& record, Prediction& prediction, const Launch& laun
     const auto answer = predict(backend, {extra, request.cache});
     const auto* found = std::get_if<Prediction>(&answer);
     if (found == nullptr) return;
-    seconds += with_factor(*found, extra, time_factor(layer, activations, costs), roofs);
+    seconds += with_factor(*found, extra, time_factor(extra, costs), roofs);
     activity.add(found->activity.value_or(Activity{}), 1);
     ++kernels;
   };

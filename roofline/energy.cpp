@@ -78,8 +78,9 @@ EnergyModel::EnergyModel(const Device& device, Roofs roofs, const Load& busy)
   // A device file may lower one of the three parameters and leave the others.
   idle_w_ = std::min({device.find("idle_w").value_or(kIdleShareOfTdp * most_w_), busy_w, most_w_});
 
+  streaming_share_ = device.find("streaming_power_share").value_or(1);
   // Moving data alone keeps any chip within its cap, however far its products would pass it.
-  if (busy_w > most_w_) streaming_share_ = (most_w_ - idle_w_) / (busy_w - idle_w_);
+  if (busy_w > most_w_) streaming_share_ *= (most_w_ - idle_w_) / (busy_w - idle_w_);
 
   const double to_spend = (busy_w - idle_w_) * busy.time.value;
   const double spent = counted(busy).above_idle();

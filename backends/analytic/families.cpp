@@ -195,6 +195,10 @@ BackendFactory read_gpu(ChipReader& file) {
                  "what a large product would draw at the full clock",
                  TunedLike{"a100", {"sms", "clock_mhz"}},
                  {40, 3000}});
+  file.share({"streaming_power_share",
+              "the share of its control power that it draws while only DRAM is busy",
+              TunedLike{"a100"},
+              {0.05, 1}});
   read_gpu_tuning(file, gpu);
   read_scaled_tuning(file, gpu);
   read_attention_tuning(file, gpu);
