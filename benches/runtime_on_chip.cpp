@@ -158,6 +158,13 @@ void add_runtime_work(Record& record, Prediction& prediction, const Launch& laun
   activity.cache_bytes += bytes;
   if (roofs.levels[level].name == "dram") activity.dram_bytes += bytes;
 
+  if (launch.takes_image) {
+    const double converted = costs.image_bytes * real(kernel.inputs.elements);
+    const auto dram = std::ranges::find(roofs.levels, "dram", &MemoryLevel::name);
+    if (dram != roofs.levels.end()) seconds += converted / dram->bandwidth.value;
+    activity.dram_bytes += converted;
+  }
+
   if (prediction.cycles)
     prediction.cycles = std::llround(real(*prediction.cycles) * seconds / prediction.time.value);
   if (prediction.activity) prediction.activity = activity;

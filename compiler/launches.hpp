@@ -17,6 +17,7 @@ struct Launch {
   Layer layer;               ///< The node's own, or wider by its siblings, or with a residual.
   bool in_f32 = false;       ///< Under autocast, where the rest runs in 16 bits.
   bool casts_input = false;  ///< Its input is in f32, and a kernel of its own narrows it.
+  bool takes_image = false;  ///< A convolution that reads an input of the network.
   std::vector<Eltwise> epilogues{};  ///< Those that are kernels of their own.
   /// What the nodes that it absorbs still read or write, in elements of the activations' format,
   /// and of f32.

@@ -28,6 +28,8 @@ struct RuntimeCosts {
   double all_reduce_time = 1;
   /// What fused layers still read and write, as a multiple of its time at the memory's full rate.
   double absorbed_time = 1;
+  /// The traffic in DRAM for each element of an image that enters, to cast it and lay it out.
+  double image_bytes = 0;
 
   /// The host's time after a pass from which so many sequences take a token.
   [[nodiscard]] double sync_s(double sequences) const {
@@ -54,6 +56,7 @@ inline constexpr auto kRuntimeCosts =
         {"elementwise_time", &RuntimeCosts::elementwise_time},
         {"strided_time", &RuntimeCosts::strided_time},
         {"all_reduce_time", &RuntimeCosts::all_reduce_time},
+        {"image_bytes", &RuntimeCosts::image_bytes},
         {"absorbed_time", &RuntimeCosts::absorbed_time},
     });
 
