@@ -2,6 +2,7 @@
 
 #include "compiler/passes.hpp"
 #include "compiler/precision.hpp"
+#include "compiler/prefill.hpp"
 #include "models/counts.hpp"
 
 namespace ridgebench {
@@ -12,12 +13,15 @@ Plan in_pass(Plan plan, Pass pass) {
 }
 
 /// The gradients of a chip's share are the chip's share of the gradients, node for node.
-Plan on_chips(const Plan& forward, CompileOptions options) {
-  const Plan whole = in_pass(forward, options.pass);
+Plan on_chips(Plan forward, CompileOptions options) {
+  forward = shard_layers(std::move(forward), options.tensor_parallel, options.pass);
   Plan share = in_pass(share_batch(forward, options.chips), options.pass);
+  const Plan whole_batch = in_pass(forward, options.pass);
+  for (PlanNode& node : forward.nodes) node.layer = node.unsharded.value_or(node.layer);
+  const Plan whole = in_pass(std::move(forward), options.pass);
   for (std::size_t i = 0; i < share.nodes.size(); ++i) {
     share.nodes[i].unsharded = whole.nodes.at(i).layer;
-    share.nodes[i].all_reduced = whole.nodes[i].all_reduced;
+    share.nodes[i].all_reduced = options.chips > 1 ? whole_batch.nodes.at(i).all_reduced : 0;
   }
   return share;
 }
@@ -27,10 +31,14 @@ Plan on_chips(const Plan& forward, CompileOptions options) {
 Plan compile(Graph graph, const Runtime& runtime, CompileOptions options) {
   const Runtime rules = graph.fused ? Runtime{} : runtime;
   const WeightCounts weights = weights_of(graph);
+  const std::optional<Generation> generation = graph.generation;
   Plan plan = fuse(recognise_patterns(std::move(graph), rules), rules);
-  plan = options.chips == 1 ? in_pass(std::move(plan), options.pass) : on_chips(plan, options);
+  plan = options.chips == 1 && options.tensor_parallel == 1 ? in_pass(std::move(plan), options.pass)
+                                                            : on_chips(std::move(plan), options);
   plan = mark_formats(place_operands(std::move(plan)));
   plan.weights = weights;
+  if (generation && options.pass == Pass::forward)
+    plan.generation = {generation->prompts, generation->output_len, count_prefill_layers(plan)};
   plan.runtime = std::make_shared<const Runtime>(runtime);
   for (const PlanNode& node : plan.nodes) {
     const Counts counts = counts_of(node.layer);

@@ -11,6 +11,10 @@ namespace ridgebench {
 /// Makes a kernel of each layer that is not an epilogue of the one before.
 [[nodiscard]] Plan fuse(Graph graph, const Runtime& runtime);
 
+/// What each of so many chips runs if they share every layer, with the collectives between them as
+/// further kernels. Throws InputError if a size does not divide, or too little can be shared.
+[[nodiscard]] Plan shard_layers(Plan plan, Count chips, Pass pass);
+
 /// What each of so many chips runs. Throws InputError unless the batch divides evenly.
 [[nodiscard]] Plan share_batch(Plan plan, Count chips);
 

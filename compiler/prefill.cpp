@@ -18,7 +18,7 @@ std::optional<Plan> prefill_of_one_prompt(const Plan& plan) {
   Plan prefill = plan;
   prefill.nodes.erase(prefill.nodes.begin() + plan.generation->prefill_layers, prefill.nodes.end());
   prefill.outputs.resize(1);
-  prefill.generation.reset();
+  prefill.generation = {.prefill_layers = plan.generation->prefill_layers};
   for (PlanNode& node : prefill.nodes) node.unsharded.reset();
   prefill = share_batch(std::move(prefill), plan.generation->prompts / plan.chips);
   prefill.chips = 1;

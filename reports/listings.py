@@ -33,16 +33,23 @@ def catalog(document: Catalog) -> Lines:
 
 
 def _model_size(network: WorkloadCounts) -> str:
-    cache = (
-        f", and a KV cache of {network.kv_cache_bytes:,} bytes" if network.kv_cache_bytes else ""
-    )
-    return f"{network.parameters:,} parameters in {network.parameter_bytes:,} bytes{cache}"
+    def sizes(parameters: object, cache: object) -> str:
+        return f"{parameters:,} bytes" + (f", and a KV cache of {cache:,} bytes" if cache else "")
+
+    text = f"{network.parameters:,} parameters in "
+    text += sizes(network.parameter_bytes, network.kv_cache_bytes)
+    if network.chip_parameter_bytes:
+        text += f"\neach of {network.tensor_parallel} chips holds parameters in "
+        text += sizes(network.chip_parameter_bytes, network.chip_kv_cache_bytes)
+    return text
 
 
 def layers(document: Description) -> Lines:
+    on_chip: Column[LayerCounts] = Column("on each chip", lambda layer: layer.chip_layer or "")
     columns: list[Column[LayerCounts]] = [
         Column("name", lambda layer: layer.name),
         Column("layer", lambda layer: layer.layer),
+        *([on_chip] if any(layer.chip_layer for layer in document.layers) else []),
         Column("count", lambda layer: layer.count, numeric=True, essential=False),
         Column("MACs", lambda layer: layer.macs, numeric=True),
         Column("ops", lambda layer: layer.ops, numeric=True, essential=False),

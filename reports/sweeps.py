@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.results.phrases import efficiency
+from ridgebench.reports.results.tables import REPLIES
 from ridgebench.reports.tables import Column, Table
 from ridgebench.reports.terminal import Fitted, Lines, line
 from ridgebench.schema.sweeps import SweepDocument, SweepPoint
@@ -29,6 +30,7 @@ def summary(document: SweepDocument) -> Lines:
         *(_coordinate(axis) for axis in document.axes if axis not in hidden),
         Column("source", lambda p: p.provenance),
         Column("time", lambda p: fmt.si(p.time_s, "s") if p.time_s else p.status, True),
+        *(REPLIES if any(point.tokens_per_s for point in points) else []),
         Column("rate", lambda p: fmt.si(p.ops_per_s, "op/s"), numeric=True, essential=False),
         Column("of peak", lambda p: fmt.percent(p.peak_fraction), numeric=True),
         Column("energy", lambda p: fmt.si(p.energy_j, "J"), numeric=True),

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "models/counts.hpp"
 #include "roofline/totals.hpp"
 
 namespace ridgebench {
@@ -21,6 +22,18 @@ void multiply(Record& record, Count chips) {
   }
   for (auto& [key, value] : record.details) {
     if (key.starts_with("joules_")) value *= real(chips);
+  }
+}
+
+/// Work that several chips repeat, or that pads their shares, counts once or not at all.
+void count_once(Record& record, const Counts& network) {
+  const double useful = record.ops > 0 ? real(network.ops) / real(record.ops) : 1;
+  record.macs = network.macs;
+  record.ops = network.ops;
+  record.intensity *= useful;
+  for (auto* rate : {&record.ops_per_s, &record.peak_fraction, &record.ops_per_joule,
+                     &record.tdp_ops_per_joule}) {
+    scale(*rate, useful);
   }
 }
 
@@ -53,14 +66,18 @@ void wait_for_links(Record& record, double wait) {
 }  // namespace
 
 DataParallelism::DataParallelism(const Plan& plan, const Device& device)
-    : cluster_(device, plan.chips) {
+    : cluster_(device, plan.chips), tensor_parallel_(plan.tensor_parallel) {
+  if (tensor_parallel_ > 1) (void)Cluster(device, plan.all_chips());
   for (const PlanNode& node : plan.nodes) all_reduced_ += real(node.all_reduced) * real(node.count);
 }
 
 void DataParallelism::widen(Record& record, const PlanNode& node) const {
   if (!node.unsharded) return;
   record.chip_layer = std::exchange(record.layer, to_text(*node.unsharded));
-  multiply(record, cluster_.chips());
+  multiply(record, product({cluster_.chips(), tensor_parallel_}));
+  record.tensor_parallel = tensor_parallel_;
+  if (tensor_parallel_ > 1 && !std::holds_alternative<AllReduce>(node.layer))
+    count_once(record, counts_of(*node.unsharded));
   if (node.all_reduced == 0 || !(record.time_s || record.host_time_s)) return;
   // Frameworks send gradients in large buckets, so a step pays the hops once.
   const DType gradients = precision_of(record).activations;

@@ -4,7 +4,8 @@
 #include "roofline/record.hpp"
 
 // Data parallelism: each chip runs its share of the batch with a copy of the weights, and then all
-// sum their gradients. docs/training.md gives the model and what it leaves out.
+// sum their gradients. docs/training.md gives the model and what it leaves out. Under tensor
+// parallelism each of those chips is a group, whose collectives are layers of the plan.
 namespace ridgebench {
 
 /// A plan on its chips.
@@ -17,7 +18,8 @@ class DataParallelism {
   void widen(Record& record, const PlanNode& node) const;
 
  private:
-  Cluster cluster_;
+  Cluster cluster_;  ///< Those that share the batch.
+  Count tensor_parallel_;
   double all_reduced_ = 0;  ///< Elements, over all nodes.
 };
 

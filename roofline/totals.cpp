@@ -9,6 +9,7 @@
 #include "compiler/precision.hpp"
 #include "roofline/efficiency.hpp"
 #include "roofline/overlap.hpp"
+#include "roofline/replies.hpp"
 
 namespace ridgebench {
 
@@ -155,6 +156,7 @@ Total add_up(std::span<const Record* const> records, Count layers, HostLayers ho
   total.pass = records.front()->pass;
   total.runtime = records.front()->runtime;
   total.chips = records.front()->chips;
+  total.tensor_parallel = records.front()->tensor_parallel;
 
   std::vector<const Record*> ran;
   std::vector<const Record*> on_host;
@@ -226,6 +228,7 @@ std::vector<Total> network_totals(std::span<const Record> records,
     total.workload = group[0]->workload;
     total.complete = total.complete && summary.complete;
     add_memory(total, group);
+    if (summary.generation) add_reply_times(total, group, *summary.generation);
     totals.push_back(std::move(total));
   }
   std::map<std::string_view, std::vector<Total*>> rivals;

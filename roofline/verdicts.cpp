@@ -146,6 +146,7 @@ Verdict verdict_on(Family family, const std::vector<Entrant>& entrants) {
        {unlike, difference(entrants, "Precisions differ", precision_text),
         difference(entrants, "Chip counts differ",
                    [](const Entrant& e) { return concat(e.total.chips); }),
+        difference(entrants, "Runtimes differ", [](const Entrant& e) { return e.total.runtime; }),
         difference(entrants, "Watts cover different parts", [](const Entrant& e) {
           return e.total.power_scope ? concat(*e.total.power_scope) : "";
         })}) {

@@ -218,6 +218,8 @@ Graph request_graph(const Model& model, const Request& request) {
   Graph graph = std::move(writer).finish();
   graph.batch = request.batch;
   graph.fixed_batch = false;
+  graph.usual_runtime = "compiled";
+  if (model.decoder && !request.training) graph.generation = {request.batch, request.output_len};
   return graph;
 }
 

@@ -23,6 +23,8 @@ def _name(series: Series) -> str:
         ("pass", series.pass_, "forward"),
         ("cache", series.cache, "cold"),
         ("chips", series.chips, 1),
+        ("tensor_parallel", series.tensor_parallel, 1),
+        ("runtime", series.runtime, "library"),
         ("occurrence", series.occurrence, 1),
         ("threads", series.threads, 0),
     ]

@@ -8,8 +8,18 @@ from ridgebench.schema.verdicts import Metric, Ranking, Standing
 FAMILIES = {"cnn": "CNN", "fc": "FC", "rnn": "RNN", "stencil": "Stencil"}
 
 
+def chips(row: Record | Total) -> str:
+    """ "h100 x8" shares the batch, "h100 TP8" each layer, and "h100 x2 TP4" both."""
+    groups, shards = row.chips // row.tensor_parallel, row.tensor_parallel
+    return row.device + f" x{groups}" * (groups > 1) + f" TP{shards}" * (shards > 1)
+
+
+def bound(record: Record) -> str:
+    return "fused" if record.fused_into else record.bound or record.status
+
+
 def error_bar(row: Record | Total) -> str:
-    if row.time_s is None:
+    if not row.time_s:
         return UNKNOWN
     if row.uncertainty is not None:
         return f"±{percent(row.uncertainty)}"
@@ -23,6 +33,8 @@ def margin(standing: Standing) -> str:
 
 
 def duration(row: Record | Total) -> str:
+    if isinstance(row, Record) and row.fused_into:
+        return f"in {row.fused_into}"
     if row.time_s is None and row.host_time_s is not None:
         return f"host: {si(row.host_time_s, 's')}"
     return si(row.time_s, "s")

@@ -8,6 +8,7 @@ from ridgebench.reports.tables import Column, Table
 from ridgebench.schema.devices import Device, Parameter
 from ridgebench.schema.records import Record, Total
 from ridgebench.schema.results import ResultsDocument
+from ridgebench.schema.sweeps import SweepPoint
 from ridgebench.schema.verdicts import Ranking, Verdict
 
 _Format = Callable[[float | None], str]
@@ -18,7 +19,7 @@ def _optional(title: str, text: Callable[[Record | Total], str]) -> Column[Recor
 
 
 _WHERE: list[Column[Record | Total]] = [
-    Column("device", lambda row: f"{row.device} x{row.chips}" if row.chips > 1 else row.device),
+    Column("device", phrases.chips),
     Column("dtype", lambda row: row.formats),
     Column("source", lambda row: row.provenance),
 ]
@@ -27,6 +28,11 @@ _SPEED: list[Column[Record | Total]] = [
     _optional("all-reduce", lambda row: phrases.time_share(row.all_reduce_s, row)),
     _optional("error", phrases.error_bar),
     _optional("rate", lambda row: fmt.si(row.ops_per_s, "op/s")),
+]
+REPLIES: list[Column[Total | SweepPoint]] = [
+    Column("TTFT", lambda row: fmt.si(row.ttft_s, "s"), numeric=True),
+    Column("TPOT", lambda row: fmt.si(row.tpot_s, "s"), numeric=True),
+    Column("tokens/s", lambda row: fmt.number(row.tokens_per_s), numeric=True),
 ]
 _EFFICIENCY = [
     _optional("perf/W", lambda row: phrases.efficiency(row.ops_per_joule, row.power_basis)),
@@ -62,7 +68,7 @@ def records(document: ResultsDocument, *, wide: bool = False) -> list[Table]:
         *_SPEED,
         Column("op/B", lambda record: fmt.number(record.roofline_intensity), numeric=True),
         Column("of roof", phrases.roof_share, numeric=True),
-        Column("bound", lambda record: record.bound or record.status),
+        Column("bound", phrases.bound),
         Column("level", lambda record: record.roof_level, essential=False),
         Column("most cycles", causes.main_cause, essential=False),
         *(detail(title, key, text) for title, key, text, _ in _WASTE if wide),
@@ -79,13 +85,29 @@ def totals(document: ResultsDocument) -> Table:
     columns: list[Column[Total]] = [
         Column("workload", lambda t: t.workload + (" (training)" if t.pass_ == "training" else "")),
         *_WHERE,
+        Column("runtime", lambda total: total.runtime),
         Column("layers", phrases.layers_ran, numeric=True),
         Column("memory", phrases.memory, numeric=True),
         *_SPEED,
+        _optional("host wait", lambda row: phrases.time_share(row.dispatch_s, row)),
         Column("of peak", lambda total: fmt.percent(total.peak_fraction), numeric=True),
         *_EFFICIENCY,
     ]
     return Table.of("Totals", columns, document.totals).without_blanks()
+
+
+def replies(document: ResultsDocument) -> Table:
+    """The totals of language models, as a server's users see them."""
+    asked = {each.name: each.generation for each in document.workloads if each.generation}
+    columns: list[Column[Total]] = [
+        Column("workload", lambda total: total.workload),
+        Column("device", phrases.chips),
+        Column("runtime", lambda total: total.runtime),
+        Column("prompts", lambda total: asked[total.workload].prompts, numeric=True),
+        *REPLIES,
+    ]
+    title = "Replies: time to the first token (TTFT), and for each further one (TPOT)"
+    return Table.of(title, columns, [total for total in document.totals if total.tokens_per_s])
 
 
 def break_evens(document: ResultsDocument) -> Table:
@@ -152,7 +174,7 @@ def verdicts(document: ResultsDocument) -> Table:
 
 
 def summary(document: ResultsDocument) -> list[Table]:
-    others = (verdicts(document), break_evens(document))
+    others = (replies(document), verdicts(document), break_evens(document))
     return [totals(document), *(table for table in others if table.rows)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ridgebench.base.arguments import ExampleInputs, Json, Workloads
+from ridgebench.base.arguments import ExampleInputs, Json, Source, Workloads
 from ridgebench.base.checked import checked
 from ridgebench.engine.counts import description_of, list_catalog
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, open_graphs, sources_of
@@ -20,6 +20,8 @@ def describe(
     output_len: int | None = None,
     filter: str | None = None,
     pass_: str = "forward",
+    tensor_parallel: int = 1,
+    runtime: Source | None = None,
 ) -> Json:
     """List the layers of workloads with their counts, running nothing.
 
@@ -36,6 +38,10 @@ def describe(
         filter: A regular expression. Only the layers whose name or text form it matches are
             listed; the totals still cover the whole workloads.
         pass_: "forward", or "training" to add the gradients as further layers.
+        tensor_parallel: Shard each layer over so many chips. It adds the collectives as further
+            layers, a `chip_layer` to each, and for a config `chip_parameter_bytes` and
+            `chip_kv_cache_bytes` to the workload's totals. The other counts stay the network's.
+        runtime: As for `run`. Which layers it fuses depends on the device, so `run` shows that.
 
     Returns:
         A dict. `layers` has a row for each layer: its `workload`, `name`, `layer`, `kind` and
@@ -53,5 +59,9 @@ def describe(
         401408
     """
     options = WorkloadOptions(batch, dim, cell, input_len, output_len, pass_)
-    plans = compile_all(open_graphs(sources_of(workloads, example_inputs), options), pass_)
-    return to_dict(description_of(plans, filter) if plans else list_catalog())
+    graphs = open_graphs(sources_of(workloads, example_inputs), options)
+    plans = compile_all(graphs, pass_, 1, runtime, tensor_parallel)
+    if not plans:
+        return to_dict(list_catalog())
+    unsharded = plans if tensor_parallel == 1 else compile_all(graphs, pass_, 1, runtime)
+    return to_dict(description_of(plans, unsharded, filter))

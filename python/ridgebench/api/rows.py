@@ -32,9 +32,12 @@ class Record(_Pass):
     weights_dtype: str | None
     kv_dtype: str | None
     asked_bits: int | None
+    runtime: str
+    fused_into: str | None
     cache: str
     threads: int | None
     chips: int
+    tensor_parallel: int
     impl: str | None
     provenance: Provenance
     status: Status
@@ -45,6 +48,9 @@ class Record(_Pass):
     checked: bool
     host_time_s: float | None
     all_reduce_s: float | None
+    dispatch_s: float | None
+    sync_s: float | None
+    ttft_s: float | None
     macs: int
     ops: int
     bytes: int
@@ -90,7 +96,9 @@ class Total(_Pass):
     weights_dtype: str | None
     kv_dtype: str | None
     provenance: Provenance
+    runtime: str
     chips: int
+    tensor_parallel: int
     layers: int
     layers_ran: int
     share_ran: float
@@ -98,6 +106,7 @@ class Total(_Pass):
     host_ops: int
     host_time_s: float | None
     all_reduce_s: float | None
+    dispatch_s: float | None
     complete: bool
     too_narrow: bool
     macs: int
@@ -106,6 +115,9 @@ class Total(_Pass):
     memory_bytes: float | None
     fits: bool | None
     time_s: float | None
+    ttft_s: float | None
+    tpot_s: float | None
+    tokens_per_s: float | None
     uncertainty: float | None
     margin: float | None
     unvalidated_share: float | None

@@ -41,7 +41,7 @@ from ridgebench.schema.ceilings import Roofs
 from ridgebench.schema.context import RunContext
 from ridgebench.schema.devices import Device
 from ridgebench.schema.records import Record
-from ridgebench.schema.results import StoredGraph, WorkloadSummary, analysed
+from ridgebench.schema.results import Generation, StoredGraph, WorkloadSummary, analysed
 
 DEMO_WORKLOADS = (
     "resnet50",
@@ -150,6 +150,8 @@ def run(
     check: bool = False,
     pass_: str = "forward",
     chips: int = 1,
+    tensor_parallel: int = 1,
+    runtime: Source | None = None,
     tdp: Mapping[str, float] | None = None,
     seconds: float = 0.1,
     energy: float = 0,
@@ -193,6 +195,10 @@ def run(
         check: Also run the emulators for values. Real devices are always checked.
         pass_: "forward", or "training", which adds the gradients.
         chips: Share each batch among so many chips.
+        tensor_parallel: Shard each layer over so many chips. With `chips`, that many such groups
+            share the batch.
+        runtime: The software that runs the network: "library", "compiled", "inductor", "eager", or
+            a .toml file. By default "compiled" for a Hugging Face config, and otherwise "library".
         tdp: Watts by device, for those with no meter or no published figure.
         seconds: How long a real device times each layer.
         energy: Meter each layer's energy for so many seconds, on a device that has a meter.
@@ -223,7 +229,7 @@ def run(
     shape = WorkloadOptions(batch, dim, cell, input_len, output_len, pass_)
     sources = sources_of(workloads, example_inputs)
     graphs = open_graphs(sources, shape)
-    plans = compile_all(graphs, pass_, chips)
+    plans = compile_all(graphs, pass_, chips, runtime, tensor_parallel)
     if not plans:
         raise InputError("no workload is named; `ridgebench describe` lists the catalog")
     selections = select(plans, filter)
@@ -234,7 +240,7 @@ def run(
     watts = checked_watts(tdp, [backend.name for backend in backends])
     _check_impl(impl, backends, selections)
     for backend in backends:
-        _core.Cluster(backend, chips)  # Refuses a device that cannot join so many.
+        _core.Cluster(backend, chips * tensor_parallel)  # Refuses a device that cannot join so many.
     folder = None if out is None else prepare_folder(out, *FILES, inputs=sources)
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)
@@ -257,7 +263,7 @@ def run(
     for backend in backends:
         tell(0, total, f"the roofs of {backend.name}")
         evaluators.append(Evaluator(backend, replace(options, tdp_w=watts.get(backend.name))))
-    devices = [each.device(chips) for each in evaluators]
+    devices = [each.device(chips * tensor_parallel) for each in evaluators]
 
     context = stamped(
         RunContext(impl=impl, seconds=seconds, warnings=warnings + warnings_of(plans))
@@ -268,6 +274,7 @@ def run(
             layers=len(plan),
             complete=plan.complete,
             batch=batch,
+            generation=msgspec.convert(plan.generation(), Generation | None),
             graph=msgspec.convert(plan.stored_graph(), StoredGraph),
         )
         for plan in plans

@@ -15,6 +15,7 @@ from ridgebench.base.files import save_together
 from ridgebench.base.signals import watching
 from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import device_texts, file_warnings
+from ridgebench.engine.runtimes import runtime_texts
 from ridgebench.reports.spreadsheet import to_csv
 from ridgebench.reports.sweeps import FIGURE_NAMES
 from ridgebench.schema.sweeps import SweepContext, SweepDocument, SweepOptions
@@ -63,6 +64,8 @@ def sweep(
     input_len: AxisValues | None = None,
     output_len: AxisValues | None = None,
     chips: AxisValues | None = None,
+    tensor_parallel: AxisValues | None = None,
+    runtime: Sources | None = None,
     precision: int | None = None,
     cache: str | int = "cold",
     pass_: str = "forward",
@@ -86,8 +89,9 @@ def sweep(
         workloads: Networks, suites and files; or one layer whose keys have values.
         device: Names or device files. By default, "tpu-v1,ascend-910,v100".
         vary: Values for a parameter of every device, or of one if the key is "DEVICE.KEY".
-        dtype, weights, kv_dtype, batch, input_len, output_len, chips: Values for those options of
-            `run`.
+        dtype, weights, kv_dtype, batch, input_len, output_len, chips, tensor_parallel: Values for
+            those options of `run`.
+        runtime: Names or runtime files. By default, each workload's usual one, as for `run`.
         precision, cache, pass_, dim, cell, threads, tdp, seconds: As for `run`.
         map: The two axes of the heat maps. By default, the longest.
         scheduler: The address of a Dask scheduler, whose workers run the predicted points.
@@ -128,9 +132,11 @@ def sweep(
     texts, named = texts_of(*workloads), DEFAULT_DEVICES if device is None else texts_of(device)
     given = {"dtype": dtype, "weights": weights, "kv_dtype": kv_dtype, "chips": chips}
     given |= {"batch": batch, "input_len": input_len, "output_len": output_len}
+    given |= {"tensor_parallel": tensor_parallel}
     lists = {key: Axis(flag(key), values) for key, values in given.items() if values is not None}
     varied = {key: Axis(f"--vary {key}", values) for key, values in (vary or {}).items()}
-    grid, devices = build_grid(texts, named, varied, lists, options)
+    runtimes = [] if runtime is None else runtime_texts(runtime)
+    grid, devices = build_grid(texts, named, runtimes, varied, lists, options)
     asked = None if map is None else [n.strip() for text in texts_of(map) for n in text.split(",")]
     across = map_axes(grid, asked)
     warnings = file_warnings(named)
@@ -138,7 +144,7 @@ def sweep(
     names = ["sweep.json", "sweep.csv", *(f"{name}.{figure_format}" for name in FIGURE_NAMES)]
     folder = prepare_outputs(out, figures, *names, inputs=texts)
     flags = {"device": device_texts(named), "vary": varied, **lists, **_changed(options)}
-    command = command_line("sweep", texts, flags | {"map": map})
+    command = command_line("sweep", texts, flags | {"runtime": runtimes or None, "map": map})
 
     with watching() as signals:
         points, resumed = run_points(

@@ -88,6 +88,8 @@ def run(
     check: opt.Check = False,
     pass_: opt.Pass = "forward",
     chips: opt.Chips = 1,
+    tensor_parallel: opt.TensorParallel = 1,
+    runtime: opt.Runtime = None,
     tdp: opt.Tdp = None,
     seconds: opt.Seconds = 0.1,
     energy: opt.Energy = 0,
@@ -115,6 +117,8 @@ def run(
             check=check,
             pass_=pass_,
             chips=chips,
+            tensor_parallel=tensor_parallel,
+            runtime=runtime,
             cell=cell,
             input_len=input_len,
             output_len=output_len,
@@ -140,6 +144,8 @@ def describe(
     output_len: opt.OutputLen = None,
     pattern: opt.Filter = None,
     pass_: opt.Pass = "forward",
+    tensor_parallel: opt.TensorParallel = 1,
+    runtime: opt.Runtime = None,
     as_json: opt.AsJson = False,
 ) -> None:
     """Layers and their counts, running nothing. With no workload, the catalog."""
@@ -157,6 +163,8 @@ def describe(
         output_len=output_len,
         filter=pattern,
         pass_=pass_,
+        tensor_parallel=tensor_parallel,
+        runtime=runtime,
     )
     if workloads:
         description = decode(document, Description)
@@ -246,6 +254,7 @@ def register(app: typer.Typer) -> None:
         epilog=opt.examples(
             "run resnet50 --device cpu,tpu-v1 --tdp cpu=65 --out out",
             "run model.onnx --device a100,ascend-910b --batch 8 --json",
+            "run hf:Qwen/Qwen3-32B --device h100 --tensor-parallel 4 --batch 16",
             "run gemm:m=128,n=4096,k=1024 --device tpu-v4 --check --trace",
         )
     )(run)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from ridgebench._core import InputError
+from ridgebench._core import InputError, runtime_names
 from ridgebench.base.arguments import DTYPES, STORAGE_FORMATS
 from ridgebench.cli import completion
 
@@ -42,6 +42,13 @@ def devices(text: str, metavar: str = "A,B") -> Any:
 def cache(text: str) -> Any:
     modes = completion.one_of("cold", "warm")
     return Option("--cache", metavar="cold|warm|N", help=text, autocompletion=modes)
+
+
+def runtime(
+    default: str = "compiled for a config.json, and otherwise library", metavar: str = "NAME") -> Any:
+    names = runtime_names()
+    text = f"The software: {', '.join(names)}, or a .toml file. By default, {default}."
+    return Option("--runtime", metavar=metavar, help=text, autocompletion=completion.one_of(*names))
 
 
 def pattern(text: str) -> Any:
@@ -116,6 +123,10 @@ Check = Annotated[
 ]
 Pass = Annotated[str, choice("--pass", ("forward", "training"), "Training adds the gradients.")]
 Chips = Annotated[int, Option("--chips", metavar="N", help="Share each batch among so many chips.")]
+TensorParallel = Annotated[
+    int, Option("--tensor-parallel", metavar="N", help="Shard each layer over so many chips.")
+]
+Runtime = Annotated[str | None, runtime()]
 Tdp = Annotated[
     list[str] | None, Option("--tdp", metavar="DEVICE=W", help="Watts for a device with no meter.")
 ]

@@ -40,6 +40,10 @@ def sweep(
     output_len: Annotated[str | None, _list("--output-len", "The tokens of a reply.")] = None,
     batch: Annotated[str | None, _list("--batch", "Batches, as for run.")] = None,
     chips: Annotated[str | None, _list("--chips", "Chip counts, as for run.")] = None,
+    tensor_parallel: Annotated[
+        str | None, _list("--tensor-parallel", "Chips that share each layer, as for run.")
+    ] = None,
+    runtime: Annotated[list[str] | None, opt.runtime(metavar="A,B")] = None,
     precision: opt.Precision = None,
     cache: opt.Cache = "cold",
     pass_: opt.Pass = "forward",
@@ -77,6 +81,8 @@ def sweep(
             input_len=input_len,
             output_len=output_len,
             chips=chips,
+            tensor_parallel=tensor_parallel,
+            runtime=runtime,
             precision=precision,
             cache=cache,
             pass_=pass_,

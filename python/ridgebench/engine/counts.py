@@ -2,6 +2,7 @@
 
 import msgspec
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from ridgebench import _core
 from ridgebench._core import Plan
@@ -35,9 +36,25 @@ def _total(values: list[int | UnsetType]) -> int | UnsetType:
     return sum(known) if known else UNSET
 
 
-def description_of(plans: list[Plan], pattern: str | None) -> Description:
+def _sharded_counts(plan: Plan, unsharded: Plan) -> WorkloadCounts:
+    """The network's own counts, with one chip's beside them."""
+    chip = counts_of(plan)
+    if plan is unsharded:
+        return chip
+    return replace(
+        counts_of(unsharded),
+        layers=chip.layers,
+        edges=chip.edges,
+        warnings=chip.warnings,
+        tensor_parallel=chip.tensor_parallel,
+        chip_parameter_bytes=chip.parameter_bytes,
+        chip_kv_cache_bytes=chip.kv_cache_bytes,
+    )
+
+
+def description_of(plans: list[Plan], unsharded: list[Plan], pattern: str | None) -> Description:
     """The filter selects layers, and the totals still cover the whole workloads."""
-    workloads = list(map(counts_of, plans))
+    workloads = list(map(_sharded_counts, plans, unsharded))
     return Description(
         layers=[each for selection in select(plans, pattern) for each in selection.layers.values()],
         macs=sum(each.macs for each in workloads),

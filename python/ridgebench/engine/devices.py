@@ -7,7 +7,7 @@ from ridgebench._core import Backend, InputError
 from ridgebench.base.arguments import Sources, texts_of
 from ridgebench.engine.calibrations import open_spec, own_calibration
 from ridgebench.readers import read_device
-from ridgebench.readers.text import is_file, naming
+from ridgebench.readers.text import names_and_paths, names_path, naming
 from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.devices import Device
 
@@ -16,16 +16,12 @@ DEFAULT_DEVICES = ("cpu", "cuda", "tpu-v1", "ascend-910", "v100")
 _OWN_DEVICE = "For another chip, edit the file that `ridgebench devices NAME --toml` prints"
 
 
-def _is_file(text: str) -> bool:
-    return "/" in text or Path(text).suffix[1:].isalpha()
-
-
 def spec_of(text: str) -> DeviceSpec:
-    return read_device(Path(text)) if _is_file(text) else DeviceSpec(name=text, base=text)
+    return read_device(Path(text)) if names_path(text) else DeviceSpec(name=text, base=text)
 
 
 def open_device(text: str) -> Backend:
-    if not _is_file(text):
+    if not names_path(text):
         try:
             return _core.open_device(text)
         except InputError as error:
@@ -40,13 +36,9 @@ def open_device(text: str) -> Backend:
 
 
 def device_texts(device: Sources) -> list[str]:
-    names = []
-    for text in texts_of(device):
-        is_one_file = "," in text and _is_file(text) and is_file(Path(text))
-        names += [text] if is_one_file else [name.strip() for name in text.split(",")]
-    if not any(names):
+    if not (names := names_and_paths(texts_of(device))):
         raise InputError("no device is named; `ridgebench devices` lists them")
-    return list(dict.fromkeys(filter(None, names)))
+    return names
 
 
 def open_devices(device: Sources) -> list[Backend]:
@@ -61,7 +53,7 @@ def open_devices(device: Sources) -> list[Backend]:
 def file_warnings(device: Sources) -> list[str]:
     """What device files ask for and do not get."""
     warnings = []
-    for text in filter(_is_file, device_texts(device)):
+    for text in filter(names_path, device_texts(device)):
         spec = spec_of(text)
         warnings += [f"{text}: {warning}" for warning in spec.warnings]
         with naming(text):

@@ -53,11 +53,16 @@ class _Merger:
 
     def _add_workload(self, summary: WorkloadSummary, records: list[Record]) -> None:
         """The same name with other layers (another batch, say) is another workload."""
-        tried: list[str] = []
-        while True:
-            name = unique(summary.name, tried)
-            if all(self.layers.get((name, r.index), r.layer) == r.layer for r in records):
-                break
+
+        def agrees(name: str) -> bool:
+            return self.workloads.get(name, summary).generation == summary.generation and all(
+                self.layers.get((name, r.index), r.layer) == r.layer for r in records
+            )
+
+        stem, tried = summary.name, list[str]()
+        if (shards := records[0].tensor_parallel) > 1 and "(tensor parallel" not in stem:
+            stem += f" (tensor parallel {shards})"
+        while not agrees(name := unique(stem, tried)):
             tried.append(name)
         self.workloads.setdefault(name, replace(summary, name=name))
         for record in records:
@@ -82,6 +87,9 @@ class _Merger:
             first = max(fresh, key=lambda record: len(record.formats) - len(record.dtype))
             labels = _settings(first)[0 if overlap else 1 :]
             differing = [label for label in labels if label not in seen]
+            # Another workload may well run under another runtime, as a config does.
+            runtimes = {record.workload: record.runtime for record in known}
+            differing += {r.runtime: r for r in fresh if runtimes.get(r.workload, r.runtime) != r.runtime}
         other_chip = self.devices.get(name, device).values() != device.values()
         if overlap or differing or other_chip:
             name = unique(f"{name} ({', '.join(differing)})" if differing else name, self.devices)

@@ -8,8 +8,9 @@ import msgspec
 
 from ridgebench import _core
 from ridgebench._core import Graph, InputError, Plan
-from ridgebench.base.arguments import TorchModel, Workloads, matcher, positive, texts_of, unique
+from ridgebench.base.arguments import Source, TorchModel, Workloads, matcher, positive, texts_of, unique
 from ridgebench.base.limits import LAYERS
+from ridgebench.engine.runtimes import open_runtime
 from ridgebench.readers import Choices, read_workload
 from ridgebench.readers import WorkloadOptions as WorkloadOptions
 from ridgebench.readers.choices import length_option
@@ -93,11 +94,20 @@ def open_graphs(sources: list[str], options: WorkloadOptions) -> list[Graph]:
     return list(graphs.values())
 
 
-def compile_all(graphs: list[Graph], pass_: str = "forward", chips: int = 1) -> list[Plan]:
+def compile_all(
+    graphs: list[Graph],
+    pass_: str = "forward",
+    chips: int = 1,
+    runtime: Source | None = None,
+    tensor_parallel: int = 1,
+) -> list[Plan]:
+    """`runtime` is a name or a file. Without it, each graph takes its usual one."""
     if pass_ not in PASSES:
         raise InputError(_core.unknown_name("pass", pass_, PASSES))
     positive("the chip count", chips)
-    return [_core.compile(graph, pass_, chips) for graph in graphs]
+    positive("--tensor-parallel", tensor_parallel)
+    rules = open_runtime(runtime)
+    return [_core.compile(graph, pass_, chips, rules, tensor_parallel) for graph in graphs]
 
 
 def layers_of(plan: Plan) -> list[LayerCounts]:

@@ -30,8 +30,12 @@ def _check_roofs(roofs: Roofs, where: str) -> None:
 
 
 def _check_record(record: Record, where: str) -> None:
-    if record.status == "ok" and not (record.time_s or 0) > 0:
+    if record.status == "ok" and record.fused_into is None and not (record.time_s or 0) > 0:
         raise InputError(f"{where} is ok, so its time_s must be positive")
+    if record.fused_into is not None and record.time_s != 0:
+        raise InputError(f"{where} is fused into another layer, so its time_s must be 0")
+    if record.chips % record.tensor_parallel:
+        raise InputError(f"{where}.chips must be a multiple of its tensor_parallel")
     for key, value in zip(Record.__struct_encode_fields__, astuple(record), strict=True):
         if isinstance(value, int | float) and not _is_quantity(value):
             raise InputError(f"{where}.{key} must be 0, or from {_LEAST} to {_MOST}, not {value}")

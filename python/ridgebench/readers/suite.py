@@ -13,7 +13,7 @@ from ridgebench.schema.suite import RunOptions, Suite
 
 _Options = TypeVar("_Options", bound=RunOptions)
 _SYNONYMS = {"workload": "workloads", "devices": "device"}
-_SYNONYMS |= {key.replace("_", "-"): key for key in ("kv_dtype", "input_len", "output_len")}
+_SYNONYMS |= {key.replace("_", "-"): key for key in RunOptions.__struct_fields__ if "_" in key[:-1]}
 
 
 def place_of_run(path: Path, number: int) -> str:

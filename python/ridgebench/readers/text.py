@@ -35,6 +35,20 @@ def naming(place: object) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+def names_path(text: str) -> bool:
+    """Tells a user's file from the name of a built-in device or runtime."""
+    return "/" in text or Path(text).suffix[1:].isalpha()
+
+
+def names_and_paths(texts: list[str]) -> list[str]:
+    """Splits at commas, except in the name of a file. Each is kept once."""
+    names = []
+    for text in texts:
+        is_one_file = "," in text and names_path(text) and is_file(Path(text))
+        names += [text] if is_one_file else [name.strip() for name in text.split(",")]
+    return list(dict.fromkeys(filter(None, names)))
+
+
 def is_file(path: Path) -> bool:
     """Unlike `Path.is_file`, it is False for a name that is too long for a file."""
     try:

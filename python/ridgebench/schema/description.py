@@ -16,6 +16,8 @@ class LayerCounts(Struct):
     inputs: int
     weights: int
     outputs: int
+    chip_layer: str | UnsetType = UNSET
+    """With several chips, what each runs."""
 
 
 class Transfer(Struct):
@@ -36,10 +38,15 @@ class WorkloadCounts(Struct):
     embedding_weights: int
     warnings: list[str]
     complete: bool
+    runtime: str
+    tensor_parallel: int
     parameters: int | UnsetType = UNSET
     """This and the next two are known for configs. Bytes are of 16 bits, unless quantised."""
     parameter_bytes: int | UnsetType = UNSET
     kv_cache_bytes: int | UnsetType = UNSET
+    chip_parameter_bytes: int | UnsetType = UNSET
+    """This and the next are what one chip holds, under tensor parallelism."""
+    chip_kv_cache_bytes: int | UnsetType = UNSET
 
 
 class Description(Struct):

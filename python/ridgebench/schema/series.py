@@ -33,10 +33,14 @@ class Series(Struct, frozen=True):
     chips: int
     requested_impl: str
     provenance: str
+    runtime: str
+    tensor_parallel: int
 
     def digest(self) -> str:
         """The series' id. It is the same in every history, so links survive a merge."""
-        return digest(astuple(self)[: len(Series.__struct_fields__)])
+        fields = astuple(self)[: len(Series.__struct_fields__)]
+        # The first histories lacked the last two fields, and their ids must stay.
+        return digest(fields[:-2] if fields[-2:] == ("library", 1) else fields)
 
     @property
     def exact(self) -> bool:

@@ -41,6 +41,8 @@ class RunOptions(Struct, forbid_unknown_fields=True, omit_defaults=True):
     check: bool | None = None
     pass_: str | None = field(name="pass", default=None)
     chips: Count | None = None
+    tensor_parallel: Count | None = None
+    runtime: str | None = None
     tdp: dict[str, Amount] | None = None
     seconds: Amount | None = None
     energy: Amount | None = None

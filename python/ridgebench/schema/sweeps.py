@@ -35,6 +35,9 @@ class SweepPoint(Struct, kw_only=True):
     """Its value on each axis. In the JSON these are fields of the point itself."""
     pass_: str = field(name="pass")
     chips: int
+    """As the option: each of them is `tensor_parallel` chips."""
+    tensor_parallel: int = 1
+    runtime: str | None = None
     status: str
     """A record's status, or "invalid" if there is no such layer, chip or pod."""
     reason: str | None = None
@@ -46,6 +49,9 @@ class SweepPoint(Struct, kw_only=True):
     memory_bytes: float | None = None
     fits: bool | None = None
     time_s: float | None = None
+    ttft_s: float | None = None
+    tpot_s: float | None = None
+    tokens_per_s: float | None = None
     uncertainty: float | None = None
     host_time_s: float | None = None
     all_reduce_s: float | None = None

@@ -10,6 +10,7 @@ from msgspec import Struct
 from ridgebench import _core
 from ridgebench._core import InputError
 from ridgebench.engine.context import machine_name
+from ridgebench.engine.runtimes import RuntimeSource
 from ridgebench.readers.huggingface import is_hub_id, locate, names_config
 from ridgebench.schema.device_spec import DeviceSpec
 from ridgebench.schema.sweeps import AxisValue, SweepOptions, SweepPoint
@@ -85,6 +86,8 @@ class SweepGrid(Struct, frozen=True, kw_only=True):
     """The devices that are real hardware."""
     files: dict[str, WorkloadFile]
     """The workloads that are files."""
+    runtimes: dict[str, RuntimeSource]
+    """By the values of the `runtime` axis, if there is one."""
     options: SweepOptions
     version: str = _core.__version__
 
@@ -112,6 +115,8 @@ class SweepGrid(Struct, frozen=True, kw_only=True):
             coordinates=at,
             pass_=self.options.pass_,
             chips=int(at.get("chips", 1)),
+            tensor_parallel=int(at.get("tensor_parallel", 1)),
+            runtime=str(at["runtime"]) if "runtime" in at else None,
             status="ok",
             dtype=str(at["dtype"]) if "dtype" in at else None,
         )

@@ -13,6 +13,7 @@ from ridgebench.base.arguments import Sources, checked_watts
 from ridgebench.base.command_line import flag
 from ridgebench.base.limits import SWEEP_POINTS
 from ridgebench.engine.devices import device_texts, open_devices, spec_of
+from ridgebench.engine.runtimes import RuntimeSource, runtime_source
 from ridgebench.engine.workloads import names_file
 from ridgebench.readers.text import is_file
 from ridgebench.schema.devices import Device
@@ -31,7 +32,8 @@ from ridgebench.sweeps.points import workload_names
 _POWER_KEYS = ("tdp_w", "idle_w", "busy_w")
 """Any predicted device can be given these, even one that lacks them."""
 _FORMATS = ("dtype", "weights", "kv_dtype")
-_OPTIONS = ("device", "workload", *_FORMATS, "chips", "input_len", "output_len", LAYER_BATCH)
+_OPTIONS = ("device", "workload", *_FORMATS, "runtime", "input_len", "output_len", LAYER_BATCH)
+_CHIP_COUNTS = ("chips", "tensor_parallel")
 
 
 def _template(texts: list[str]) -> tuple[str, dict[str, Axis]] | None:
@@ -60,6 +62,15 @@ def _workloads(
             files[text] = WorkloadFile.at(text)
         names += [text] if text in files else found
     return list(dict.fromkeys(names)), files
+
+
+def _runtimes(texts: list[str]) -> dict[str, RuntimeSource]:
+    runtimes: dict[str, RuntimeSource] = {}
+    for text in texts:
+        source = runtime_source(text)
+        if runtimes.setdefault(source.name, source) != source:
+            raise InputError(f"{text}: another runtime is named '{source.name}'; set its `name`")
+    return runtimes
 
 
 def _check_size(counts: list[tuple[str, int]]) -> None:
@@ -122,6 +133,7 @@ def _listed(axes: Mapping[str, Axis]) -> dict[str, list[AxisValue]]:
 def build_grid(
     texts: list[str],
     device: Sources,
+    runtime_texts: list[str],
     vary: Mapping[str, Axis],
     lists: Mapping[str, Axis],
     options: SweepOptions,
@@ -134,14 +146,18 @@ def build_grid(
     kind, keys = (template := _template(texts)) or ("", {})
     workloads, files = ([], {}) if template else _workloads(texts, options)
     counts = [(name, axis.count) for each in (vary, lists, keys) for name, axis in each.items()]
+    runtimes = _runtimes(runtime_texts)
+    counts.append(("runtime", len(runtimes) or 1))
     _check_size([("device", len(names)), *counts, ("workload", len(workloads) or 1)])
 
     parameters, given, sizes = _listed(vary), _listed(lists), _listed(keys)
     _check_parameters(parameters, devices)
     _check_lists(given)
     axes: dict[str, list[AxisValue]] = {"device": list(names), **parameters, **given}
+    if runtimes:
+        axes["runtime"] = list(runtimes)
     for key, values in sizes.items():
-        if key in (*_OPTIONS, *parameters):
+        if key in (*_OPTIONS, *_CHIP_COUNTS, *parameters):
             raise InputError(f"'{key}' is no key of a layer; give it as an option")
         if len(values) > 1:
             axes[axis_of(key)] = values
@@ -152,6 +168,7 @@ def build_grid(
         specs=dict(zip(names, map(spec_of, device_texts(device)), strict=True)),
         measured=[each.name for each in devices if each.provenance == "measured"],
         files=files,
+        runtimes=runtimes,
         options=replace(
             options, tdp=checked_watts(options.tdp, names), cache=_core.cache_name(options.cache)
         ),

@@ -26,10 +26,13 @@ def workload_names(text: str, options: SweepOptions) -> list[str]:
 def _fill(point: SweepPoint, evaluation: Evaluation) -> None:
     total = evaluation.total
     point.dtype, point.provenance = point.dtype or total.dtype, total.provenance
+    point.runtime = total.runtime
     point.macs, point.ops, point.bytes = total.macs, total.ops, total.bytes
     point.memory_bytes, point.fits = total.memory_bytes, total.fits
     if total.complete:
         point.time_s, point.uncertainty = total.time_s, total.uncertainty
+        point.ttft_s, point.tpot_s = total.ttft_s, total.tpot_s
+        point.tokens_per_s = total.tokens_per_s
         point.host_time_s, point.all_reduce_s = total.host_time_s, total.all_reduce_s
         point.ops_per_s, point.bound = total.ops_per_s, evaluation.longest.bound
         point.peak_fraction, point.roof_fraction = total.peak_fraction, total.roof_fraction
@@ -50,6 +53,7 @@ class PointRunner:
     def __init__(self, grid: SweepGrid) -> None:
         self._grid = grid
         self._variants = DeviceVariants(grid)
+        self._runtimes = {name: source.open() for name, source in grid.runtimes.items()}
         self._evaluator = lru_cache(64)(self._open_device)
         self._plan = lru_cache(64)(self._compile)
 
@@ -77,7 +81,7 @@ class PointRunner:
             ),
         )
 
-    def _compile(self, text: str, chips: int, **shape: Any) -> Plan:
+    def _compile(self, text: str, chips: int, tensor_parallel: int, runtime: str | None, **shape: Any) -> Plan:
         """`shape` has the values of the axes that are `WorkloadOptions`."""
         shared = self._grid.options
         options = WorkloadOptions(dim=shared.dim, cell=shared.cell, **shape)
@@ -85,10 +89,11 @@ class PointRunner:
             graphs = _core.find_graphs(text, options.batch)
         else:
             graphs = open_graphs([file.path], options)
-        return _core.compile(graphs[0], options.pass_, chips)
+        rules = None if runtime is None else self._runtimes[runtime]
+        return _core.compile(graphs[0], options.pass_, chips, rules, tensor_parallel)
 
     def layer_count(self, text: str) -> int:
-        return len(self._plan(text, 1))
+        return len(self._plan(text, 1, 1, None))
 
     def _evaluate(self, point: SweepPoint) -> Evaluation:
         at = point.coordinates
@@ -97,7 +102,7 @@ class PointRunner:
             point.device, values, point.dtype, at.get("weights"), at.get("kv_dtype")
         )
         shape = {axis: at.get(axis) for axis in ("batch", "input_len", "output_len")}
-        plan = self._plan(point.workload, point.chips, pass_=point.pass_, **shape)
+        plan = self._plan(point.workload, point.chips, point.tensor_parallel, point.runtime, pass_=point.pass_, **shape)
         if not plan:
             raise InputError(f"{plan.name} has no layers")
         return evaluator.evaluate(plan)

@@ -46,7 +46,9 @@ function elsewhere(catalogue, series) {
 
 function settings(series) {
   return [series.provenance, series.dtype, series.pass !== "forward" && series.pass, series.cache && `cache ${series.cache}`,
-    series.threads && `threads ${series.threads}`, series.chips > 1 && `chips ${series.chips}`, series.requested_impl].filter(Boolean);
+    series.threads && `threads ${series.threads}`, series.chips > 1 && `chips ${series.chips}`,
+    series.tensor_parallel > 1 && `tensor parallel ${series.tensor_parallel}`, series.runtime !== "library" && series.runtime,
+    series.requested_impl].filter(Boolean);
 }
 
 function page(catalogue, series, data) {

@@ -28,7 +28,7 @@ from ridgebench.schema.comparison import (
 from ridgebench.schema.runs import Difference
 from ridgebench.schema.series import Series
 
-_SETTINGS = ("dtype", "cache", "threads", "chips", "requested_impl")
+_SETTINGS = ("dtype", "cache", "threads", "chips", "requested_impl", "runtime", "tensor_parallel")
 _Pair = tuple[Series, Series]
 
 

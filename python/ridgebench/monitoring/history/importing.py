@@ -70,7 +70,8 @@ def _stable_name(record: Record) -> str:
 
 
 def entries_of(results: ResultsDocument, machine: str, impl: str | None) -> dict[Series, Entry]:
-    """`impl` is the implementation that was asked for. Under `all`, each has its own series."""
+    """`impl` is the implementation that was asked for. Under `all`, each has its own series.
+    A layer that is fused into another has no time of its own, and so no series."""
     available = {device.name for device in results.devices if device.available}
     seen: Counter[Series] = Counter()
     entries = {}
@@ -91,9 +92,12 @@ def entries_of(results: ResultsDocument, machine: str, impl: str | None) -> dict
             chips=record.chips,
             requested_impl=(record.impl or "").partition(":")[0] if impl == "all" else impl or "",
             provenance=record.provenance,
+            runtime=record.runtime,
+            tensor_parallel=record.tensor_parallel,
         )
         seen[series] += 1
-        entries[replace(series, occurrence=seen[series])] = _entry(record)
+        if record.fused_into is None:
+            entries[replace(series, occurrence=seen[series])] = _entry(record)
     return entries
 
 

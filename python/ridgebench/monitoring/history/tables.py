@@ -31,6 +31,22 @@ MIGRATIONS: list[tuple[str, ...]] = [
             run INTEGER NOT NULL, device TEXT NOT NULL, kind TEXT NOT NULL,
             date TEXT NOT NULL, note TEXT NOT NULL, PRIMARY KEY (run, device, kind))""",
     ),
+    # SQLite cannot change a table's UNIQUE columns in place.
+    (
+        """CREATE TABLE wider_series (
+            key INTEGER PRIMARY KEY AUTOINCREMENT,
+            machine TEXT NOT NULL, device TEXT NOT NULL, workload TEXT NOT NULL,
+            name TEXT NOT NULL, layer TEXT NOT NULL, occurrence INTEGER NOT NULL,
+            dtype TEXT NOT NULL, pass TEXT NOT NULL, cache TEXT NOT NULL,
+            threads INTEGER NOT NULL, chips INTEGER NOT NULL, requested_impl TEXT NOT NULL,
+            provenance TEXT NOT NULL, kind TEXT NOT NULL, ops REAL, bytes REAL,
+            runtime TEXT NOT NULL, tensor_parallel INTEGER NOT NULL,
+            UNIQUE (machine, device, workload, name, layer, occurrence, dtype, pass, cache,
+                    threads, chips, requested_impl, provenance, runtime, tensor_parallel))""",
+        "INSERT INTO wider_series SELECT *, 'library', 1 FROM series",
+        "DROP TABLE series",
+        "ALTER TABLE wider_series RENAME TO series",
+    ),
 ]
 
 _OUT_OF_RANGE = "{} NOT BETWEEN 1e-100 AND 1e100"

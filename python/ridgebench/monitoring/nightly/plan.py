@@ -58,7 +58,7 @@ def _count_layers(workloads: list[str], options: RunOptions) -> int:
     shape = WorkloadOptions(
         options.batch, options.dim, options.cell, options.input_len, options.output_len, pass_
     )
-    plans = compile_all(open_graphs(workloads, shape), pass_)
+    plans = compile_all(open_graphs(workloads, shape), pass_, 1, options.runtime, options.tensor_parallel or 1)
     matches = matcher(options.filter)
     return sum(matches(each.name, each.layer) for plan in plans for each in layers_of(plan))
 
@@ -70,6 +70,8 @@ def _plan_run(
     if not (workloads := [_beside(folder, text) for text in listed(options.workloads)]):
         raise InputError("it names no 'workloads'")
     check_formats(options.dtype, options.weights, options.kv_dtype)
+    if options.runtime is not None:
+        options = replace(options, runtime=_beside(folder, options.runtime))
     if not (layers := _count_layers(workloads, options)):
         return None
     devices, names, timed = {}, [], 0
