@@ -6,6 +6,7 @@
 
 #include "benches/runtime_on_chip.hpp"
 #include "compiler/memory.hpp"
+#include "compiler/prefill.hpp"
 #include "roofline/scaling.hpp"
 
 namespace ridgebench {
@@ -126,12 +127,23 @@ class Launching {
   std::set<std::size_t> not_run_;
 };
 
+/// Absent if the plan's own prefill is of one prompt, or it has none.
+std::optional<double> time_one_prompt(const Plan& plan, const Runner& runner,
+                                      const DTypeChoice& dtypes) {
+  const std::optional<Plan> prefill = prefill_of_one_prompt(plan);
+  if (!prefill) return std::nullopt;
+  const std::optional<Total> total = evaluate(*prefill, runner, {.dtypes = dtypes}).total;
+  return total ? total->ttft_s : std::nullopt;
+}
+
 }  // namespace
 
 Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOptions& options) {
   const DataParallelism chips(plan, runner.backend().device());
   const DTypeChoice dtypes = options.dtypes ? *options.dtypes : choose_dtypes(plan, runner);
   const std::vector<std::size_t> nodes = options.only ? *options.only : all_nodes(plan);
+  const auto ttft_s =
+      nodes.size() == plan.nodes.size() ? time_one_prompt(plan, runner, dtypes) : std::nullopt;
   Launching launching(plan, runner, dtypes);
   const std::vector<double> held = held_bytes(plan, runner, dtypes);
   const auto memory_gib = runner.backend().device().find("memory_gib");
@@ -146,6 +158,8 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
                       identify(record, plan, index, runner.options());
                       record.memory_bytes = held[index];
                       if (memory_gib) record.fits = held[index] <= *memory_gib * kGiB;
+                      if (ttft_s && record.index + 1 == plan.generation->prefill_layers)
+                        record.ttft_s = ttft_s;
                       chips.widen(record, plan.nodes[index]);
                     }
                     if (options.on_finished) options.on_finished(index, records);
@@ -155,7 +169,8 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
   if (evaluation.records.empty()) return evaluation;
   if (!std::ranges::is_sorted(evaluation.records, {}, &Record::index))
     std::ranges::stable_sort(evaluation.records, {}, &Record::index);
-  const std::array summary{WorkloadSummary{plan.name, std::ssize(plan.nodes), plan.complete}};
+  const std::array summary{
+      WorkloadSummary{plan.name, std::ssize(plan.nodes), plan.complete, plan.generation}};
   evaluation.total = network_totals(evaluation.records, summary).front();
   return evaluation;
 }

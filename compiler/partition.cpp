@@ -127,7 +127,8 @@ class Partitioner {
 
   [[nodiscard]] InputError uneven(Count size, std::string_view what, std::string_view rule) const {
     return InputError(concat(plan_.name, ": ", chips_, " chips cannot share ", size, ' ', what,
-                             " evenly", node().name == plan_.name ? "" : ", at layer " + node().name,
+                             " evenly",
+                             node().name == plan_.name ? "" : ", at layer " + node().name,
                              "; --tensor-parallel must divide ", size, rule));
   }
 
@@ -227,9 +228,9 @@ class Partitioner {
         partial.push_back(index);
       }
     }
-    const bool linear = (eltwise.op == EltwiseOp::add && partial.size() == 2) ||
-                        (node().op != Operator::divide && eltwise.op == EltwiseOp::mul &&
-                         partial.size() == 1);
+    const bool linear =
+        (eltwise.op == EltwiseOp::add && partial.size() == 2) ||
+        (node().op != Operator::divide && eltwise.op == EltwiseOp::mul && partial.size() == 1);
     if (!linear) return;
     for (const std::size_t index : partial) splits_[index].then = Collective::none;
     split.result = Held::partial_sum;

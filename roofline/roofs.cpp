@@ -130,7 +130,7 @@ void place_on_roof(Record& record, Seconds time, const Kernel& kernel, const Roo
 }
 
 void set_power(Record& record, double watts, PowerBasis basis, PowerScope scope) {
-  if (!record.time_s) return;
+  if (!record.time_s || record.fused_into) return;
   const double joules = watts * *record.time_s;
   record.power_w = watts;
   record.energy_j = joules;
@@ -145,7 +145,7 @@ void set_power(Record& record, double watts, PowerBasis basis, PowerScope scope)
 }
 
 void set_tdp(Record& record, double watts) {
-  if (!record.time_s) return;
+  if (!record.time_s || record.fused_into) return;
   record.tdp_w = watts;
   record.tdp_ops_per_joule = real(record.ops) / (watts * *record.time_s);
 }

@@ -45,6 +45,8 @@ Standing standing_of(const Total& total, const Ranking& ranking) {
   Standing standing{total.device, total.dtype, total.chips, total.provenance};
   if (!total.complete) {
     standing.unranked = concat("ran ", total.layers_ran, " of ", total.layers, " layers");
+  } else if (total.time_s == 0) {
+    standing.unranked = "its layers are all fused into others";
   } else if (total.too_narrow) {
     standing.unranked = "int8 is too narrow to simulate or train in; --precision 8 ranks it";
   } else if (ranking.metric == Metric::perf_per_watt) {

@@ -54,7 +54,7 @@ py::tuple raise_roofs(const Backend& backend, int threads, const py::list& recor
       unlocked_on(backend, [&] { return roofs_after_being_passed(backend, threads); });
   auto placed = from_python<std::vector<Record>>(records, "records");
   for (Record& record : placed) {
-    if (record.time_s)
+    if (record.time_s > 0)
       place_measured(record, {*record.time_s}, {parse_layer(record.layer), {record.dtype}}, roofs);
   }
   return py::make_tuple(roofs_dict(roofs), to_python(placed));
@@ -102,11 +102,13 @@ std::vector<std::variant<double, std::string>> predict_times(
   return times;
 }
 
-/// The timeline of the kernel that gave a record.
+/// The timeline of the kernel that gave a record. Under another runtime it is that of the library's
+/// kernel, stretched to the record's time.
 py::object trace(const Backend& backend, const Plan& plan, const py::object& stored,
                  Count most_slices) {
   const auto record = from_python<Record>(stored, "record");
   const std::string impl = record.impl.value_or("");
+  double stretch = 1;
   const auto timeline = unlocked([&]() -> std::optional<Timeline> {
     const PlanNode& node = plan.nodes.at(record.index);
     const Kernel kernel = kernel_of(node, own_formats(plan.tensors, node), precision_of(record));
@@ -114,12 +116,14 @@ py::object trace(const Backend& backend, const Plan& plan, const py::object& sto
         predict(backend, {kernel, parse_cache(record.cache), impl.substr(0, impl.find(':'))});
     const auto* prediction = std::get_if<Prediction>(&answer);
     if (prediction == nullptr || !prediction->trace) return std::nullopt;
+    if (record.runtime != kDefaultRuntime)
+      stretch = record.time_s.value_or(0) / prediction->time.value;
     return prediction->trace(most_slices);
   });
   if (!timeline) return py::none();
   py::list slices;
   for (const auto& [track, name, start, duration] : timeline->slices)
-    slices.append(py::make_tuple(track, name, start.value, duration.value));
+    slices.append(py::make_tuple(track, name, stretch * start.value, stretch * duration.value));
   return py::make_tuple(slices, timeline->complete);
 }
 

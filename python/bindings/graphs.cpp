@@ -92,12 +92,14 @@ Graph restore_graph(const std::string& name,
 py::list layer_counts(const Plan& plan) {
   py::list layers;
   for (const PlanNode& node : plan.nodes) {
-    const Counts counts = counts_of(node.layer);
-    layers.append(py::dict("workload"_a = plan.name, "name"_a = node.name,
-                           "layer"_a = to_text(node.layer), "kind"_a = kind_of(node.layer),
-                           "count"_a = node.count, "macs"_a = counts.macs, "ops"_a = counts.ops,
-                           "inputs"_a = counts.inputs, "weights"_a = counts.weights,
-                           "outputs"_a = counts.outputs));
+    const Layer& layer = node.unsharded ? *node.unsharded : node.layer;
+    const Counts counts = counts_of(layer);
+    py::dict row("workload"_a = plan.name, "name"_a = node.name, "layer"_a = to_text(layer),
+                 "kind"_a = kind_of(layer), "count"_a = node.count, "macs"_a = counts.macs,
+                 "ops"_a = counts.ops, "inputs"_a = counts.inputs, "weights"_a = counts.weights,
+                 "outputs"_a = counts.outputs);
+    if (node.unsharded) row["chip_layer"] = to_text(node.layer);
+    layers.append(row);
   }
   return layers;
 }
@@ -109,7 +111,8 @@ py::dict total_counts(const Plan& plan) {
   py::dict counts("name"_a = plan.name, "layers"_a = plan.nodes.size(), "edges"_a = edges,
                   "macs"_a = plan.macs, "ops"_a = plan.ops, "weights"_a = plan.weights.products,
                   "embedding_weights"_a = plan.weights.tables, "warnings"_a = plan.warnings,
-                  "complete"_a = plan.complete);
+                  "complete"_a = plan.complete, "runtime"_a = plan.runtime->name,
+                  "tensor_parallel"_a = plan.tensor_parallel);
   if (plan.parameters) {
     counts["parameters"] = *plan.parameters;
     counts["parameter_bytes"] = parameter_bytes(plan.tensors, *plan.parameters);
@@ -126,6 +129,7 @@ void bind_plans(py::module_& module) {
       .def("__len__", [](const Plan& plan) { return plan.nodes.size(); })
       .def("layer_counts", layer_counts)
       .def("counts", total_counts)
+      .def("generation", [](const Plan& plan) { return to_python(plan.generation); })
       .def("stored_graph", [](const Plan& plan) { return to_python(store(plan)); });
   py::class_<Runtime>(module, "Runtime").def_readonly("name", &Runtime::name);
   module.def("find_runtime", [](std::string_view name) { return find_runtime(name); }, "name"_a);
@@ -137,15 +141,17 @@ void bind_plans(py::module_& module) {
   });
   module.def(
       "compile",
-      [](const Graph& graph, std::string_view pass, Count chips, const Runtime* runtime) {
-        const CompileOptions options{parse_name<Pass>("pass", pass), chips};
+      [](const Graph& graph, std::string_view pass, Count chips, const Runtime* runtime,
+         Count tensor_parallel) {
+        const CompileOptions options{parse_name<Pass>("pass", pass), chips, tensor_parallel};
         const Runtime& chosen =
             runtime != nullptr
                 ? *runtime
                 : find_runtime(graph.usual_runtime.empty() ? kDefaultRuntime : graph.usual_runtime);
         return unlocked([&] { return compile(graph, chosen, options); });
       },
-      "graph"_a, "pass_"_a = "forward", "chips"_a = 1, "runtime"_a = py::none());
+      "graph"_a, "pass_"_a = "forward", "chips"_a = 1, "runtime"_a = py::none(),
+      "tensor_parallel"_a = 1);
 }
 
 }  // namespace
@@ -161,6 +167,11 @@ void bind_graphs(py::module_& module) {
       .def_readwrite("fixed_batch", &Graph::fixed_batch)
       .def_readwrite("parameters", &Graph::parameters)
       .def_readwrite("weights_source", &Graph::weights_source)
+      .def_property_readonly("output_len",
+                             [](const Graph& graph) {
+                               return graph.generation ? std::optional(graph.generation->output_len)
+                                                       : std::nullopt;
+                             })
       .def_property_readonly("has_batch", has_batch)
       .def("__len__", [](const Graph& graph) { return graph.nodes.size(); })
       .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a,

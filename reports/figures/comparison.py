@@ -110,13 +110,18 @@ def _cell(records: list[Record]) -> tuple[float | None, str]:
     ran = [record for record in fastest if record.status == "ok"]
     if not ran:
         return None, "did not run"
-    times = [(record.time_s or 0) * record.count for record in ran]
-    if ops := sum(record.ops * record.count for record in ran):
+    if not (kernels := [record for record in ran if not record.fused_into]):
+        return None, "fused"
+    # A fused layer's work counts only where its kernel's time does.
+    hosts = {(record.workload, record.name) for record in kernels}
+    counted = [r for r in ran if not r.fused_into or (r.workload, r.fused_into) in hosts]
+    times = [(record.time_s or 0) * record.count for record in kernels]
+    if ops := sum(record.ops * record.count for record in counted):
         rate = fmt.si(ops / sum(times), "op/s")
     else:
-        rate = fmt.si(sum(record.bytes * record.count for record in ran) / sum(times), "B/s")
-    shares = [record.roof_fraction for record in ran if record.roof_fraction is not None]
-    share = fmean(shares, times) if len(shares) == len(ran) else None
+        rate = fmt.si(sum(record.bytes * record.count for record in counted) / sum(times), "B/s")
+    shares = [record.roof_fraction for record in kernels if record.roof_fraction is not None]
+    share = fmean(shares, times) if len(shares) == len(kernels) else None
     partial = f" ({len(ran)} of {len(fastest)})" if len(ran) < len(fastest) else ""
     return share, f"{fmt.percent(share)}{partial}\n{rate}"
 

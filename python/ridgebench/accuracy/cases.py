@@ -96,6 +96,11 @@ def _is_held_out(text: str, layer: LayerFacts) -> bool:
 
 
 def _stored(path: Path) -> list[Timing]:
+    """Without the layers that share a kernel, since none of them has a time of its own."""
+    records = read_results(path).records
+    shared = {
+        (r.workload, r.device, n) for r in records if r.fused_into for n in (r.name, r.fused_into)
+    }
     return [
         Timing(
             f"{path}: records[{number}]",
@@ -107,8 +112,11 @@ def _stored(path: Path) -> list[Timing]:
             record.device,
             record.impl or "unknown",
         )
-        for number, record in enumerate(read_results(path).records)
-        if record.provenance == "measured" and record.status == "ok" and record.time_s is not None
+        for number, record in enumerate(records)
+        if record.provenance == "measured"
+        and record.status == "ok"
+        and record.time_s is not None
+        and (record.workload, record.device, record.name) not in shared
     ]
 
 

@@ -240,7 +240,9 @@ def run(
     watts = checked_watts(tdp, [backend.name for backend in backends])
     _check_impl(impl, backends, selections)
     for backend in backends:
-        _core.Cluster(backend, chips * tensor_parallel)  # Refuses a device that cannot join so many.
+        _core.Cluster(
+            backend, chips * tensor_parallel
+        )  # Refuses a device that cannot join so many.
     folder = None if out is None else prepare_folder(out, *FILES, inputs=sources)
     timeline = trace_path(trace, out)
     tell = progress or (lambda done, total, what: None)

@@ -45,7 +45,8 @@ def cache(text: str) -> Any:
 
 
 def runtime(
-    default: str = "compiled for a config.json, and otherwise library", metavar: str = "NAME") -> Any:
+    default: str = "compiled for a config.json, and otherwise library", metavar: str = "NAME"
+) -> Any:
     names = runtime_names()
     text = f"The software: {', '.join(names)}, or a .toml file. By default, {default}."
     return Option("--runtime", metavar=metavar, help=text, autocompletion=completion.one_of(*names))

@@ -89,7 +89,9 @@ class _Merger:
             differing = [label for label in labels if label not in seen]
             # Another workload may well run under another runtime, as a config does.
             runtimes = {record.workload: record.runtime for record in known}
-            differing += {r.runtime: r for r in fresh if runtimes.get(r.workload, r.runtime) != r.runtime}
+            differing += {
+                r.runtime: r for r in fresh if runtimes.get(r.workload, r.runtime) != r.runtime
+            }
         other_chip = self.devices.get(name, device).values() != device.values()
         if overlap or differing or other_chip:
             name = unique(f"{name} ({', '.join(differing)})" if differing else name, self.devices)

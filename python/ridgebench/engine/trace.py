@@ -103,7 +103,7 @@ def write_trace(
     path: Path, backends: Sequence[Backend], plans: Sequence[Plan], records: list[Record]
 ) -> list[str]:
     """Returns a warning for each device on which a layer's timeline was cut."""
-    ran = [record for record in records if record.status == "ok"]
+    ran = [record for record in records if record.status == "ok" and not record.fused_into]
     timelines = _timelines(backends, plans, ran)
     events, warnings = [], []
     for number, backend in enumerate(backends, start=1):

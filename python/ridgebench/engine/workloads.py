@@ -8,7 +8,15 @@ import msgspec
 
 from ridgebench import _core
 from ridgebench._core import Graph, InputError, Plan
-from ridgebench.base.arguments import Source, TorchModel, Workloads, matcher, positive, texts_of, unique
+from ridgebench.base.arguments import (
+    Source,
+    TorchModel,
+    Workloads,
+    matcher,
+    positive,
+    texts_of,
+    unique,
+)
 from ridgebench.base.limits import LAYERS
 from ridgebench.engine.runtimes import open_runtime
 from ridgebench.readers import Choices, read_workload

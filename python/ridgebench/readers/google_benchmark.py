@@ -97,7 +97,9 @@ def _entry(work: Work, rows: list[_Row]) -> Entry:
 
 def _series(name: str, row: _Row, machine: str, program: str) -> Series:
     threads = _count(row.threads)
-    series = Series(machine, "cpu", program, name, "", 1, "", "", "", threads, 1, "", "measured", "library", 1)
+    series = Series(
+        machine, "cpu", program, name, "", 1, "", "", "", threads, 1, "", "measured", "library", 1
+    )
     ours = _OUR_LABEL.fullmatch(str(row.label))
     if not ours or name.count("/") < 2:
         return series

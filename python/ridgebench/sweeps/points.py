@@ -81,7 +81,9 @@ class PointRunner:
             ),
         )
 
-    def _compile(self, text: str, chips: int, tensor_parallel: int, runtime: str | None, **shape: Any) -> Plan:
+    def _compile(
+        self, text: str, chips: int, tensor_parallel: int, runtime: str | None, **shape: Any
+    ) -> Plan:
         """`shape` has the values of the axes that are `WorkloadOptions`."""
         shared = self._grid.options
         options = WorkloadOptions(dim=shared.dim, cell=shared.cell, **shape)
@@ -102,7 +104,14 @@ class PointRunner:
             point.device, values, point.dtype, at.get("weights"), at.get("kv_dtype")
         )
         shape = {axis: at.get(axis) for axis in ("batch", "input_len", "output_len")}
-        plan = self._plan(point.workload, point.chips, point.tensor_parallel, point.runtime, pass_=point.pass_, **shape)
+        plan = self._plan(
+            point.workload,
+            point.chips,
+            point.tensor_parallel,
+            point.runtime,
+            pass_=point.pass_,
+            **shape,
+        )
         if not plan:
             raise InputError(f"{plan.name} has no layers")
         return evaluator.evaluate(plan)

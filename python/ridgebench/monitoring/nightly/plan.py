@@ -58,7 +58,9 @@ def _count_layers(workloads: list[str], options: RunOptions) -> int:
     shape = WorkloadOptions(
         options.batch, options.dim, options.cell, options.input_len, options.output_len, pass_
     )
-    plans = compile_all(open_graphs(workloads, shape), pass_, 1, options.runtime, options.tensor_parallel or 1)
+    plans = compile_all(
+        open_graphs(workloads, shape), pass_, 1, options.runtime, options.tensor_parallel or 1
+    )
     matches = matcher(options.filter)
     return sum(matches(each.name, each.layer) for plan in plans for each in layers_of(plan))
 
