@@ -5,6 +5,8 @@
 namespace ridgebench {
 
 void GraphList::append(const Graph& part, Count count) {
+  const bool agrees = graph_.nodes.empty() || graph_.usual_runtime == part.usual_runtime;
+  graph_.usual_runtime = agrees ? part.usual_runtime : "";
   std::vector<TensorId> ids;
   const std::size_t known_weights = weights_.size();
   for (Tensor tensor : part.tensors) {
