@@ -98,7 +98,7 @@ def test_runtimes_and_shardings_of_one_network_stay_apart(model, tmp_path):
     history = tmp_path / "history.db"
     files = [saved(run, tmp_path / f"{number}.json") for number, run in enumerate(runs)]
     ridgebench.history("import", files, history=history)
-    rows = ridgebench.export(history=history, format="csv")["text"].splitlines()[1:]
+    rows = ridgebench.export(history=history, format="csv").splitlines()[1:]
     assert len(rows) == sum(not record["fused_into"] for run in runs for record in run.records)
 
 

@@ -154,7 +154,7 @@ def test_a_size_that_does_not_divide_is_named(config, keys, chips, words):
 @pytest.mark.parametrize(
     ("workload", "device", "words"),
     [
-        ("resnet50", "h100", "every chip repeats 100% of its MACs, as in conv layer"),
+        ("resnet50", "h100", "none that can be split; --chips shares out the batch"),
         ("lstm-1024", "h100", "none that can be split"),
         ("allreduce:size=8,chips=2", "h100", "cannot shard it again"),
         ("mlp", "cpu", "cpu cannot run on 2 chips: it is real hardware"),
@@ -164,6 +164,17 @@ def test_a_size_that_does_not_divide_is_named(config, keys, chips, words):
 def test_what_cannot_be_sharded_is_refused(workload, device, words):
     with pytest.raises(InputError, match=words):
         ridgebench.run(workload, device=device, tensor_parallel=2)
+
+
+def test_a_network_that_is_mostly_repeated_is_warned_of_or_refused(tmp_path):
+    def listed(rows):
+        path = tmp_path / f"{rows}.txt"
+        path.write_text(f"conv:in=10,out=10,size=10x10,kernel=1x1\ngemm:m={rows},n=100,k=10\n")
+        return ridgebench.describe(path, tensor_parallel=2)
+
+    assert "repeats 25% of its MACs, as in conv layer" in listed(30)["warnings"][0]
+    with pytest.raises(InputError, match="repeats 67% of its MACs"):
+        listed(5)
 
 
 def test_totals_have_the_networks_work_one_chips_memory_and_all_chips_energy(config):
