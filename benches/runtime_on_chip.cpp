@@ -55,14 +55,19 @@ RuntimeOnChip::RuntimeOnChip(const Runner& runner, std::shared_ptr<const Runtime
   const Backend& backend = runner.backend();
   fusions_ = runtime_->fusions;
   RuntimeSection all;
-  for (const std::string& name : backend.device().lineage) {
-    const auto found = runtime_->sections.find(name);
-    if (found == runtime_->sections.end()) continue;
-    const RuntimeSection& section = found->second;
-    fusions_ = section.fusions.value_or(fusions_);
-    for (const auto& [key, value] : section.costs) all.costs[key] = value;
-    for (const auto& [key, value] : section.set) all.set[key] = value;
-    for (const auto& [key, value] : section.scale) all.scale[key] = value;
+  for (const auto* sections : {&runtime_->sections, &runtime_->own_sections}) {
+    for (const std::string& name : backend.device().lineage) {
+      const auto found = sections->find(name);
+      if (found == sections->end()) continue;
+      const RuntimeSection& section = found->second;
+      fusions_ = section.fusions.value_or(fusions_);
+      for (const auto& [key, value] : section.costs) all.costs[key] = value;
+      for (const auto& [key, value] : section.set) {
+        all.set[key] = value;
+        all.scale.erase(key);
+      }
+      for (const auto& [key, value] : section.scale) all.scale[key] = value;
+    }
   }
   for (const auto& [key, member] : kRuntimeCosts) {
     if (const auto cost = all.costs.find(std::string(key)); cost != all.costs.end())

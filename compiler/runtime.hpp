@@ -55,6 +55,8 @@ struct Runtime {
   bool splits_epilogues = false;  ///< All but a gemm's bias are kernels of their own.
   bool autocast = false;  ///< Norms and softmax run in f32, and products cast their operands.
   std::map<std::string, RuntimeSection> sections{};
+  /// Those of a user's file, which apply after all of its base's.
+  std::map<std::string, RuntimeSection> own_sections{};
   std::string text{};  ///< Its file and its base's, which tell one runtime from another.
 };
 

@@ -70,7 +70,8 @@ void read_section(const toml::table& table, const std::string& path, RuntimeSect
 }
 
 /// What the file gives replaces what `runtime` has.
-Runtime read_runtime(const toml::table& file, std::string_view text, Runtime runtime) {
+Runtime read_runtime(const toml::table& file, std::string_view text, Runtime runtime,
+                     std::map<std::string, RuntimeSection> Runtime::* sections) {
   allow_only(
       file, "key",
       {"name", "base", "patterns", "epilogues", "fusions", "splits_epilogues", "autocast", "on"});
@@ -86,7 +87,7 @@ Runtime read_runtime(const toml::table& file, std::string_view text, Runtime run
   if (file.contains("on")) {
     for (const auto& [chip, section] : table_in(*file.get("on"), "on")) {
       const std::string path = concat("on.", chip.str());
-      read_section(table_in(section, path), path, runtime.sections[std::string(chip.str())]);
+      read_section(table_in(section, path), path, (runtime.*sections)[std::string(chip.str())]);
     }
   }
   runtime.text += text;
@@ -99,7 +100,8 @@ const std::vector<Runtime>& built_in_runtimes() {
   static const auto runtimes = [] {
     const auto read = [](const auto& file, Runtime base) {
       base.name = file.first;
-      return read_runtime(toml::parse(file.second, file.first), file.second, std::move(base));
+      return read_runtime(toml::parse(file.second, file.first), file.second, std::move(base),
+                          &Runtime::sections);
     };
     // The others start from the default one's patterns and epilogues.
     std::vector<Runtime> all(1);
@@ -134,7 +136,7 @@ Runtime parse_runtime(std::string_view toml, std::string name) {
   read_value(file, "base", "the name of a built-in runtime", base);
   Runtime runtime = find_runtime(base);
   runtime.name = std::move(name);
-  return read_runtime(file, toml, std::move(runtime));
+  return read_runtime(file, toml, std::move(runtime), &Runtime::own_sections);
 }
 
 }  // namespace ridgebench

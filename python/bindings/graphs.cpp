@@ -131,14 +131,6 @@ void bind_plans(py::module_& module) {
       .def("counts", total_counts)
       .def("generation", [](const Plan& plan) { return to_python(plan.generation); })
       .def("stored_graph", [](const Plan& plan) { return to_python(store(plan)); });
-  py::class_<Runtime>(module, "Runtime").def_readonly("name", &Runtime::name);
-  module.def("find_runtime", [](std::string_view name) { return find_runtime(name); }, "name"_a);
-  module.def("parse_runtime", parse_runtime, "text"_a, "name"_a);
-  module.def("runtime_names", [] {
-    std::vector<std::string> names;
-    for (const Runtime& runtime : built_in_runtimes()) names.push_back(runtime.name);
-    return names;
-  });
   module.def(
       "compile",
       [](const Graph& graph, std::string_view pass, Count chips, const Runtime* runtime,

@@ -1,6 +1,7 @@
 #include <build_facts.hpp>
 
 #include "python/bindings/convert.hpp"
+#include "python/bindings/runtimes.hpp"
 
 PYBIND11_MODULE(_core, module) {
   using namespace ridgebench;
@@ -18,6 +19,7 @@ PYBIND11_MODULE(_core, module) {
     return std::string(unknown_name(what, word, known).what());
   });
   bindings::bind_formats(module);
+  bindings::bind_runtimes(module);
   bindings::bind_graphs(module);
   bindings::bind_devices(module);
   bindings::bind_device_files(module);

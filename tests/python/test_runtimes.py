@@ -77,7 +77,10 @@ def test_autocast_widens_norms_and_leaves_products_narrow():
 
 def test_a_section_changes_a_chip_and_those_tuned_like_it(tmp_path):
     path = written(tmp_path, "[on.h100.set]\nlaunch_us = 100")
-    slow = {r["device"]: r["time_s"] > 100e-6 for r in run("gemm:m=8,n=8,k=8", path, "h100,h200,a100").records}
+    slow = {
+        r["device"]: r["time_s"] > 100e-6
+        for r in run("gemm:m=8,n=8,k=8", path, "h100,h200,a100").records
+    }
     assert slow == {"h100": True, "h200": True, "a100": False}
 
 
