@@ -235,6 +235,8 @@ class LaunchPlanner {
         sequences = attention->batch;
     }
     for (const auto& [count, node] : last) launches_[node].ends_pass = sequences;
+    // A reply of two tokens runs its prefill as often as its step.
+    if (plan_.generation) launches_.at(plan_.generation->prefill_layers - 1).ends_pass = sequences;
   }
 
   const Plan& plan_;

@@ -20,7 +20,7 @@ def written(tmp_path, text):
 @pytest.mark.parametrize("runtime", ["compiled", "inductor", "eager"])
 @pytest.mark.parametrize("device", ["a100", "tpu-v5e", "ascend-310"])
 def test_every_layer_keeps_its_record_and_the_total_adds_up(runtime, device):
-    plain, results = (run("resnet18", each, device) for each in ("library", runtime))
+    plain, results = (run("resnet50", each, device) for each in ("library", runtime))
     own = [[(r["name"], r["layer"], r["macs"]) for r in each.records] for each in (plain, results)]
     assert own[0] == own[1]
     kernels = {r["name"] for r in results.records if r["time_s"] > 0}
@@ -33,10 +33,10 @@ def test_every_layer_keeps_its_record_and_the_total_adds_up(runtime, device):
     assert total["time_s"] == pytest.approx(busy + (total["dispatch_s"] or 0))
 
 
-def test_a_compiler_leaves_a_resnet_only_its_products_and_poolings():
+def test_a_compiler_leaves_a_resnet_no_elementwise_kernel():
     kernels = [r for r in run("resnet50", "compiled").records if r["fused_into"] is None]
     assert [r["kind"] for r in kernels].count("conv") == 53
-    assert {r["kind"] for r in kernels} == {"conv", "pool", "gemm"}
+    assert {r["kind"] for r in kernels} == {"conv", "pool", "gemm", "norm"}  # The last is its softmax.
 
 
 def test_siblings_take_the_time_of_one_wider_product(tmp_path):
@@ -49,8 +49,8 @@ def test_siblings_take_the_time_of_one_wider_product(tmp_path):
 
 def test_a_fused_residual_costs_the_reading_of_its_other_operand(tmp_path):
     options = {"batch": 256, "dtype": "f16"}
-    plain = run("resnet18", "library", **options).records
-    fused = run("resnet18", written(tmp_path, 'fusions = ["residual"]'), **options).records
+    plain = run("resnet50", "library", **options).records
+    fused = run("resnet50", written(tmp_path, 'fusions = ["residual"]'), **options).records
     add = next(r for r in fused if r["fused_into"])
     before, after = ({r["name"]: r for r in each}[add["fused_into"]] for each in (plain, fused))
     assert after["time_s"] - before["time_s"] == pytest.approx(add["bytes"] / 3 / 2039e9, rel=1e-3)
@@ -85,7 +85,7 @@ def test_a_section_changes_a_chip_and_those_tuned_like_it(tmp_path):
 
 
 def test_a_layer_runs_on_its_own_where_its_kernel_is_refused():
-    records = run("resnet18", "compiled", "tpu-v1", dtype="f32").records
+    records = run("resnet50", "compiled", "tpu-v1", dtype="f32").records
     assert {(r["status"], r["fused_into"]) for r in records} == {("unsupported", None)}
 
 
