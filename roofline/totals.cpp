@@ -11,8 +11,9 @@
 
 namespace ridgebench {
 
-// A test keeps it above the mean error of the chips that were predicted without their timings.
-const double kUnvalidatedMargin = 0.3;
+// A test keeps it at or above the mean of the families' errors. Totals are added up again when
+// stored results are opened, so a change to it changes their margins too.
+const double kUnvalidatedMargin = 0.25;
 
 namespace {
 

@@ -132,6 +132,16 @@ def test_a_row_of_any_kind_takes_the_time_that_run_gives(tmp_path, device):
     )
 
 
+def test_attention_is_fitted_without_moving_the_gemms_of_its_base(tmp_path):
+    sizes = itertools.product((1, 4, 16), (8, 32), (256, 1024, 4096))
+    layers = [f"attention:batch={b},heads={h},q={q},kv={q},dim=128,causal=1" for b, h, q in sizes]
+    rows = [(layer, dtype, 1.3 * time) for layer, dtype, time in timed(layers, "h100", "bf16")]
+    path, out = write_rows(tmp_path / "h100.attention.csv", rows), tmp_path / "mine.toml"
+    found = ridgebench.calibrate(path, out=out, evaluations=40)
+    assert found["fitted"]["error"] < found["before"]["fitted"]["error"] / 2
+    assert (times_of(out), uncertainty_of(out)) == (times_of("h100"), uncertainty_of("h100"))
+
+
 def test_the_roofline_is_fitted_to_the_rows_that_are_not_held_out(tmp_path):
     times = [
         (
@@ -167,7 +177,10 @@ def test_kinds_are_fitted_in_turn_and_a_later_one_undoes_nothing(tmp_path):
     first, of_gemms = calibrate("first", gemms, "v100")
     second, of_cells = calibrate("second", steps, first)
     _, together = calibrate("together", steps + gemms, "v100")
-    assert of_gemms["launch_us"] == pytest.approx(8, rel=0.03)
+    errors = [
+        ridgebench.validate(tmp_path / "first.csv", device=d)["error"] for d in (first, "v100")
+    ]
+    assert errors[0] < errors[1] / 5
     assert len(of_gemms) <= 10
     assert "fma_efficiency" not in of_gemms, "it moves no product on tensor cores"
     assert "recurrent_step_us" in of_cells.keys() - of_gemms.keys()

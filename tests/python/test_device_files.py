@@ -170,7 +170,8 @@ def test_a_built_in_file_is_a_valid_file_of_a_user(file, path):
 @pytest.mark.parametrize(
     ("old", "new", "kept"),
     [
-        ("value = 700", "value = 7000", True),
+        ("value = 80,", "value = 96,", True),
+        ("tdp_w = { value = 700", "tdp_w = { value = 300", False),
         ("year = 2022", "year = 2030", True),
         ("value = 132", "value = 144", False),
         ('generation = "hopper"', 'generation = "ampere"', False),

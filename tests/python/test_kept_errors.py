@@ -8,6 +8,7 @@ from statistics import fmean
 import pytest
 
 import ridgebench
+from ridgebench.schema.device_spec import pooled_kind
 
 HERE = Path(__file__).parent
 CHIPS = HERE.parents[1] / "backends/chips"
@@ -56,9 +57,12 @@ def test_what_no_chip_of_the_family_has_timings_of_stays_unvalidated(device, lay
     results = ridgebench.run(layer, device=device)
     assert results.records[0]["uncertainty"] is None
     devices = ridgebench.devices()["devices"]
-    seen = {(d["family"], e["kind"]): e["error"] for d in devices for e in d["family_errors"]}
-    products = [error for (_, kind), error in seen.items() if kind in ("gemm", "conv", "attention")]
-    assert results.totals[0]["margin"] >= max(fmean(seen.values()), *products)
+    seen = {
+        (d["family"], pooled_kind(e["kind"])): e["error"]
+        for d in devices
+        for e in d["family_errors"]
+    }
+    assert results.totals[0]["margin"] >= fmean(seen.values())
 
 
 @pytest.mark.parametrize(

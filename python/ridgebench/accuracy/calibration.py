@@ -13,12 +13,13 @@ from ridgebench.accuracy.probes import held_out_errors, probe_layers
 from ridgebench.accuracy.search import SearchAxis
 from ridgebench.accuracy.validation import Experiment, compare
 from ridgebench.base.arguments import Progress, texts_of
-from ridgebench.engine.calibrations import own_calibration, probes_hold
+from ridgebench.engine.calibrations import inherited_errors, own_calibration, probes_hold
 from ridgebench.schema.accuracy import CalibrationReport, ErrorsBefore, FittedParameter, Validation
 from ridgebench.schema.device_spec import Calibration, DeviceSpec, ProbeLayer, pooled_kind
 
 _FIRST_KINDS = ("gemm", "conv", "recurrent", "attention", "moe")
 """Each builds on those before it. The other kinds follow."""
+_ENOUGH_PARAMETERS = 4
 _SENSITIVITY_ROWS = 48
 _LEAST_EFFECT = 1e-4
 """The mean relative change of the times below which a parameter does not move them."""
@@ -73,11 +74,17 @@ def _moves(spec: DeviceSpec, axis: SearchAxis, probes: Sequence[ProbeLayer]) -> 
     return not all(probes_hold(end, probes) for end in ends)
 
 
+def _sparing(
+    spec: DeviceSpec, axes: Sequence[SearchAxis], probes: Sequence[ProbeLayer]
+) -> list[SearchAxis]:
+    return [axis for axis in axes if not (probes and _moves(spec, axis, probes))]
+
+
 def _stages(
-    choice: ParameterChoice, whole: FitTarget, earlier: Sequence[ProbeLayer]
+    choice: ParameterChoice, whole: FitTarget, base: DeviceSpec
 ) -> Iterator[tuple[Sequence[Case], Sequence[SearchAxis]]]:
     """The rows and the parameters of each fit. A parameter that moves one kind's times is closed
-    to later kinds, and so is one that moves the probes of an `earlier` calibration."""
+    to later kinds, and so is one that moves what `base` was calibrated on."""
     if choice.named:
         yield whole.cases, choice.axes
         return
@@ -85,19 +92,26 @@ def _stages(
     for case in whole.cases:
         kinds.setdefault(pooled_kind(case.row.kind), []).append(case)
     in_table = {(case.row.dtype, kind) for kind, cases in kinds.items() for case in cases}
+
+    def before(kind: str, probes: Sequence[ProbeLayer]) -> list[ProbeLayer]:
+        return [p for p in probes if p.group not in in_table and _rank(p.group[1]) <= _rank(kind)]
+
+    own = own_calibration(base).held.probes
+    built_in = inherited_errors(replace(base, calibration=None)).probes
     free = list(choice.axes)
     for number, kind in enumerate(sorted(kinds, key=_rank)):
-        guarded = [
-            probe
-            for probe in earlier
-            if probe.group not in in_table and _rank(probe.group[1]) <= _rank(kind)
-        ]
-        free = [axis for axis in free if not (guarded and _moves(whole.spec, axis, guarded))]
+        free = _sparing(whole.spec, free, before(kind, own))
         effects = _effects(FitTarget(whole.spec, kinds[kind], whole.overhead), free)
+        moving = [axis for axis in free if axis.key in effects]
+        # The table may be of another chip than the base, so the base's errors are not kept at the
+        # cost of leaving this kind almost nothing to fit.
+        sparing = _sparing(whole.spec, moving, before(kind, built_in))
+        if len(sparing) >= _ENOUGH_PARAMETERS:
+            moving = sparing
         most = min(MOST_PARAMETERS, len(kinds[kind])) if number else MOST_PARAMETERS
-        strongest = sorted(effects, key=lambda key: -effects[key])[:most]
+        strongest = sorted(moving, key=lambda axis: -effects[axis.key])[:most]
         if strongest:
-            yield kinds[kind], [axis for axis in free if axis.key in strongest]
+            yield kinds[kind], [axis for axis in moving if axis in strongest]
         free = [axis for axis in free if axis.key not in effects]
 
 
@@ -126,7 +140,7 @@ def fit_device(
     places = {row.place for row in before.rows if not row.held_out}
     cases = [case for case in experiment.cases if case.row.place in places]
     earlier = own_calibration(base).held
-    stages = list(_stages(choice, FitTarget(spec, cases, experiment.overhead), earlier.probes))
+    stages = list(_stages(choice, FitTarget(spec, cases, experiment.overhead), base))
     for rows, axes in stages or [(cases, choice.axes[:1])]:
         if len(rows) < len(axes):
             raise InputError(

@@ -1,6 +1,6 @@
 """Which errors a device keeps: those whose probe layers still take the times that were stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,10 +9,17 @@ from msgspec.structs import replace
 
 from ridgebench._core import Backend
 from ridgebench.engine.first_release import probes_for
-from ridgebench.schema.device_spec import CalibratedError, Calibration, DeviceSpec, ProbeLayer
+from ridgebench.schema.device_spec import (
+    CalibratedError,
+    Calibration,
+    DeviceSpec,
+    Group,
+    ProbeLayer,
+)
 
 _TOLERANCE = 5e-3
 """A relative change of a time that is too small to change an error."""
+_NONE = Calibration("", {}, [])
 
 
 @dataclass(frozen=True)
@@ -57,19 +64,25 @@ def _own_calibration(encoded: bytes) -> CheckedCalibration:
 def own_calibration(spec: DeviceSpec) -> CheckedCalibration:
     """The file's own [calibration], held against what the device predicts now."""
     if spec.calibration is None:
-        return CheckedCalibration(Calibration("", {}, []))
+        return CheckedCalibration(_NONE)
     return _own_calibration(msgspec.msgpack.encode(spec))
+
+
+def inherited_errors(spec: DeviceSpec, but_for: Collection[Group] = ()) -> Calibration:
+    """Those of its built-in base that hold for it."""
+    base = DeviceSpec.built_in(spec.base or "")
+    if base is None or base.calibration is None:
+        return _NONE
+    groups = {error.group for error in base.calibration.errors}.difference(but_for)
+    return _unmoved(replace(spec, calibration=None).open(), base.calibration.only(groups))
 
 
 def earned_errors(spec: DeviceSpec) -> Calibration:
     """The errors that hold for the device: its own, and for other dtypes and kinds its base's."""
     own = own_calibration(spec).held
-    base = DeviceSpec.built_in(spec.base or "")
-    if base is None or base.calibration is None or not spec.parameters:
+    if not spec.parameters:  # The extension gives it those of its base.
         return own
-    others = {error.group for error in base.calibration.errors} - {e.group for e in own.errors}
-    backend = replace(spec, calibration=None).open()
-    return own.completed_by(_unmoved(backend, base.calibration.only(others)))
+    return own.completed_by(inherited_errors(spec, {error.group for error in own.errors}))
 
 
 def open_spec(spec: DeviceSpec) -> Backend:
