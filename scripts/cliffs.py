@@ -162,7 +162,8 @@ def windows(rng: random.Random) -> Iterator[Pair]:
 
 def deconvolutions(rng: random.Random) -> Iterator[Pair]:
     for conv in (any_conv(rng), replace(any_conv(rng), kernel=2, stride=2), any_depthwise(rng)):
-        yield conv.adjoint(), conv.work()
+        square = replace(conv, outputs=conv.inputs)  # So that both fill an array alike.
+        yield square.adjoint(), square.work()
 
 
 def groups(rng: random.Random) -> Iterator[Pair]:
@@ -226,6 +227,12 @@ def transposes(rng: random.Random) -> Iterator[Pair]:
     yield gemm(n, m, k), gemm(m, n, k)
 
 
+def long_sums(rng: random.Random) -> Iterator[Pair]:
+    """The shape of a weight gradient, against that of its layer."""
+    rows, inputs, outputs = size(rng, 16384, 1048576), size(rng, 16, 256), size(rng, 16, 256)
+    yield gemm(outputs, inputs, rows), gemm(rows, outputs, inputs)
+
+
 def training(rng: random.Random) -> Iterator[Pair]:
     network = rng.choice(["resnet50", "mobilenet-v2", "vgg16", "vit-b16", "bert-base", "lstm-1024"])
     forward = Work(network, batch=rng.choice([32, 128]))
@@ -255,6 +262,7 @@ KINDS = {
     "neighbours": Kind("a layer over a slightly larger one", 1.6, neighbours),
     "steps": Kind("a layer over a slightly smaller one, a tile or a wave less", 2.5, steps),
     "transposes": Kind("a GEMM over that with m and n exchanged", 3, transposes, V1),
+    "long-sums": Kind("a GEMM with a long k over that with a long m", 4, long_sums, V1),
     "training": Kind("a training step over three forward passes", 2, training, V1),
 }
 

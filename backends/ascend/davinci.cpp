@@ -213,7 +213,7 @@ class Core {
     } else if (target.matrix) {
       path.to_matrix = {{{kMte3, kL1}, chip_.core_write_bytes_per_cycle, {.buffer_bytes = 2}}};
     }
-    target.numerics.attention_cores = path.matrix.cores;
+    target.numerics.matrix_cores = path.matrix.cores;
   }
 
   const DaVinciChip& chip_;

@@ -93,7 +93,7 @@ class Core {
     tune(target.vector, dtype);
     target.memory.widening_rate = widening_rate(target, dtype);
     target.attention = attention(target, *target.matrix);
-    target.numerics.attention_cores = chip_.cores;
+    target.numerics.matrix_cores = chip_.cores;
     target.launch = ticks(chip_.launch_us * 1e-6);
     return target;
   }

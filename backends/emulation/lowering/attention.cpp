@@ -56,7 +56,7 @@ Plans lower(const Attention& attention, const PlanBuilder& blank) {
   const Count rows = attention.heads / attention.kv_heads * attention.q;
   const Count tasks = attention.batch * attention.kv_heads * ceil_div(rows, kLeastForACore);
   const Count splits =
-      std::min(blank.numerics.attention_cores / tasks, attention.keys_read() / kLeastForACore);
+      std::min(blank.numerics.matrix_cores / tasks, attention.keys_read() / kLeastForACore);
   const auto named = [&](std::string name) {
     return PlanBuilder(blank.problem, blank.packing, blank.numerics, std::move(name));
   };

@@ -1,6 +1,7 @@
 // Gemms and convolutions.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "backends/emulation/lowering/plan_builder.hpp"
 
@@ -13,6 +14,10 @@ constexpr Count kMostPhases = 1024;
 
 /// Libraries have a path for images, such as space-to-depth or the Ascends' four-channel fractals.
 constexpr Count kImageChannels = 4;
+
+PlanBuilder named(const PlanBuilder& blank, const char* name) {
+  return {blank.problem, blank.packing, blank.numerics, name};
+}
 
 void finish_with(Contraction& job, Activation act, std::optional<int> bias, const Dim& columns) {
   job.finish.act = act;
@@ -74,8 +79,9 @@ Phase jobs_of(const Contraction& whole, const Conv& conv) {
   return {.jobs = {jobs.begin(), jobs.end()}, .one_launch = true};
 }
 
-/// A convolution in which `pack` groups share one GEMM, with block-diagonal weights.
-JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
+/// A convolution in which `pack` groups share one GEMM, with block-diagonal weights. With
+/// `mirrored`, the filters' taps are in reverse order.
+JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack, bool mirrored = false) {
   const Count in = conv.in / conv.groups;
   const Count out = conv.out / conv.groups;
   const Count taps = conv.window.taps();
@@ -84,7 +90,8 @@ JobPlan packed(const Conv& conv, PlanBuilder builder, Count pack) {
       builder.problem.operands()[operand::kWeights].range, [=, &data = builder.problem](Count i) {
         const Count row = i / (in * pack);  // Filter and tap.
         const bool own_group = i / in % pack == row / taps / out % pack;
-        return own_group ? data.value(operand::kWeights, row * in + i % in) : 0;
+        const Count from = mirrored ? row / taps * taps + taps - 1 - row % taps : row;
+        return own_group ? data.value(operand::kWeights, from * in + i % in) : 0;
       });
 
   WindowLoops loops(conv.window, conv.batch, conv.output_size());
@@ -141,6 +148,31 @@ void gather_taps(Contraction& job, const Window& window) {
     rows->terms = {{{kTapY, 1}}};
     job.a.dims.insert(rows, patches);
   }
+}
+
+/// A plan in which few channels share the array's depth with taps, if the layer allows one. A
+/// deconvolution without strides is a convolution with mirrored filters.
+std::optional<JobPlan> with_taps_in_depth(Conv conv, const PlanBuilder& blank) {
+  const bool mirrored = std::exchange(conv.transposed, false);
+  for (WindowAxis& axis : conv.window.axes) {
+    if (!mirrored) break;
+    if (axis.stride > 1) return std::nullopt;
+    axis.pad = axis.span() - 1 - axis.pad;
+    axis.pad_end = axis.span() - 1 - axis.pad_end + std::exchange(axis.output_pad, 0);
+  }
+  const WindowAxis& row = conv.window.axes[2];
+  const Count array = blank.numerics.array_depth;
+  const bool joins = blank.numerics.joins_taps && 2 * conv.in <= array && row.kernel > 1;
+  const bool gathers = conv.in <= kImageChannels || (joins && 8 * conv.in <= array) ||
+                       std::ranges::all_of(conv.window.axes, is_tiled);
+  if (conv.window.taps() == 1 || row.dilation > 1 || !(joins || gathers)) return std::nullopt;
+
+  JobPlan plan =
+      packed(conv, named(blank, gathers ? "gathered-taps" : "joined-taps"), conv.groups, mirrored);
+  auto& job = std::get<Contraction>(plan.phases[0].jobs[0]);
+  join_row_of_taps(job, conv);
+  if (gathers) gather_taps(job, conv.window);
+  return plan;
 }
 
 /// Whether each input cell of a deconvolution makes a patch of the output of its own.
@@ -242,6 +274,33 @@ JobPlan product_of(const Gemm& gemm, PlanBuilder builder, bool swapped) {
   return builder.finish(output);
 }
 
+/// For a result too small to share out: each core sums a part of the depth, and a second kernel
+/// adds the parts.
+JobPlan split_depth(const Gemm& gemm, PlanBuilder builder, Count cores) {
+  const Count part = round_up(ceil_div(gemm.k, cores), builder.numerics.array_depth);
+  const Count parts = ceil_div(gemm.k, part);
+  const Dim rows = by(kX, gemm.m);
+  const Dim depth{gemm.k, {{{kGroup, part}, {kChannel, 1}}}};
+  const Dim columns = by(kColumn, gemm.n);
+  const double range = builder.problem.output().range;
+  const int sums =
+      builder.temporary(parts * gemm.m * gemm.n, builder.numerics.precise(range), range);
+  builder.then(Contraction{
+      shape_of({{kGroup, parts}, {kX, gemm.m}, {kChannel, part}, {kColumn, gemm.n}}),
+      dense(builder.operand(operand::kInput), {rows, depth}),
+      weights_of(builder, Dim{}, depth, columns), dense(sums, {by(kGroup, parts), rows, columns})});
+
+  const int output = builder.output();
+  const auto bias = bias_of(builder);
+  Expression e = builder.expression(shape_of({{kX, gemm.m}, {kTapX, parts}, {kColumn, gemm.n}}));
+  const int total = e.reduce(Reduce::sum, e.load(dense(sums, {by(kTapX, parts), rows, columns})));
+  e.store(dense(output, {rows, columns}),
+          bias ? e.add(total, e.load(dense(*bias, {columns})), gemm.act)
+               : e.activation(gemm.act, total));
+  builder.then(e.finish());
+  return builder.finish(output);
+}
+
 }  // namespace
 
 Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
@@ -249,16 +308,18 @@ Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
   const auto padded = [&](Count rows, Count columns) {
     return real(round_up(rows, (*tile)[0])) * real(round_up(columns, (*tile)[1]));
   };
-  if (tile && padded(gemm.n, rows_of(gemm)) < padded(rows_of(gemm), gemm.n))
-    return {product_of(gemm, {blank.problem, blank.packing, blank.numerics, "swapped"}, true)};
-  return {product_of(gemm, blank, false)};
+  const bool swapped = tile && padded(gemm.n, rows_of(gemm)) < padded(rows_of(gemm), gemm.n);
+  Plans plans{product_of(gemm, swapped ? named(blank, "swapped") : blank, swapped)};
+  // Each core's part must be several times as deep as the result is wide.
+  const Count cores = blank.numerics.matrix_cores;
+  const Count widest = std::max({gemm.m, gemm.n, blank.numerics.array_depth});
+  if (gemm.batch == 1 && cores > 1 && gemm.k / cores / 4 >= widest)
+    plans.push_back(split_depth(gemm, named(blank, "split-k"), cores));
+  return plans;
 }
 
 Plans lower(const Conv& conv, const PlanBuilder& blank) {
-  const auto named = [&](const char* name) {
-    return PlanBuilder(blank.problem, blank.packing, blank.numerics, name);
-  };
-  if (makes_patches(conv)) return {patches(conv, named("patches"))};
+  if (makes_patches(conv)) return {patches(conv, named(blank, "patches"))};
 
   // So many groups fill the array along its wider side, and so many along the other.
   const Count array = blank.numerics.array_depth;
@@ -267,24 +328,14 @@ Plans lower(const Conv& conv, const PlanBuilder& blank) {
   };
   const Count pack = filling(std::max(conv.in, conv.out));
   const Count fuller = filling(std::min(conv.in, conv.out));
-  Plans plans{packed(conv, pack == 1 ? blank : named("packed-groups"), pack)};
-  if (fuller > pack) plans.push_back(packed(conv, named("packed-groups"), fuller));
+  Plans plans{packed(conv, pack == 1 ? blank : named(blank, "packed-groups"), pack)};
+  if (fuller > pack) plans.push_back(packed(conv, named(blank, "packed-groups"), fuller));
 
-  if (fuller == conv.groups && !conv.transposed && conv.window.taps() > 1 &&
-      conv.window.axes[2].dilation == 1) {
-    const bool joins =
-        blank.numerics.joins_taps && 2 * conv.in <= array && conv.window.axes[2].kernel > 1;
-    const bool gathers = conv.in <= kImageChannels || (joins && 8 * conv.in <= array) ||
-                         std::ranges::all_of(conv.window.axes, is_tiled);
-    if (gathers || joins) {
-      plans.push_back(packed(conv, named(gathers ? "gathered-taps" : "joined-taps"), fuller));
-      auto& job = std::get<Contraction>(plans.back().phases[0].jobs[0]);
-      join_row_of_taps(job, conv);
-      if (gathers) gather_taps(job, conv.window);
-    }
+  if (fuller == conv.groups) {
+    if (auto plan = with_taps_in_depth(conv, blank)) plans.push_back(*std::move(plan));
   }
   if (conv.in == conv.groups && conv.out == conv.groups && conv.groups > 1)
-    plans.push_back(depthwise(conv, named("depthwise")));
+    plans.push_back(depthwise(conv, named(blank, "depthwise")));
   return plans;
 }
 

@@ -142,7 +142,7 @@ struct Numerics {
   bool drains_any_function = true;  ///< If false, a GEMM's epilogue is only scale, bias and ReLU.
   std::optional<Element> activations = std::nullopt;  ///< For an int8 layer, another integer type.
   std::optional<Element> weights = std::nullopt;
-  Count attention_cores = 1;  ///< Those among which attention may split its keys.
+  Count matrix_cores = 1;  ///< Those among which a long sum may be split.
 
   /// The format of values passed between two jobs: 16 bits, or f32 in an f32 layer.
   [[nodiscard]] Encoding between_jobs(double range) const;

@@ -108,6 +108,12 @@ AxisSet VectorProgram::loops_of(const Value& value) const {
 
 VectorProgram::VectorProgram(const VectorJob& job, const Setting& setting) : job(job) {
   while (inner_axis > kGroup && job.extent[inner_axis] == 1) --inner_axis;
+  // A product with few columns lays its depth along the lanes instead.
+  const auto filled = [&](int axis) {
+    return real(job.extent[axis]) /
+           real(round_up(job.extent[axis], setting.target.vector.padding.inner));
+  };
+  if (job.extent[kChannel] > 1 && filled(kChannel) > 2 * filled(inner_axis)) inner_axis = kChannel;
   for (const Value& value : job.values) {
     const Access* access = value.input    ? &job.inputs[*value.input]
                            : value.output ? &job.outputs[*value.output]

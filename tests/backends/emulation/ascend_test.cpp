@@ -37,6 +37,15 @@ TEST(Ascend, TheCompilerTakesTheFasterUnit) {
   EXPECT_EQ(run("ascend-910", "gemm:m=1,n=1,k=16,batch=100000").impl, "davinci:vector");
 }
 
+TEST(Ascend, TheCoresShareTheDepthOfAProductWithASmallResult) {
+  for (const DType dtype : {DType::f16, DType::int8}) {
+    const Record record =
+        run("ascend-310p", "gemm:m=16,n=16,k=30001,bias=1", {}, {.dtype = dtype, .check = true});
+    EXPECT_EQ(record.impl, "davinci:matrix:split-k");
+    EXPECT_TRUE(record.checked) << record.reason.value_or("");
+  }
+}
+
 TEST(Ascend910b, OnlyAReluLeavesTheCubeCoreWithItsProduct) {
   const auto launches = [](const char* device, const char* layer) {
     return run(device, layer).details.at("stall_cycles_launch") /

@@ -64,7 +64,9 @@ TEST(Emulators, LayersThatAreLoweredInAnotherFormAgreeWithTheReference) {
              {"conv:batch=2,in=3,out=40,size=42x28,kernel=14x14,stride=14,bias=1", "gathered-taps"},
              {"conv:in=3,out=33,size=5x19x21,kernel=3x5x5,stride=2,pad=2", "gathered-taps"},
              {"deconv:batch=2,in=70,out=5,size=9x7,kernel=2x4,stride=2x4,bias=1", "patches"},
+             {"deconv:in=3,out=33,size=19x21,kernel=3x5,pad=0x1,pad_end=3", "gathered-taps"},
              {"deconv:in=40,out=40,groups=40,size=9x7,kernel=3x3,stride=2,pad=1", ""},
+             {"gemm:m=3,n=5,k=40001,bias=1,act=tanh", ""},
              {"gemm:m=19,n=35,k=37,batch=101,bias=1", ""},
              {"gemm:m=19,n=35,k=37,batch=101,shared=a", ""}}) {
       const Record record = runner.run(single_layer(parse_layer(text)), 0).at(0);
