@@ -242,6 +242,8 @@ JobPlan depthwise(const Conv& conv, PlanBuilder builder) {
 Count rows_of(const Gemm& gemm) { return gemm.shared == Shared::b ? gemm.batch * gemm.m : gemm.m; }
 
 Access weights_of(PlanBuilder& builder, const Dim& items, const Dim& depth, const Dim& columns) {
+  if (std::holds_alternative<Conv>(builder.problem.layer()))  // Its filters are [n][k] already.
+    return dense(builder.operand(operand::kWeights, Role::weights), {items, columns, depth});
   if (!builder.numerics.weights_by_output)
     return dense(builder.operand(operand::kWeights, Role::weights), {items, depth, columns});
   const OperandValues& weights = builder.problem.operands()[operand::kWeights];
@@ -319,6 +321,12 @@ Plans lower(const Gemm& gemm, const PlanBuilder& blank) {
 }
 
 Plans lower(const Conv& conv, const PlanBuilder& blank) {
+  if (conv.groups == 1 && conv.window.taps() == 1 &&
+      std::ranges::all_of(conv.window.axes, is_tiled)) {
+    const Count cells = conv.batch * conv.window.cells();
+    return lower(Gemm{.m = cells, .n = conv.out, .k = conv.in, .bias = conv.bias, .act = conv.act},
+                 blank);
+  }
   if (makes_patches(conv)) return {patches(conv, named(blank, "patches"))};
 
   // So many groups fill the array along its wider side, and so many along the other.

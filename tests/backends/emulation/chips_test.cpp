@@ -65,6 +65,7 @@ TEST(Emulators, LayersThatAreLoweredInAnotherFormAgreeWithTheReference) {
              {"conv:in=3,out=33,size=5x19x21,kernel=3x5x5,stride=2,pad=2", "gathered-taps"},
              {"deconv:batch=2,in=70,out=5,size=9x7,kernel=2x4,stride=2x4,bias=1", "patches"},
              {"deconv:in=3,out=33,size=19x21,kernel=3x5,pad=0x1,pad_end=3", "gathered-taps"},
+             {"conv:batch=4,in=37,out=21,size=8x4,kernel=1x1,bias=1,act=relu", ""},
              {"deconv:in=40,out=40,groups=40,size=9x7,kernel=3x3,stride=2,pad=1", ""},
              {"gemm:m=3,n=5,k=40001,bias=1,act=tanh", ""},
              {"gemm:m=19,n=35,k=37,batch=101,bias=1", ""},
