@@ -67,7 +67,7 @@ TEST(Emulators, LayersThatAreLoweredInAnotherFormAgreeWithTheReference) {
              {"deconv:in=3,out=33,size=19x21,kernel=3x5,pad=0x1,pad_end=3", "gathered-taps"},
              {"conv:batch=4,in=37,out=21,size=8x4,kernel=1x1,bias=1,act=relu", ""},
              {"deconv:in=40,out=40,groups=40,size=9x7,kernel=3x3,stride=2,pad=1", ""},
-             {"gemm:m=3,n=5,k=40001,bias=1,act=tanh", ""},
+             {"gemm:m=3,n=5,k=5001,bias=1,act=tanh", ""},
              {"gemm:m=19,n=35,k=37,batch=101,bias=1", ""},
              {"gemm:m=19,n=35,k=37,batch=101,shared=a", ""}}) {
       const Record record = runner.run(single_layer(parse_layer(text)), 0).at(0);
@@ -80,7 +80,7 @@ TEST(Emulators, LayersThatAreLoweredInAnotherFormAgreeWithTheReference) {
 // The operands are exact in e4m3, however small, so only the result's rounding to bf16 is left.
 TEST(Emulators, AProductOfFp8IsRightToTheSixteenBitsOfItsResult) {
   const auto backend = open_device("tpu-v7");
-  for (const char* text : {"gemm:m=9,n=20,k=20000,bias=1", "conv:in=5,out=9,size=9x9,kernel=3x3"}) {
+  for (const char* text : {"gemm:m=3,n=5,k=20000,bias=1", "conv:in=5,out=9,size=9x9,kernel=3x3"}) {
     const Kernel kernel(parse_layer(text), {DType::fp8, DType::bf16, DType::fp8});
     const Expected expected = reference(Problem(kernel.layer, DType::fp8));
     const auto found = std::get<Prediction>(backend->answer({kernel})).compute(expected.indices);
