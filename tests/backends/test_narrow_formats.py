@@ -39,9 +39,10 @@ def with_dtype(folder, chip, dtype, rate):
 
 
 @pytest.mark.parametrize(("device", "dtype"), PEAKS)
-def test_a_large_product_comes_near_the_published_peak(device, dtype):
+def test_a_large_product_comes_near_the_published_peak_at_the_clock_that_it_holds(device, dtype):
     found = record(LARGE, device, dtype=dtype)
-    assert 0.5 < found["ops"] / found["time_s"] / (PEAKS[device, dtype] * 1e12) < 1
+    peak = PEAKS[device, dtype] * 1e12 * found["details"].get("clock_share", 1)
+    assert 0.5 < found["ops"] / found["time_s"] / peak < 1
 
 
 @pytest.mark.parametrize("dtype", ["nvfp4", "mxfp4"])

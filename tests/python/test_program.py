@@ -89,7 +89,7 @@ def test_version(cli):
         ("run mlp --device = tpu-v5", ["tpu-v5e", "tpu-v5p"]),  # As bash splits --device=tpu-v5.
         ("run --device = h100 resnet5", ["resnet50"]),
         ("run mlp --dtype b", ["bf16"]),
-        ("devices a1", ["a100"]),
+        ("devices h1", ["h100"]),
         ("reproduce j", ["jouppi2017"]),
     ],
 )

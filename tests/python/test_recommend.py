@@ -189,7 +189,7 @@ def test_the_best_batch_is_the_fastest_within_the_latency_limit():
 
 
 def test_the_winner_flips_where_runs_at_those_batches_say():
-    layer = "gemm:m=4,n=512,k=512"
+    layer = "gemm:m=4,n=256,k=256"
     flips = network(layer, device=PAIR)["flips"]
     assert flips
     for flip in flips:

@@ -121,7 +121,10 @@ def test_chips_add_up_and_pay_for_a_ring():
         for chips in (1, 4)
     )
     alone, together = one.totals[0], four.totals[0]
-    ring = 2 * (3 / 4) * 2 * ridgebench.describe("mlp")["weights"] / 150e9 + 6 * 2e-6
+    own = {figure["key"]: figure["value"] for figure in one.devices[0]["figures"]}
+    sent = 2 * (3 / 4) * 2 * ridgebench.describe("mlp")["weights"]
+    start_us = own["collective_launch_us"] + own["link_handshake_us"] + 6 * own["link_latency_us"]
+    ring = sent / (150e9 * own["link_efficiency"]) + 1e-6 * start_us
     assert together["all_reduce_s"] == pytest.approx(ring)
     assert together["time_s"] == pytest.approx(alone["time_s"] + ring)
     assert together["macs"] == 4 * alone["macs"]
@@ -141,7 +144,7 @@ def test_a_whole_pod(cli):
     link = next(f["value"] for f in device["figures"] if f["key"] == "link_bandwidth_gb_s")
     sent = 2 * (4095 / 4096) * 2 * ridgebench.describe("mlp")["weights"]
     assert device["topology"] == "a 16x16x16 torus"
-    assert total["all_reduce_s"] == pytest.approx(sent / (6e9 * link) + 2 * 3 * 15e-6)
+    assert total["all_reduce_s"] == pytest.approx(sent / (0.8 * 6e9 * link) + 5e-6 + 2 * 3 * 15e-6)
     assert total["provenance"] == "modelled"
 
 

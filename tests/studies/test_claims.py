@@ -43,7 +43,8 @@ def test_what_is_known_of_the_chips_comes_out(paper_group):
         "cube-4096-macs-a-second": "fails",
     }
     assert {name: paper_group[name]["verdict"] for name in known} == known
-    assert paper_group["nvlink-2-two-links"]["evidence"][0]["value"] == pytest.approx(6, rel=0.05)
+    filled = paper_group["nvlink-2-two-links"]["evidence"][0]["value"]
+    assert 0.7 * 6 < filled < 0.8 * 6  # NCCL reaches about three quarters of the six links' rate.
     errors = [item for item in paper_group["tpu-8-bit"]["evidence"] if "error" in item["what"]]
     assert [item["what"].partition(":")[0] for item in errors] == ["CNN", "FC", "RNN", "stencil"]
 

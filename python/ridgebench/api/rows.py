@@ -136,6 +136,12 @@ class ValidatedError(TypedDict):
     source: str
 
 
+class FamilyError(TypedDict):
+    kind: str
+    error: float
+    chips: list[str]
+
+
 class Roofs(TypedDict):
     compute: dict[str, float]
     bandwidth: dict[str, float]
@@ -165,6 +171,7 @@ class Device(_Class):
     power_scope: PowerScope
     figures: list[Parameter]
     errors: list[ValidatedError]
+    family_errors: list[FamilyError]
     available: bool
     reason: str | None
     context: dict[str, str]
