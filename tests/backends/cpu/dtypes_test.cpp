@@ -56,6 +56,7 @@ TEST_F(CpuDtypes, SixteenBitLayersAreRight) {
           Overloaded{[&](const Embedding& kind) { return cpu::prepare_embedding(kind, request); },
                      [](const Stencil&) { return Answer(); },
                      [](const Elastic&) { return Answer(); },
+                     [](const AllReduce&) { return Answer(); },
                      [&](const auto& kind) { return cpu::prepare_with_onednn(kind, request); }},
           layer);
       const auto* refusal = std::get_if<Refusal>(&answer);
