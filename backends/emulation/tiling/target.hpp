@@ -34,7 +34,7 @@ struct Padding {
 /// Where a tensor stays. A unit reads and writes a resident one in place, with no transfer.
 enum class Home : std::uint8_t { resident, cache, dram, host };
 
-inline constexpr Count kSlicePeriod = 32 * 1024;
+inline constexpr Count kSlicePeriod = 32768;
 
 struct MemorySystem {
   double port_in = kUnlimited;  ///< Bytes, for one core.
