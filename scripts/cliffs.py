@@ -179,8 +179,13 @@ def depthwise(rng: random.Random) -> Iterator[Pair]:
 
 def dtypes(rng: random.Random) -> Iterator[Pair]:
     for work in (*any_products(rng), any_depthwise(rng).work()):
-        for narrow, wide in (("int8", "half"), ("fp8", "half"), ("half", "f32")):
+        for narrow, wide in (("int8", "half"), ("half", "f32")):
             yield replace(work, dtype=narrow), replace(work, dtype=wide)
+
+
+def fp8(rng: random.Random) -> Iterator[Pair]:
+    for work in any_products(rng):
+        yield replace(work, dtype="fp8"), replace(work, dtype="half")
 
 
 def weights(rng: random.Random) -> Iterator[Pair]:
@@ -247,22 +252,32 @@ V1 = ["tpu-v1"]
 # longer than a small product. int8 is compared without that.
 STATIC_INT8 = {"ascend-910b": "davinci-static", "ascend-910c": "davinci-static"}
 
+# DeepBench's timings show these: before Volta, cuDNN does not split a small convolution's sum, and
+# cuBLAS hardly a skinny product's. Volta and Turing pad an image's channels to a whole slice.
+PASCAL = ["k80", "p100"]
+VOLTA = ["v100", "t4"]
+
+# vLLM's fp8 kernels never split k, and find a scale row by row. Its timings show both.
+FP8_GPUS = ["l4", "l40s", "rtx4090", "rtx5090", "h100", "h200", "b200", "mi300x"]
+
 KINDS = {
     "patches": Kind("a patch convolution over its GEMM", 2, patches),
-    "pointwise": Kind("a 1x1 convolution over its GEMM, and back", 2, pointwise),
-    "first-layers": Kind("a convolution of 3 channels over its GEMM", 4, first_layers),
+    "pointwise": Kind("a 1x1 convolution over its GEMM, and back", 2, pointwise, PASCAL),
+    "first-layers": Kind("a convolution of 3 channels over its GEMM", 4, first_layers, VOLTA),
     "windows": Kind("a 3x3 convolution over its GEMM", 3, windows, V1),
     "deconvolutions": Kind("a deconvolution over the convolution it undoes", 4, deconvolutions),
     "groups": Kind("a grouped or depthwise convolution over the dense one", 1.6, groups),
     "depthwise": Kind("a depthwise convolution over pooling with its window", 3, depthwise, V1),
-    "dtypes": Kind("a narrower dtype over a wider one", 2, dtypes),
+    # The P100's f16 has no Winograd kernels, and the V100's int8 no tensor cores.
+    "dtypes": Kind("a narrower dtype over a wider one", 2, dtypes, ["p100", "v100"]),
+    "fp8": Kind("fp8 over 16 bits", 2, fp8, FP8_GPUS),
     "weights": Kind("narrow weights over those of 16 bits", 1.6, weights),
     "batches": Kind("a batch over its parts, run in turn", 1.6, batches, V1),
     "small-products": Kind("a batch of small GEMMs over one of all rows", 4, small_products, V1),
     "neighbours": Kind("a layer over a slightly larger one", 1.6, neighbours),
     "steps": Kind("a layer over a slightly smaller one, a tile or a wave less", 2.5, steps),
     "transposes": Kind("a GEMM over that with m and n exchanged", 3, transposes, V1),
-    "long-sums": Kind("a GEMM with a long k over that with a long m", 4, long_sums, V1),
+    "long-sums": Kind("a GEMM with a long k over that with a long m", 4, long_sums, V1 + PASCAL),
     "training": Kind("a training step over three forward passes", 2, training, V1),
 }
 

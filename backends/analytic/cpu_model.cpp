@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t kL2 = 0;
 constexpr std::size_t kL3 = 1;
 constexpr std::size_t kDram = 2;
+constexpr double kLeastSplitDepth = 1024;  // Adding the parts then costs little.
 
 /// The multiples to which one instruction pads a product.
 struct InstructionShape {
@@ -40,7 +41,8 @@ CpuModel::CpuModel(Device device, const CpuChip& chip)
   }
 }
 
-// The cores share the outputs as a grid of blocks, of whichever shape is fastest. k is not split.
+// The cores share the outputs as a grid of blocks, of whichever shape is fastest. Cores that
+// get no block take a part of k.
 Cost CpuModel::gemm(const GemmKernel& product, DType dtype) const {
   const double width = format_of(dtype).bytes_per_element();
   const bool amx = chip_.amx && (dtype == DType::bf16 || dtype == DType::int8);
@@ -77,14 +79,16 @@ Cost CpuModel::gemm(const GemmKernel& product, DType dtype) const {
     const double columns = padded(product.n / cuts_across, step.columns);
     const double down = pieces(product.m, rows);
     const double across = pieces(product.n, columns);
-    const double blocks = product.batch * down * across;
+    const double splits =
+        std::clamp(std::floor(team / (down * across)), 1.0, pieces(depth, kLeastSplitDepth));
+    const double blocks = product.batch * down * across * splits;
     const double waves = pieces(blocks, cores_);
     const double again = reread(across * pieces(columns, side), down * pieces(rows, side));
     const Traffic traffic{once[kL2] + again, once[kL3] + again, once[kDram]};
-    Cost cost =
-        loop(waves * rows * columns * depth / core_macs_per_s + vector_s(product.fused_ops, dtype),
-             traffic, blocks / (waves * cores_));
-    cost.tiling = {.rows = rows, .columns = columns, .waves = waves};
+    Cost cost = loop(waves * rows * columns * depth / splits / core_macs_per_s +
+                         vector_s(product.fused_ops, dtype),
+                     traffic, blocks / (waves * cores_));
+    cost.tiling = {.rows = rows, .columns = columns, .splits = splits, .waves = waves};
     if (cost.seconds < best.seconds) best = cost;
   };
   for (Count few = 1; real(few * few) <= team; ++few) {
@@ -92,6 +96,7 @@ Cost CpuModel::gemm(const GemmKernel& product, DType dtype) const {
     consider(real(few), many);
     consider(many, real(few));
   }
+  consider(1, 1);
   best.activity.macs = issued;
   best.activity.vector_ops = product.fused_ops;
   return best;

@@ -108,7 +108,7 @@ class GpuModel::TileSearch {
     const double dram_s = gpu_.dram_s(from_dram, tuning_.bandwidth_efficiency);
     const double memory_s = std::max(gpu_.l2_s(l2_bytes), dram_s);
 
-    for (int count = 1; count <= set_.most_splits; ++count) {
+    for (int count = 1; count <= set_.most_splits; count += count < 16 ? 1 : count / 4) {
       const double splits = count;
       // Each part writes f32 sums, which a second kernel reads and adds.
       const double partials = count == 1 ? 0 : splits * p.batch * p.m * p.n * 2 * sizeof(float);

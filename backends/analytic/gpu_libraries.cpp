@@ -83,7 +83,10 @@ std::span<const Tile> hopper_tiles() {
 KernelSet kernel_set(Generation generation, const GemmKernel& product, DType dtype,
                      bool tensor_cores) {
   const Role role = product.role;
-  const int most_splits = generation == Generation::pascal ? 4 : 16;
+  // A very long sum, such as a weight gradient's, is split further.
+  const double long_parts = std::clamp(product.k / 4096, 16.0, 256.0);
+  const int most_splits =
+      generation == Generation::pascal && product.m <= 16 ? 4 : static_cast<int>(long_parts);
   // A split needs a workspace and a second kernel, which cuDNN spares each step of a sequence.
   const int splits = role == Role::recurrent_step ? 1 : most_splits;
   const bool conv = is_conv(role);

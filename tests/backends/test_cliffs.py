@@ -15,7 +15,9 @@ def cliffs(device, kinds):
     return [str(finding) for finding in findings if finding.is_cliff]
 
 
-@pytest.mark.parametrize("device", ["tpu-v1", "tpu-v4", "tpu-v7", "ascend-310p", "ascend-910b"])
+@pytest.mark.parametrize(
+    "device", ["tpu-v1", "tpu-v4", "tpu-v7", "ascend-310p", "ascend-910b", "t4", "h100", "skylake"]
+)
 def test_no_form_of_a_layer_is_far_slower_than_another(device):
     assert not cliffs(device, LAYER_KINDS)
 
