@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "backends/memory_limits.hpp"
-#include "roofline/cluster.hpp"
 #include "roofline/energy.hpp"
 #include "roofline/overlap.hpp"
+#include "roofline/scaling.hpp"
 
 namespace ridgebench {
 namespace {
@@ -41,9 +41,7 @@ Answer over_links(const AllReduce& all, const Request& request, const Backend& b
     // A user's links may be faster than the memory that feeds them.
     const Seconds least{roof_of(kernel, roofs, {memory, memory}).seconds()};
     return Prediction{
-        .account = {.impl = "links",
-                    .notes = {"over " + cluster.topology() +
-                              "; the counts and the energy are one chip's"}},
+        .account = {.impl = "links", .notes = {"over " + cluster.topology(), kOneChipsCounts}},
         .time = std::max(cluster.all_reduce(bytes), least),
         .residence = {memory, memory},
         .activity = Activity{.vector_ops = real(counts_of(all).ops), .dram_bytes = 2 * bytes}};

@@ -154,8 +154,8 @@ class Partitioner {
     if (sliced == nullptr) {
       if (is_linear(at_) && downstream_[at_].takes_slices) divide_columns(gemm, split);
     } else if (is_linear(at_)) {
-      gemm.k = evenly(gemm.k, "input features");
-      hold(split, Held::partial_sum, {1, chips_});
+      hold(split, Held::partial_sum, {ceil_div(gemm.k, chips_), gemm.k});
+      gemm.k = split.share.kept;
     } else {
       gemm.batch = evenly(gemm.batch, "heads");
       hold(split, Held::slice, {1, chips_}, splits_[sliced->node].tokens);

@@ -14,6 +14,7 @@ void scale(std::optional<double>& value, double factor) {
 
 void multiply(Record& record, Count chips) {
   record.chips = chips;
+  std::erase(record.notes, kOneChipsCounts);
   for (Count* count : {&record.macs, &record.ops, &record.bytes}) *count = product({*count, chips});
   if (record.traffic_bytes) record.traffic_bytes = product({*record.traffic_bytes, chips});
   for (auto* value :

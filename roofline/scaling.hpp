@@ -8,6 +8,9 @@
 // parallelism each of those chips is a group, whose collectives are layers of the plan.
 namespace ridgebench {
 
+/// A note on an all-reduce that runs as a layer, until its record is widened to all chips.
+inline constexpr const char* kOneChipsCounts = "the counts and the energy are one chip's";
+
 /// A plan on its chips.
 class DataParallelism {
  public:

@@ -15,7 +15,11 @@ def chips(row: Record | Total) -> str:
 
 
 def bound(record: Record) -> str:
-    return "fused" if record.fused_into else record.bound or record.status
+    return UNKNOWN if record.fused_into else record.bound or record.status
+
+
+def implementation(record: Record) -> str | None:
+    return f"in {record.fused_into}" if record.fused_into else record.impl
 
 
 def error_bar(row: Record | Total) -> str:
@@ -34,7 +38,7 @@ def margin(standing: Standing) -> str:
 
 def duration(row: Record | Total) -> str:
     if isinstance(row, Record) and row.fused_into:
-        return f"in {row.fused_into}"
+        return "fused"
     if row.time_s is None and row.host_time_s is not None:
         return f"host: {si(row.host_time_s, 's')}"
     return si(row.time_s, "s")

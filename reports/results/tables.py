@@ -73,7 +73,7 @@ def records(document: ResultsDocument, *, wide: bool = False) -> list[Table]:
         Column("most cycles", causes.main_cause, essential=False),
         *(detail(title, key, text) for title, key, text, _ in _WASTE if wide),
         *_EFFICIENCY,
-        Column("impl", lambda record: record.impl, essential=False),
+        Column("impl", phrases.implementation, essential=False),
     ]
     by_workload: dict[str, list[Record]] = {}
     for record in document.records:
