@@ -1,5 +1,6 @@
 """`--runtime` in the commands, results with fused layers, and the times of a model's replies."""
 
+import csv
 import json
 
 import pytest
@@ -123,3 +124,14 @@ def test_layers_that_are_all_fused_are_not_ranked(model):
     assert {record["time_s"] for record in results.records} == {0}
     assert not any(ranking["winners"] for ranking in results.verdicts[0]["rankings"])
     results.figure("matrix")
+
+
+def test_a_suite_finds_its_runtime_file_beside_it(model, tmp_path):
+    (tmp_path / "mine.toml").write_text('base = "compiled"')
+    keys = 'runtime = "mine.toml"\ntensor-parallel = 2\ndevice = "h100"\noutput_len = 1'
+    (tmp_path / "suite.toml").write_text(f'workloads = "{model}"\n{keys}')
+    history = tmp_path / "history.db"
+    ridgebench.nightly(tmp_path / "suite.toml", history=history, out=tmp_path / "site")
+    rows = list(csv.DictReader(ridgebench.export(history=history, format="csv").splitlines()))
+    assert {(row["runtime"], row["tensor_parallel"]) for row in rows} == {("mine", "2")}
+    assert all(float(row["time_s"]) > 0 for row in rows)

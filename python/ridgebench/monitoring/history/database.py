@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ridgebench._core import InputError
@@ -85,6 +85,14 @@ def _format(database: sqlite3.Connection, path: Path) -> int:
             "it needs a newer ridgebench, and is left untouched"
         )
     return int(version)
+
+
+def is_outdated(path: Path) -> bool:
+    """Whether it is a history of an earlier format."""
+    if not path.exists():
+        return False
+    with closing(sqlite3.connect(path.absolute(), timeout=LOCK_TIMEOUT_S)) as database:
+        return 0 < _format(database, path) < len(MIGRATIONS)
 
 
 def _check_length(database: sqlite3.Connection, path: Path) -> None:

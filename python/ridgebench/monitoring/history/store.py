@@ -281,6 +281,10 @@ def open_history(source: Source, *, write: bool = False, create: bool = False) -
         raise InputError(
             f"{path}: no such history; --history names another, and `nightly` starts one"
         )
+    with database.named_errors(path):
+        if (write or create) and database.is_outdated(path):
+            with open_history(path) as copy:
+                copy.check()  # A damaged file must not be migrated.
     with database.named_errors(path), closing(database.connect(path, write or create)) as sql:
         history = History(sql, path)
         with history.diagnosed():
