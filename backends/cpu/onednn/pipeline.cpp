@@ -123,6 +123,24 @@ dnnl::memory Pipeline::output(const Desc& desc) {
   return wide;
 }
 
+void Pipeline::start_from(int operand, const dnnl::memory& result) {
+  const dnnl::memory original = allocate(output_.get_desc());
+  fill_operand(problem_, operand, original.get_data_handle());
+  restore_with([from = static_cast<const std::byte*>(original.get_data_handle()),
+                to = static_cast<std::byte*>(output_.get_data_handle()),
+                bytes = bytes_of(original.get_desc())] {
+#pragma omp parallel
+    {
+      const auto [begin, end] = ThreadRange(bytes);
+      std::copy(from + begin, from + end, to + begin);
+    }
+  });
+  if (plan_.widened) {
+    add(conversion(problem_.dtype(), output_, result,
+                   problem_.quantum(problem_.operands()[operand])));
+  }
+}
+
 void Pipeline::scale(Call& call, int role, double quantum) {
   if (quantum == 1) return;
   call.attributes.set_scales_mask(role, 0);

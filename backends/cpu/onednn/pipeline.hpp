@@ -81,6 +81,8 @@ class Pipeline final : public HostLauncher {
                                     Count run = 0);
   /// An output in f32 that the layer stores narrower is converted after the last step.
   dnnl::memory output(const Desc& desc);
+  /// Has each launch find an operand in `result`, which `output` gave, and work there in place.
+  void start_from(int operand, const dnnl::memory& result);
 
   /// Sets an argument's quantisation scale.
   void scale(Call& call, int role, double quantum);

@@ -31,32 +31,14 @@ Desc bias_of(bool present, const Dims& dims) {
   return present ? row_major(dims, Type::f32) : Desc{};
 }
 
-/// Adds the residual, if there is one, and applies `act`. oneDNN's `sum` would work in place, and
-/// so change the result with each launch. Its binary step has no scale, so int8 sums are brought to
-/// the residual's unit and back.
-Pipeline::Call epilogue(const Pipeline& p, const dnnl::memory& residual, const Desc& output,
-                        Activation act) {
-  Pipeline::Call call;
-  dnnl::post_ops after;
-  if (residual) {
-    append_factor(after, 1 / p.quantum(kResidual));
-    call.arguments.push_back(
-        {DNNL_ARG_ATTR_MULTIPLE_POST_OP(after.len()) | DNNL_ARG_SRC_1, {p.view(residual, output)}});
-    after.append_binary(dnnl::algorithm::binary_add, output);
-    append_factor(after, p.quantum(kResidual));
-  }
-  append_activation(after, act);
-  call.attributes.set_post_ops(after);
-  return call;
-}
-
 Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperands& operands,
                              Runs runs, Activation act, const Describe& describe) {
   const bool split = runs.input > 0;
   const Shapes given{split ? retyped(stored.input, Type::u8) : stored.input,
                      p.any(stored.weights.get_dims()), stored.bias,
                      retyped(stored.output, operands.output.get_desc().get_data_type())};
-  Pipeline::Call call = epilogue(p, operands.residual, stored.output, act);
+  Pipeline::Call call;
+  call.attributes.set_post_ops(fused(act, operands.residual_quantum));
   p.scale(call, DNNL_ARG_SRC, operands.input_quantum);
   p.scale(call, DNNL_ARG_WEIGHTS, p.quantum(operands.weights.operand));
   p.scale(call, DNNL_ARG_DST, operands.output_quantum);
@@ -151,15 +133,15 @@ double padding_share(const Conv& conv) {
 }
 
 GemmOperands whole_layer(Pipeline& p) {
-  const auto load = [&](int operand) {
-    const Count elements = p.problem().elements(operand);
-    return elements > 0 ? p.input(operand, p.plain({elements})) : dnnl::memory();
-  };
-  return {.input = load(kInput),
-          .input_quantum = p.quantum(kInput),
-          .residual = load(kResidual),
-          .output = p.output(p.plain({p.problem().output().elements})),
-          .output_quantum = p.output_quantum()};
+  GemmOperands operands{.input = p.input(kInput, p.plain({p.problem().elements(kInput)})),
+                        .input_quantum = p.quantum(kInput),
+                        .output = p.output(p.plain({p.problem().output().elements})),
+                        .output_quantum = p.output_quantum()};
+  if (p.problem().elements(kResidual) > 0) {
+    p.start_from(kResidual, operands.output);
+    operands.residual_quantum = p.quantum(kResidual);
+  }
+  return operands;
 }
 
 }  // namespace

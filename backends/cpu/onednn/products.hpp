@@ -9,9 +9,10 @@ struct GemmOperands {
   double input_quantum = 1;
   Pipeline::Slice weights{operand::kWeights};
   Pipeline::Slice bias{operand::kBias};
-  dnnl::memory residual{};  ///< Like the output, if the layer adds one.
   dnnl::memory output;
   double output_quantum = 1;
+  /// Present if `output` holds a residual, which the product adds to.
+  std::optional<double> residual_quantum{};
 };
 
 /// With one right operand for the whole batch, the batch is just more rows.

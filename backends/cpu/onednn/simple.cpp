@@ -88,9 +88,10 @@ void build(const Eltwise& eltwise, Pipeline& p) {
   Pipeline::Call call{.arguments = {{DNNL_ARG_SRC_1, {p.input(operand::kOther, other)}}}};
   p.scale(call, DNNL_ARG_SRC_0, p.quantum(operand::kInput));
   p.scale(call, DNNL_ARG_SRC_1, p.quantum(operand::kOther));
-  dnnl::post_ops after;
-  append_activation(after, eltwise.act);
-  append_factor(after, 1 / p.output_quantum());
+  dnnl::post_ops after = fused(eltwise.act);
+  if (const double unit = p.output_quantum(); unit != 1) {
+    after.append_eltwise(dnnl::algorithm::eltwise_linear, static_cast<float>(1 / unit), 0);
+  }
   call.attributes.set_post_ops(after);
   add_unary(
       p, dnnl::binary::primitive_desc(p.engine(), algorithm, whole, other, whole, call.attributes),

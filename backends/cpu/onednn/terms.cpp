@@ -51,15 +51,14 @@ EltwiseFunction::EltwiseFunction(Activation act) {
   }
 }
 
-void append_activation(dnnl::post_ops& operations, Activation act) {
-  if (act == Activation::none) return;
-  const EltwiseFunction function(act);
-  operations.append_eltwise(function.algorithm, function.alpha, function.beta);
-}
-
-void append_factor(dnnl::post_ops& operations, double factor) {
-  if (factor == 1) return;
-  operations.append_eltwise(dnnl::algorithm::eltwise_linear, static_cast<float>(factor), 0);
+dnnl::post_ops fused(Activation act, std::optional<double> kept) {
+  dnnl::post_ops operations;
+  if (kept) operations.append_sum(static_cast<float>(*kept));
+  if (act != Activation::none) {
+    const EltwiseFunction function(act);
+    operations.append_eltwise(function.algorithm, function.alpha, function.beta);
+  }
+  return operations;
 }
 
 Dims image_dims(Count batch, Count channels, int rank, const std::array<Count, 3>& size) {

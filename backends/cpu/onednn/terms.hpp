@@ -1,5 +1,6 @@
 #pragma once
 #include <dnnl.hpp>
+#include <optional>
 
 #include "backends/cpu/onednn/isa.hpp"
 #include "models/format.hpp"
@@ -33,9 +34,9 @@ struct EltwiseFunction {
   float beta = 0;
 };
 
-/// Steps that a primitive applies to its result, in the order of these calls.
-void append_activation(dnnl::post_ops& operations, Activation act);
-void append_factor(dnnl::post_ops& operations, double factor);
+/// Applies `act` inside a primitive. With `kept`, it first adds that multiple of what its output
+/// held before.
+[[nodiscard]] dnnl::post_ops fused(Activation act, std::optional<double> kept = {});
 
 /// {batch, channels} and the last `rank` of `size`.
 [[nodiscard]] Dims image_dims(Count batch, Count channels, int rank,

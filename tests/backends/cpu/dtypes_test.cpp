@@ -82,7 +82,7 @@ std::optional<Layer> with_residual(Layer layer) {
   return layer;
 }
 
-// Two launches, because an addition in place would be right only once.
+// It is added in place, so a second launch is right only if the residual was put back.
 TEST_F(CpuDtypes, AResidualIsAddedInEveryPlan) {
   const auto cpu = open_device("cpu");
   int checked = 0;
@@ -103,6 +103,7 @@ TEST_F(CpuDtypes, AResidualIsAddedInEveryPlan) {
                                 launcher.read(expected.indices)),
                   std::nullopt)
             << dtype << ' ' << to_text(plain) << ' ' << launcher.account().impl;
+        EXPECT_EQ(launcher.account().impl.find("ref"), std::string::npos) << to_text(plain);
       }
     }
   }
