@@ -64,6 +64,8 @@ def test_a_runtime_file_derives_from_a_built_in_one(model, tmp_path):
     [
         ("fusion = []", "mine.toml: .*'fusion'"),
         ("base = ", "mine.toml"),
+        ("", "mine.toml: it is empty"),
+        ('name = ""', "mine.toml: its `name` is empty"),
         ('name = "eager"', "mine.toml: 'eager' is a built-in runtime's name"),
     ],
 )

@@ -125,6 +125,31 @@ def test_a_step_has_two_all_reduces_a_block_and_one_more(config, keys):
     assert sum(x["count"] for x in layers["layers"]) == 2 * 3 + 1
 
 
+def test_an_onnx_decoder_is_split_by_its_heads(tmp_path):
+    nodes = (
+        "heads = Constant<value_ints = [1, 1, 4, 16]>() flat = Constant<value_ints = [1, 1, 64]>()"
+    )
+    for x in "qkv":
+        nodes += f" {x}0 = MatMul(x, w{x}) {x}1 = Reshape({x}0, heads)"
+        nodes += f" {x} = Transpose<perm = [0, 2, 1, 3]>({x}1)"
+    nodes += """ keys = Concat<axis = 2>(old_k, k) values = Concat<axis = 2>(old_v, v)
+        t = Transpose<perm = [0, 1, 3, 2]>(keys) s = MatMul(q, t) p = Softmax(s)
+        a = MatMul(p, values) b = Transpose<perm = [0, 2, 1, 3]>(a) c = Reshape(b, flat)
+        o = MatMul(c, wo) y = Add(o, x)"""
+    inputs = "float[1,1,64] x, float[1,4,9999,16] old_k, float[1,4,9999,16] old_v"
+    weights = {f"w{x}": [64, 64] for x in "qkvo"}
+    onnx.save(graph(inputs, nodes, "y keys values", **weights), path := tmp_path / "step.onnx")
+    assert list(on_each_chip(path, 2).values()) == [
+        *["gemm:m=1,n=32,k=64"] * 3,
+        "attention:batch=1,heads=2,q=1,kv=10000,dim=16",
+        "gemm:m=1,n=64,k=32",
+        "allreduce:size=64,chips=2",
+        "eltwise:op=add,size=64",
+    ]
+    (total,) = ridgebench.run(path, device="h100", tensor_parallel=2).totals
+    assert total["memory_bytes"] == pytest.approx(2 * (2 * 10000 * 32 + 4 * 64 * 32), rel=1e-3)
+
+
 def test_an_activation_waits_for_the_sum_and_a_small_head_is_repeated(tmp_path):
     nodes = "a = MatMul(x, u) b = Relu(a) c = MatMul(b, v) d = Relu(c) y = MatMul(d, w)"
     onnx.save(graph("float[4,64] x", nodes, u=[64, 96], v=[96, 32], w=[32, 2]), tmp_path / "a.onnx")

@@ -34,6 +34,8 @@ def runtime_source(runtime: Source) -> RuntimeSource:
     text = read_runtime_text(path)
     with naming(path):
         name = _core.parse_runtime(text, path.stem).name
+        if not name.strip():
+            raise InputError("its `name` is empty")
         if name in _core.runtime_names():
             raise InputError(f"'{name}' is a built-in runtime's name; give this one its own `name`")
     return RuntimeSource(name, text)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ridgebench._core import InputError
 from ridgebench.base.limits import SETTINGS_BYTES
 from ridgebench.readers.documents import parse_toml
 from ridgebench.readers.text import read_text
@@ -9,5 +10,7 @@ from ridgebench.readers.text import read_text
 
 def read_runtime_text(path: Path) -> str:
     text = read_text(path, SETTINGS_BYTES)
-    parse_toml(text, path)  # For the limit on nesting, and the hints that every TOML file gets.
+    # For the limit on nesting, and the hints that every TOML file gets.
+    if not parse_toml(text, path):
+        raise InputError(f'{path}: it is empty; a runtime file may be the line base = "compiled"')
     return text
