@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "roofline/advice/caveats.hpp"
+#include "roofline/advice/serving.hpp"
 #include "roofline/advice/stored.hpp"
 
 namespace ridgebench::advice {
@@ -74,20 +75,69 @@ std::optional<Profile> best_profile(const Comparison& comparison, const Shortlis
     std::vector<std::string> devices(split->parts.size());
     std::ranges::transform(split->parts, devices.begin(), &PlacementPart::device);
     return profile_of(join(devices, " + "), split->performance,
-                      *comparison.at_batch(split->performance.batch).network, split->estimates);
+                      *comparison.results_of(split->performance).network, split->estimates);
   }
   if (shortlist.entries.empty() || !shortlist.entries.front().performance) return std::nullopt;
   const ShortlistEntry& first = shortlist.entries.front();
-  const BatchResults& results = comparison.at_batch(first.performance->batch);
+  const BatchResults& results = comparison.results_of(*first.performance);
   return profile_of(first.device, *first.performance, *results.network,
                     *results.estimates[first.candidate]);
+}
+
+/// Of the machines that keep the limits, that of the fewest chips and then watts, at its best
+/// batch. Without prices or a rate, it is the other end of what a buyer may want.
+std::optional<BestChoice> smallest_choice(const Comparison& comparison, const Shortlist& shortlist) {
+  const Goal& goal = comparison.goal();
+  const bool has_limit = goal.max_latency_s || goal.max_ttft_s || goal.max_tpot_s;
+  if (!has_limit || goal.rate || shortlist.winners.empty() || goal.objective == Objective::cost ||
+      goal.objective == Objective::energy)
+    return std::nullopt;
+  const auto size = [](const Performance& run) {
+    return std::tuple(run.tensor_parallel, run.rated_w.value_or(kNever), run.value);
+  };
+  std::optional<BestChoice> smallest;
+  const Performance& winner = *shortlist.entries[0].performance;
+  for (const ShortlistEntry& entry : shortlist.entries) {
+    for (const BatchResults& results : comparison.ranked_batches()) {
+      const auto& run = results.alone[entry.candidate];
+      if (run && run->meets_limits && size(*run) < size(smallest ? smallest->performance : winner))
+        smallest = BestChoice{{{entry.device, entry.dtype, entry.provenance}}, *run};
+    }
+  }
+  return smallest;
+}
+
+/// A split has no time to the first token, so a language model takes one only where it must.
+std::optional<Placement> advised_split(const Comparison& comparison, const Shortlist& shortlist) {
+  if (!comparison.question().network().generation)
+    return if_advised(best_placement(comparison, comparison.ranked_batches()));
+  if (!shortlist.winners.empty()) return std::nullopt;
+  auto split = if_advised(best_placement(comparison, comparison.batches().first(1)));
+  return split && split->performance.meets_limits ? split : std::nullopt;
+}
+
+/// A language model is searched again only on the first few devices of the main ranking.
+Comparison search_leaders_in_int8(const Comparison& start, const Shortlist& main,
+                                  const FurtherTrials& further) {
+  constexpr std::size_t kMostDevices = 3;
+  std::vector<std::size_t> leaders;
+  std::vector batches{start.asked()};
+  for (const ShortlistEntry& entry : main.entries) {
+    auto& estimates = batches[0].estimates[entry.candidate];
+    if (!estimates || !start.candidate(entry.candidate).predicts()) continue;
+    if (leaders.size() < kMostDevices) {
+      leaders.push_back(entry.candidate);
+    } else {
+      estimates = nullptr;
+    }
+  }
+  return search_machines({start.question(), std::move(batches)}, further, leaders, true);
 }
 
 std::optional<Int8Shortlist> int8_shortlist(const Comparison& comparison) {
   if (comparison.entrants().empty()) return std::nullopt;
   Int8Shortlist list{shortlist_of(comparison), comparison.basis()};
-  list.best =
-      best_choice(list, if_advised(best_placement(comparison, comparison.ranked_batches())));
+  list.best = best_choice(list, advised_split(comparison, list));
   return list;
 }
 
@@ -109,7 +159,8 @@ void add_failures(std::vector<std::string>& failures, const Comparison& comparis
   for (const BatchResults& results : comparison.batches()) {
     for (const std::size_t index : comparison.entrants()) {
       const auto& estimates = results.estimates[index];
-      for (std::size_t i = 0; estimates && i < std::min(estimates->size(), layers.size()); ++i) {
+      if (!estimates || estimates->size() != layers.size()) continue;
+      for (std::size_t i = 0; i < layers.size(); ++i) {
         if (!(*estimates)[i]->failed) continue;
         const std::string text = concat(comparison.candidate(index).device.name, " failed on ",
                                         layers[i].name, ": ", (*estimates)[i]->why);
@@ -119,10 +170,11 @@ void add_failures(std::vector<std::string>& failures, const Comparison& comparis
   }
 }
 
-NetworkAdvice advise_network(const Comparison& comparison) {
+NetworkAdvice advise_network(const Comparison& comparison, const FurtherTrials& further) {
   const Question& question = comparison.question();
   const Network& network = question.network();
   NetworkAdvice advice{.name = network.name,
+                       .goal = question.goal,
                        .batch = comparison.asked().batch,
                        .layers = std::ssize(network.layers),
                        .stencils = question.stencils(),
@@ -134,14 +186,21 @@ NetworkAdvice advise_network(const Comparison& comparison) {
                        .plan = best_placement(comparison, comparison.batches().first(1)),
                        .single_device_time_s = single_device_times(comparison),
                        .trend = batch_trend(comparison)};
-  for (const NetworkAtBatch& each : question.networks) advice.batches.push_back(each.batch);
-  std::ranges::sort(advice.batches);
+  if (network.generation) advice.output_len = network.generation->output_len;
+  std::set<Count> batches;
+  for (const BatchResults& each : comparison.batches()) batches.insert(each.batch);
+  advice.batches.assign(batches.begin(), batches.end());
   if (advice.plan) advice.plan_time_s = advice.plan->performance.time_s;
+  for (ShortlistEntry& entry : advice.shortlist.entries)
+    entry.misfits = misfits_of(comparison, further, entry.candidate);
 
-  const auto ranked = comparison.ranked_batches();
+  const bool is_the_plan = !network.generation && comparison.ranked_batches().size() == 1;
   const auto split =
-      if_advised(ranked.size() > 1 ? best_placement(comparison, ranked) : advice.plan);
+      is_the_plan ? if_advised(advice.plan) : advised_split(comparison, advice.shortlist);
   advice.best = best_choice(advice.shortlist, split);
+  advice.smallest = smallest_choice(comparison, advice.shortlist);
+  if (advice.stencils < advice.layers)
+    advice.runtimes = runtime_effects(comparison, advice.shortlist, further);
   advice.profile = best_profile(comparison, advice.shortlist, split);
   advice.hints = padding_hints(comparison, advice.shortlist);
   advice.caveats = caveats_of(comparison, advice.shortlist, advice.trend.at_one_batch);
@@ -151,16 +210,27 @@ NetworkAdvice advise_network(const Comparison& comparison) {
 
 }  // namespace
 
-Advice advise(const Question& question, std::span<const std::shared_ptr<const Estimates>> results) {
+Advice advise(const Question& question, std::span<const std::shared_ptr<const Estimates>> results, const FurtherTrials& further) {
   if (question.network().layers.empty()) {
     throw InputError(concat(question.network().name,
                             " has no layer to time; `ridgebench describe` shows what was read"));
   }
   const TrialResults trials = by_trial(question, results);
-  const Comparison comparison = compare(question, trials, false);
-  Advice advice{advise_network(comparison)};
+  const bool searched = question.network().generation && further.run;
+  const Comparison start = compare(question, trials, false);
+  const Comparison comparison =
+      searched ? search_machines(start, further, start.entrants(), false) : start;
+  if (question.goal.default_tpot && shortlist_of(comparison).winners.empty()) {
+    Question unlimited = question;
+    unlimited.goal.max_tpot_s.reset();
+    unlimited.goal.default_tpot = false;
+    return advise(unlimited, results, further);
+  }
+  Advice advice{advise_network(comparison, further)};
   if (int8_comparison(question) == Int8Comparison::made) {
-    const Comparison in_int8 = compare(question, trials, true);
+    const Comparison tried = compare(question, trials, true);
+    const Comparison in_int8 =
+        searched ? search_leaders_in_int8(tried, advice.network.shortlist, further) : tried;
     advice.network.quantised = int8_shortlist(in_int8);
     add_failures(advice.network.failures, in_int8);
   }

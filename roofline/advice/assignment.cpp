@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "roofline/advice/dynamic_programming.hpp"
 #include "roofline/advice/local_search.hpp"
@@ -22,6 +23,14 @@ double cost_of(const Network& network, const CostTable& costs, const Assignment&
 }
 
 }  // namespace
+
+std::vector<std::size_t> bonds_of(const std::vector<std::size_t>& hosts) {
+  std::vector<std::optional<std::size_t>> latest(hosts.size());
+  std::vector<std::size_t> bonds(hosts.size());
+  for (std::size_t i = 0; i < hosts.size(); ++i)
+    bonds[i] = std::exchange(latest[hosts[i]], i).value_or(i);
+  return bonds;
+}
 
 std::vector<Crossing> crossings(const Network& network, const Assignment& sites) {
   std::vector<Crossing> found;

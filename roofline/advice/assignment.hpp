@@ -16,7 +16,17 @@ struct SiteCosts {
   std::vector<double> layers;  ///< For all executions of each layer; kNever if it cannot run here.
   MemoryUse memory{};          ///< In the formats that this site runs in.
   double capacity_bytes = kNever;
+  /// For each layer, the previous one of its kernel here, or else itself. Empty if none is fused.
+  /// The kernel's cost stands for all its layers, so the site runs all of them or none.
+  std::vector<std::size_t> bonds{};
+
+  [[nodiscard]] std::size_t bond_of(std::size_t layer) const {
+    return bonds.empty() ? layer : bonds[layer];
+  }
 };
+
+/// From the layer whose kernel does each one's work, to `SiteCosts::bonds`.
+[[nodiscard]] std::vector<std::size_t> bonds_of(const std::vector<std::size_t>& hosts);
 
 /// What it costs to copy a tensor.
 struct TransferCost {
@@ -55,9 +65,9 @@ struct SearchResult {
   bool exact = true;                ///< The search dropped nothing that could have been better.
 };
 
-/// The cheapest assignment that fits every memory and costs less than `to_beat`. The search is
-/// exact on a chain, unless a long one overfills a memory, and on any graph with few tensors live
-/// at once. Otherwise its result is a local optimum, and no worse than any single site.
+/// The cheapest assignment that fits every memory, cuts no kernel and costs less than `to_beat`.
+/// The search is exact on a chain, unless a long one overfills a memory, and on any graph with few
+/// tensors live at once. Otherwise its result is a local optimum, and no worse than any one site.
 [[nodiscard]] SearchResult cheapest_assignment(const Network& network, const CostTable& costs,
                                                double to_beat = kNever);
 

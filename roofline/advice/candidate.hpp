@@ -19,12 +19,19 @@ struct Candidate {
   std::optional<double> link_bytes_per_s{};
   std::optional<double> link_latency_s{};
 
+  /// The numbers of its chips that can be joined into one machine, rising.
+  std::vector<Count> machine_sizes{1};
+
   /// Set if its times come from stored results. It then needs no trials.
   std::shared_ptr<const StoredRecords> stored{};
   /// The time of one layer on its own, given in its text form. Empty for stored results.
   std::function<std::optional<double>(const std::string&, DType)> predict_s{};
 
   [[nodiscard]] bool is_host() const { return device.chip == Chip::cpu; }
+  /// Whether further trials on it are quick.
+  [[nodiscard]] bool predicts() const {
+    return !stored && device.provenance != Provenance::measured;
+  }
   /// Infinite if it is unknown.
   [[nodiscard]] double capacity_bytes() const;
 };

@@ -27,6 +27,8 @@ struct ComparedDevices {
   std::set<std::string> power_scopes;
   bool narrow = false;  ///< Some dtype has 16 bits or fewer.
   std::vector<std::string> cores;
+  std::vector<std::string> historic;
+  std::vector<std::string> other_runtimes;
   std::vector<std::string> assumed_links;
   std::vector<std::string> at_one_batch;
 };
@@ -44,6 +46,9 @@ ComparedDevices compared_devices(const Comparison& comparison, const Shortlist& 
     found.power_scopes.emplace(name_of(device.power_scope));
     found.narrow = found.narrow || element_bytes(entry->dtype) <= 2;
     if (device.device_class == "core") found.cores.push_back(device.name);
+    if (device.historic) found.historic.push_back(device.name);
+    if (!entry->runtime.empty() && entry->runtime != comparison.goal().runtime)
+      found.other_runtimes.push_back(concat(device.name, " under ", entry->runtime));
     if (link_is_assumed(comparison.candidate(index))) found.assumed_links.push_back(device.name);
     if (std::ranges::count(at_one_batch, device.name) > 0)
       found.at_one_batch.push_back(device.name);
@@ -68,7 +73,7 @@ std::vector<std::string> caveats_of(const Comparison& comparison, const Shortlis
   if (devices.years.size() > 1)
     unlike.push_back(
         concat("year (", *devices.years.begin(), " to ", *devices.years.rbegin(), ")"));
-  if (!unlike.empty()) {
+  if (!unlike.empty() && !question.network().generation) {
     add("Each device is one chip, and they differ in ", join(unlike, " and "),
         ": \"of peak\" says how well the network suits each.");
   }
@@ -85,6 +90,12 @@ std::vector<std::string> caveats_of(const Comparison& comparison, const Shortlis
   }
   if (!devices.cores.empty())
     add("Single cores, which cannot be bought on their own: ", join(devices.cores, ", "), ".");
+  if (!devices.historic.empty())
+    add("No longer sold or rented out: ", join(devices.historic, ", "), ".");
+  if (!devices.other_runtimes.empty() && !question.goal.takes_any_dtype()) {
+    add("Stored results keep their runtime, so not all run under ", question.goal.runtime, ": ",
+        join(devices.other_runtimes, ", "), ". --runtime sets that of the others.");
+  }
   if (!devices.assumed_links.empty())
     add("PCIe 3.0 x16 is assumed as the host link of ", join(devices.assumed_links, ", "), ".");
   if (!devices.at_one_batch.empty()) {

@@ -17,7 +17,8 @@ std::optional<PowerBasis> basis_of(const BatchResults& results) {
   std::vector<Total> totals;
   for (const auto& estimates : results.estimates) {
     if (!estimates) continue;
-    const auto ran = std::ranges::find_if(*estimates, has_time);
+    const auto ran =
+        std::ranges::find_if(*estimates, [](const auto& each) { return each->time_s > 0; });
     if (ran == estimates->end()) continue;
     Total& total = totals.emplace_back();
     total.complete = true;
@@ -39,13 +40,36 @@ Comparison::Comparison(const Question& question, std::vector<BatchResults> batch
   }
   for (BatchResults& results : batches_) {
     results.alone.assign(question.candidates.size(), std::nullopt);
-    for (const std::size_t index : entrants_) {
-      const auto& estimates = results.estimates[index];
-      if (estimates && std::ranges::all_of(*estimates, has_time))
-        results.alone[index] =
-            DeviceGroup(*this, results, {index}).run(Assignment(estimates->size()));
-    }
+    for (const std::size_t index : entrants_) results.alone[index] = run_alone(results, index);
   }
+}
+
+std::span<const BatchResults> Comparison::ranked_batches() const {
+  if (question_.ranks_other_batches()) return batches_;
+  return batches().first(std::ranges::count(batches_, asked().batch, &BatchResults::batch));
+}
+
+const BatchResults& Comparison::results_of(const Performance& run) const {
+  return *std::ranges::find_if(batches_, [&](const BatchResults& each) {
+    return each.batch == run.batch && each.network->tensor_parallel == run.tensor_parallel;
+  });
+}
+
+std::optional<Performance> Comparison::run_alone(const BatchResults& results,
+                                                 std::size_t index) const {
+  const auto& estimates = results.estimates[index];
+  if (!estimates || !std::ranges::all_of(*estimates, has_time)) return std::nullopt;
+  return DeviceGroup(*this, results, {index}).run(Assignment(estimates->size()));
+}
+
+BatchResults Comparison::try_further(const FurtherTrials& further, const Trial& trial,
+                                     const Network& network) const {
+  BatchResults results{trial.batch, &network};
+  results.estimates.resize(question_.candidates.size());
+  results.alone.resize(question_.candidates.size());
+  results.estimates[trial.candidate] = further.run(trial);
+  results.alone[trial.candidate] = run_alone(results, trial.candidate);
+  return results;
 }
 
 }  // namespace ridgebench::advice

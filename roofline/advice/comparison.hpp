@@ -8,7 +8,7 @@
 
 namespace ridgebench::advice {
 
-/// What is known of every candidate at one batch.
+/// What is known of every candidate at one batch, on the chips that `network` is sharded over.
 struct BatchResults {
   Count batch = 1;
   const Network* network = nullptr;
@@ -21,8 +21,8 @@ struct BatchResults {
 /// A question with its results at one precision: what every ranking starts from.
 class Comparison {
  public:
-  /// `batches` starts with the one that was asked for. Candidates with no estimates there take no
-  /// part. The question must outlive this.
+  /// `batches` starts with the one that was asked for, and then has that batch on other numbers of
+  /// chips. Candidates with no estimates in the first take no part. The question must outlive this.
   Comparison(const Question& question, std::vector<BatchResults> batches);
 
   [[nodiscard]] const Question& question() const { return question_; }
@@ -37,12 +37,17 @@ class Comparison {
 
   [[nodiscard]] const BatchResults& asked() const { return batches_.front(); }
   [[nodiscard]] std::span<const BatchResults> batches() const { return batches_; }
-  [[nodiscard]] std::span<const BatchResults> ranked_batches() const {
-    return batches().first(std::min(batches_.size(), question_.ranked_batches()));
-  }
-  [[nodiscard]] const BatchResults& at_batch(Count batch) const {
-    return *std::ranges::find(batches_, batch, &BatchResults::batch);
-  }
+  [[nodiscard]] std::span<const BatchResults> ranked_batches() const;
+  /// Those from which a performance of this comparison was made.
+  [[nodiscard]] const BatchResults& results_of(const Performance& run) const;
+
+  /// A candidate alone, on estimates that need not be a part of this comparison. Absent if it does
+  /// not run every layer.
+  [[nodiscard]] std::optional<Performance> run_alone(const BatchResults& results,
+                                                     std::size_t index) const;
+  /// Runs a trial on that network, and gives the results of its one candidate.
+  [[nodiscard]] BatchResults try_further(const FurtherTrials& further, const Trial& trial,
+                                         const Network& network) const;
 
  private:
   const Question& question_;

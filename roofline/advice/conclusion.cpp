@@ -83,8 +83,10 @@ Conclusion conclude(const NetworkAdvice& advice, const Goal& goal) {
   conclusion.kind = AnswerKind::recommended;
   conclusion.ties = ties_of(best, advice.shortlist);
   conclusion.rivals = rivals_of(best, advice.shortlist);
-  conclusion.near_latency_limit =
-      run.time_s * (1 + run.time_margin) > goal.max_latency_s.value_or(kNever);
+  const Headroom& left = run.headroom;
+  const double tightest = std::min({left.latency.value_or(1), left.ttft.value_or(1),
+                                    goal.default_tpot ? 1 : left.tpot.value_or(1)});
+  conclusion.near_latency_limit = (1 - tightest) * (1 + run.time_margin) > 1;
   conclusion.provisional = is_provisional(best, advice.shortlist);
   return conclusion;
 }

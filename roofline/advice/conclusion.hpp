@@ -35,7 +35,7 @@ struct Conclusion {
   bool some_device_meets_limits = false;  ///< Even one that has no rank.
   std::vector<std::string> ties{};
   std::vector<Rival> rivals{};
-  bool near_latency_limit = false;  ///< Its error reaches past the limit.
+  bool near_latency_limit = false;  ///< Its error reaches past a limit of time.
   bool provisional = false;
   std::optional<Int8Conclusion> int8{};
   std::vector<PaddingHint> hints{};  ///< Those worth telling, the most useful first.

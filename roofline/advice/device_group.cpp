@@ -1,6 +1,8 @@
 #include "roofline/advice/device_group.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "roofline/advice/transfers.hpp"
 #include "roofline/totals.hpp"
@@ -13,12 +15,42 @@ void add_known(std::optional<double>& total, std::optional<double> part, double 
   total = total && part ? std::optional(*total + *part * factor) : std::nullopt;
 }
 
-std::optional<double> objective_value(const Performance& run, Objective objective) {
-  if (objective == Objective::latency) return run.time_s;
-  std::optional<double> whole = run.time_s;
-  if (objective == Objective::energy) whole = run.energy_j;
-  if (objective == Objective::cost) whole = run.cost;
-  return whole ? std::optional(*whole / real(run.batch)) : std::nullopt;
+/// Sets what the goal's rate takes, and the value under its objective. `chips` are one machine's.
+void add_value(Performance& run, const Goal& goal, const Network& network, Count chips) {
+  constexpr double kMostReplicas = 1e15;
+  double machine_s = run.time_s / real(run.batch);  // For each sample.
+  if (goal.rate) {
+    run.replicas = static_cast<Count>(std::min(std::ceil(*goal.rate * machine_s), kMostReplicas));
+    machine_s = real(*run.replicas) / *goal.rate;
+  }
+  std::optional<double> money;
+  if (run.cost) {
+    const double per_second = *run.cost / run.time_s;
+    money = goal.rate ? per_second * machine_s : *run.cost / real(run.batch);
+    run.cost_per_hour = 3600 * per_second * real(run.replicas.value_or(1));
+    if (network.generation)
+      run.cost_per_million_tokens = 1e6 * *money / real(network.generation->output_len);
+  }
+  switch (goal.objective) {
+    case Objective::latency:
+      run.value = run.time_s;
+      break;
+    case Objective::throughput:
+      // Equal numbers of chips must give equal values, whatever the size of the machine.
+      run.value = goal.rate ? real(*run.replicas) * real(chips) / *goal.rate
+                            : machine_s * real(run.tensor_parallel);
+      break;
+    case Objective::energy:
+      if (run.energy_j) run.value = *run.energy_j / real(run.batch);
+      break;
+    case Objective::cost:
+      run.value = money;
+      break;
+  }
+}
+
+std::optional<double> share_left(std::optional<double> used, std::optional<double> limit) {
+  return used && limit ? std::optional(1 - *used / *limit) : std::nullopt;
 }
 
 /// What says most about a run's precision: its narrow arithmetic, if it has some beside wider, and
@@ -59,7 +91,8 @@ DeviceGroup::DeviceGroup(const Comparison& comparison, const BatchResults& resul
     }
     chip.dtype = leading_dtype(*results.network, estimates);
     chip.memory = memory_use(results.network->memory, precisions);
-    if (!chip.rated_w) chip.rated_w = candidate(site).device.find("busy_w");
+    if (const auto busy = candidate(site).device.find("busy_w"); busy && !chip.rated_w)
+      chip.rated_w = *busy * real(results.network->tensor_parallel);
     if (!chip.rated_w) chip.rated_w = metered;
   }
 }
@@ -98,12 +131,13 @@ CostTable DeviceGroup::costs(Objective objective) const {
     for (std::size_t i = 0; i < layers.size(); ++i) {
       const Estimate& own = *estimate(site, i);
       const auto watts = own.watts(comparison_.basis());
-      if (!own.time_s || (in_joules && !watts)) continue;
-      const double working = in_joules ? *watts - *chips_[site].idle_w + idle_w : 1;
-      layers[i] = working * layer_s(site, i) + waiting * host_s(site, i);
+      if (!own.time_s || (in_joules && !watts && *own.time_s > 0)) continue;
+      const double working = in_joules && watts ? *watts - *chips_[site].idle_w + idle_w : 1;
+      layers[i] = working * (layer_s(site, i) - wait_s(site, i)) +
+                  waiting * (wait_s(site, i) + host_s(site, i));
     }
-    table.sites.push_back(
-        {std::move(layers), chips_[site].memory, candidate(site).capacity_bytes()});
+    table.sites.push_back({std::move(layers), chips_[site].memory, candidate(site).capacity_bytes(),
+                           bonds_of(results_.estimates[members_[site]]->hosts)});
     auto& transfers = table.transfers.emplace_back();
     for (std::size_t to = 0; to < chips_.size(); ++to) {
       const TransferCost seconds = transfer(site, to);
@@ -115,20 +149,26 @@ CostTable DeviceGroup::costs(Objective objective) const {
 
 Performance DeviceGroup::run(const Assignment& sites) const {
   const Network& network = *results_.network;
-  Performance result{
-      .batch = results_.batch, .energy_j = 0.0, .peak_fraction = 0.0, .validated = true};
+  Performance result{.batch = results_.batch,
+                     .tensor_parallel = network.tensor_parallel,
+                     .energy_j = 0.0,
+                     .peak_fraction = 0.0,
+                     .validated = true};
   double error_s = 0;
   for (std::size_t i = 0; i < sites.size(); ++i) {
     const Estimate& own = *estimate(sites[i], i);
     const double seconds = layer_s(sites[i], i);
+    const double busy_s = seconds - wait_s(sites[i], i);
     result.time_s += seconds;
+    result.dispatch_s += wait_s(sites[i], i);
     result.transfer_s += host_s(sites[i], i);
-    error_s += seconds * own.margin();
-    result.validated = result.validated && own.uncertainty;
-    add_known(result.peak_fraction, own.peak_fraction, seconds);
+    if (seconds == 0) continue;  // Another layer's kernel does its work.
+    error_s += seconds * own.margin_in_network();
+    result.validated = result.validated && (own.uncertainty || own.network_margin);
+    add_known(result.peak_fraction, own.peak_fraction, busy_s);
     // Only the energy above idle: `add_chip_costs` adds the idle watts for the whole time.
-    add_known(result.energy_j, own.watts(comparison_.basis()), seconds);
-    add_known(result.energy_j, chips_[sites[i]].idle_w, -seconds);
+    add_known(result.energy_j, own.watts(comparison_.basis()), busy_s);
+    add_known(result.energy_j, chips_[sites[i]].idle_w, -busy_s);
   }
   for (const auto& [i, to] : crossings(network, sites))
     result.transfer_s += transfer(sites[i], to).of_output(network.layers[i]);
@@ -137,8 +177,22 @@ Performance DeviceGroup::run(const Assignment& sites) const {
   result.time_margin = (error_s + kUnvalidatedMargin * result.transfer_s) / result.time_s;
   if (result.peak_fraction) *result.peak_fraction /= result.time_s;
   add_chip_costs(result, sites);
-  judge(result);
+  add_tokens(result, sites);
+  judge(result, sites);
   return result;
+}
+
+/// As in a run's total. A split's prefill of one prompt is not known, so it has only the rate.
+void DeviceGroup::add_tokens(Performance& performance, const Assignment& sites) const {
+  const auto& generation = results_.network->generation;
+  if (!generation) return;
+  performance.tokens_per_s = performance.throughput * real(generation->output_len);
+  if (std::ranges::count(sites, sites.front()) != std::ssize(sites)) return;
+  performance.ttft_s = results_.estimates[members_[sites.front()]]->ttft_s;
+  if (performance.ttft_s && generation->output_len > 1) {
+    performance.tpot_s = (performance.time_s - performance.transfer_s - *performance.ttft_s) /
+                         real(generation->output_len - 1);
+  }
 }
 
 /// Adds what each chip in use costs for the whole time, whether it works or waits.
@@ -148,7 +202,7 @@ void DeviceGroup::add_chip_costs(Performance& performance, const Assignment& sit
     if (std::ranges::find(sites, site) == sites.end()) continue;
     const auto price = comparison_.goal().price_per_second(candidate(site).device.name);
     add_known(performance.energy_j, chips_[site].idle_w, performance.time_s);
-    add_known(performance.cost, price, performance.time_s);
+    add_known(performance.cost, price, performance.time_s * real(performance.tensor_parallel));
     add_known(performance.rated_w, chips_[site].rated_w);
     if (const double capacity = candidate(site).capacity_bytes(); capacity < kNever) {
       auto& left = performance.headroom.memory;
@@ -158,19 +212,22 @@ void DeviceGroup::add_chip_costs(Performance& performance, const Assignment& sit
 }
 
 /// Sets its value under the goal's objective, and how it stands to the goal's limits.
-void DeviceGroup::judge(Performance& performance) const {
+void DeviceGroup::judge(Performance& performance, const Assignment& sites) const {
   const Goal& goal = comparison_.goal();
-  performance.value = objective_value(performance, goal.objective);
+  const Count used = chips_.size() == 1 ? 1 : std::ssize(std::set(sites.begin(), sites.end()));
+  add_value(performance, goal, *results_.network, used * performance.tensor_parallel);
   Score score{.margin = performance.time_margin, .validated = performance.validated};
   if (goal.objective == Objective::energy) score = score.with_watts_on(comparison_.basis());
   performance.margin = score.margin;
   performance.validated = score.validated;
-  if (goal.max_latency_s)
-    performance.headroom.latency = 1 - performance.time_s / *goal.max_latency_s;
-  if (goal.max_power_w && performance.rated_w)
-    performance.headroom.power = 1 - *performance.rated_w / *goal.max_power_w;
-  performance.meets_limits =
-      !performance.exceeds_a_limit() && (!goal.max_power_w || performance.rated_w);
+  performance.headroom.latency = share_left(performance.time_s, goal.max_latency_s);
+  performance.headroom.power = share_left(performance.rated_w, goal.max_power_w);
+  performance.headroom.ttft = share_left(performance.ttft_s, goal.max_ttft_s);
+  performance.headroom.tpot = share_left(performance.tpot_s, goal.max_tpot_s);
+  const bool limits_tokens = goal.max_ttft_s || (goal.max_tpot_s && !goal.default_tpot);
+  performance.meets_limits = !performance.exceeds_a_limit() &&
+                             (!goal.max_power_w || performance.rated_w) &&
+                             (!limits_tokens || performance.ttft_s);
 }
 
 }  // namespace ridgebench::advice

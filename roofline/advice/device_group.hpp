@@ -27,9 +27,14 @@ class DeviceGroup {
   /// Whether that chip alone is known to be within the goal's power limit, if there is one.
   [[nodiscard]] bool within_power_limit(std::size_t site) const;
 
-  /// Seconds for all executions of a layer that the site can run.
+  /// Seconds for all executions of a layer that the site can run, with `wait_s`.
   [[nodiscard]] double layer_s(std::size_t site, std::size_t layer) const {
-    return estimate(site, layer)->time_s.value() * real(results_.network->layers[layer].count);
+    return estimate(site, layer)->time_s.value() * real(results_.network->layers[layer].count) +
+           wait_s(site, layer);
+  }
+  /// Seconds in which the site waits for the host to dispatch them.
+  [[nodiscard]] double wait_s(std::size_t site, std::size_t layer) const {
+    return estimate(site, layer)->wait_s * real(results_.network->layers[layer].count);
   }
   /// Seconds to copy the network's input from the host, if that layer takes it.
   [[nodiscard]] double input_s(std::size_t site, std::size_t layer) const {
@@ -62,7 +67,8 @@ class DeviceGroup {
   [[nodiscard]] double host_copy_s(std::size_t site, std::size_t layer,
                                    const std::optional<HostCopy>& copy) const;
   void add_chip_costs(Performance& performance, const Assignment& sites) const;
-  void judge(Performance& performance) const;
+  void add_tokens(Performance& performance, const Assignment& sites) const;
+  void judge(Performance& performance, const Assignment& sites) const;
 
   const Comparison& comparison_;
   const BatchResults& results_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
 namespace ridgebench::advice {
 namespace {
@@ -87,9 +88,16 @@ class LabelSearch {
     const std::size_t size = network_.layers.size();
     outputs_.resize(size);
     resident_.assign(network_.memory.resident.size(), {.first = size});
+    partners_.resize(size);
     for (std::size_t i = 0; i < size; ++i) {
       outputs_[i] = {i, i};
-      for (const std::size_t source : network_.layers[i].sources) outputs_[source].last = i;
+      const auto& sources = network_.layers[i].sources;
+      for (const std::size_t source : sources) outputs_[source].last = i;
+      for (const SiteCosts& site : costs_.sites) {
+        const std::size_t partner = site.bond_of(i);
+        if (partner != i && std::exchange(outputs_[partner].last, i) != i)
+          partners_[i].push_back(partner);
+      }
       for (const std::size_t id : network_.memory.resident_of[i])
         resident_[id] = {std::min(resident_[id].first, i), i};
     }
@@ -104,6 +112,7 @@ class LabelSearch {
     };
     for (std::size_t i = 0; i < size; ++i) {
       for (const std::size_t source : network_.layers[i].sources) visit(outputs_[source], i);
+      for (const std::size_t partner : partners_[i]) visit(outputs_[partner], i);
       for (const std::size_t id : network_.memory.resident_of[i]) {
         if (filling_ > 0) visit(resident_[id], i);
       }
@@ -120,6 +129,17 @@ class LabelSearch {
     return static_cast<std::size_t>(std::max(most, sites));
   }
 
+  /// Whether layer `i` on that site would leave some site with a part of one of its kernels.
+  [[nodiscard]] bool cuts_a_kernel(const Label& label, std::size_t i, std::size_t site) const {
+    for (std::size_t each = 0; each < costs_.sites.size(); ++each) {
+      const std::size_t partner = costs_.sites[each].bond_of(i);
+      if (partner == i) continue;
+      const std::size_t its_site = label.slots[outputs_[partner].slot] >> kMostSites;
+      if ((site == each) != (its_site == each)) return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] std::vector<Label> extended(const std::vector<Label>& labels, std::size_t i,
                                             double to_beat) const {
     const NetworkLayer& layer = network_.layers[i];
@@ -133,7 +153,7 @@ class LabelSearch {
             cost +=
                 costs_.transfers[holders >> kMostSites][site].of_output(network_.layers[source]);
         }
-        if (cost + least_left_[i + 1] >= to_beat) continue;
+        if (cost + least_left_[i + 1] >= to_beat || cuts_a_kernel(labels[parent], i, site)) continue;
         Label label = labels[parent];
         label.cost = cost;
         label.parent = parent;
@@ -151,6 +171,7 @@ class LabelSearch {
       label.set(tensor.slot, tensor.last == i ? 0 : label.slots[tensor.slot] | by);
     };
     for (const std::size_t source : layer.sources) read(outputs_[source], bit(label.site));
+    for (const std::size_t partner : partners_[i]) read(outputs_[partner], 0);
 
     const SiteCosts& site = costs_.sites[label.site];
     const auto offset = memory_offsets_[label.site];
@@ -207,6 +228,8 @@ class LabelSearch {
       memory_offsets_;  ///< Each site's offset in `Label::memory`.
   std::size_t filling_ = 0;
   std::vector<TensorLifetime> outputs_;
+  /// The earlier layers that share a kernel with each one on some site, and that it does not read.
+  std::vector<std::vector<std::size_t>> partners_;
   std::vector<TensorLifetime> resident_;
   std::size_t slots_ = 0;
 };

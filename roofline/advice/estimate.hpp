@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/kernel.hpp"
+#include "compiler/precision.hpp"
 #include "roofline/record.hpp"
 
 namespace ridgebench::advice {
@@ -16,6 +16,9 @@ struct Estimate {
   Precision precision{dtype};  ///< The formats in which its tensors are held.
   std::optional<double> time_s{};
   std::optional<double> uncertainty{};
+  double wait_s = 0;  ///< Its part of the time that the device waits for the host's dispatch.
+  /// The error of the whole network, if whole networks were checked.
+  std::optional<double> network_margin{};
   std::optional<double> peak_fraction{};
   std::optional<PowerBasis> power_basis{};
   double power_w = 0;  ///< On `power_basis`.
@@ -26,13 +29,25 @@ struct Estimate {
 
   /// The relative error of its time, which is a default if it is unvalidated.
   [[nodiscard]] double margin() const;
+  /// The same as a part of the network's time, in which the layers' errors partly cancel.
+  [[nodiscard]] double margin_in_network() const { return network_margin.value_or(margin()); }
   /// Absent if it has no watts on that basis.
   [[nodiscard]] std::optional<double> watts(std::optional<PowerBasis> basis) const;
 };
 
-[[nodiscard]] Estimate estimate_of(const Record& record, const Device& device);
-
 /// One for each layer of a network, on one device. Equal layers share theirs.
-using Estimates = std::vector<std::shared_ptr<const Estimate>>;
+struct Estimates : std::vector<std::shared_ptr<const Estimate>> {
+  /// For each layer, the one whose kernel does its work: mostly itself. Empty if nothing is fused.
+  std::vector<std::size_t> hosts{};
+  std::optional<double> ttft_s{};
+  std::optional<FormatChoice> formats{};  ///< Those of its neural layers. Stored records lack them.
+  std::string runtime{};
+
+  [[nodiscard]] std::size_t host_of(std::size_t layer) const {
+    return hosts.empty() ? layer : hosts[layer];
+  }
+};
+
+[[nodiscard]] Estimate estimate_of(const Record& record, const Device& device);
 
 }  // namespace ridgebench::advice

@@ -8,7 +8,14 @@ namespace ridgebench::advice {
 
 void each_field(Is<Goal> auto& value, auto visit) {
   RIDGEBENCH_FIELD(objective);
+  RIDGEBENCH_FIELD(default_objective);
+  RIDGEBENCH_FIELD(runtime);
   RIDGEBENCH_FIELD(max_latency_s);
+  RIDGEBENCH_FIELD(max_ttft_s);
+  RIDGEBENCH_FIELD(max_tpot_s);
+  RIDGEBENCH_FIELD(default_tpot);
+  RIDGEBENCH_FIELD(rate);
+  RIDGEBENCH_FIELD(tensor_parallel);
   RIDGEBENCH_FIELD(max_power_w);
   RIDGEBENCH_FIELD(accelerators);
   RIDGEBENCH_FIELD(mixed);
@@ -28,21 +35,32 @@ void each_field(Is<Candidate> auto& value, auto visit) {
   RIDGEBENCH_FIELD(launch_s);
   RIDGEBENCH_FIELD(link_bytes_per_s);
   RIDGEBENCH_FIELD(link_latency_s);
+  RIDGEBENCH_FIELD(machine_sizes);
 }
 
 void each_field(Is<Headroom> auto& value, auto visit) {
   RIDGEBENCH_FIELD(latency);
   RIDGEBENCH_FIELD(power);
   RIDGEBENCH_FIELD(memory);
+  RIDGEBENCH_FIELD(ttft);
+  RIDGEBENCH_FIELD(tpot);
 }
 
 void each_field(Is<Performance> auto& value, auto visit) {
   RIDGEBENCH_FIELD(batch);
   RIDGEBENCH_FIELD(time_s);
   RIDGEBENCH_FIELD(transfer_s);
+  RIDGEBENCH_FIELD(dispatch_s);
+  RIDGEBENCH_FIELD(tensor_parallel);
+  RIDGEBENCH_FIELD(ttft_s);
+  RIDGEBENCH_FIELD(tpot_s);
+  RIDGEBENCH_FIELD(tokens_per_s);
+  RIDGEBENCH_FIELD(replicas);
   RIDGEBENCH_FIELD(throughput);
   RIDGEBENCH_FIELD(energy_j);
   RIDGEBENCH_FIELD(cost);
+  RIDGEBENCH_FIELD(cost_per_hour);
+  RIDGEBENCH_FIELD(cost_per_million_tokens);
   RIDGEBENCH_FIELD(rated_w);
   RIDGEBENCH_FIELD(peak_fraction);
   RIDGEBENCH_FIELD(value);
@@ -53,11 +71,22 @@ void each_field(Is<Performance> auto& value, auto visit) {
   RIDGEBENCH_FIELD(meets_limits);
 }
 
+void each_field(Is<Misfit> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(weights_bytes);
+  RIDGEBENCH_FIELD(memory_bytes);
+  RIDGEBENCH_FIELD(capacity_bytes);
+  RIDGEBENCH_FIELD(fits_with_weights);
+  RIDGEBENCH_FIELD(fits_on_chips);
+}
+
 void each_field(Is<ShortlistEntry> auto& value, auto visit) {
   RIDGEBENCH_FIELD(device);
   RIDGEBENCH_FIELD(dtype);
   RIDGEBENCH_FIELD(provenance);
   RIDGEBENCH_FIELD(chips);
+  RIDGEBENCH_FIELD(tensor_parallel);
+  RIDGEBENCH_FIELD(runtime);
   RIDGEBENCH_FIELD(performance);
   RIDGEBENCH_FIELD(by_batch);
   RIDGEBENCH_FIELD(memory_bytes);
@@ -65,6 +94,9 @@ void each_field(Is<ShortlistEntry> auto& value, auto visit) {
   RIDGEBENCH_FIELD(best_throughput);
   RIDGEBENCH_FIELD(unranked);
   RIDGEBENCH_FIELD(break_even_w);
+  RIDGEBENCH_FIELD(break_even_price_ratio);
+  RIDGEBENCH_FIELD(break_even_price);
+  RIDGEBENCH_FIELD(misfits);
 }
 
 void each_field(Is<Shortlist> auto& value, auto visit) {
@@ -164,6 +196,13 @@ void each_field(Is<PaddingHint> auto& value, auto visit) {
   RIDGEBENCH_FIELD(network_saving);
 }
 
+void each_field(Is<RuntimeEffect> auto& value, auto visit) {
+  RIDGEBENCH_FIELD(runtime);
+  RIDGEBENCH_FIELD(performance);
+  RIDGEBENCH_FIELD(slowdown);
+  RIDGEBENCH_FIELD(winners);
+}
+
 void each_field(Is<NetworkAdvice> auto& value, auto visit) {
   RIDGEBENCH_FIELD(name);
   RIDGEBENCH_FIELD(batch);
@@ -171,6 +210,8 @@ void each_field(Is<NetworkAdvice> auto& value, auto visit) {
   RIDGEBENCH_FIELD(layers);
   RIDGEBENCH_FIELD(stencils);
   RIDGEBENCH_FIELD(macs);
+  RIDGEBENCH_FIELD(output_len);
+  RIDGEBENCH_FIELD(goal);
   RIDGEBENCH_FIELD(complete);
   RIDGEBENCH_FIELD(own_formats);
   RIDGEBENCH_FIELD(power_basis);
@@ -186,6 +227,8 @@ void each_field(Is<NetworkAdvice> auto& value, auto visit) {
   visit("at_one_batch", value.trend.at_one_batch);
   RIDGEBENCH_FIELD(hints);
   RIDGEBENCH_FIELD(failures);
+  RIDGEBENCH_FIELD(smallest);
+  RIDGEBENCH_FIELD(runtimes);
   RIDGEBENCH_FIELD(caveats);
 }
 
@@ -219,6 +262,7 @@ void each_field(Is<LayerAdvice> auto& value, auto visit) {
   RIDGEBENCH_FIELD(provisional);
   RIDGEBENCH_FIELD(tie);
   RIDGEBENCH_FIELD(placed);
+  RIDGEBENCH_FIELD(fused_into);
 }
 
 void each_field(Is<Rival> auto& value, auto visit) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "roofline/advice/serving.hpp"
 #include "roofline/advice/shortlist.hpp"
 
 namespace ridgebench::advice {
@@ -23,9 +24,40 @@ std::vector<Flip> flips_in(const std::vector<BatchWinners>& leads) {
   return flips;
 }
 
+/// Each device with the best of its machines. The search gives up on one where it misses a limit.
+BatchTrend searched_trend(const Comparison& comparison) {
+  BatchTrend trend;
+  if (!comparison.question().free_batch) return trend;
+  std::vector<std::size_t> left_out;
+  for (const std::size_t index : comparison.entrants()) {
+    const Candidate& candidate = comparison.candidate(index);
+    const auto has_another = [&](const BatchResults& each) {
+      return each.estimates[index] && each.batch != comparison.asked().batch;
+    };
+    if (candidate.predicts()) continue;
+    left_out.push_back(index);
+    if (std::ranges::none_of(comparison.batches(), has_another))
+      trend.at_one_batch.push_back(candidate.device.name);
+  }
+  if (comparison.entrants().size() < left_out.size() + 2) return trend;
+  for (const Count batch : kCommonBatches) {
+    std::vector<BatchResults> machines;
+    for (const BatchResults& results : comparison.batches()) {
+      if (results.batch != batch) continue;
+      machines.push_back(results);
+      for (const std::size_t index : left_out) machines.back().estimates[index] = nullptr;
+    }
+    if (auto winners = winners_at(comparison, machines); !winners.empty())
+      trend.leads.push_back({batch, std::move(winners)});
+  }
+  trend.flips = flips_in(trend.leads);
+  return trend;
+}
+
 }  // namespace
 
 BatchTrend batch_trend(const Comparison& comparison) {
+  if (comparison.question().network().generation) return searched_trend(comparison);
   BatchTrend trend;
   const auto others = comparison.batches().subspan(1);
   if (others.empty()) return trend;
@@ -45,7 +77,7 @@ BatchTrend batch_trend(const Comparison& comparison) {
 
   const Comparison among_those(comparison.question(), std::move(shared));
   for (const BatchResults& results : among_those.batches())
-    trend.leads.push_back({results.batch, winners_at(among_those, results)});
+    trend.leads.push_back({results.batch, winners_at(among_those, {&results, 1})});
   std::ranges::sort(trend.leads, {}, &BatchWinners::batch);
   trend.flips = flips_in(trend.leads);
   return trend;

@@ -16,7 +16,14 @@ constexpr auto names(Objective /*tag*/) {
 /// What the user asks for.
 struct Goal {
   Objective objective = Objective::latency;
+  bool default_objective = false;  ///< Nobody named one, so `settled_goal` chooses it.
+  std::string runtime = "library";
   std::optional<double> max_latency_s{};
+  std::optional<double> max_ttft_s{};
+  std::optional<double> max_tpot_s{};
+  bool default_tpot = false;     ///< `max_tpot_s` is not the user's, and yields if none meets it.
+  std::optional<double> rate{};  ///< Requests a second. A request is one sample of a batch.
+  std::optional<Count> tensor_parallel{};  ///< Absent: a language model's is searched.
   std::optional<double> max_power_w{};
   Count accelerators = 1;  ///< The most chips of one kind in a placement.
   bool mixed = false;      ///< A placement may also use one of every accelerator.

@@ -1,6 +1,7 @@
 #include "roofline/advice/layers.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "roofline/advice/device_group.hpp"
 
@@ -48,6 +49,34 @@ void pick_best(LayerAdvice& advice, std::vector<ScoredDevice> devices) {
   advice.advantage = score.value / best.score.value - 1;
 }
 
+/// Gives layer `i` to the device that wins the layer that absorbs it there. One that every device
+/// absorbs has no time to be ranked by, and takes any if none does. `alone` has the advice for each
+/// layer among the devices on which it is a kernel of its own.
+void follow_host(LayerAdvice& advice, const Comparison& comparison,
+                 const std::vector<std::size_t>& allowed, const std::vector<LayerAdvice>& alone) {
+  const auto i = static_cast<std::size_t>(advice.index);
+  for (const std::size_t index : allowed) {
+    const Device& device = comparison.candidate(index).device;
+    const Estimates& estimates = *comparison.asked().estimates[index];
+    const LayerAdvice& host = alone[estimates.host_of(i)];
+    if (host.index == advice.index || !host.device || !estimates[i]->time_s) continue;
+    const bool wins = host.device == device.name;
+    if (!wins && advice.device) continue;
+    advice.device = device.name;
+    advice.dtype = estimates[i]->dtype;
+    advice.provenance = device.provenance;
+    advice.time_s = advice.value = 0.0;
+    advice.why = concat("fused into ", host.name, ", whose time covers it");
+    advice.fused_into = host.name;
+    advice.runner_up.reset();
+    advice.advantage.reset();
+    advice.ties = wins ? host.ties : 0;
+    advice.tie = advice.ties > 0;
+    advice.provisional = host.provisional;
+    if (wins) return;
+  }
+}
+
 }  // namespace
 
 std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
@@ -73,6 +102,7 @@ std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
     for (const std::size_t index : allowed) {
       const Device& device = comparison.candidate(index).device;
       const Estimate& estimate = *(*results.estimates[index])[i];
+      if (estimate.time_s && std::cmp_not_equal(results.estimates[index]->host_of(i), i)) continue;
       if (const auto score = layer_score(comparison, device, estimate)) {
         devices.push_back({&device, &estimate, *score});
       } else if (estimate.time_s) {
@@ -86,6 +116,8 @@ std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
     if (placement) advice.placed = placement->layers[i];
     found.push_back(std::move(advice));
   }
+  const std::vector<LayerAdvice> alone = found;
+  for (LayerAdvice& advice : found) follow_host(advice, comparison, allowed, alone);
   return found;
 }
 

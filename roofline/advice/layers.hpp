@@ -35,10 +35,11 @@ struct LayerAdvice {
   bool provisional = false;
   bool tie = false;
   std::optional<PlacedLayer> placed{};
+  std::optional<std::string> fused_into{};  ///< The layer whose kernel absorbs it on `device`.
 };
 
 /// For each layer at the batch that was asked for, among the devices within the power limit.
-/// `placement` is at that batch.
+/// A layer goes with another that absorbs it on that one's best device. `placement` is at that batch.
 [[nodiscard]] std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
                                                      const std::optional<Placement>& placement);
 

@@ -12,7 +12,14 @@ class MovableAssignment {
       : network_(network), costs_(costs), sites_(std::move(sites)) {
     usage_.assign(costs.sites.size(),
                   {.readers = std::vector<int>(sites_.size()),
-                   .resident_readers = std::vector<int>(network.memory.resident.size())});
+                   .resident_readers = std::vector<int>(network.memory.resident.size()),
+                   .fused = std::vector<bool>(sites_.size())});
+    for (std::size_t site = 0; site < usage_.size(); ++site) {
+      for (std::size_t i = 0; i < sites_.size(); ++i) {
+        if (const std::size_t partner = costs.sites[site].bond_of(i); partner != i)
+          usage_[site].fused[i] = usage_[site].fused[partner] = true;
+      }
+    }
     for (std::size_t i = 0; i < sites_.size(); ++i) {
       tally(i, 1);
       usage_[sites_[i]].live =
@@ -24,6 +31,7 @@ class MovableAssignment {
 
   bool move_if_better(std::size_t i, std::size_t to) {
     const std::size_t from = sites_[i];
+    if (usage_[from].fused[i] || usage_[to].fused[i]) return false;
     const double before = cost_around(i);
     move(i, to);
     // A site's peak of activations is not lowered when a layer leaves it, which is safe.
@@ -41,6 +49,7 @@ class MovableAssignment {
   struct SiteUsage {
     std::vector<int> readers;           ///< How many of the site's layers read each layer's output.
     std::vector<int> resident_readers;  ///< How many of them read each resident tensor.
+    std::vector<bool> fused;  ///< Whether each layer shares a kernel here.
     double resident = 0;
     double live = 0;
   };

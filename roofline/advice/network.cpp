@@ -76,6 +76,8 @@ void add_host_outputs(Network& network, const Plan& plan, const std::vector<Coun
         writes_cache = true;
       } else if (outputs.contains(id) && tensor.shape.known) {
         add_elements(copy, tensor, runs[i]);
+        // The device picks the tokens, so their logits stay there.
+        if (plan.generation) copy = {real(plan.generation->prompts), node.count};
       }
     }
     if (!copy && !read[i] && !writes_cache)
@@ -92,6 +94,8 @@ Network network_of(const Plan& plan) {
   Network network{.name = plan.name,
                   .memory = plan_memory(plan),
                   .macs = plan.macs,
+                  .tensor_parallel = plan.tensor_parallel,
+                  .generation = plan.generation,
                   .complete = plan.complete,
                   .quantised = plan.quantised,
                   .assumed_chain = size > 1 && plan.outputs.empty() &&

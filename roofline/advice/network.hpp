@@ -33,6 +33,8 @@ struct Network {
   std::vector<NetworkLayer> layers{};  ///< In the order in which they run.
   MemoryPlan memory{};  ///< Each device holds the resident tensors that its layers use.
   Count macs = 0;
+  Count tensor_parallel = 1;  ///< Its layers and its memory are those of one of so many chips.
+  std::optional<Generation> generation{};
   Count distinct_layers = 0;  ///< How many predictions it takes to time it on an emulator.
   bool complete = true;       ///< False if the workload has work that is in no layer.
   bool quantised = false;

@@ -3,6 +3,7 @@
 #include "roofline/advice/hints.hpp"
 #include "roofline/advice/placement.hpp"
 #include "roofline/advice/profile.hpp"
+#include "roofline/advice/runtime_effects.hpp"
 
 namespace ridgebench::advice {
 
@@ -28,15 +29,18 @@ struct Int8Shortlist : Shortlist {
 /// The members are the JSON fields of a network, which docs/choosing.md defines.
 struct NetworkAdvice {
   std::string name;
+  Goal goal{};  ///< As it was settled for this network.
   Count batch = 1;
   std::vector<Count> batches{};
   Count layers = 0;
   Count stencils = 0;
   Count macs = 0;
+  std::optional<Count> output_len{};  ///< Only a language model has one.
   bool complete = true;
   bool own_formats = false;  ///< It is quantised, and runs as it is.
   std::optional<PowerBasis> power_basis{};
   std::optional<BestChoice> best{};
+  std::optional<BestChoice> smallest{};  ///< A smaller machine than that, within the limits of time.
   Shortlist shortlist{};
   std::optional<Int8Shortlist> quantised{};
   std::optional<Profile> profile{};
@@ -44,6 +48,7 @@ struct NetworkAdvice {
   std::optional<double> plan_time_s{};
   ByName<std::optional<double>> single_device_time_s{};
   BatchTrend trend{};
+  std::vector<RuntimeEffect> runtimes{};
   std::vector<PaddingHint> hints{};
   std::vector<std::string> failures{};
   std::vector<std::string> caveats{};

@@ -33,6 +33,7 @@ bool may_join_a_group(const Comparison& comparison, const BatchResults& results,
 /// The groups of several devices that the goal allows.
 std::vector<Members> groups_to_try(const Comparison& comparison, const BatchResults& results) {
   const Goal& goal = comparison.goal();
+  if (results.network->tensor_parallel > 1) return {};
   Members hosts;
   Members accelerators;
   for (const std::size_t index : comparison.entrants()) {
@@ -148,7 +149,7 @@ bool clearly_better(const Comparison& comparison, const Layout& split, const Lay
     const double seconds = group.layer_s(site, i);
     const double link_s = group.host_s(site, i);
     shared_s += seconds + link_s;
-    shared_error_s += seconds * group.estimate(site, i)->margin() + link_s * kUnvalidatedMargin;
+    shared_error_s += seconds * group.estimate(site, i)->margin_in_network() + link_s * kUnvalidatedMargin;
   }
   const auto rest = [&](const Performance& run) {
     const double seconds = run.time_s - shared_s;

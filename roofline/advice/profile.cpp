@@ -27,7 +27,7 @@ std::vector<LayerShape> costliest_shapes(const Network& network, const Estimates
   std::vector<LayerShape> shapes;
   std::unordered_map<std::string_view, std::size_t> positions;
   for (std::size_t i = 0; i < estimates.size(); ++i) {
-    if (!estimates[i]->time_s) continue;
+    if (time_of(network, estimates, i) == 0) continue;
     const NetworkLayer& layer = network.layers[i];
     const auto [position, added] = positions.try_emplace(layer.text, shapes.size());
     if (added) shapes.push_back({.first = i, .layer = layer.text, .why = estimates[i]->why});
@@ -51,6 +51,7 @@ Profile profile_of(std::string device, const Performance& run, const Network& ne
     Share& share = known == shares.end() ? shares.emplace_back(kind, 0) : *known;
     share.second += time_of(network, estimates, i) / run.time_s;
   }
+  if (run.dispatch_s > 0) shares.emplace_back("dispatch", run.dispatch_s / run.time_s);
   if (run.transfer_s > 0) shares.emplace_back("transfers", run.transfer_s / run.time_s);
   std::ranges::stable_sort(shares, std::greater{}, &Share::second);
   return {std::move(device), run.batch, std::move(shares),

@@ -19,7 +19,7 @@ struct LayerShape {
 struct Profile {
   std::string device;
   Count batch = 1;
-  ByName<double> shares{};  ///< By kind of layer, and for "transfers". The largest is first.
+  ByName<double> shares{};  ///< By kind of layer, "dispatch" and "transfers"; the largest first.
   std::vector<LayerShape> costliest{};
 };
 

@@ -1,0 +1,79 @@
+#include "roofline/advice/runtime_effects.hpp"
+
+#include <algorithm>
+
+namespace ridgebench::advice {
+namespace {
+
+/// No runtime speeds one device's kernels up by this factor more than another device's.
+constexpr double kMostGainOverWinner = 1.5;
+
+struct Contender {
+  const ShortlistEntry* entry;
+  std::size_t effect;
+  std::optional<Performance> run{};
+};
+
+void predict_all(std::vector<Contender>& contenders, const Comparison& comparison,
+                 const FurtherTrials& further) {
+  further.for_each(contenders.size(), [&](std::size_t i) {
+    const ShortlistEntry& entry = *contenders[i].entry;
+    const BatchResults& usual = comparison.results_of(*entry.performance);
+    const Trial trial{entry.candidate, usual.batch, false, entry.tensor_parallel,
+                      further.runtimes[contenders[i].effect]};
+    contenders[i].run = comparison.try_further(further, trial, *usual.network).alone[entry.candidate];
+  });
+  std::erase_if(contenders, [](const Contender& each) { return !each.run || !each.run->value; });
+}
+
+/// Whether a device might come near the winner under the other runtime, even if it had no dispatch.
+bool might_lead(const Performance& usual, const Performance& winner_before,
+                const Performance& winner_after) {
+  const double gain = std::max(1.0, *winner_before.value / *winner_after.value);
+  const double busy = 1 - usual.dispatch_s / usual.time_s;
+  return *usual.value * busy / (gain * kMostGainOverWinner) < *winner_after.value;
+}
+
+std::vector<std::string> leaders_among(std::vector<Contender> field) {
+  std::ranges::stable_sort(field, {}, [](const Contender& each) { return *each.run->value; });
+  std::vector<Score> scores(field.size());
+  std::ranges::transform(field, scores.begin(), [](const auto& each) { return each.run->score(); });
+  std::vector<std::string> names(leaders_of(scores).count);
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = field[i].entry->device;
+  return names;
+}
+
+}  // namespace
+
+std::vector<RuntimeEffect> runtime_effects(const Comparison& comparison, const Shortlist& shortlist,
+                                           const FurtherTrials& further) {
+  const auto contends = [&](const ShortlistEntry& entry) {
+    return !entry.unranked && comparison.candidate(entry.candidate).predicts();
+  };
+  if (!further.run || shortlist.winners.empty() || !contends(shortlist.entries[0])) return {};
+  const ShortlistEntry& first = shortlist.entries[0];
+  std::vector<Contender> winner;
+  for (std::size_t i = 0; i < further.runtimes.size(); ++i) winner.push_back({&first, i});
+  predict_all(winner, comparison, further);
+
+  std::vector<Contender> rivals;
+  for (const Contender& under : winner) {
+    for (const ShortlistEntry& entry : std::span(shortlist.entries).subspan(1)) {
+      if (contends(entry) && might_lead(*entry.performance, *first.performance, *under.run))
+        rivals.push_back({&entry, under.effect});
+    }
+  }
+  predict_all(rivals, comparison, further);
+
+  std::vector<RuntimeEffect> effects;
+  for (const Contender& under : winner) {
+    std::vector field{under};
+    std::ranges::copy_if(rivals, std::back_inserter(field),
+                         [&](const Contender& each) { return each.effect == under.effect; });
+    effects.push_back({further.runtimes[under.effect], *under.run,
+                       under.run->time_s / first.performance->time_s, leaders_among(field)});
+  }
+  return effects;
+}
+
+}  // namespace ridgebench::advice
