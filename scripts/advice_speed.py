@@ -16,6 +16,17 @@ from onnx import NodeProto, TensorProto, helper, save
 import ridgebench
 
 NODES = 10_000
+LLAMA_70B = {
+    "model_type": "llama",
+    "hidden_size": 8192,
+    "intermediate_size": 28672,
+    "num_hidden_layers": 80,
+    "num_attention_heads": 64,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+    "max_position_embeddings": 131072,
+}
+SERVING = "--dtype fp8 --input-len 2048 --output-len 256 --rate 20 --max-tpot 40ms"
 
 
 def write_graph(path: Path, widths: int) -> None:
@@ -46,17 +57,17 @@ def write_graph(path: Path, widths: int) -> None:
     save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), path)
 
 
-def timed(arguments: list[str], output: Path) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes."""
+def timed(arguments: list[str], output: Path) -> tuple[float, float, float]:
+    """Seconds by the clock and of all cores, and the peak resident megabytes."""
     command = [sys.executable, "-m", "ridgebench", "recommend", *arguments, "--json"]
     to_file = (os.POSIX_SPAWN_OPEN, 1, str(output), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     start = time.perf_counter()
     child = os.posix_spawn(sys.executable, command, os.environ, file_actions=[to_file])
     _, status, usage = os.wait4(child, 0)
     seconds = time.perf_counter() - start
-    if status != 0 or not json.loads(output.read_text())["plan_time_s"]:
-        sys.exit(f"recommend {' '.join(arguments)} gave no plan")
-    return seconds, usage.ru_maxrss * 1024 / 1e6
+    if status != 0 or not json.loads(output.read_text())["networks"][0]["best"]:
+        sys.exit(f"recommend {' '.join(arguments)} gave no answer")
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def main() -> None:
@@ -70,19 +81,24 @@ def main() -> None:
         folder = Path(name)
         write_graph(folder / "few.onnx", 4)
         write_graph(folder / "many.onnx", 500)
+        llama = folder / "llama.json"
+        llama.write_text(json.dumps(LLAMA_70B))
         for title, arguments, target in (
-            ("ResNet-50", ["resnet50"], 3),
-            ("ResNet-50, single cores too", ["resnet50", *every], 3),
-            ("the same for throughput", ["resnet50", *every, "--objective", "throughput"], 3),
+            ("ResNet-50", ["resnet50"], 2),
+            ("the same on every predicted device", ["resnet50", *every], 3),
+            ("that for throughput", ["resnet50", *every, "--objective", "throughput"], 3),
+            ("Llama-3.1-70B", [str(llama)], 5),
+            ("the same in fp8, at a rate", [str(llama), *SERVING.split()], 5),
             ("10,000 nodes, few shapes", [str(folder / "few.onnx")], 30),
             ("10,000 nodes, most shapes unlike", [str(folder / "many.onnx")], 30),
         ):
             runs = [timed(arguments, folder / "advice.json") for _ in range(rounds)]
-            seconds, megabytes = statistics.median(r[0] for r in runs), max(r[1] for r in runs)
+            seconds, cpu, megabytes = map(statistics.median, zip(*runs, strict=True))
             met = seconds < target and megabytes < 1000
             missed = missed or not met
             print(
-                f"{title:34}{seconds:6.2f} s of {target:2}{megabytes:7.0f} MB of 1000",
+                f"{title:36}{seconds:6.2f} s of {target:2}{cpu:7.2f} s of CPU"
+                f"{megabytes:7.0f} MB of 1000",
                 "" if met else " MISSED",
                 flush=True,
             )

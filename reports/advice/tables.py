@@ -25,8 +25,10 @@ def shown_and_hidden(
     whole = [entry for entry in network.shortlist.entries if entry.performance]
     if every:
         return whole, []
-    valued = [e for e in whole if e.performance and e.performance.value is not None]
-    names = {entry.device for entry in (valued or whole)[:_DEVICES_SHOWN]}
+    # `words.misfits` tells of those that lack memory.
+    fitting = [e for e in whole if e.performance and (e.performance.headroom.memory or 0) >= 0]
+    valued = [e for e in fitting if e.performance and e.performance.value is not None]
+    names = {entry.device for entry in (valued or fitting)[:_DEVICES_SHOWN]}
     # A measured device is the user's own, so they will look for it.
     names |= {entry.device for entry in whole if entry.provenance == "measured"}
     return [e for e in whole if e.device in names], [e for e in whole if e.device not in names]
@@ -58,11 +60,59 @@ def _error(run: Performance) -> str:
     return f"±{fmt.percent(run.margin)}" + ("" if run.validated else "*")
 
 
-def shortlist(network: NetworkAdvice, goal: Goal, entries: list[ShortlistEntry]) -> Table:
-    """The objective's column comes first, so that a narrow screen still shows it."""
+def _ranks(network: NetworkAdvice) -> Column[ShortlistEntry]:
     winners = network.shortlist.winners
     ranks = {entry.device: str(i) for i, entry in enumerate(network.shortlist.entries, start=1)}
     ranks |= dict.fromkeys(winners, "1=" if len(winners) > 1 else "1")
+    return Column("", lambda entry: "-" if entry.unranked else ranks[entry.device])
+
+
+def _replicas(goal: Goal) -> list[Column[ShortlistEntry]]:
+    return [_column("replicas", lambda run: f"{run.replicas:,}")] if goal.rate else []
+
+
+def _memory_used(run: Performance) -> str:
+    left = run.headroom.memory
+    return fmt.percent(None if left is None else 1 - left)
+
+
+def _machines(network: NetworkAdvice, entries: list[ShortlistEntry]) -> Table:
+    """A language model's shortlist. `words.legend` explains its columns."""
+    goal = network.goal
+    per_chip = _column(
+        "per chip", lambda run: phrases.rate((run.tokens_per_s or 0) / run.tensor_parallel)
+    )
+    ranked_by = {
+        "latency": [_column("reply", lambda run: fmt.si(run.time_s, "s"))],
+        "throughput": [] if goal.rate else [per_chip],
+        "energy": [_column("per reply", phrases.energy_per_sample)],
+        "cost": [],
+    }
+    cost = _column("cost of 1M", lambda run: fmt.number(run.cost_per_million_tokens))
+    columns: list[Column[ShortlistEntry]] = [
+        _ranks(network),
+        Column("machine", lambda entry: phrases.machine(entry.device, entry.chips, network)),
+        _column("memory", _memory_used, essential=False),
+        _column("users", lambda run: f"{run.batch:,}"),
+        _column("TTFT", lambda run: fmt.si(run.ttft_s, "s")),
+        _column("TPOT", lambda run: fmt.si(run.tpot_s, "s")),
+        _column("tokens/s", lambda run: phrases.rate(run.tokens_per_s)),
+        *ranked_by[goal.objective],
+        *_replicas(goal),
+        *([cost] if goal.prices else []),
+        _column("error", _error),
+        Column("source", lambda entry: entry.provenance),
+        Column("dtype", lambda entry: entry.dtype, essential=False),
+    ]
+    return Table.of("The best machine of each chip", columns, entries).without_blanks()
+
+
+def shortlist(network: NetworkAdvice, entries: list[ShortlistEntry]) -> Table:
+    """The objective's column comes first, so that a narrow screen still shows it."""
+    if network.output_len:
+        return _machines(network, entries)
+    goal = network.goal
+    cost = _column("cost of 1M", lambda run: phrases.cost_per_million(run, goal))
     batch = _column("batch", lambda run: str(run.batch))
     latency = _column("latency", lambda run: fmt.si(run.time_s, "s"))
     rate = _column("samples/s", lambda run: phrases.rate(run.throughput))
@@ -75,11 +125,12 @@ def shortlist(network: NetworkAdvice, goal: Goal, entries: list[ShortlistEntry])
         "latency": [latency, error, *(top_rate if len(network.batches) > 1 else [rate])],
         "throughput": [rate, error, batch, latency],
         "energy": [_column("per sample", phrases.energy_per_sample), error, batch, rate],
-        "cost": [_column("cost of 1M", phrases.cost_per_million), error, batch, rate],
+        "cost": [cost, error, batch, rate],
     }
     columns: list[Column[ShortlistEntry]] = [
-        Column("", lambda entry: "-" if entry.unranked else ranks[entry.device]),
-        Column("device", lambda entry: entry.device),
+        _ranks(network),
+        Column("device", lambda entry: phrases.machine(entry.device, entry.chips, network)),
+        *_replicas(goal),
         *by_objective[goal.objective],
         Column("dtype", lambda entry: entry.dtype),
         Column("source", lambda entry: entry.provenance),
@@ -92,6 +143,8 @@ def shortlist(network: NetworkAdvice, goal: Goal, entries: list[ShortlistEntry])
 
 
 def value(layer: LayerAdvice, objective: Objective) -> str:
+    if layer.fused_into:
+        return "fused"
     if objective == "cost":
         return fmt.number(None if layer.value is None else 1e6 * layer.value)
     return fmt.si(layer.value, "J" if objective == "energy" else "s")

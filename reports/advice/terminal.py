@@ -11,11 +11,10 @@ from rich.constrain import Constrain
 from rich.text import Text
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.advice import tables, words
+from ridgebench.reports.advice import changes, tables, words
 from ridgebench.reports.terminal import Fitted
 from ridgebench.schema.advice import (
     Advice,
-    Goal,
     LayerAdvice,
     LayerOnDevice,
     NetworkAdvice,
@@ -79,8 +78,8 @@ def _annotated(titles: list[str], rows: list[tuple[list[str], str]]) -> Iterator
     yield Text()
 
 
-def _profile(profile: Profile) -> Iterator[Text]:
-    yield _title(words.profile_title(profile))
+def _profile(profile: Profile, network: NetworkAdvice) -> Iterator[Text]:
+    yield _title(words.profile_title(profile, network))
     yield _paragraph(words.shares(profile))
     rows = [
         ([tables.shape_name(x), fmt.si(x.time_s, "s"), fmt.percent(x.share)], x.why)
@@ -94,7 +93,8 @@ def _costliest(layers: list[LayerAdvice]) -> list[LayerAdvice]:
     """The first layer of each of the costliest shapes. Those that no device runs come first."""
     shapes: dict[str, list[LayerAdvice]] = {}
     for layer in layers:
-        shapes.setdefault(layer.layer, []).append(layer)
+        if not layer.fused_into:
+            shapes.setdefault(layer.layer, []).append(layer)
     ranked = sorted(
         shapes.values(), key=lambda own: -sum((x.value or math.inf) * x.count for x in own)
     )
@@ -144,10 +144,10 @@ def _layers(
     )
 
 
-def _network(advice: Advice, goal: Goal, every: bool) -> Iterator[RenderableType]:
+def _network(advice: Advice, every: bool) -> Iterator[RenderableType]:
     network = advice.network
-    first, *rest = words.answer(advice, goal)
-    yield _paragraph(words.heading(network, goal), first="")
+    first, *rest = words.answer(advice)
+    yield _paragraph(words.heading(network), first="")
     yield _title(first)
     if rest:
         yield _paragraph(" ".join(rest), first="", indent="")
@@ -155,31 +155,38 @@ def _network(advice: Advice, goal: Goal, every: bool) -> Iterator[RenderableType
 
     shown, hidden = tables.shown_and_hidden(network, every=every)
     if shown:
-        yield Fitted(tables.shortlist(network, goal, shown))
+        yield Fitted(tables.shortlist(network, shown))
+        if texts := [
+            text for text in (words.legend(network), words.next_question(network)) if text
+        ]:
+            yield from (_paragraph(text, "dim", "", "") for text in texts)
+            yield Text()
+    yield from _section("What does not fit", *words.misfits(network))
+    hints = words.hints(advice, shown)
+    yield from _section("What would change the answer", *changes.sentences(network), *hints)
+    yield from _section("If you quantise", words.quantised(advice))
     behind = [entry.device for entry in hidden if not entry.unranked]
     yield from _section("Further behind (--all lists them)", ", ".join(behind))
     yield from _section("Not ranked", *words.unranked(network))
-    yield from _section("If you quantise", words.quantised(advice, goal))
     if network.profile and network.layers > 1:
-        yield from _profile(network.profile)
-    hints = words.hints(advice, shown)
-    yield from _section("What would change the answer", words.flips(network), *hints)
-    if network.layers > 1 and network.plan and network.plan.machines:
-        yield from _section(words.placement_title(network), words.placement(advice, goal))
+        yield from _profile(network.profile, network)
+    if words.tells_placement(network):
+        yield from _section(words.placement_title(network), words.placement(advice))
 
 
 def render(
     found: Recommendation, *, every_device: bool, every_layer: bool
 ) -> Iterator[RenderableType]:
-    goal = found.goal
     parts: list[RenderableType] = []
     for advice in found.workloads:
-        parts += _network(advice, goal, every_device)
+        parts += _network(advice, every_device)
         network, layers = advice.network, found.listed_layers(advice)
         # Without a rival for any layer, this table would only repeat the profile.
         wanted = every_layer or len(layers) <= _FEW_LAYERS or not network.profile
-        if layers and (wanted or any(row.runner_up for row in layers)):
-            parts += _layers(network, layers, goal.objective, every_layer)
+        # Nobody moves a language model's layers between devices for each token.
+        contested = not network.output_len and any(row.runner_up for row in layers)
+        if layers and (wanted or contested):
+            parts += _layers(network, layers, network.goal.objective, every_layer)
     notes = [*{text: None for each in found.workloads for text in each.network.caveats}]
     if all(device.provenance != "measured" for device in found.devices):
         notes.append("Nothing ran on real hardware; --device all,cpu measures this machine too.")

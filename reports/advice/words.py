@@ -1,7 +1,7 @@
 """A network's advice as sentences."""
 
+import math
 from collections import Counter
-from itertools import groupby
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.advice import phrases
@@ -11,8 +11,8 @@ from ridgebench.schema.advice import (
     BestChoice,
     Goal,
     LayerAdvice,
+    Misfit,
     NetworkAdvice,
-    Objective,
     PaddingHint,
     Profile,
     Rival,
@@ -22,8 +22,8 @@ from ridgebench.schema.results import UNVALIDATED_MARGIN
 
 KEY = (
     "A measured time is from real hardware. An emulated one (instruction by instruction) and a "
-    "modelled one (by formulas) are predictions. All are sums of layers under a tuned runtime, "
-    "without a framework's overhead, queues or preprocessing.",
+    "modelled one (by formulas) are predictions, and their error is the mean one to expect. None "
+    "has queues or preprocessing.",
     "A star (*) marks a number with parts that were never checked against the real chip; "
     f"those count as ±{UNVALIDATED_MARGIN:.0%}. A device ties with the best (1=) if their "
     "errors overlap, and so do those of every device ahead of it.",
@@ -44,10 +44,19 @@ _FAILURES = {
 }
 
 
-def heading(network: NetworkAdvice, goal: Goal) -> str:
-    sizes = ", ".join(f"{name}={size}" for name, size in goal.dim.items())
-    terms = [f"{network.name}{f' ({sizes})' if sizes else ''}: {_AIMS[goal.objective]}"]
+def _aim(network: NetworkAdvice) -> str:
+    goal = network.goal
+    if goal.objective == "throughput" and goal.rate:
+        return "fewest chips"
+    if goal.objective == "throughput" and network.output_len:
+        return "most tokens for each chip"
+    return _AIMS[goal.objective]
+
+
+def _formats(network: NetworkAdvice) -> str:
+    goal = network.goal
     bits = goal.stencil_precision if network.only_stencils else goal.precision
+    terms = []
     if network.own_formats:
         terms.append("in its own quantised types")
     elif goal.dtype or bits:
@@ -57,9 +66,27 @@ def heading(network: NetworkAdvice, goal: Goal) -> str:
     stored = {"weights": goal.weights, "the KV cache": goal.kv_dtype}
     if apart := [f"{what} in {name}" for what, name in stored.items() if name]:
         terms.append(f"with {listed(apart)}")
+    return " ".join(terms)
+
+
+def heading(network: NetworkAdvice) -> str:
+    goal = network.goal
+    sizes = ", ".join(f"{name}={size}" for name, size in goal.dim.items())
+    name = f"{network.name}{f' ({sizes})' if sizes else ''}"
+    terms = [f"{name}: {_aim(network)} {_formats(network)}".rstrip()]
+    if network.output_len:
+        prompt = f"{network.input_len:,} tokens in and " if network.input_len else ""
+        terms.append(f"{prompt}{network.output_len:,}{' tokens' * (not prompt)} out")
+    if goal.rate:
+        terms.append(f"{fmt.number(goal.rate)} requests/s")
     given = ((goal.max_latency_s, "s"), (goal.max_power_w, "W"))
-    limits = [fmt.si(limit, unit) for limit, unit in given if limit]
-    return " ".join(terms) + (f", within {listed(limits)}" if limits else "")
+    if limits := [fmt.si(limit, unit) for limit, unit in given if limit]:
+        terms.append(f"within {listed(limits)}")
+    if goal.max_ttft_s:
+        terms.append(f"at most {fmt.si(goal.max_ttft_s, 's')} to the first token")
+    if goal.max_tpot_s:
+        terms.append(f"at most {fmt.si(goal.max_tpot_s, 's')} a token")
+    return ", ".join(terms)
 
 
 def size(network: NetworkAdvice) -> str:
@@ -79,7 +106,7 @@ def why_failed(advice: Advice) -> str:
     return f"{advice.network.name}: {cause}"
 
 
-def _against(rival: Rival, best: BestChoice, objective: Objective) -> str:
+def _against(rival: Rival, best: BestChoice, network: NetworkAdvice) -> str:
     who = {
         "best-single": f"{phrases.device(rival)}, the best single device,",
         "runner-up": f"{rival.device}, the runner-up,",
@@ -87,12 +114,34 @@ def _against(rival: Rival, best: BestChoice, objective: Objective) -> str:
         "measured": phrases.device(rival),
     }[rival.role]
     tie = ", which is inside the errors" * (best.split == "within-errors")
-    return f"Against {who} it is {gain(rival.ratio, objective)}{tie}."
+    return f"Against {who} it {gain(rival.ratio, network)}{tie}."
 
 
-def answer(advice: Advice, goal: Goal) -> list[str]:
+def _action(best: BestChoice, network: NetworkAdvice) -> str:
+    run, where = best.performance, phrases.devices(best, network)
+    several = (run.replicas or 1) > 1
+    if best.split:
+        action = f"Split it over {where}" + f", in {run.replicas or 1:,} replicas" * several
+    else:
+        action = f"Run it on {f'{run.replicas or 1:,} replicas of ' * several}{where}"
+    hourly = ""
+    if network.output_len and network.goal.objective == "cost":
+        hourly = f", and an hour {fmt.number(run.cost_per_hour)}"
+    return f"{action}: {phrases.performance(run, network)}{hourly}."
+
+
+def _smallest(network: NetworkAdvice) -> list[str]:
+    if not (best := network.smallest):
+        return []
+    return [
+        f"For a light load, the smallest machine that will do is {phrases.devices(best, network)}: "
+        f"{phrases.performance(best.performance, network)}."
+    ]
+
+
+def answer(advice: Advice) -> list[str]:
     """The first sentence says what to do."""
-    network, conclusion = advice.network, advice.conclusion
+    network, conclusion, goal = advice.network, advice.conclusion, advice.network.goal
     if not network.complete:
         return [
             "No device is ranked: some of this network's work could not be counted.",
@@ -102,7 +151,7 @@ def answer(advice: Advice, goal: Goal) -> list[str]:
         return [f"{_FAILURES[conclusion.kind].capitalize()}."]
     run = best.performance
     if conclusion.kind == "misses-limits":
-        nearest = "a split over " * bool(best.split) + phrases.devices(best)
+        nearest = "a split over " * bool(best.split) + phrases.devices(best, network)
         which = "that can be ranked " * conclusion.some_device_meets_limits
         miss = missed_limits(run, goal)
         return [
@@ -110,18 +159,18 @@ def answer(advice: Advice, goal: Goal) -> list[str]:
             f"The nearest miss is {nearest}, which at batch {run.batch} {miss}.",
         ]
 
-    action = "Split it over" if best.split else "Run it on"
-    result = phrases.performance(run, goal.objective, network)
-    sentences = [f"{action} {phrases.devices(best)}: {result}."]
+    sentences = [_action(best, network)]
     if best.split and not conclusion.rivals:
         sentences.append("No single device runs it within the limits.")
     if conclusion.ties:
-        sentences.append(
-            f"It ties with {listed(conclusion.ties, 6)}: the differences are inside the errors."
-        )
-    sentences += [_against(rival, best, goal.objective) for rival in conclusion.rivals]
+        why = "the differences are inside the errors"
+        if goal.rate and goal.objective == "throughput":
+            why = "they need as few chips, within the errors; fewer watts come first"
+        sentences.append(f"It ties with {listed(conclusion.ties, 6)}: {why}.")
+    sentences += [_against(rival, best, network) for rival in conclusion.rivals]
+    sentences += _smallest(network)
     if conclusion.near_latency_limit:
-        sentences.append("It is so near the latency limit that the real chip may miss it.")
+        sentences.append("It is so near the time limit that the real chip may miss it.")
     if conclusion.provisional:
         sentences.append(
             "This is provisional: it rests on predictions not checked on the real chips."
@@ -129,16 +178,19 @@ def answer(advice: Advice, goal: Goal) -> list[str]:
     return sentences
 
 
-def quantised(advice: Advice, goal: Goal) -> str | None:
-    shortlist = advice.network.quantised
+def quantised(advice: Advice) -> str | None:
+    network, goal = advice.network, advice.network.goal
+    shortlist = network.quantised
     if not shortlist or not (best := shortlist.best):
         return None
-    who = "A split over " * bool(best.split) + phrases.devices(best)
+    who = "A split over " * bool(best.split) + phrases.devices(best, network)
+    if (replicas := best.performance.replicas or 1) > 1:
+        who = f"{replicas:,} replicas of {who}"
     if not (int8 := advice.conclusion.int8):
         return f"{who} still {missed_limits(best.performance, goal)}."
-    text = f"{who}: {phrases.performance(best.performance, goal.objective, advice.network)}"
+    text = f"{who}: {phrases.performance(best.performance, network)}"
     if int8.ratio:
-        text += f", {gain(int8.ratio, goal.objective)}" if int8.better else ", which is no better"
+        text += f", which {gain(int8.ratio, network)}" if int8.better else ", which is no better"
     if not int8.same_basis:
         text += f", by {shortlist.power_basis} watts"
     if int8.ties:
@@ -146,19 +198,29 @@ def quantised(advice: Advice, goal: Goal) -> str | None:
     return f"{text}{' (provisional)' * int8.provisional}. Check your accuracy in int8."
 
 
-def profile_title(profile: Profile) -> str:
-    return f"Where the time goes on {profile.device}, at batch {profile.batch}"
+def profile_title(profile: Profile, network: NetworkAdvice) -> str:
+    chips = network.best.performance.tensor_parallel if network.best else 1
+    where = f"{chips} x {profile.device}" if chips > 1 else profile.device
+    return f"Where the time goes on {where}, at batch {profile.batch}"
 
 
 def shares(profile: Profile) -> str:
     return f"By kind of work: {fmt.largest(profile.shares, 6)}."
 
 
+def tells_placement(network: NetworkAdvice) -> bool:
+    """A language model's chips share each layer, so its placement matters only as the answer."""
+    if network.output_len:
+        return bool(network.best and network.best.split)
+    return bool(network.layers > 1 and network.plan and network.plan.machines)
+
+
 def placement_title(network: NetworkAdvice) -> str:
     return f"Placement over several devices, at batch {network.batch}"
 
 
-def placement(advice: Advice, goal: Goal) -> str | None:
+def placement(advice: Advice) -> str | None:
+    goal = advice.network.goal
     if not (plan := advice.network.plan):
         return None
     run = plan.performance
@@ -186,22 +248,6 @@ def placement(advice: Advice, goal: Goal) -> str | None:
     if best and best.performance.meets_limits and (batch := best.performance.batch) != run.batch:
         text += f" Add --batch {batch} for the placement and the layers at the recommended batch."
     return text
-
-
-def flips(network: NetworkAdvice) -> str | None:
-    if not any(lead.winners for lead in network.leads):
-        return None
-    tied = {flip.batch: flip.from_ for flip in network.flips if flip.tie}
-    spans = []
-    for leader, group in groupby(network.leads, lambda lead: lead.winners[:1]):
-        first, *rest = (lead.batch for lead in group)
-        span = f"{first} to {rest[-1]}" if rest else str(first)
-        who = leader[0] if leader else "none within the limits"
-        spans.append(f"{who} at {span}" + (f" (ties {tied[first]})" if first in tied else ""))
-    subject = "best single device" if network.best and network.best.split else "leader"
-    if len(spans) == 1:
-        return f"The {subject} is the same at every batch: {spans[0]}."
-    return f"The {subject} changes with the batch: {'; '.join(spans)}."
 
 
 def _hint(hint: PaddingHint, network: NetworkAdvice) -> str:
@@ -235,9 +281,72 @@ def wins(layers: list[LayerAdvice]) -> str:
     return f"Layers won, before transfers: {parts}. Ties: {ties:,} of {len(layers):,}."
 
 
+def _remedy(misfit: Misfit) -> str:
+    ways = []
+    if misfit.fits_with_weights:
+        ways.append(f"with --weights {misfit.fits_with_weights}")
+    if misfit.fits_on_chips:
+        ways.append(f"on {misfit.fits_on_chips} chips")
+    if ways:
+        return f"{' or '.join(ways)} it would fit"
+    least = math.ceil(misfit.chips * misfit.memory_bytes / misfit.capacity_bytes)
+    return f"it needs the memory of {least} chips"
+
+
+def misfits(network: NetworkAdvice) -> list[str]:
+    """The machines that cannot hold the network, with what would fit."""
+    groups: dict[tuple[int, str, str], list[str]] = {}
+    for entry in network.shortlist.entries:
+        for misfit in entry.misfits[-1:]:
+            held = f"{fmt.si(misfit.weights_bytes, 'B')} of weights"
+            if misfit.weights_bytes <= misfit.capacity_bytes:
+                held = f"{fmt.si(misfit.memory_bytes, 'B')}, with {held}"
+            groups.setdefault((misfit.chips, held, _remedy(misfit)), []).append(entry.device)
+    return [
+        f"{phrases.machine(listed(names, 5, 'or'), chips, network)} has too little memory for "
+        f"{held}; {remedy}."
+        for (chips, held, remedy), names in groups.items()
+    ]
+
+
+def legend(network: NetworkAdvice) -> str | None:
+    """What the columns of a language model's table mean."""
+    if not network.output_len:
+        return None
+    goal = network.goal
+    parts = [
+        "users: requests in flight on one machine",
+        "TTFT: time to the first token, with no queue",
+        "TPOT: time for each further token",
+        "tokens/s: output of one machine",
+    ]
+    if goal.rate:
+        parts.append("replicas: machines needed")
+    if goal.prices:
+        parts.append("cost: of a million output tokens" + ", idle time included" * bool(goal.rate))
+    return "; ".join(parts) + "."
+
+
+def next_question(network: NetworkAdvice) -> str | None:
+    """The options that would make the answer the user's own."""
+    goal = network.goal
+    if not network.output_len or not goal.default_objective:
+        return None
+    options = [
+        ("--price DEVICE=N (a chip's hour) to rank by cost", goal.prices),
+        ("--rate (requests/s) to size the fleet", goal.rate),
+        ("--max-tpot for another limit", not goal.default_tpot),
+    ]
+    missing = [text for text, given in options if not given]
+    return f"Add {listed(missing)}." if missing else None
+
+
 def unranked(network: NetworkAdvice) -> list[str]:
     groups: dict[str, list[str]] = {}
     for entry in network.shortlist.entries:
+        # `misfits` tells of those that lack memory.
+        if entry.misfits and entry.performance and (entry.performance.headroom.memory or 0) < 0:
+            continue
         if entry.unranked and (network.complete or not entry.performance):
             even = entry.break_even_w
             note = f" (breaks even at {fmt.si(even, 'W')})" if even else ""

@@ -6,10 +6,11 @@ from ridgebench.reports.advice.tables import shown_and_hidden
 from ridgebench.reports.figures import batches
 from ridgebench.reports.figures.placement import placement
 from ridgebench.reports.figures.style import Painters
-from ridgebench.schema.advice import AdviceDocument, Goal, LayerAdvice, NetworkAdvice
+from ridgebench.schema.advice import AdviceDocument, LayerAdvice, NetworkAdvice
 
 
-def network_painters(network: NetworkAdvice, layers: list[LayerAdvice], goal: Goal) -> Painters:
+def network_painters(network: NetworkAdvice, layers: list[LayerAdvice]) -> Painters:
+    goal = network.goal
     found: Painters = {}
     shown, _ = shown_and_hidden(network)
     if entries := batches.drawable(shown, goal.objective):
@@ -24,6 +25,6 @@ def painters(document: AdviceDocument) -> Painters:
     found: Painters = {}
     for network in document.networks:
         layers = [layer for layer in document.layers if layer.workload == network.name]
-        for name, painter in network_painters(network, layers, document.goal).items():
+        for name, painter in network_painters(network, layers).items():
             found[f"{name}-{network.name}"] = painter
     return found

@@ -21,7 +21,7 @@ class Card:
 def cards_of(found: Recommendation) -> list[Card]:
     cards = []
     for advice in found.workloads:
-        known = network_painters(advice.network, advice.layers, found.goal)
+        known = network_painters(advice.network, advice.layers)
         images = {name: embedded(paint()) for name, paint in known.items()}
         cards.append(Card(advice, found.listed_layers(advice), images))
     return cards

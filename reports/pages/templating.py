@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from ridgebench.reports import figures
 from ridgebench.reports import formatting as fmt
+from ridgebench.reports.advice import changes as advice_changes
 from ridgebench.reports.advice import tables as advice_tables
 from ridgebench.reports.advice import words
 
@@ -39,5 +40,7 @@ def load_template(name: str) -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(fmt=fmt, words=words, advice_tables=advice_tables)
+    environment.globals.update(
+        fmt=fmt, words=words, advice_tables=advice_tables, advice_changes=advice_changes
+    )
     return environment.get_template(name)

@@ -86,7 +86,8 @@ std::optional<Profile> best_profile(const Comparison& comparison, const Shortlis
 
 /// Of the machines that keep the limits, that of the fewest chips and then watts, at its best
 /// batch. Without prices or a rate, it is the other end of what a buyer may want.
-std::optional<BestChoice> smallest_choice(const Comparison& comparison, const Shortlist& shortlist) {
+std::optional<BestChoice> smallest_choice(const Comparison& comparison,
+                                          const Shortlist& shortlist) {
   const Goal& goal = comparison.goal();
   const bool has_limit = goal.max_latency_s || goal.max_ttft_s || goal.max_tpot_s;
   if (!has_limit || goal.rate || shortlist.winners.empty() || goal.objective == Objective::cost ||
@@ -186,7 +187,11 @@ NetworkAdvice advise_network(const Comparison& comparison, const FurtherTrials& 
                        .plan = best_placement(comparison, comparison.batches().first(1)),
                        .single_device_time_s = single_device_times(comparison),
                        .trend = batch_trend(comparison)};
-  if (network.generation) advice.output_len = network.generation->output_len;
+  if (network.generation) {
+    if (const auto* words = std::get_if<Embedding>(&network.layers.front().layer))
+      advice.input_len = words->lookups / network.generation->prompts;
+    advice.output_len = network.generation->output_len;
+  }
   std::set<Count> batches;
   for (const BatchResults& each : comparison.batches()) batches.insert(each.batch);
   advice.batches.assign(batches.begin(), batches.end());
@@ -210,7 +215,8 @@ NetworkAdvice advise_network(const Comparison& comparison, const FurtherTrials& 
 
 }  // namespace
 
-Advice advise(const Question& question, std::span<const std::shared_ptr<const Estimates>> results, const FurtherTrials& further) {
+Advice advise(const Question& question, std::span<const std::shared_ptr<const Estimates>> results,
+              const FurtherTrials& further) {
   if (question.network().layers.empty()) {
     throw InputError(concat(question.network().name,
                             " has no layer to time; `ridgebench describe` shows what was read"));

@@ -18,6 +18,6 @@ struct Advice {
 /// InputError for a network with no layers. The question's goal must be a `settled_goal`.
 [[nodiscard]] Advice advise(const Question& question,
                             std::span<const std::shared_ptr<const Estimates>> results,
- const FurtherTrials& further = {});
+                            const FurtherTrials& further = {});
 
 }  // namespace ridgebench::advice

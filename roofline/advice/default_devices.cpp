@@ -35,11 +35,12 @@ bool replaces_its_model(const Candidate& candidate,
 }  // namespace
 
 DefaultDevices default_devices(std::span<const Device> built_in, std::span<const Candidate> stored,
-                               std::span<const std::shared_ptr<const Network>> networks, bool historic) {
+                               std::span<const std::shared_ptr<const Network>> networks,
+                               bool historic) {
   DefaultDevices found;
   for (const Device& device : built_in) {
     if (device.provenance != Provenance::measured && device.device_class != "core" &&
- (historic || !device.historic))
+        (historic || !device.historic))
       found.names.push_back(device.name);
   }
   for (const Candidate& candidate : stored) {

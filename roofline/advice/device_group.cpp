@@ -164,7 +164,7 @@ Performance DeviceGroup::run(const Assignment& sites) const {
     result.transfer_s += host_s(sites[i], i);
     if (seconds == 0) continue;  // Another layer's kernel does its work.
     error_s += seconds * own.margin_in_network();
-    result.validated = result.validated && (own.uncertainty || own.network_margin);
+    result.validated = result.validated && own.validated_in_network();
     add_known(result.peak_fraction, own.peak_fraction, busy_s);
     // Only the energy above idle: `add_chip_costs` adds the idle watts for the whole time.
     add_known(result.energy_j, own.watts(comparison_.basis()), busy_s);

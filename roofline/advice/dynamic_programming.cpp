@@ -153,7 +153,8 @@ class LabelSearch {
             cost +=
                 costs_.transfers[holders >> kMostSites][site].of_output(network_.layers[source]);
         }
-        if (cost + least_left_[i + 1] >= to_beat || cuts_a_kernel(labels[parent], i, site)) continue;
+        if (cost + least_left_[i + 1] >= to_beat || cuts_a_kernel(labels[parent], i, site))
+          continue;
         Label label = labels[parent];
         label.cost = cost;
         label.parent = parent;

@@ -1,11 +1,12 @@
 #pragma once
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "compiler/precision.hpp"
-#include "roofline/record.hpp"
+#include "roofline/totals.hpp"
 
 namespace ridgebench::advice {
 
@@ -17,8 +18,9 @@ struct Estimate {
   std::optional<double> time_s{};
   std::optional<double> uncertainty{};
   double wait_s = 0;  ///< Its part of the time that the device waits for the host's dispatch.
-  /// The error of the whole network, if whole networks were checked.
+  /// The error of the whole network's total, if whole networks were timed under its runtime.
   std::optional<double> network_margin{};
+  bool network_validated = false;
   std::optional<double> peak_fraction{};
   std::optional<PowerBasis> power_basis{};
   double power_w = 0;  ///< On `power_basis`.
@@ -31,6 +33,9 @@ struct Estimate {
   [[nodiscard]] double margin() const;
   /// The same as a part of the network's time, in which the layers' errors partly cancel.
   [[nodiscard]] double margin_in_network() const { return network_margin.value_or(margin()); }
+  [[nodiscard]] bool validated_in_network() const {
+    return network_margin ? network_validated : uncertainty.has_value();
+  }
   /// Absent if it has no watts on that basis.
   [[nodiscard]] std::optional<double> watts(std::optional<PowerBasis> basis) const;
 };
@@ -48,6 +53,10 @@ struct Estimates : std::vector<std::shared_ptr<const Estimate>> {
   }
 };
 
-[[nodiscard]] Estimate estimate_of(const Record& record, const Device& device);
+/// `records` and `precisions` have one for each layer. With the waits that they share out, the
+/// estimates add up to `total`.
+[[nodiscard]] Estimates estimates_of(std::span<const Record> records,
+                                     std::span<const Precision> precisions, const Total& total,
+                                     const Device& device);
 
 }  // namespace ridgebench::advice

@@ -210,6 +210,7 @@ void each_field(Is<NetworkAdvice> auto& value, auto visit) {
   RIDGEBENCH_FIELD(layers);
   RIDGEBENCH_FIELD(stencils);
   RIDGEBENCH_FIELD(macs);
+  RIDGEBENCH_FIELD(input_len);
   RIDGEBENCH_FIELD(output_len);
   RIDGEBENCH_FIELD(goal);
   RIDGEBENCH_FIELD(complete);

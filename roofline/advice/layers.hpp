@@ -39,7 +39,8 @@ struct LayerAdvice {
 };
 
 /// For each layer at the batch that was asked for, among the devices within the power limit.
-/// A layer goes with another that absorbs it on that one's best device. `placement` is at that batch.
+/// A layer goes with another that absorbs it on that one's best device. `placement` is at that
+/// batch.
 [[nodiscard]] std::vector<LayerAdvice> advise_layers(const Comparison& comparison,
                                                      const std::optional<Placement>& placement);
 

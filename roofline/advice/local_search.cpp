@@ -49,7 +49,7 @@ class MovableAssignment {
   struct SiteUsage {
     std::vector<int> readers;           ///< How many of the site's layers read each layer's output.
     std::vector<int> resident_readers;  ///< How many of them read each resident tensor.
-    std::vector<bool> fused;  ///< Whether each layer shares a kernel here.
+    std::vector<bool> fused;            ///< Whether each layer shares a kernel here.
     double resident = 0;
     double live = 0;
   };

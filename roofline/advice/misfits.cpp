@@ -40,7 +40,8 @@ std::vector<const Network*> machines_of(const Comparison& comparison, const Furt
       !own.predicts())
     return machines;
   for (const Count chips : own.machine_sizes) {
-    if (const Network* shard = chips > 1 ? further.network(comparison.asked().batch, chips) : nullptr)
+    if (const Network* shard =
+            chips > 1 ? further.network(comparison.asked().batch, chips) : nullptr)
       machines.push_back(shard);
   }
   return machines;
@@ -68,7 +69,9 @@ std::vector<Misfit> misfits_of(const Comparison& comparison, const FurtherTrials
   std::vector found{misfit(smallest, memory.peak())};
   const auto machines = machines_of(comparison, further, candidate);
   if (!estimates.formats || machines.size() == 1) return found;
-  const auto peak = [&](const Network* each) { return memory_in(*each, *estimates.formats).peak(); };
+  const auto peak = [&](const Network* each) {
+    return memory_in(*each, *estimates.formats).peak();
+  };
   const auto holds =
       std::ranges::find_if(machines, [&](const Network* each) { return peak(each) <= capacity; });
   if (holds == machines.end()) {

@@ -6,9 +6,9 @@ namespace ridgebench::advice {
 /// A machine that cannot hold the network at the batch that was asked for, and what would fit.
 struct Misfit {
   Count chips = 1;
-  double weights_bytes = 0;   ///< Of the whole network.
-  double memory_bytes = 0;    ///< What its chips would hold in all.
-  double capacity_bytes = 0;  ///< What they have.
+  double weights_bytes = 0;                  ///< Of the whole network.
+  double memory_bytes = 0;                   ///< What its chips would hold in all.
+  double capacity_bytes = 0;                 ///< What they have.
   std::optional<DType> fits_with_weights{};  ///< The widest `--weights` with which it would.
   std::optional<Count> fits_on_chips{};      ///< The fewest chips that hold it as it is.
 };

@@ -35,12 +35,14 @@ struct NetworkAdvice {
   Count layers = 0;
   Count stencils = 0;
   Count macs = 0;
+  std::optional<Count> input_len{};   ///< Of a language model that is prompted with text.
   std::optional<Count> output_len{};  ///< Only a language model has one.
   bool complete = true;
   bool own_formats = false;  ///< It is quantised, and runs as it is.
   std::optional<PowerBasis> power_basis{};
   std::optional<BestChoice> best{};
-  std::optional<BestChoice> smallest{};  ///< A smaller machine than that, within the limits of time.
+  std::optional<BestChoice>
+      smallest{};  ///< A smaller machine than that, within the limits of time.
   Shortlist shortlist{};
   std::optional<Int8Shortlist> quantised{};
   std::optional<Profile> profile{};

@@ -47,7 +47,8 @@ struct Performance {
   /// Its use of the tightest limit, as a multiple of that limit.
   [[nodiscard]] double limit_ratio() const {
     return 1 - std::min({headroom.latency.value_or(1), headroom.power.value_or(1),
-                         headroom.memory.value_or(1), headroom.ttft.value_or(1), headroom.tpot.value_or(1)});
+                         headroom.memory.value_or(1), headroom.ttft.value_or(1),
+                         headroom.tpot.value_or(1)});
   }
   [[nodiscard]] bool exceeds_a_limit() const { return limit_ratio() > 1; }
   [[nodiscard]] bool too_slow() const { return headroom.latency.value_or(0) < 0; }

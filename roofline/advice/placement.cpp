@@ -149,7 +149,8 @@ bool clearly_better(const Comparison& comparison, const Layout& split, const Lay
     const double seconds = group.layer_s(site, i);
     const double link_s = group.host_s(site, i);
     shared_s += seconds + link_s;
-    shared_error_s += seconds * group.estimate(site, i)->margin_in_network() + link_s * kUnvalidatedMargin;
+    shared_error_s +=
+        seconds * group.estimate(site, i)->margin_in_network() + link_s * kUnvalidatedMargin;
   }
   const auto rest = [&](const Performance& run) {
     const double seconds = run.time_s - shared_s;

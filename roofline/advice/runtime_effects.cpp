@@ -21,7 +21,8 @@ void predict_all(std::vector<Contender>& contenders, const Comparison& compariso
     const BatchResults& usual = comparison.results_of(*entry.performance);
     const Trial trial{entry.candidate, usual.batch, false, entry.tensor_parallel,
                       further.runtimes[contenders[i].effect]};
-    contenders[i].run = comparison.try_further(further, trial, *usual.network).alone[entry.candidate];
+    contenders[i].run =
+        comparison.try_further(further, trial, *usual.network).alone[entry.candidate];
   });
   std::erase_if(contenders, [](const Contender& each) { return !each.run || !each.run->value; });
 }

@@ -128,7 +128,8 @@ void add_break_even_prices(Shortlist& list, const Goal& goal) {
     entry.break_even_price_ratio = ratio;
     if (price != goal.prices.end()) entry.break_even_price = ratio * price->second;
     if (const auto own = goal.prices.find(entry.device); own != goal.prices.end())
-      first.break_even_price = std::min(first.break_even_price.value_or(kNever), own->second / ratio);
+      first.break_even_price =
+          std::min(first.break_even_price.value_or(kNever), own->second / ratio);
   }
 }
 
@@ -156,7 +157,8 @@ Shortlist shortlist_of(const Comparison& comparison) {
   return list;
 }
 
-std::vector<std::string> winners_at(const Comparison& comparison, std::span<const BatchResults> results) {
+std::vector<std::string> winners_at(const Comparison& comparison,
+                                    std::span<const BatchResults> results) {
   return rank_devices(comparison, results).winners;
 }
 

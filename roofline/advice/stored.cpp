@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "roofline/totals.hpp"
 
@@ -33,7 +34,7 @@ std::string formats_text(const Record& record) {
                 ran.kv_cache == ran.activations ? "" : concat(" with a cache in ", ran.kv_cache));
 }
 
-bool is_timed(const Record& record) { return record.time_s > 0; }
+bool is_timed(const Record& record) { return record.time_s > 0 || record.fused_into; }
 
 }  // namespace
 
@@ -48,10 +49,15 @@ StoredRecords::StoredRecords(std::vector<Record> records, std::string cache)
     return std::tuple(record.status != Status::ok, record.cache != cache_,
                       record.time_s.value_or(0));
   });
+  std::set<std::pair<std::string_view, std::string_view>> absorbing;
+  for (const Record& record : records_) {
+    if (record.fused_into) absorbing.emplace(record.workload, *record.fused_into);
+  }
   for (const std::size_t i : order) {
     const Record& record = records_[i];
     if (std::ranges::count(dtypes_, record.dtype) == 0) dtypes_.push_back(record.dtype);
     by_layer_[record.layer].push_back(i);
+    if (record.fused_into || absorbing.contains({record.workload, record.name})) fused_.insert(i);
     by_position_[{record.workload, record.index, record.layer}].push_back(i);
   }
 }
@@ -87,8 +93,13 @@ const Record* StoredRecords::find(const FormatChoice* formats, const Network& ne
     return exact == by_position_.end() ? nullptr : &records_[exact->second.front()];
   const Precision wanted = precision_of(layer.layer, layer.own, *formats);
   const auto first_of = [&](const Matches& matches) -> const Record* {
-    const auto found = std::ranges::find_if(
-        matches, [&](std::size_t each) { return ran_in(records_[each], wanted); });
+    const auto found = std::ranges::find_if(matches, [&](std::size_t each) {
+      const Record& record = records_[each];
+      const bool in_place = std::cmp_equal(record.index, i) && record.name == layer.name;
+      // Autocast widens some layers, whatever the network's dtype.
+      return (in_place || !fused_.contains(each)) &&
+             (ran_in(record, wanted) || (in_place && record.details.contains("autocast")));
+    });
     return found == matches.end() ? nullptr : &records_[*found];
   };
   const Record* record = exact == by_position_.end() ? nullptr : first_of(exact->second);
@@ -156,21 +167,37 @@ Estimates StoredRecords::estimates(const Network& network, const Goal& goal,
   const auto first = std::ranges::find_if(records, [](const Record* r) { return r != nullptr; });
   if (first != records.end()) dtype = (*first)->dtype;
 
-  std::map<std::pair<const Record*, bool>, std::shared_ptr<const Estimate>> known;
-  const auto estimate = [&](const Record* record, bool stencil) -> Estimate {
-    if (record == nullptr) return {.dtype = dtype, .why = why_missing(goal, stencil)};
-    if (stencil && goal.takes_any_dtype() && is_timed(*record) && is_too_narrow(*record))
-      return {.dtype = dtype, .why = "int8 is too narrow for a simulation; --precision 8 ranks it"};
-    return estimate_of(*record, device);
-  };
-  Estimates found;
+  std::vector<Record> run(records.size());
+  std::vector<Precision> precisions;
   for (std::size_t i = 0; i < records.size(); ++i) {
-    const bool stencil = is_grid(network.layers[i].layer);
-    auto& shared = known[{records[i], stencil}];
-    if (!shared) shared = std::make_shared<const Estimate>(estimate(records[i], stencil));
-    found.push_back(shared);
+    const NetworkLayer& layer = network.layers[i];
+    const bool stencil = is_grid(layer.layer);
+    Record& record = run[i];
+    const auto refuse = [&](std::string reason) {
+      record.layer = layer.text;
+      record.dtype = dtype;
+      record.runtime = records_.empty() ? goal.runtime : records_.front().runtime;
+      record.status = Status::unsupported;
+      record.reason = std::move(reason);
+    };
+    if (records[i] == nullptr) {
+      refuse(why_missing(goal, stencil));
+    } else if (stencil && goal.takes_any_dtype() && is_timed(*records[i]) &&
+               is_too_narrow(*records[i])) {
+      refuse("int8 is too narrow for a simulation; --precision 8 ranks it");
+    } else {
+      record = *records[i];
+    }
+    record.workload = network.name;
+    record.device = device.name;
+    record.name = layer.name;
+    record.index = static_cast<Count>(i);
+    record.count = layer.count;
+    precisions.push_back(precision_of(record));
   }
-  return found;
+  const std::array summary{
+      WorkloadSummary{network.name, std::ssize(run), network.complete, network.generation}};
+  return estimates_of(run, precisions, network_totals(run, summary).front(), device);
 }
 
 std::vector<std::string> StoredRecords::warnings(const Question& question,

@@ -1,5 +1,6 @@
 #pragma once
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
@@ -10,7 +11,7 @@
 namespace ridgebench::advice {
 
 /// One device's records from stored results, which stand in for trials on it. A layer is found by
-/// its text form, whichever workload it was run in.
+/// its text form, whichever workload it was run in. All must be of one runtime.
 class StoredRecords {
  public:
   /// Where a layer has several records in the same formats, it takes the fastest, preferring those
@@ -46,6 +47,7 @@ class StoredRecords {
   std::string cache_;
   std::vector<DType> dtypes_;
   std::unordered_map<std::string, Matches> by_layer_;
+  std::set<std::size_t> fused_;  ///< Those that share a kernel, and so hold only in their place.
   /// By workload, index and layer. An emulator's time depends on the layer's neighbours too.
   std::map<std::tuple<std::string, Count, std::string>, Matches> by_position_;
 };

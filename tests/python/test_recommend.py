@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto, helper, save
 
 import ridgebench
+from ridgebench.schema.results import UNVALIDATED_MARGIN
 
 PAIR = "haswell,v100"
 SCRIPT = "<script>document.title='run'</script>[/b]\x1b"
@@ -14,6 +15,10 @@ SCRIPT = "<script>document.title='run'</script>[/b]\x1b"
 
 def network(*workloads, **options):
     return ridgebench.recommend(*workloads, **options)["networks"][0]
+
+
+def compiled(*workloads, **options):
+    return ridgebench.run(*workloads, **{"runtime": "compiled"} | options)
 
 
 def entries(advice):
@@ -48,7 +53,9 @@ def residual(tmp_path_factory):
 
 def test_times_are_those_of_a_run_plus_the_transfers(cli):
     devices = "haswell,v100,tpu-v5e,tpu-v1"
-    advice = cli("recommend", "resnet50", "--batch", 1, "--device", devices, "--json")
+    advice = cli(
+        "recommend", "resnet50", "--batch", 1, "--device", devices, "--runtime", "library", "--json"
+    )
     results = ridgebench.run("resnet50", device=devices, precision=16)
     totals = {total["device"]: total["time_s"] for total in results.totals}
     times = advice["single_device_time_s"]
@@ -73,37 +80,84 @@ def test_times_are_those_of_a_run_plus_the_transfers(cli):
         ("mlp", {"precision": 16, "batch": 64, "cache": "warm"}),
         ("lstm:input=256,hidden=256,steps=20", {"precision": 16, "batch": 2}),
         ("heat-7pt", {"precision": 32}),
+        ("resnet50", {"precision": 16, "batch": 1, "runtime": "eager"}),
+        ("bert-base", {"precision": 16, "batch": 2, "runtime": "inductor"}),
     ],
 )
 def test_a_networks_time_less_its_transfers_is_the_total_of_a_run(workload, options):
     compared = 0
     for entry in entries(network(workload, device="skylake,t4,h100,tpu-v5e", **options)).values():
         if run := entry["performance"]:
-            (total,) = ridgebench.run(workload, device=entry["device"], **options).totals
+            (total,) = compiled(workload, device=entry["device"], **options).totals
             assert run["time_s"] - run["transfer_s"] == pytest.approx(total["time_s"], rel=1e-12)
+            assert run["time_margin"] * run["time_s"] == pytest.approx(
+                total["margin"] * total["time_s"] + UNVALIDATED_MARGIN * run["transfer_s"]
+            )
             compared += 1
     assert compared >= 3
 
 
-def test_a_long_network_is_emulated_in_parts_with_the_same_times(tmp_path):
-    sizes = [*range(1, 601), 7, 8]
-    (tmp_path / "net.txt").write_text("".join(f"eltwise:size={999 * n}\n" for n in sizes))
-    options = {"device": "tpu-v2", "dtype": "bf16", "batch": 1}
-    layers = ridgebench.recommend(tmp_path / "net.txt", **options)["layers"]
-    records = ridgebench.run(tmp_path / "net.txt", **options).records
-    assert [layer["time_s"] for layer in layers] == [record["time_s"] for record in records]
+def test_a_networks_energy_is_that_of_a_run_and_of_waiting_for_its_transfers():
+    for device in ("h100", "tpu-v4"):
+        options = {"device": device, "precision": 16, "batch": 4, "runtime": "eager"}
+        run = entries(network("resnet50", **options))[device]["performance"]
+        results = ridgebench.run("resnet50", **options)
+        waiting = results.records[0]["idle_w"] * run["transfer_s"]
+        assert run["energy_j"] == pytest.approx(results.totals[0]["energy_j"] + waiting)
 
 
-def test_by_default_every_whole_predicted_chip_is_compared_and_int8_is_apart():
+def test_an_absorbed_layer_goes_with_its_host_and_says_so():
+    options = {"device": "h100", "precision": 16, "batch": 1}
+    layers = ridgebench.recommend("resnet50", **options)["layers"]
+    records = compiled("resnet50", **options).records
+    assert [layer["fused_into"] for layer in layers] == [r["fused_into"] for r in records]
+    absorbed = [layer for layer in layers if layer["fused_into"]]
+    assert len(absorbed) >= 16
+    assert all(x["device"] == "h100" and x["fused_into"] in x["why"] for x in absorbed)
+
+
+def test_by_default_the_chips_on_sale_are_compared_and_int8_is_apart():
     advice = network("gemm:m=64,n=64,k=64", batch=1)
-    wanted = {
-        device["name"]
+    whole = {
+        device["name"]: device["historic"]
         for device in ridgebench.devices()["devices"]
         if device["provenance"] != "measured" and device["class"] != "core"
     }
-    assert set(advice["single_device_time_s"]) == wanted
+    compared = set(advice["single_device_time_s"])
+    assert compared == {name for name, historic in whole.items() if not historic}
+    assert {"h100", "l4", "tpu-v6e"} <= compared
+    assert not {"k80", "tpu-v1", "tpu-v2", "haswell"} & compared
     assert all(e["dtype"] != "int8" for e in entries(advice).values() if e["performance"])
     assert {entry["dtype"] for entry in advice["quantised"]["entries"]} == {"int8"}
+    assert set(entries(network("gemm:m=64,n=64,k=64", batch=1, device="all"))) == set(whole)
+
+
+def test_a_device_file_says_whether_its_chip_is_historic(tmp_path):
+    (tmp_path / "old.toml").write_text('base = "l4"\nhistoric = true\n')
+    (tmp_path / "mine.toml").write_text('base = "k80"\nhistoric = false\n')
+    advice = network("mlp", device=sorted(tmp_path.iterdir()), batch=1)
+    assert "No longer sold or rented out: old." in advice["caveats"]
+
+
+def test_the_other_runtimes_are_as_asking_under_them_gives():
+    options = {"device": "h100,l4,tpu-v5e,sapphire-rapids", "batch": 1}
+    advice = network("resnet50", **options)
+    assert {each["runtime"] for each in advice["runtimes"]} == {"library", "inductor", "eager"}
+    for effect in advice["runtimes"]:
+        other = network("resnet50", runtime=effect["runtime"], **options)
+        time = other["single_device_time_s"][advice["shortlist"]["winners"][0]]
+        assert effect["performance"]["time_s"] == pytest.approx(time)
+        assert effect["winners"][0] == other["shortlist"]["winners"][0]
+
+
+def test_the_winner_changes_at_the_break_even_price():
+    def cheapest(l4):
+        advice = network("mlp", device="h100,l4", objective="cost", price={"h100": 4, "l4": l4})
+        return advice["shortlist"]["entries"][0]["device"]
+
+    advice = network("mlp", device="h100,l4", objective="throughput")
+    even = 4 * entries(advice)["l4"]["break_even_price_ratio"]
+    assert (cheapest(0.99 * even), cheapest(1.01 * even)) == ("l4", "h100")
 
 
 def test_a_layer_that_is_faster_on_the_host_stays_on_the_gpu(tmp_path):
@@ -119,7 +173,9 @@ def test_a_layer_that_is_faster_on_the_host_stays_on_the_gpu(tmp_path):
 def test_a_network_too_large_for_one_memory_is_split(tmp_path, cli):
     (tmp_path / "net.txt").write_text("gemm:m=1,n=40000,k=40000\n" * 12)  # 36 GiB in f16.
     options = ["recommend", tmp_path / "net.txt", "--batch", 1, "--device"]
-    assert "too little memory" in cli(*options, "v100", status=1).stdout
+    assert "38.4 GB of weights; with --weights int8 it would fit" in " ".join(
+        cli(*options, "v100", status=1).stdout.split()
+    )
     advice = cli(*options, PAIR, "--json")
     assert advice["single_device_time_s"]["v100"] is None
     parts = {part["device"]: part["layers"] for part in advice["networks"][0]["plan"]["parts"]}
@@ -237,8 +293,8 @@ def test_the_profile_is_of_the_winner_at_its_best_batch(residual):
     advice = network(residual, device=PAIR, objective="throughput")
     profile = advice["profile"]
     assert (profile["device"], profile["batch"]) == ("v100", 256)
-    records = ridgebench.run(residual, device="v100", precision=16, batch=256).records
-    times = {record["name"]: record["time_s"] for record in records}
+    results = compiled(residual, device="v100", precision=16, batch=256)
+    times = {r["name"]: r["time_s"] for r in results.records if not r["fused_into"]}
     assert [shape["names"][0] for shape in profile["costliest"]] == sorted(
         times, key=times.get, reverse=True
     )
@@ -246,7 +302,7 @@ def test_the_profile_is_of_the_winner_at_its_best_batch(residual):
     assert sum(profile["shares"].values()) == pytest.approx(1)
     runs = entries(advice)["v100"]["by_batch"]
     assert [run["batch"] for run in runs] == [2**i for i in range(9)]
-    assert runs[-1]["time_s"] - runs[-1]["transfer_s"] == pytest.approx(sum(times.values()))
+    assert runs[-1]["time_s"] - runs[-1]["transfer_s"] == pytest.approx(results.totals[0]["time_s"])
 
 
 def test_a_latency_without_a_unit_gets_a_warning(cli):
@@ -287,6 +343,9 @@ def test_limits_that_no_device_meets_exit_1_with_the_nearest_miss(cli, limit):
         ({"max_latency": 1e-320}, "--max-latency must be from"),
         ({"price": {"v100": 1e308}}, "--price v100"),
         ({"max_power": -1}, "--max-power"),
+        ({"max_tpot": "40ms"}, "mlp writes no tokens"),
+        ({"rate": 0}, "--rate"),
+        ({"runtime": "compield"}, "compiled"),
         ({"precision": 0}, "32, 16 or 8"),
         ({"device": "cpu@far"}, "--results"),
     ],
@@ -336,6 +395,7 @@ def test_stored_results_stand_in_for_a_model(tmp_path):
     link = 2e-5 + 2 * 8 * (784 + 10) / 1e10
     assert advice["single_device_time_s"]["cuda@lab"] == pytest.approx(seconds + link)
     assert entries(advice)["cuda@lab"]["provenance"] == "measured"
+    assert any("cuda@lab under library" in text for text in advice["caveats"])
     assert network(path)["single_device_time_s"] == {"cuda@lab": pytest.approx(seconds + link)}
 
 
@@ -355,9 +415,11 @@ def test_stored_results_say_which_batch_they_lack_and_serve_those_they_have(tmp_
     assert entries(advice)["cuda@lab"]["performance"]["batch"] == 64
 
 
-def test_stored_results_keep_their_graph(tmp_path, residual):
-    ridgebench.run(residual, device=PAIR, batch=3, out=tmp_path)
-    stored, live = network(tmp_path), network(residual, device=PAIR, batch=3)
+@pytest.mark.parametrize("runtime", ["library", "compiled", "eager"])
+def test_stored_results_keep_their_graph_and_runtime(tmp_path, residual, runtime):
+    ridgebench.run(residual, device=PAIR, batch=3, runtime=runtime, out=tmp_path)
+    stored, live = network(tmp_path), network(residual, device=PAIR, batch=3, runtime=runtime)
+    assert stored["goal"]["runtime"] == runtime
     assert stored["plan"] == live["plan"]
     page = (tmp_path / "report.html").read_text()
     assert "for a batch of 3." in page

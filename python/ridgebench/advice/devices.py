@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ridgebench import _core
 from ridgebench._core import Backend, InputError, Network
-from ridgebench.advice.sources import DeviceSource, LiveDevice, StoredDevice
+from ridgebench.advice.sources import DeviceSource, LiveDevice, StoredDevice, why_not_joined
 from ridgebench.base.arguments import Sources, checked_watts, positive, unique
 from ridgebench.engine.devices import device_texts, file_warnings, open_devices
 from ridgebench.engine.merge import record_with_tdp
@@ -12,7 +12,7 @@ from ridgebench.schema.advice import AdviceOptions, Goal
 from ridgebench.schema.results import ResultsDocument
 
 
-def _stored_devices(runs: list[ResultsDocument], cache: str) -> dict[str, StoredDevice]:
+def _stored_devices(runs: list[ResultsDocument], goal: Goal) -> dict[str, StoredDevice]:
     """Each with its records from all the runs. A real one is named `cpu@MACHINE`."""
     stored: dict[str, StoredDevice] = {}
     for run in runs:
@@ -24,7 +24,8 @@ def _stored_devices(runs: list[ResultsDocument], cache: str) -> dict[str, Stored
                 key for key, each in stored.items() if each.device.values() != device.values()
             ]
             name = unique(name, unlike)
-            own = stored.setdefault(name, StoredDevice(replace(device, name=name), [], cache))
+            empty = StoredDevice(replace(device, name=name), [], goal.cache, goal.runtime)
+            own = stored.setdefault(name, empty)
             own.device.links = own.device.links or device.links  # Only some runs measure them.
             own.records += [record for record in run.records if record.device == device.name]
     return stored
@@ -33,8 +34,8 @@ def _stored_devices(runs: list[ResultsDocument], cache: str) -> dict[str, Stored
 def _device_texts(
     device: Sources | None, stored: dict[str, StoredDevice], named_networks: list[Network]
 ) -> tuple[list[str], list[str]]:
-    """What the user named, with the default devices in place of `all` or of nothing; and warnings.
-    For the results' own workloads, only `all` brings in the built-in devices."""
+    """What the user named, or else the default devices; and warnings. `all` is those and the
+    historic chips. For the results' own workloads, only `all` brings in the built-in devices."""
     named = [] if device is None else device_texts(device)
     if device is not None and "all" not in named:
         return named, []
@@ -42,6 +43,7 @@ def _device_texts(
         with_built_in=bool(named_networks or named),
         stored=[each.candidate for each in stored.values()],
         networks=named_networks,
+        historic=device is not None,
     )
     return [text for text in dict.fromkeys(defaults + named) if text != "all"], warnings
 
@@ -69,7 +71,7 @@ def _as_asked(stored: StoredDevice, name: str, tdp_w: float | None) -> StoredDev
     records = stored.records
     if tdp_w is not None:
         records = [record_with_tdp(each, tdp_w, stored.device.power_scope) for each in records]
-    return StoredDevice(replace(stored.device, name=name), records, stored.cache)
+    return StoredDevice(replace(stored.device, name=name), records, stored.cache, stored.runtime)
 
 
 def open_sources(
@@ -78,7 +80,7 @@ def open_sources(
     """The devices to compare, and warnings. With no `named_networks` the workloads are the results'
     own, and their records then count even for a built-in device."""
     threads = positive("the thread count", options.threads) or 0
-    stored = _stored_devices(runs, goal.cache)
+    stored = _stored_devices(runs, goal)
     texts, warnings = _device_texts(options.device, stored, named_networks)
     if not texts:
         raise InputError("no layer ran in these results, so they have no device to recommend")
@@ -91,6 +93,13 @@ def open_sources(
             raise InputError(f"{text}: another device is named '{name}'; set its `name`")
         warnings += [] if isinstance(found, StoredDevice) else file_warnings(text)
     watts = checked_watts(options.tdp, list(chosen))
+    chips = goal.tensor_parallel or 1
+    for name, found in list(chosen.items()):
+        if isinstance(found, Backend) and (why := why_not_joined(found, chips)):
+            if options.device is not None and "all" not in device_texts(options.device):
+                raise InputError(why)
+            warnings.append(f"left out: {why}")
+            del chosen[name]
     return [
         _as_asked(found, name, watts.get(name))
         if isinstance(found, StoredDevice)

@@ -7,7 +7,7 @@ from typing import get_args
 
 import msgspec
 
-from ridgebench._core import InputError, cache_name, check_formats, unknown_name
+from ridgebench._core import InputError, Network, cache_name, check_formats, unknown_name
 from ridgebench.base.arguments import positive
 from ridgebench.base.precision import PRECISION, STENCIL_PRECISION
 from ridgebench.schema.advice import AdviceOptions, Goal, Objective
@@ -17,6 +17,8 @@ _LEAST, _MOST = 1e-12, 1e12
 """The range of limits and prices, within which no ratio or product of them overflows."""
 _SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ns": 1e-9}
 _WATTS = {"": 1.0, "w": 1.0, "kw": 1e3}
+_PER_SECOND = {"": 1.0, "/s": 1.0, "/min": 1 / 60, "/h": 1 / 3600}
+_MOST_TENSOR_PARALLEL = 4096
 
 
 def _limit(
@@ -37,10 +39,11 @@ def _limit(
 
 
 def goal_of(options: AdviceOptions) -> Goal:
-    """Checks all of the goal but its prices, which `check_prices` holds to the devices."""
+    """Checks all of the goal but its runtime, and what depends on the devices and workloads."""
     dtype, precision = options.dtype, options.precision
-    if options.objective not in get_args(Objective):
-        raise InputError(unknown_name("objective", options.objective, get_args(Objective)))
+    objective = "latency" if options.objective is None else options.objective
+    if objective not in get_args(Objective):
+        raise InputError(unknown_name("objective", objective, get_args(Objective)))
     if dtype is not None and precision is not None:
         raise InputError("give a dtype or a precision, not both")
     check_formats(dtype, options.weights, options.kv_dtype)
@@ -48,7 +51,14 @@ def goal_of(options: AdviceOptions) -> Goal:
         raise InputError(f"the precision is 32, 16 or 8, not {precision}")
     positive("--accelerators", options.accelerators, _MOST_ACCELERATORS)
     return Goal(
-        objective=msgspec.convert(options.objective, Objective),
+        objective=msgspec.convert(objective, Objective),
+        default_objective=options.objective is None,
+        max_ttft_s=_limit("--max-ttft", options.max_ttft, _SECONDS, "time, such as 500ms or 0.5"),
+        max_tpot_s=_limit("--max-tpot", options.max_tpot, _SECONDS, "time, such as 40ms or 0.04"),
+        rate=_limit("--rate", options.rate, _PER_SECOND, "number of requests a second"),
+        tensor_parallel=positive(
+            "--tensor-parallel", options.tensor_parallel, _MOST_TENSOR_PARALLEL
+        ),
         max_latency_s=_limit(
             "--max-latency", options.max_latency, _SECONDS, "time, such as 5ms or 0.005"
         ),
@@ -67,11 +77,25 @@ def goal_of(options: AdviceOptions) -> Goal:
     )
 
 
-def unit_warnings(max_latency: float | str | None) -> list[str]:
+def unit_warnings(options: AdviceOptions) -> list[str]:
     """Whoever types a bare 5 has most likely thought of milliseconds."""
-    if isinstance(max_latency, str) and re.fullmatch(r"[1-9][\d.]*", text := max_latency.strip()):
-        return [f"--max-latency {text} is in seconds; write {text}ms for milliseconds"]
-    return []
+    limits = {"latency": options.max_latency, "ttft": options.max_ttft, "tpot": options.max_tpot}
+    typed = {name: text.strip() for name, text in limits.items() if isinstance(text, str)}
+    return [
+        f"--max-{name} {text} is in seconds; write {text}ms for milliseconds"
+        for name, text in typed.items()
+        # A first token may well take a few seconds.
+        if re.fullmatch(r"[1-9]\d[\d.]*" if name == "ttft" else r"[1-9][\d.]*", text)
+    ]
+
+
+def check_token_limits(goal: Goal, networks: Sequence[Network]) -> None:
+    if (goal.max_ttft_s or goal.max_tpot_s) and not any(each.writes_tokens for each in networks):
+        raise InputError(
+            f"--max-{'ttft' if goal.max_ttft_s else 'tpot'} is for a language model, named by its "
+            f"config.json or hf:ID, and {networks[0].name} writes no tokens; --max-latency limits "
+            "the time of a batch"
+        )
 
 
 def check_prices(goal: Goal, devices: Sequence[str]) -> None:

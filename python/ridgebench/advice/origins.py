@@ -7,8 +7,8 @@ from functools import cache, partial
 import msgspec
 
 from ridgebench import _core
-from ridgebench._core import Graph, InputError
-from ridgebench.advice.batches import Batches, ReadAtBatch, batches_of
+from ridgebench._core import Graph, InputError, Runtime
+from ridgebench.advice.batches import Batches, ReadAtBatch, Software, batches_of
 from ridgebench.engine.workloads import WorkloadOptions, layers_of, names_file, open_graphs
 from ridgebench.schema.records import Record
 from ridgebench.schema.results import ResultsDocument, WorkloadSummary
@@ -27,11 +27,14 @@ def _readers_of(text: str, options: WorkloadOptions) -> list[ReadAtBatch]:
     return [partial(read, i) for i in range(1 if names_file(text) else len(all_at(None)))]
 
 
-def named_workloads(texts: list[str], options: WorkloadOptions) -> list[Batches]:
+def named_workloads(
+    texts: list[str], options: WorkloadOptions, software: Software
+) -> list[Batches]:
     graphs = open_graphs(texts, options)
     readers = [read for text in texts for read in _readers_of(text, options)]
     return [
-        batches_of(graph, options.batch, read) for graph, read in zip(graphs, readers, strict=True)
+        batches_of(graph, options.batch, read, software)
+        for graph, read in zip(graphs, readers, strict=True)
     ]
 
 
@@ -46,6 +49,12 @@ def by_workload(document: ResultsDocument) -> list[tuple[WorkloadSummary, list[R
         for name, records in groups.items()
         if all(record.chips == 1 and record.pass_ == "forward" for record in records)
     ]
+
+
+def own_runtime(records: list[Record]) -> Runtime | None:
+    """That of the first record, unless it was a user's file."""
+    names = [record.runtime for record in records[:1] if record.runtime in _core.runtime_names()]
+    return _core.find_runtime(names[0]) if names else None
 
 
 def _restored(summary: WorkloadSummary, layers: dict[int, Record]) -> Graph:
@@ -95,14 +104,16 @@ def stored_reader(summary: WorkloadSummary, records: list[Record]) -> ReadAtBatc
     return multiplied
 
 
-def held_workloads(documents: list[ResultsDocument], batch: int | None) -> list[Batches]:
+def held_workloads(
+    documents: list[ResultsDocument], batch: int | None, software: Software
+) -> list[Batches]:
     """A name that comes again is taken to be the same workload at another batch."""
     found: dict[str, Batches] = {}
     for document in documents:
         for summary, records in by_workload(document):
             if summary.name not in found:
                 read = stored_reader(summary, records)
-                found[summary.name] = batches_of(read(batch), batch, read)
+                found[summary.name] = batches_of(read(batch), batch, read, software)
     if not found:
         raise InputError("these results hold no forward pass on one chip")
     return list(found.values())

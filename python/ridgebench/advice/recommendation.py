@@ -2,17 +2,23 @@
 
 from pathlib import Path
 
-from ridgebench._core import InputError
+from msgspec.structs import replace
+
+from ridgebench._core import InputError, find_runtime
+from ridgebench.advice.batches import Software
 from ridgebench.advice.devices import open_sources
-from ridgebench.advice.goal import check_prices, goal_of, unit_warnings
-from ridgebench.advice.origins import held_workloads, named_workloads
+from ridgebench.advice.goal import check_prices, check_token_limits, goal_of, unit_warnings
+from ridgebench.advice.origins import held_workloads, named_workloads, own_runtime
 from ridgebench.advice.trials import advise
 from ridgebench.base.arguments import Progress, matcher, positive
+from ridgebench.engine.runtimes import open_runtime
 from ridgebench.engine.workloads import WorkloadOptions, select, warnings_of
 from ridgebench.readers.huggingface import is_config, is_hub_id, is_model_folder
 from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import is_file
 from ridgebench.schema.advice import AdviceOptions, ComparedDevice, Recommendation
+
+_RUNTIME = "compiled"
 
 
 def _is_results(text: str) -> bool:
@@ -27,24 +33,30 @@ class AdviceRequest:
 
     def __init__(self, options: AdviceOptions) -> None:
         self._options = options
-        self._goal = goal_of(options)
+        goal = goal_of(options)
         batch = positive("the batch", options.batch)
         self._is_listed = matcher(options.filter)
         paths = [*filter(_is_results, options.workloads), *options.results]
         self._runs = [read_results(path) for path in paths]
         self._named = [text for text in options.workloads if not _is_results(text)]
+        held = [] if self._named else [record for run in self._runs for record in run.records]
+        runtime = open_runtime(options.runtime) or own_runtime(held) or find_runtime(_RUNTIME)
+        software = Software(runtime, goal.tensor_parallel or 1)
+        self._goal = replace(goal, runtime=runtime.name)
         if self._named:
             self._workloads = named_workloads(
                 self._named,
                 WorkloadOptions(
                     batch, options.dim, options.cell, options.input_len, options.output_len
                 ),
+                software,
             )
         elif self._runs:
-            self._workloads = held_workloads(self._runs, batch)
+            self._workloads = held_workloads(self._runs, batch, software)
         else:
             raise InputError("no workload is named; `ridgebench describe` lists the catalog")
-        self._as_asked = [each.workloads[each.asked] for each in self._workloads]
+        self._as_asked = [each.asked for each in self._workloads]
+        check_token_limits(goal, [each.network for each in self._as_asked])
         if options.filter:  # It raises if no layer matches.
             select([each.plan for each in self._as_asked], options.filter)
 
@@ -55,7 +67,7 @@ class AdviceRequest:
         sources, warnings = open_sources(options, goal, self._runs, networks)
         devices = [source.device for source in sources]
         check_prices(goal, [device.name for device in devices])
-        warnings += unit_warnings(options.max_latency)
+        warnings += unit_warnings(options)
         warnings += warnings_of([each.plan for each in self._as_asked])
         answers = [
             advise(goal, sources, each, free_batch=options.batch is None, tell=tell)

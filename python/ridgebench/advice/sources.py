@@ -1,13 +1,13 @@
 """Where a device's times come from: a back end of this machine, or stored results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import msgspec
 from msgspec import Struct
 
-from ridgebench._core import Backend, Candidate, Estimates, WorkloadAtBatch
+from ridgebench._core import Backend, Candidate, Cluster, Estimates, InputError, WorkloadAtBatch
 from ridgebench.engine.evaluation import Evaluator, RunOptions
 from ridgebench.schema.advice import Goal
 from ridgebench.schema.ceilings import Roofs
@@ -16,6 +16,8 @@ from ridgebench.schema.records import Record
 
 OnLayer = Callable[[str], None]
 """Called now and then with a finished layer's name. It may raise, to stop the trial."""
+
+_MACHINE_SIZES = range(1, 9)
 
 
 class _CandidateFields(Struct):
@@ -27,13 +29,24 @@ class _CandidateFields(Struct):
     launch_s: float
     link_bytes_per_s: float | None = None
     link_latency_s: float | None = None
+    machine_sizes: Sequence[int] = (1,)
 
 
-def _candidate_fields(device: Device) -> object:
+def why_not_joined(backend: Backend, chips: int) -> str | None:
+    """Why so many of these chips cannot form one machine."""
+    try:
+        Cluster(backend, chips)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _candidate_fields(device: Device, machine_sizes: Sequence[int] = (1,)) -> object:
     roofs = device.roofs or Roofs(compute={}, bandwidth={})
     fields = _CandidateFields(
         device, "int8" in roofs.compute, roofs.bandwidth.get("dram"), roofs.launch_s
     )
+    fields.machine_sizes = list(machine_sizes)
     for link in device.links or []:
         if link.name == "host to GPU, pinned" and link.bytes_per_s > 0 and link.latency_s > 0:
             fields.link_bytes_per_s, fields.link_latency_s = link.bytes_per_s, link.latency_s
@@ -49,10 +62,14 @@ class StoredDevice:
     records: list[Record]
     cache: str
     """The cache mode whose records are preferred."""
+    runtime: str
+    """The one whose records count, if it has any. Otherwise it is that of the first."""
 
     @cached_property
     def candidate(self) -> Candidate:
-        records = msgspec.to_builtins(self.records)
+        runtimes = [record.runtime for record in self.records]
+        runtime = runtimes[0] if runtimes and self.runtime not in runtimes else self.runtime
+        records = msgspec.to_builtins([each for each in self.records if each.runtime == runtime])
         return Candidate.stored(_candidate_fields(self.device), records, self.cache)
 
 
@@ -79,8 +96,9 @@ class LiveDevice:
         )
         self._evaluator = Evaluator(backend, options)
         self.device = self._evaluator.device()
+        sizes = [chips for chips in _MACHINE_SIZES if not why_not_joined(backend, chips)]
         self.candidate = Candidate.live(
-            _candidate_fields(self.device), partial(_predicted_seconds, backend, goal.cache)
+            _candidate_fields(self.device, sizes), partial(_predicted_seconds, backend, goal.cache)
         )
 
     @cached_property

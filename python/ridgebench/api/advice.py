@@ -33,9 +33,10 @@ def _sum_if_known(times: Iterable[float | None]) -> float | None:
 
 
 def _document(found: Recommendation) -> AdviceDocument:
-    goal = found.goal
+    goals = [each.network.goal for each in found.workloads]
+    goal = goals[0] if goals.count(goals[0]) == len(goals) else found.goal
     networks = [
-        replace(each.network, answer=" ".join(words.answer(each, goal))) for each in found.workloads
+        replace(each.network, answer=" ".join(words.answer(each))) for each in found.workloads
     ]
     if all(network.only_stencils for network in networks):
         goal = replace(goal, precision=goal.stencil_precision)
@@ -93,9 +94,14 @@ def recommend(
     example_inputs: ExampleInputs | None = None,
     device: Sources | None = None,
     results: Sources = (),
-    objective: str = "latency",
+    objective: str | None = None,
     price: Mapping[str, float] | None = None,
     max_latency: float | str | None = None,
+    max_ttft: float | str | None = None,
+    max_tpot: float | str | None = None,
+    rate: float | str | None = None,
+    runtime: Source | None = None,
+    tensor_parallel: int | None = None,
     max_power: float | str | None = None,
     accelerators: int = 1,
     mixed: bool = False,
@@ -119,20 +125,28 @@ def recommend(
 
     Args:
         *workloads: ONNX files, anything else that `run` takes, or stored results.
-        device: Names or device files. The default, which "all" also names, is every emulated and
-            modelled chip and the devices of `results`. "all,cpu" measures this machine too.
+        device: Names or device files. The default is every predicted chip that can be bought or
+            rented, and the devices of `results`. "all" adds the historic chips, and "all,cpu"
+            measures this machine too.
         results: Stored results, whose devices join the comparison.
-        objective: "latency" of one batch; or "throughput", "energy" or "cost" for each sample,
-            with each device at its best batch.
-        price: The price of an hour on each device, in any one currency.
+        objective: "latency" of one batch; or "throughput" for each chip, or "energy" or "cost" for
+            each sample, with each device at its best batch. By default "latency"; for a language
+            model or with a `rate`, "cost" if there are prices and otherwise "throughput".
+        price: The price of an hour on one chip of each device, in any one currency.
         max_latency: For one batch: seconds, or text such as "5ms".
+        max_ttft, max_tpot: Likewise, for a language model's first token and for each further one.
+            With no objective, batch or other limit of time, `max_tpot` is 100 ms.
+        rate: Requests a second to serve, which gives the number of replicas.
+        runtime: A name or a .toml file. By default "compiled"; stored results keep theirs.
+        tensor_parallel: Fixes the chips that share each layer. Without it, a language model is
+            tried on 1 to 8.
         max_power: For the rated watts of the chips in use.
         accelerators: How many chips of one kind a placement may use.
         mixed: Whether a placement may use one of every accelerator at once.
         dtype, precision: As for `run`, but the default is a precision of 16, and of 32 for a
             stencil. A quantised file runs in its own types.
         weights, kv_dtype, input_len, output_len: As for `run`.
-        batch: Fixes the batch. Without it, powers of two are tried.
+        batch: Fixes the batch. Without it, the best is searched.
         example_inputs, cache, dim, cell, threads, tdp, progress: As for `run`.
         filter: A regular expression for the layers to list. The totals still cover all.
         out: A folder for advice.json and a page.
@@ -158,6 +172,11 @@ def recommend(
         objective=objective,
         price=price,
         max_latency=max_latency,
+        max_ttft=max_ttft,
+        max_tpot=max_tpot,
+        rate=rate,
+        runtime=runtime,
+        tensor_parallel=tensor_parallel,
         max_power=max_power,
         accelerators=accelerators,
         mixed=mixed,

@@ -11,31 +11,55 @@ from ridgebench.cli.console import complain, fail, present, progress, warn
 
 _Workloads = Annotated[
     list[str] | None,
-    opt.workloads("An ONNX file, a catalog name, a suite, a layer, or stored results."),
+    opt.workloads(
+        "An ONNX file, hf:ID, a config.json, a catalog name, a suite, a layer, or stored results."
+    ),
 ]
 _Device = Annotated[
     list[str] | None,
-    opt.devices("Names or files; `all` is the default set. See `ridgebench devices`."),
+    opt.devices("Names or files; `all` adds historic chips. See `ridgebench devices`."),
 ]
 _Results = Annotated[
     list[Path] | None,
     Option("--results", metavar="FILE", help="Stored results, whose devices join in. Repeatable."),
 ]
 _Objective = Annotated[
-    str,
+    str | None,
     opt.choice(
         "--objective",
         ("latency", "throughput", "energy", "cost"),
-        "What to rank by. The last three take each device at its best batch.",
+        "What to rank by. By default latency; for a language model or with --rate, cost if there "
+        "are prices, and otherwise throughput for each chip.",
     ),
 ]
 _Price = Annotated[
     list[str] | None,
-    Option("--price", metavar="DEVICE=N", help="The price of an hour, as in l4=0.7,h100=4.5."),
+    Option("--price", metavar="DEVICE=N", help="One chip's price an hour, as in l4=0.7,h100=4.5."),
 ]
 _MaxLatency = Annotated[
     str | None,
     Option("--max-latency", metavar="TIME", help="The most that one batch may take, as in 5ms."),
+]
+_MaxTtft = Annotated[
+    str | None,
+    Option("--max-ttft", metavar="TIME", help="The most time to the first token, as in 500ms."),
+]
+_MaxTpot = Annotated[
+    str | None,
+    Option("--max-tpot", metavar="TIME", help="The most time for each further token, as in 40ms."),
+]
+_Rate = Annotated[
+    str | None,
+    Option("--rate", metavar="R", help="Requests a second to serve. It gives the replicas."),
+]
+_Runtime = Annotated[str | None, opt.runtime("compiled; stored results keep theirs")]
+_TensorParallel = Annotated[
+    int | None,
+    Option(
+        "--tensor-parallel",
+        metavar="N",
+        help="Shard each layer over so many chips. By default a language model tries 1 to 8.",
+    ),
 ]
 _MaxPower = Annotated[
     str | None,
@@ -55,12 +79,17 @@ def recommend(
     workloads: _Workloads = None,
     device: _Device = None,
     results: _Results = None,
-    objective: _Objective = "latency",
+    objective: _Objective = None,
     price: _Price = None,
     max_latency: _MaxLatency = None,
+    max_ttft: _MaxTtft = None,
+    max_tpot: _MaxTpot = None,
+    rate: _Rate = None,
     max_power: _MaxPower = None,
     accelerators: _Accelerators = 1,
     mixed: _Mixed = False,
+    runtime: _Runtime = None,
+    tensor_parallel: _TensorParallel = None,
     dtype: opt.DType = None,
     weights: opt.Weights = None,
     kv_dtype: opt.KvDType = None,
@@ -80,8 +109,9 @@ def recommend(
 ) -> None:
     """Which device to run a network on, at what batch, and why.
 
-    By default it compares every emulated and modelled chip at 16 bits or more, and a stencil at 32.
-    A quantised file runs in its own types. `--device all,cpu` measures this machine too.
+    By default it predicts the chips that can be bought or rented today, under the vendor's
+    compiler and at 16 bits or more; a stencil at 32, and a quantised file in its own types. For a
+    language model it searches the number of chips too. `--device all,cpu` measures this machine.
     """
     from ridgebench.api.advice import page_path, recommend_and_save
     from ridgebench.reports.advice import terminal, words
@@ -94,6 +124,11 @@ def recommend(
         objective=objective,
         price=opt.pairs("--price", price, float),
         max_latency=max_latency,
+        max_ttft=max_ttft,
+        max_tpot=max_tpot,
+        rate=rate,
+        runtime=runtime,
+        tensor_parallel=tensor_parallel,
         max_power=max_power,
         accelerators=accelerators,
         mixed=mixed,
@@ -131,6 +166,7 @@ def register(app: typer.Typer) -> None:
         "recommend model.onnx --out advice",
         "recommend model.onnx --objective throughput --max-latency 5ms",
         "recommend model.onnx --objective cost --price l4=0.7,h100=4.5",
+        "recommend hf:Qwen/Qwen3-8B --rate 20 --max-tpot 40ms --price l40s=1,h100=3",
         "recommend bert.onnx --dim sequence_length=128 --device all,cpu",
     )
     app.command(epilog=examples)(recommend)

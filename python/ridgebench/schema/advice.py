@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ridgebench.base.arguments import Sources
+from ridgebench.base.arguments import Source, Sources
 from ridgebench.schema.context import Context
 from ridgebench.schema.records import PowerBasis, Provenance
 
@@ -22,9 +22,14 @@ class AdviceOptions:
     workloads: list[str]
     device: Sources | None
     results: list[str]
-    objective: str
+    objective: str | None
     price: Mapping[str, float] | None
     max_latency: float | str | None
+    max_ttft: float | str | None
+    max_tpot: float | str | None
+    rate: float | str | None
+    runtime: Source | None
+    tensor_parallel: int | None
     max_power: float | str | None
     accelerators: int
     mixed: bool
@@ -47,7 +52,15 @@ class Goal(Struct, frozen=True):
     """With neither a dtype nor a precision, stored records count in the dtype that they have."""
 
     objective: Objective = "latency"
+    default_objective: bool = False
+    """Nobody named it, so each network's own goal has the one that suits it."""
+    runtime: str = "library"
     max_latency_s: float | None = None
+    max_ttft_s: float | None = None
+    max_tpot_s: float | None = None
+    default_tpot: bool = False
+    rate: float | None = None
+    tensor_parallel: int | None = None
     max_power_w: float | None = None
     accelerators: int = 1
     mixed: bool = False
@@ -67,6 +80,8 @@ class Headroom(Struct):
     latency: float | None
     power: float | None
     memory: float | None
+    ttft: float | None = None
+    tpot: float | None = None
 
 
 class Performance(Struct):
@@ -84,12 +99,29 @@ class Performance(Struct):
     validated: bool
     headroom: Headroom
     meets_limits: bool
+    tensor_parallel: int = 1
+    dispatch_s: float = 0
+    ttft_s: float | None = None
+    tpot_s: float | None = None
+    tokens_per_s: float | None = None
+    replicas: int | None = None
+    cost_per_hour: float | None = None
+    cost_per_million_tokens: float | None = None
 
 
 class NamedDevice(Struct):
     device: str
     dtype: str
     provenance: Provenance
+
+
+class Misfit(Struct):
+    chips: int
+    weights_bytes: float
+    memory_bytes: float
+    capacity_bytes: float
+    fits_with_weights: str | None
+    fits_on_chips: int | None
 
 
 class ShortlistEntry(NamedDevice):
@@ -101,6 +133,11 @@ class ShortlistEntry(NamedDevice):
     best_throughput: float | None
     unranked: str | None
     break_even_w: float | None
+    tensor_parallel: int = 1
+    runtime: str = "library"
+    break_even_price_ratio: float | None = None
+    break_even_price: float | None = None
+    misfits: list[Misfit] = []
 
 
 class Shortlist(Struct):
@@ -183,6 +220,13 @@ class PaddingHint(Struct):
     network_saving: float | None
 
 
+class RuntimeEffect(Struct):
+    runtime: str
+    performance: Performance
+    slowdown: float
+    winners: list[str]
+
+
 class NetworkAdvice(Struct):
     name: str
     batch: int
@@ -206,6 +250,11 @@ class NetworkAdvice(Struct):
     hints: list[PaddingHint]
     failures: list[str]
     caveats: list[str]
+    goal: Goal = Goal()
+    input_len: int | None = None
+    output_len: int | None = None
+    smallest: BestChoice | None = None
+    runtimes: list[RuntimeEffect] = []
     answer: str = ""
     """Worded by `reports`, so it is empty in what the extension returns."""
 
@@ -248,6 +297,7 @@ class LayerAdvice(Struct):
     provisional: bool
     tie: bool
     placed: PlacedLayer | None
+    fused_into: str | None = None
 
 
 class Rival(NamedDevice):

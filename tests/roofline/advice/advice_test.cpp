@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
+
 #include "compiler/compile.hpp"
 #include "roofline/advice/batches.hpp"
 #include "roofline/advice/default_devices.hpp"
@@ -50,6 +52,16 @@ class Bench {
         Candidate{.device = {.name = name, .description = {}, .chip = chip},
                   .link_bytes_per_s = 1e9,
                   .link_latency_s = 0});
+  }
+
+  /// On the device that was added last, `host`'s kernel does the work of `layer`.
+  void fuse(std::size_t layer, std::size_t host) {
+    Estimates estimates = *results_.back();
+    estimates.hosts.resize(estimates.size());
+    std::iota(estimates.hosts.begin(), estimates.hosts.end(), 0);
+    estimates.hosts[layer] = host;
+    estimates[layer] = std::make_shared<const Estimate>(Estimate{.dtype = DType::f16, .time_s = 0});
+    results_.back() = std::make_shared<const Estimates>(estimates);
   }
 
   [[nodiscard]] Advice advice() const { return advise(question, results_); }
@@ -114,6 +126,47 @@ TEST(Placement, ASplitPaysOnlyBeyondTheErrorsOfTheLayersThatMove) {
     EXPECT_DOUBLE_EQ(bench.planned().performance.time_s, 211e-3);
     EXPECT_EQ(bench.planned().split, split);
   }
+}
+
+TEST(Placement, ALayerIsFreeOnlyBesideTheKernelThatAbsorbsIt) {
+  Bench bench(3);
+  bench.add("cpu", Chip::cpu, {10, 50, 900});
+  bench.add("gpu", Chip::gpu, {30, 1, 1});
+  bench.fuse(1, 0);
+  // With the first layer on the CPU and the second for nothing on the GPU, it would be 15 ms.
+  EXPECT_EQ(bench.places(), Names(3, "gpu"));
+  EXPECT_DOUBLE_EQ(bench.planned().performance.time_s, 35e-3);
+}
+
+TEST(Layers, AnAbsorbedOneGoesWithItsHostOnlyWhereThatWins) {
+  for (const auto& [host_on_gpu, device] : {std::pair{5.0, "gpu"}, {30.0, "cpu"}}) {
+    Bench bench(2);
+    bench.network->layers[0].name = "product";
+    bench.add("cpu", Chip::cpu, {10, 0.001});
+    bench.add("gpu", Chip::gpu, {host_on_gpu, 1});
+    bench.fuse(1, 0);
+    const LayerAdvice found = bench.advice().layers[1];
+    EXPECT_EQ(found.device, device);
+    EXPECT_EQ(found.fused_into.value_or(""), host_on_gpu < 10 ? "product" : "");
+  }
+}
+
+TEST(Shortlist, ARateTakesWholeReplicasWhichArePaidForWhileIdle) {
+  Bench bench(1);
+  Goal& goal = bench.question.goal;
+  goal = {.objective = Objective::cost, .rate = 250, .prices = {{"small", 1}, {"large", 4}}};
+  bench.add("small", Chip::cpu, {10});
+  bench.add("large", Chip::cpu, {1});
+  bench.add("unpriced", Chip::cpu, {5});
+  const auto entries = bench.ranked().entries;
+  EXPECT_EQ(entries[0].device, "small");
+  EXPECT_EQ(entries[0].performance->replicas, 3);
+  EXPECT_DOUBLE_EQ(*entries[0].performance->cost_per_hour, 3);
+  EXPECT_DOUBLE_EQ(*entries[0].break_even_price, 4.0 / 3);
+  EXPECT_DOUBLE_EQ(*entries[1].break_even_price, 3);
+  EXPECT_DOUBLE_EQ(*entries[2].break_even_price, 1.5);
+  goal.rate.reset();
+  EXPECT_EQ(bench.ranked().winners, Names{"large"});
 }
 
 TEST(Placement, AChangeOfPrecisionIsPaidAndTheNarrowerFormCrosses) {
@@ -329,7 +382,7 @@ TEST(DefaultDevices, AMeasuredGpuReplacesItsModelOnlyIfItRanEveryLayer) {
       {.name = "v100", .description = {}, .provenance = Provenance::modelled}};
   const auto names_with = [&](const std::string& layer) {
     const std::vector stored{stored_gpu({timed(layer, DType::f16, 1)})};
-    return default_devices(built_in, stored, networks).names;
+    return default_devices(built_in, stored, networks, false).names;
   };
   EXPECT_EQ(names_with(networks[0]->layers[0].text), Names{"cuda@lab"});
   EXPECT_EQ(names_with("gemm:m=1,n=1,k=1"), (Names{"v100", "cuda@lab"}));

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -12,6 +13,7 @@ namespace {
 struct SearchCase {
   Network network;
   CostTable costs;
+  std::vector<std::vector<std::size_t>> hosts{};  ///< For each site, the kernel of each layer.
 };
 
 struct CaseShape {
@@ -71,6 +73,9 @@ double simulate(const SearchCase& given, const Assignment& sites) {
       cost += layers[source].count * (route.fixed + route.per_element * layers[source].sent);
     }
     cost += given.costs.sites[here].layers[i];
+    for (std::size_t site = 0; site < given.hosts.size(); ++site) {
+      if ((here == site) != (sites[given.hosts[site][i]] == site)) return kNever;
+    }
     const auto& used = given.network.memory.resident_of[i];
     resident[here].insert(used.begin(), used.end());
     live[here] = std::max(live[here], given.costs.sites[here].memory.live[i]);
@@ -94,14 +99,30 @@ double brute_force(const SearchCase& given) {
   return best;
 }
 
+/// On each site, a quarter of the layers cost nothing, and join the kernel of any other layer.
+void fuse_at_random(std::mt19937& random, SearchCase& given) {
+  const std::size_t size = given.network.layers.size();
+  for (SiteCosts& site : given.costs.sites) {
+    auto& hosts = given.hosts.emplace_back(size);
+    std::iota(hosts.begin(), hosts.end(), 0);
+    for (std::size_t i = 0; i < size; ++i) {
+      if (random() % 4 != 0 || std::ranges::count(hosts, i) > 1) continue;
+      hosts[i] = hosts[random() % size];
+      if (hosts[i] != i) site.layers[i] = 0;
+    }
+    site.bonds = bonds_of(hosts);
+  }
+}
+
 /// Returns how many of the optima use several sites.
-int expect_optimal(std::size_t extra_sources, bool tight) {
+int expect_optimal(std::size_t extra_sources, bool tight, bool fused = false) {
   std::mt19937 random(7);
   int splits = 0;
   for (int round = 0; round < 150; ++round) {
     const std::size_t sites = 2 + random() % 2;
-    const SearchCase given =
+    SearchCase given =
         random_case(random, {1 + random() % (sites == 2 ? 9 : 6), sites, extra_sources, tight});
+    if (fused) fuse_at_random(random, given);
     const SearchResult found = cheapest_assignment(given.network, given.costs);
     EXPECT_TRUE(found.exact) << round;
     EXPECT_EQ(found.sites ? simulate(given, *found.sites) : kNever, brute_force(given)) << round;
@@ -121,6 +142,10 @@ TEST(Assignment, EqualsBruteForceOnSmallBranchingGraphs) {
   EXPECT_GT(expect_optimal(1, true), 50);
 }
 
+TEST(Assignment, EqualsBruteForceWhereSitesFuseDifferentLayers) {
+  EXPECT_GT(expect_optimal(1, false, true), 30);
+}
+
 TEST(Assignment, IsNeverWorseThanOneSiteOnTangledGraphs) {
   std::mt19937 random(11);
   int inexact = 0;
@@ -128,6 +153,7 @@ TEST(Assignment, IsNeverWorseThanOneSiteOnTangledGraphs) {
     SearchCase given =
         random_case(random, {.layers = 80, .sites = 2 + random() % 2, .extra_sources = 3});
     if (round % 2 == 1) given.costs.sites[1].capacity_bytes = 200;
+    if (round % 3 == 2) fuse_at_random(random, given);
     const SearchResult found = cheapest_assignment(given.network, given.costs);
     ASSERT_TRUE(found.sites);
     for (std::size_t site = 0; site < given.costs.sites.size(); ++site)

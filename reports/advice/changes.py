@@ -1,0 +1,83 @@
+"""What would change a network's answer, as sentences: the runtime, prices and the batch."""
+
+from itertools import groupby
+
+from ridgebench.reports import formatting as fmt
+from ridgebench.reports.advice.phrases import listed
+from ridgebench.schema.advice import NetworkAdvice, RuntimeEffect
+
+_RUNTIMES = {
+    "compiled": "the vendor's compiler, such as TensorRT or XLA",
+    "library": "one library kernel a layer",
+    "inductor": "torch.compile",
+    "eager": "plain PyTorch",
+}
+_MOST_PRICES = 4
+
+
+def _explained(runtime: str) -> str:
+    return f"{runtime} ({_RUNTIMES[runtime]})" if runtime in _RUNTIMES else runtime
+
+
+def _under(effect: RuntimeEffect, leader: str) -> str:
+    run, best = effect.performance, effect.winners[0]
+    time = f"{fmt.si(run.tpot_s, 's')} a token" if run.tpot_s else fmt.si(run.time_s, "s")
+    over = ", over the limit" * (not run.meets_limits)
+    outcome = "still leads"
+    if best != leader:
+        outcome = f"{'ties with' if leader in effect.winners else 'loses to'} {best}"
+    return (
+        f"Under {_explained(effect.runtime)}, {leader} takes {time} "
+        f"({fmt.number(effect.slowdown)}x{over}) and {outcome}."
+    )
+
+
+def runtimes(network: NetworkAdvice) -> list[str]:
+    if not network.runtimes:
+        return []
+    leader = network.shortlist.winners[0]
+    return [
+        f"Runtime: all of the above is under {_explained(network.goal.runtime)}.",
+        *(_under(each, leader) for each in sorted(network.runtimes, key=lambda x: x.slowdown)),
+    ]
+
+
+def prices(network: NetworkAdvice) -> str | None:
+    rivals = [entry for entry in network.shortlist.entries if entry.break_even_price_ratio]
+    if not rivals:
+        return None
+    first, goal = network.shortlist.entries[0], network.goal
+    unit = "token" if network.output_len else "run" if network.only_stencils else "sample"
+    load = "at this rate" if goal.rate else "at full load"
+    rivals = rivals[:_MOST_PRICES]
+    if first.device in goal.prices:
+        terms = [f"{each.device} below {fmt.number(each.break_even_price)}" for each in rivals]
+        scale = "an hour"
+    else:
+        terms = [f"{x.device} below {fmt.percent(x.break_even_price_ratio)}" for x in rivals]
+        scale = f"of the price of one {first.device}"
+    text = f"Price: {load}, a {unit} costs less on {listed(terms, last='or')} {scale}."
+    if goal.objective == "cost" and first.break_even_price:
+        text += f" {first.device} leads up to {fmt.number(first.break_even_price)} an hour."
+    return text
+
+
+def batches(network: NetworkAdvice) -> str | None:
+    if not any(lead.winners for lead in network.leads):
+        return None
+    tied = {flip.batch: flip.from_ for flip in network.flips if flip.tie}
+    spans = []
+    for leader, group in groupby(network.leads, lambda lead: lead.winners[:1]):
+        first, *rest = (lead.batch for lead in group)
+        span = f"{first:,} to {rest[-1]:,}" if rest else f"{first:,}"
+        who = leader[0] if leader else "none within the limits"
+        spans.append(f"{who} at {span}" + (f" (ties {tied[first]})" if first in tied else ""))
+    subject = "best single device" if network.best and network.best.split else "leader"
+    topic, noun = ("Users", "number at once") if network.output_len else ("Batch", "batch")
+    if len(spans) == 1:
+        return f"{topic}: the {subject} is the same at every {noun}: {spans[0]}."
+    return f"{topic}: the {subject} changes with the {noun}: {'; '.join(spans)}."
+
+
+def sentences(network: NetworkAdvice) -> list[str]:
+    return [text for text in (prices(network), batches(network), *runtimes(network)) if text]
