@@ -37,7 +37,7 @@ double host_work_s(const Record& record) {
 
 /// A record names the layer that absorbs it. Of several of that name, it is the nearest.
 std::vector<std::size_t> hosts_in(std::span<const Record> records) {
-  if (std::ranges::count(records, std::nullopt, &Record::fused_into) == std::ssize(records))
+  if (std::ranges::none_of(records, [](const Record& each) { return each.fused_into.has_value(); }))
     return {};
   std::multimap<std::string_view, std::size_t> kernels;
   for (std::size_t i = 0; i < records.size(); ++i) {
