@@ -133,6 +133,21 @@ class DTypeTrial {
   bool failed_ = false;
 };
 
+/// Emulating takes long. Padding may favour a wider dtype on a layer or two, but on a whole network
+/// none beats the native one unless it is narrower or has a higher peak.
+void drop_hopeless(std::vector<DType>& dtypes, const Plan& plan, const Device& device,
+                   const Roofs& roofs) {
+  constexpr std::size_t kWholeNetwork = 16;
+  const DType native = device.native_dtype;
+  if (device.provenance != Provenance::emulated || plan.nodes.size() < kWholeNetwork ||
+      std::ranges::count(dtypes, native) == 0)
+    return;
+  std::erase_if(dtypes, [&](DType dtype) {
+    return dtype != native && format_of(dtype).bits >= format_of(native).bits &&
+           roofs.compute.at(dtype) <= roofs.compute.at(native);
+  });
+}
+
 std::optional<DType> fastest_for(const Plan& plan, const Runner& runner, bool stencils,
                                  const Surcharge& surcharge) {
   const auto precision = runner.options().precision_for(stencils);
@@ -159,6 +174,7 @@ std::optional<DType> fastest_for(const Plan& plan, const Runner& runner, bool st
     return bits(dtype) > narrowest &&
            (std::isinf(extra_s(dtype)) || (measured && dtype == DType::f64));
   });
+  if (!stencils) drop_hopeless(dtypes, plan, runner.backend().device(), *roofs);
   DType best = dtypes.front();
   if (dtypes.size() == 1) return best;
 

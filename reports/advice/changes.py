@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.advice.phrases import listed
+from ridgebench.reports.advice.phrases import money
 from ridgebench.schema.advice import NetworkAdvice, RuntimeEffect
 
 _RUNTIMES = {
@@ -37,7 +37,7 @@ def runtimes(network: NetworkAdvice) -> list[str]:
         return []
     leader = network.shortlist.winners[0]
     return [
-        f"Runtime: all of the above is under {_explained(network.goal.runtime)}.",
+        f"Runtime: this answer is for {_explained(network.goal.runtime)}.",
         *(_under(each, leader) for each in sorted(network.runtimes, key=lambda x: x.slowdown)),
     ]
 
@@ -49,17 +49,21 @@ def prices(network: NetworkAdvice) -> str | None:
     first, goal = network.shortlist.entries[0], network.goal
     unit = "token" if network.output_len else "run" if network.only_stencils else "sample"
     load = "at this rate" if goal.rate else "at full load"
-    rivals = rivals[:_MOST_PRICES]
-    if first.device in goal.prices:
-        terms = [f"{each.device} below {fmt.number(each.break_even_price)}" for each in rivals]
-        scale = "an hour"
-    else:
-        terms = [f"{x.device} below {fmt.percent(x.break_even_price_ratio)}" for x in rivals]
-        scale = f"of the price of one {first.device}"
-    text = f"Price: {load}, a {unit} costs less on {listed(terms, last='or')} {scale}."
+    if goal.objective == "latency":  # That order says little of cost.
+        rivals.sort(key=lambda entry: -(entry.break_even_price_ratio or 0))
+    priced = first.device in goal.prices
+    (name, limit), *others = (
+        (x.device, money(x.break_even_price) if priced else fmt.percent(x.break_even_price_ratio))
+        for x in rivals[:_MOST_PRICES]
+    )
+    scale = "an hour" if priced else f"of the price of one {first.device}"
+    text = (
+        f"Price: {load}, {name} has the cheaper {unit}s if one chip costs less than {limit} {scale}"
+        + "".join(f"; {name} at less than {limit}" for name, limit in others)
+    )
     if goal.objective == "cost" and first.break_even_price:
-        text += f" {first.device} leads up to {fmt.number(first.break_even_price)} an hour."
-    return text
+        text += f". {first.device} leads up to {money(first.break_even_price)} an hour"
+    return text + "."
 
 
 def batches(network: NetworkAdvice) -> str | None:
@@ -73,7 +77,7 @@ def batches(network: NetworkAdvice) -> str | None:
         who = leader[0] if leader else "none within the limits"
         spans.append(f"{who} at {span}" + (f" (ties {tied[first]})" if first in tied else ""))
     subject = "best single device" if network.best and network.best.split else "leader"
-    topic, noun = ("Users", "number at once") if network.output_len else ("Batch", "batch")
+    topic, noun = ("Load", "number of users") if network.output_len else ("Batch", "batch")
     if len(spans) == 1:
         return f"{topic}: the {subject} is the same at every {noun}: {spans[0]}."
     return f"{topic}: the {subject} changes with the {noun}: {'; '.join(spans)}."

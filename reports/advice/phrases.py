@@ -41,10 +41,14 @@ def rate(throughput: float | None) -> str:
     return fmt.number(None if throughput is None else float(f"{throughput:.3g}"))
 
 
+def money(amount: float | None) -> str:
+    return f"{amount:.2f}" if amount and 0.1 <= amount < 100 else fmt.number(amount)
+
+
 def cost_per_million(run: Performance, goal: Goal) -> str:
     if goal.rate and run.cost_per_hour:
-        return fmt.number(1e6 * run.cost_per_hour / 3600 / goal.rate)
-    return fmt.number(None if run.cost is None else 1e6 * run.cost / run.batch)
+        return money(1e6 * run.cost_per_hour / 3600 / goal.rate)
+    return money(None if run.cost is None else 1e6 * run.cost / run.batch)
 
 
 def energy_per_sample(run: Performance) -> str:
@@ -52,14 +56,15 @@ def energy_per_sample(run: Performance) -> str:
 
 
 def _replies(run: Performance, objective: Objective) -> str:
-    users = f"{rate(run.tokens_per_s)} tokens/s for {counted(run.batch, 'user')} at once"
+    speed = f"{rate(run.tokens_per_s)} tokens/s ({rate(run.throughput)} requests/s)"
+    users = f"{speed} for {counted(run.batch, 'user')} at once"
     if run.replicas and run.replicas > 1:
         users = f"each gives {users}"
     return {
         "latency": f"a reply takes {fmt.si(run.time_s, 's')}, at {users}",
         "throughput": users,
         "energy": f"{energy_per_sample(run)} a reply, at {users}",
-        "cost": f"a million tokens cost {fmt.number(run.cost_per_million_tokens)}",
+        "cost": f"a million tokens cost {money(run.cost_per_million_tokens)}",
     }[objective]
 
 

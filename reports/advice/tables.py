@@ -88,11 +88,11 @@ def _machines(network: NetworkAdvice, entries: list[ShortlistEntry]) -> Table:
         "energy": [_column("per reply", phrases.energy_per_sample)],
         "cost": [],
     }
-    cost = _column("cost of 1M", lambda run: fmt.number(run.cost_per_million_tokens))
+    cost = _column("cost of 1M", lambda run: phrases.money(run.cost_per_million_tokens))
     columns: list[Column[ShortlistEntry]] = [
         _ranks(network),
         Column("machine", lambda entry: phrases.machine(entry.device, entry.chips, network)),
-        _column("memory", _memory_used, essential=False),
+        _column("memory used", _memory_used, essential=False),
         _column("users", lambda run: f"{run.batch:,}"),
         _column("TTFT", lambda run: fmt.si(run.ttft_s, "s")),
         _column("TPOT", lambda run: fmt.si(run.tpot_s, "s")),

@@ -156,11 +156,9 @@ def _network(advice: Advice, every: bool) -> Iterator[RenderableType]:
     shown, hidden = tables.shown_and_hidden(network, every=every)
     if shown:
         yield Fitted(tables.shortlist(network, shown))
-        if texts := [
-            text for text in (words.legend(network), words.next_question(network)) if text
-        ]:
-            yield from (_paragraph(text, "dim", "", "") for text in texts)
-            yield Text()
+        key = (words.legend(network, shown), words.next_question(network))
+        yield from (_paragraph(text, "dim", "", "") for text in key if text)
+        yield Text()
     yield from _section("What does not fit", *words.misfits(network))
     hints = words.hints(advice, shown)
     yield from _section("What would change the answer", *changes.sentences(network), *hints)

@@ -126,7 +126,7 @@ def _action(best: BestChoice, network: NetworkAdvice) -> str:
         action = f"Run it on {f'{run.replicas or 1:,} replicas of ' * several}{where}"
     hourly = ""
     if network.output_len and network.goal.objective == "cost":
-        hourly = f", and an hour {fmt.number(run.cost_per_hour)}"
+        hourly = f", and an hour {phrases.money(run.cost_per_hour)}"
     return f"{action}: {phrases.performance(run, network)}{hourly}."
 
 
@@ -134,7 +134,7 @@ def _smallest(network: NetworkAdvice) -> list[str]:
     if not (best := network.smallest):
         return []
     return [
-        f"For a light load, the smallest machine that will do is {phrases.devices(best, network)}: "
+        f"For a light load, {phrases.devices(best, network)} will do, as the smallest machine: "
         f"{phrases.performance(best.performance, network)}."
     ]
 
@@ -288,7 +288,7 @@ def _remedy(misfit: Misfit) -> str:
     if misfit.fits_on_chips:
         ways.append(f"on {misfit.fits_on_chips} chips")
     if ways:
-        return f"{' or '.join(ways)} it would fit"
+        return f"{' or '.join(ways)} it would"
     least = math.ceil(misfit.chips * misfit.memory_bytes / misfit.capacity_bytes)
     return f"it needs the memory of {least} chips"
 
@@ -303,42 +303,52 @@ def misfits(network: NetworkAdvice) -> list[str]:
                 held = f"{fmt.si(misfit.memory_bytes, 'B')}, with {held}"
             groups.setdefault((misfit.chips, held, _remedy(misfit)), []).append(entry.device)
     return [
-        f"{phrases.machine(listed(names, 5, 'or'), chips, network)} has too little memory for "
-        f"{held}; {remedy}."
+        f"{phrases.machine(listed(names, 5, 'or'), chips, network)} does not fit: {held}; {remedy}."
         for (chips, held, remedy), names in groups.items()
     ]
 
 
-def legend(network: NetworkAdvice) -> str | None:
-    """What the columns of a language model's table mean."""
-    if not network.output_len:
-        return None
-    goal = network.goal
+def legend(network: NetworkAdvice, entries: list[ShortlistEntry]) -> str:
+    """What the columns and marks of the table of those entries mean."""
+    goal, tokens = network.goal, network.output_len
+    unchecked = any(each.performance and not each.performance.validated for each in entries)
+    at_own_batch = goal.objective == "latency" and len(network.batches) > 1
+    per_million = "output tokens" if tokens else "samples"
     parts = [
-        "users: requests in flight on one machine",
-        "TTFT: time to the first token, with no queue",
-        "TPOT: time for each further token",
-        "tokens/s: output of one machine",
+        ("users: requests in flight on one machine", tokens),
+        ("TTFT: time to the first token, with no queue", tokens),
+        ("TPOT: time for each further token", tokens),
+        ("tokens/s: output of one machine", tokens),
+        ("top samples/s: at the best batch", at_own_batch and not tokens),
+        ("of peak: share of the chip's arithmetic in use", not tokens),
+        ("replicas: machines needed", goal.rate),
+        (
+            f"cost: of a million {per_million}" + ", idle time included" * bool(goal.rate),
+            goal.prices if tokens else goal.objective == "cost",
+        ),
+        ("1=: a tie", len(network.shortlist.winners) > 1),
+        ("*: partly unchecked against the real chip", unchecked),
     ]
-    if goal.rate:
-        parts.append("replicas: machines needed")
-    if goal.prices:
-        parts.append("cost: of a million output tokens" + ", idle time included" * bool(goal.rate))
-    return "; ".join(parts) + "."
+    return "; ".join(text for text, applies in parts if applies) + "."
 
 
-def next_question(network: NetworkAdvice) -> str | None:
+def next_question(network: NetworkAdvice) -> str:
     """The options that would make the answer the user's own."""
     goal = network.goal
-    if not network.output_len or not goal.default_objective:
-        return None
+    if not goal.default_objective or network.only_stencils:
+        return ""
+    if goal.objective == "latency":
+        return (
+            "This is for one batch at a time. To serve many, add --rate (requests/s) or "
+            "--objective throughput; with --rate, --price DEVICE=N (a chip's hour) ranks by cost."
+        )
     options = [
         ("--price DEVICE=N (a chip's hour) to rank by cost", goal.prices),
         ("--rate (requests/s) to size the fleet", goal.rate),
-        ("--max-tpot for another limit", not goal.default_tpot),
+        ("--max-tpot for another limit on a token's time", not goal.default_tpot),
     ]
     missing = [text for text, given in options if not given]
-    return f"Add {listed(missing)}." if missing else None
+    return f"Add {listed(missing)}." if missing else ""
 
 
 def unranked(network: NetworkAdvice) -> list[str]:

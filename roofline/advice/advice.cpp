@@ -99,6 +99,8 @@ std::optional<BestChoice> smallest_choice(const Comparison& comparison,
   std::optional<BestChoice> smallest;
   const Performance& winner = *shortlist.entries[0].performance;
   for (const ShortlistEntry& entry : shortlist.entries) {
+    // A processor's watts leave out its memory, which is what holds the network.
+    if (comparison.candidate(entry.candidate).is_host()) continue;
     for (const BatchResults& results : comparison.ranked_batches()) {
       const auto& run = results.alone[entry.candidate];
       if (run && run->meets_limits && size(*run) < size(smallest ? smallest->performance : winner))

@@ -38,6 +38,7 @@ std::vector<PaddingHint> hints_on(const Comparison& comparison, const ShortlistE
        costliest_shapes(network, estimates, summed_time_s(network, estimates))) {
     for (const TileQuantisation& each :
          tile_quantisation(network.layers[shape.first].layer, unit->width)) {
+      if (network.generation && each.key == "kv") continue;  // It grows with every token.
       PaddingHint hint{entry.device, shape.names, shape.layer, each.key,   each.size,
                        each.trimmed, each.padded, unit->width, unit->noun, to_text(each.layer)};
       hint.saving = predicted_saving(candidate, entry.dtype, hint);

@@ -173,7 +173,7 @@ def test_a_layer_that_is_faster_on_the_host_stays_on_the_gpu(tmp_path):
 def test_a_network_too_large_for_one_memory_is_split(tmp_path, cli):
     (tmp_path / "net.txt").write_text("gemm:m=1,n=40000,k=40000\n" * 12)  # 36 GiB in f16.
     options = ["recommend", tmp_path / "net.txt", "--batch", 1, "--device"]
-    assert "38.4 GB of weights; with --weights int8 it would fit" in " ".join(
+    assert "38.4 GB of weights; with --weights int8 it would" in " ".join(
         cli(*options, "v100", status=1).stdout.split()
     )
     advice = cli(*options, PAIR, "--json")

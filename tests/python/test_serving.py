@@ -138,8 +138,8 @@ def test_the_first_screen_is_the_answer(model, cli, tmp_path):
     first = " ".join(" ".join(printed.splitlines()[:24]).split())
     for text in (
         "1,024 tokens in and 128 out, 20 requests/s, at most 60 ms a token",
-        "machine memory users TTFT TPOT tokens/s replicas cost of 1M error",
-        "1 x l40s has too little memory",
+        "machine memory used users TTFT TPOT tokens/s replicas cost of 1M error",
+        "1 x l40s does not fit",
     ):
         assert text in first
-    assert "1 x l40s has too little memory" in (tmp_path / "report.html").read_text()
+    assert "1 x l40s does not fit" in (tmp_path / "report.html").read_text()
