@@ -118,7 +118,7 @@ ResolvedChip resolve_derived(const DeviceSpec& spec, std::span<const DeviceSpec>
   }
 
   for (const auto& [key, value] : spec.settings) {
-    if (whole.settings.contains(key)) refuse_setting(key, base.name);
+    if (whole.settings.contains(key) && key != "historic") refuse_setting(key, base.name);
     whole.settings[key] = value;
   }
   // The family has the better message for a misspelt key, or for a number in quotes.

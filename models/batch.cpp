@@ -60,6 +60,7 @@ Graph multiply_batch(Graph graph, Count factor) {
   }
   for (Tensor& tensor : graph.tensors) multiply(tensor.shape);
   if (graph.batch) graph.batch = product({*graph.batch, factor});
+  if (graph.generation) graph.generation->prompts = product({graph.generation->prompts, factor});
   return graph;
 }
 

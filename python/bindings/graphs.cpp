@@ -164,6 +164,13 @@ void bind_graphs(py::module_& module) {
                                return graph.generation ? std::optional(graph.generation->output_len)
                                                        : std::nullopt;
                              })
+      .def(
+          "write_replies",
+          [](Graph& graph, Count prompts, Count output_len) {
+            if (prompts < 1 || output_len < 1) throw InputError("its replies have no tokens");
+            graph.generation = {prompts, output_len};
+          },
+          "prompts"_a, "output_len"_a)
       .def_property_readonly("has_batch", has_batch)
       .def("__len__", [](const Graph& graph) { return graph.nodes.size(); })
       .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a,

@@ -35,7 +35,8 @@ Comparison compare(const Question& question, const TrialResults& trials, bool in
     for (std::size_t index = 0; index < question.candidates.size(); ++index) {
       const Candidate& candidate = question.candidates[index];
       auto& estimates = results.estimates.emplace_back();
-      if (const auto trial = trials.find({index, batch, int8}); trial != trials.end())
+      if (const auto trial = trials.find({index, batch, int8, network->tensor_parallel});
+          trial != trials.end())
         estimates = trial->second;
       // Only the main comparison at the asked batch lists a device whose records lack layers.
       if (candidate.stored && ((i == 0 && !int8) || candidate.stored->covers(*network, goal))) {

@@ -86,7 +86,8 @@ Estimates estimates_of(std::span<const Record> records, std::span<const Precisio
     if (!shared) {
       Estimate estimate = estimate_of(record, held, device);
       estimate.wait_s = waited * host_work_s(record);
-      if (record.network_margin || record.least_margin) estimate.network_margin = total.margin;
+      if (record.network_margin || record.least_margin || total.dispatch_s)
+        estimate.network_margin = total.margin;
       estimate.network_validated = total.uncertainty.has_value();
       shared = std::make_shared<const Estimate>(std::move(estimate));
     }

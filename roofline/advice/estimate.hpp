@@ -18,7 +18,7 @@ struct Estimate {
   std::optional<double> time_s{};
   std::optional<double> uncertainty{};
   double wait_s = 0;  ///< Its part of the time that the device waits for the host's dispatch.
-  /// The error of the whole network's total, if whole networks were timed under its runtime.
+  /// The error of the whole network's total, where that is not the sum of its layers'.
   std::optional<double> network_margin{};
   bool network_validated = false;
   std::optional<double> peak_fraction{};

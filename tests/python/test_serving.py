@@ -144,3 +144,15 @@ def test_the_first_screen_is_the_answer(model, cli, tmp_path):
     ):
         assert text in first
     assert "1 x l40s does not fit" in (tmp_path / "report.html").read_text()
+
+
+def test_stored_results_keep_the_times_of_their_tokens(model, tmp_path):
+    options = {"device": "b200", "dtype": "fp8", "batch": 4}
+    (run,) = ridgebench.run(model, **options, **LENGTHS, out=tmp_path).totals
+    for found in (
+        ridgebench.recommend(tmp_path, dtype="fp8", device="b200,h200")["networks"][0],
+        advice(model, **options | {"device": "b200,h200"}, tensor_parallel=1),
+    ):
+        ours = entries(found)["b200"]["performance"]
+        assert (ours["ttft_s"], ours["tpot_s"]) == pytest.approx((run["ttft_s"], run["tpot_s"]))
+        assert entries(found)["h200"]["performance"]["ttft_s"] > ours["ttft_s"]

@@ -69,6 +69,8 @@ def _restored(summary: WorkloadSummary, layers: dict[int, Record]) -> Graph:
         graph.warnings = [f"its results hold only {count} of its layers"]
     if graph.has_batch and summary.batch:
         graph.batch = summary.batch
+    if stored and (replies := summary.generation):
+        graph.write_replies(replies.prompts, replies.output_len)
     return graph
 
 

@@ -42,7 +42,9 @@ class AdviceRequest:
         held = [] if self._named else [record for run in self._runs for record in run.records]
         runtime = open_runtime(options.runtime) or own_runtime(held) or find_runtime(_RUNTIME)
         software = Software(runtime, goal.tensor_parallel or 1)
-        self._goal = replace(goal, runtime=runtime.name)
+        # A stored graph has lost what sharding needs, so its chips are not searched.
+        chips = goal.tensor_parallel or (None if self._named else 1)
+        self._goal = replace(goal, runtime=runtime.name, tensor_parallel=chips)
         if self._named:
             self._workloads = named_workloads(
                 self._named,

@@ -178,6 +178,7 @@ class Device(_Class):
     interconnect: NotRequired[Interconnect]
     matrix_unit: MatrixUnit | None
     year: int | None
+    historic: bool
     native_dtype: str
     grid_dtype: str
     power_scope: PowerScope
