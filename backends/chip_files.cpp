@@ -117,13 +117,16 @@ ResolvedChip resolve_derived(const DeviceSpec& spec, std::span<const DeviceSpec>
     (added ? whole.parameters.emplace_back() : *old) = std::move(change);
   }
 
+  const auto is_fixed = [](const std::string& key) { return key != "historic"; };
   for (const auto& [key, value] : spec.settings) {
-    if (whole.settings.contains(key) && key != "historic") refuse_setting(key, base.name);
+    if (whole.settings.contains(key) && is_fixed(key)) refuse_setting(key, base.name);
     whole.settings[key] = value;
   }
   // The family has the better message for a misspelt key, or for a number in quotes.
   ResolvedChip chip = resolve_whole(whole, chips);
-  if (!spec.settings.empty()) refuse_setting(spec.settings.begin()->first, base.name);
+  for (const auto& [key, value] : spec.settings) {
+    if (is_fixed(key)) refuse_setting(key, base.name);
+  }
   chip.entry.device.lineage = base.lineage;
   chip.entry.device.lineage.push_back(spec.name);
   if (unchanged) chip.entry.device.errors = base.errors;
