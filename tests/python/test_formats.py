@@ -135,7 +135,9 @@ def test_a_quantised_file_runs_in_its_own_types_unless_told_otherwise(int8_file)
 def test_advice_keeps_a_files_own_types_also_from_its_results(int8_file, tmp_path):
     devices = "a100,tpu-v1"
     stored = tmp_path / "results.json"
-    stored.write_text(json.dumps(ridgebench.run(int8_file, device=devices).to_dict()))
+    stored.write_text(
+        json.dumps(ridgebench.run(int8_file, device=devices, runtime="compiled").to_dict())
+    )
     live = ridgebench.recommend(int8_file, device=devices)
     (network,) = live["networks"]
     assert {entry["dtype"] for entry in network["shortlist"]["entries"]} == {"int8"}

@@ -79,7 +79,7 @@ def test_times_are_those_of_a_run_plus_the_transfers(cli):
         ("bert-base", {"dtype": "int8", "batch": 1}),
         ("mlp", {"precision": 16, "batch": 64, "cache": "warm"}),
         ("lstm:input=256,hidden=256,steps=20", {"precision": 16, "batch": 2}),
-        ("heat-7pt", {"precision": 32}),
+        ("heat-7pt", {"precision": 32, "runtime": "library"}),
         ("resnet50", {"precision": 16, "batch": 1, "runtime": "eager"}),
         ("bert-base", {"precision": 16, "batch": 2, "runtime": "inductor"}),
     ],

@@ -1,7 +1,7 @@
 """A workload at the batch that was asked for, and in the other forms that advice tries."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from ridgebench import _core
@@ -19,6 +19,17 @@ class Software:
 
     runtime: Runtime
     tensor_parallel: int = 1
+    default_runtime: bool = False
+    """Nobody asked for the runtime."""
+
+    def for_graph(self, graph: Graph) -> "Software":
+        """No compiler of networks runs a workload of stencils alone."""
+        if not self.default_runtime:
+            return self
+        layers = WorkloadAtBatch(_core.compile(graph)).network.layers
+        if all(_core.describe_layer(text)["is_grid"] for text in layers):
+            return replace(self, runtime=_core.find_runtime("library"))
+        return self
 
 
 @dataclass
@@ -46,6 +57,7 @@ class Batches:
 
 def batches_of(graph: Graph, batch: int | None, read: ReadAtBatch, software: Software) -> Batches:
     """`graph` is what `read` gives for `batch`."""
+    software = software.for_graph(graph)
     if not graph.has_batch or graph.batch is None:
         return Batches(lambda _: graph, software, [1], [_MIXED_BATCHES] * graph.has_batch)
     own = read(None) if batch and graph.fixed_batch else graph

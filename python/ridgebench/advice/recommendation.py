@@ -40,8 +40,9 @@ class AdviceRequest:
         self._runs = [read_results(path) for path in paths]
         self._named = [text for text in options.workloads if not _is_results(text)]
         held = [] if self._named else [record for run in self._runs for record in run.records]
-        runtime = open_runtime(options.runtime) or own_runtime(held) or find_runtime(_RUNTIME)
-        software = Software(runtime, goal.tensor_parallel or 1)
+        chosen = open_runtime(options.runtime) or own_runtime(held)
+        runtime = chosen or find_runtime(_RUNTIME)
+        software = Software(runtime, goal.tensor_parallel or 1, default_runtime=not chosen)
         # A stored graph has lost what sharding needs, so its chips are not searched.
         chips = goal.tensor_parallel or (None if self._named else 1)
         self._goal = replace(goal, runtime=runtime.name, tensor_parallel=chips)
@@ -72,7 +73,13 @@ class AdviceRequest:
         warnings += unit_warnings(options)
         warnings += warnings_of([each.plan for each in self._as_asked])
         answers = [
-            advise(goal, sources, each, free_batch=options.batch is None, tell=tell)
+            advise(
+                replace(goal, runtime=each.software.runtime.name),
+                sources,
+                each,
+                free_batch=options.batch is None,
+                tell=tell,
+            )
             for each in self._workloads
         ]
         for advice in answers:
