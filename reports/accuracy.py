@@ -1,6 +1,7 @@
 """What `validate` and `calibrate` print."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.tables import Column, Table
@@ -13,10 +14,10 @@ from ridgebench.schema.accuracy import (
     GroupErrors,
     MeanError,
     Overhead,
-    RefusedLayer,
     Validation,
 )
 
+_Group = TypeVar("_Group")
 _FEW_ROWS = 10
 _STATES: dict[FitState, str] = {
     "unconstrained": "values on either side fit as well",
@@ -28,27 +29,27 @@ _STATES: dict[FitState, str] = {
 }
 
 
-def _share(value: float | None, sign: str = "") -> str:
+def share(value: float | None, sign: str = "") -> str:
     return fmt.UNKNOWN if value is None else f"{value:{sign}.1%}"
 
 
-def _part(title: str, mean: Callable[[GroupErrors], MeanError]) -> list[Column[GroupErrors]]:
+def mean_columns(title: str, mean: Callable[[_Group], MeanError]) -> list[Column[_Group]]:
     return [
         Column(title, lambda group: mean(group).rows, numeric=True),
-        Column("error", lambda group: _share(mean(group).error), numeric=True),
-        Column("bias", lambda group: _share(mean(group).bias, "+"), numeric=True),
+        Column("error", lambda group: share(mean(group).error), numeric=True),
+        Column("bias", lambda group: share(mean(group).bias, "+"), numeric=True),
     ]
 
 
 def _roofline_error(group: GroupErrors) -> str:
-    return _share(group.roofline.held_out.error if group.roofline else None)
+    return share(group.roofline.held_out.error if group.roofline else None)
 
 
 _GROUP_COLUMNS: list[Column[GroupErrors]] = [
     Column("dtype", lambda group: group.dtype),
     Column("kind", lambda group: group.kind),
-    *_part("fitted rows", lambda group: group.fitted),
-    *_part("held out", lambda group: group.held_out),
+    *mean_columns("fitted rows", lambda group: group.fitted),
+    *mean_columns("held out", lambda group: group.held_out),
     Column("roofline", _roofline_error, numeric=True),
 ]
 _TERMS: dict[str, Column[Overhead]] = {
@@ -62,7 +63,7 @@ _ROW_COLUMNS: list[Column[ComparedLayer]] = [
     Column("dtype", lambda row: row.dtype),
     Column("measured", lambda row: fmt.si(row.measured_s, "s"), numeric=True),
     Column("predicted", lambda row: fmt.si(row.predicted_s, "s"), numeric=True),
-    Column("error", lambda row: _share(row.error, "+"), numeric=True),
+    Column("error", lambda row: share(row.error, "+"), numeric=True),
     Column("row", lambda row: "held out" if row.held_out else "fitted", essential=False),
 ]
 _PARAMETER_COLUMNS: list[Column[FittedParameter]] = [
@@ -123,20 +124,26 @@ def calibration(document: CalibrationReport) -> Lines:
         ("Fitted rows", document.before.fitted, document.fitted),
         ("Held out", document.before.held_out, document.held_out),
     ):
-        yield line(f"{name}: {_share(before.error)} before, {_share(after.error)} after")
+        yield line(f"{name}: {share(before.error)} before, {share(after.error)} after")
+
+
+def left_out_rows(refused: Iterable[tuple[str, str, str]]) -> Iterator[str]:
+    """Of each row: its place, what it ran, and why the device cannot."""
+    reasons: dict[str, list[str]] = {}
+    for place, what, reason in refused:
+        reasons.setdefault(reason, []).append(f"{place}: {what} is left out: {reason}")
+    for reason, rows in reasons.items():
+        yield from rows[:3]
+        if len(rows) > 3:
+            yield f"{len(rows) - 3} more are left out, which --json lists: {reason}"
 
 
 def validation_warnings(document: Validation) -> Iterator[str]:
     """The warnings of the input files, and the rows that the device cannot run."""
     yield from document.warnings
-    reasons: dict[str, list[RefusedLayer]] = {}
-    for row in document.unsupported:
-        reasons.setdefault(row.reason, []).append(row)
-    for reason, rows in reasons.items():
-        for row in rows[:3]:
-            yield f"{row.place}: {row.dtype} {row.layer} is left out: {reason}"
-        if len(rows) > 3:
-            yield f"{len(rows) - 3} more are left out, which --json lists: {reason}"
+    yield from left_out_rows(
+        (row.place, f"{row.dtype} {row.layer}", row.reason) for row in document.unsupported
+    )
 
 
 def calibration_warnings(document: CalibrationReport) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """The fitted roofline that an error is held against: what four parameters reach on the same rows.
 
 Its time is a constant plus a soft maximum of ops / rate and bytes / bandwidth. A recurrent layer
-pays that at every step."""
+pays that at every step, and a network for every layer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,39 +24,26 @@ def _moved_bytes(case: Case) -> float:
     return once + (layer.steps - 1) * layer.weights * _core.BYTES_PER_ELEMENT[dtype]
 
 
-def _fitted_times(cases: Sequence[Case], terms: Sequence[str]) -> Vector | None:
-    """None if the rows are too few."""
-    fitted = np.array([not case.row.held_out for case in cases])
-    if fitted.sum() < _PARAMETERS:
-        return None
+def _scaled(amounts: Vector, totals: Vector, measured: Vector) -> Vector:
+    """In seconds, at the rate of the fastest of the rows with those totals."""
+    fastest = (totals / measured[:, None]).max(axis=0)
+    return np.asarray(amounts / np.where(fastest > 0, fastest, 1))
+
+
+def _layer_times(x: Vector, work: Vector, overheads: Vector) -> Vector:
+    """`x` has the logarithms of the two slowdowns, the exponent, and the overheads' factors."""
+    powers = x[2] * (np.log(work) + x[:2])
+    return np.asarray(np.exp(np.logaddexp(*powers.T) / x[2]) + overheads @ x[3:])
+
+
+def _best_fit(errors: Callable[[Vector], Vector], overheads: int) -> Vector:
     from scipy.optimize import least_squares  # SciPy is slow to import.
 
-    measured = np.array([case.row.measured_s for case in cases])
-
-    def scaled(amounts: Vector) -> Vector:
-        """In seconds, at the rate of the fastest row."""
-        fastest = (amounts[fitted] / measured[fitted, None]).max(axis=0)
-        return np.asarray(amounts / np.where(fastest > 0, fastest, 1))
-
-    work = scaled(np.array([(max(c.layer.ops, 1), _moved_bytes(c)) for c in cases], dtype=float))
-    steps = np.array([case.layer.steps for case in cases], dtype=float)
-    others = amounts_of(cases, [term for term in terms if term != "constant"])
-    overheads = scaled(np.column_stack([steps, others]))
-
-    def times(x: Vector) -> Vector:
-        """`x` has the logarithms of the two slowdowns, the exponent, and the overheads' factors."""
-        powers = x[2] * (np.log(work) + x[:2])
-        return np.asarray(np.exp(np.logaddexp(*powers.T) / x[2]) + overheads @ x[3:])
-
-    def errors(x: Vector) -> Vector:
-        return np.asarray((times(x) / measured - 1)[fitted])
-
-    more = overheads.shape[1]
-    bounds = ([-10, -10, 1, *[0] * more], [10, 10, 32, *[np.inf] * more])
+    bounds = ([-10, -10, 1, *[0] * overheads], [10, 10, 32, *[np.inf] * overheads])
     fits = (
         least_squares(
             errors,
-            [0.1, 0.1, softness, 0.8, *[0.1] * (more - 1)],
+            [0.1, 0.1, softness, 0.8, *[0.1] * (overheads - 1)],
             bounds=bounds,
             loss="soft_l1",
             f_scale=0.005,
@@ -64,7 +52,25 @@ def _fitted_times(cases: Sequence[Case], terms: Sequence[str]) -> Vector | None:
         ).x
         for softness in _SOFTNESS_STARTS
     )
-    return times(min(fits, key=lambda x: np.abs(errors(x)).mean()))
+    return np.asarray(min(fits, key=lambda x: np.abs(errors(x)).mean()))
+
+
+def _fitted_times(cases: Sequence[Case], terms: Sequence[str]) -> Vector | None:
+    """None if the rows are too few."""
+    fitted = np.array([not case.row.held_out for case in cases])
+    if fitted.sum() < _PARAMETERS:
+        return None
+    measured = np.array([case.row.measured_s for case in cases])
+    work = np.array([(max(c.layer.ops, 1), _moved_bytes(c)) for c in cases], dtype=float)
+    steps = np.array([case.layer.steps for case in cases], dtype=float)
+    others = amounts_of(cases, [term for term in terms if term != "constant"])
+    overheads = np.column_stack([steps, others])
+    work, overheads = (_scaled(each, each[fitted], measured[fitted]) for each in (work, overheads))
+
+    def errors(x: Vector) -> Vector:
+        return np.asarray((_layer_times(x, work, overheads) / measured - 1)[fitted])
+
+    return _layer_times(_best_fit(errors, overheads.shape[1]), work, overheads)
 
 
 def roofline_times(cases: Sequence[Case], overhead: OverheadChoice) -> list[float | None]:
@@ -76,3 +82,29 @@ def roofline_times(cases: Sequence[Case], overhead: OverheadChoice) -> list[floa
             for place, time in zip(places, times.tolist(), strict=True):
                 found[place] = time
     return found
+
+
+class NetworkWork(NamedTuple):
+    sizes: Vector
+    """The ops and the bytes of each distinct layer."""
+    counts: Vector
+    measured_s: float
+    held_out: bool
+
+
+def network_roofline_times(networks: Sequence[NetworkWork]) -> list[float] | None:
+    """From a fit to those that are not held out. None if they are too few."""
+    fitted = np.array([not each.held_out for each in networks])
+    if fitted.sum() < _PARAMETERS:
+        return None
+    measured = np.array([each.measured_s for each in networks])
+    counts = np.concatenate([each.counts for each in networks])
+    starts = np.cumsum([0, *(len(each.counts) for each in networks[:-1])])
+    amounts = np.column_stack([np.vstack([each.sizes for each in networks]), np.ones(len(counts))])
+    totals = np.add.reduceat(amounts * counts[:, None], starts)
+    amounts = _scaled(amounts, totals[fitted], measured[fitted])
+
+    def times(x: Vector) -> Vector:
+        return np.add.reduceat(_layer_times(x, amounts[:, :2], amounts[:, 2:]) * counts, starts)
+
+    return list(map(float, times(_best_fit(lambda x: (times(x) / measured - 1)[fitted], 1))))

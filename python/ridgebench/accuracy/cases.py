@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -15,12 +16,15 @@ from msgspec import Struct
 from ridgebench import _core
 from ridgebench._core import Backend, InputError, unknown_name
 from ridgebench.base.arguments import DTYPES, cores, matcher
+from ridgebench.readers.network_timings import NetworkTiming
 from ridgebench.readers.results_file import read_results
 from ridgebench.readers.text import naming
 from ridgebench.readers.timings import Timing, read_timings
 from ridgebench.schema.accuracy import TimedLayer
 from ridgebench.schema.device_spec import pooled_kind
 from ridgebench.schema.devices import Device
+
+_Row = TypeVar("_Row", Timing, NetworkTiming)
 
 
 class RowChoice(Struct):
@@ -120,7 +124,7 @@ def _stored(path: Path) -> list[Timing]:
     ]
 
 
-def _for_one_device(timings: list[Timing], measured: str | None, path: Path) -> list[Timing]:
+def for_one_device(timings: list[_Row], measured: str | None, path: Path) -> list[_Row]:
     names = list(dict.fromkeys(timing.device for timing in timings if timing.device))
     if measured is None:
         if len(names) > 1:
@@ -160,7 +164,7 @@ def read_cases(path: Path, device: Device, choice: RowChoice) -> tuple[list[Case
     timings, warnings = (_stored(path), []) if stored else read_timings(path)
     if not timings:
         raise InputError(f"{path}: it holds no measured time")
-    timings = _for_one_device(timings, choice.measured, path)
+    timings = for_one_device(timings, choice.measured, path)
     if all(timing.impl for timing in timings):
         timings = _fastest_of_each_layer(timings)
 

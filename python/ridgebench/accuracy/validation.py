@@ -26,7 +26,7 @@ from ridgebench.schema.accuracy import (
 from ridgebench.schema.context import Context
 from ridgebench.schema.devices import Device
 
-_WORST_ROWS = 10
+WORST_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,22 @@ def open_model(timings: Path, device: Sources | None) -> tuple[str, Backend]:
     return texts[0], backend
 
 
-def _mean_error(errors: Sequence[float]) -> MeanError:
+def mean_error(errors: Sequence[float]) -> MeanError:
     if not errors:
         return MeanError(0, None, None)
     return MeanError(len(errors), fmean(map(abs, errors)), fmean(errors))
 
 
-def _roofline_errors(rows: Sequence[ComparedLayer]) -> RooflineErrors | None:
-    """None unless it has a time for every row."""
-    errors = [(row, row.roofline_s / row.measured_s - 1) for row in rows if row.roofline_s]
+def roofline_errors(rows: Sequence[tuple[bool, float | None, float]]) -> RooflineErrors | None:
+    """Of each row: whether it is held out, the roofline's time and the measured one. None unless
+    it has a time for every row."""
+    errors = [(held_out, time / measured - 1) for held_out, time, measured in rows if time]
     if not rows or len(errors) < len(rows):
         return None
     return RooflineErrors(
-        fitted=_mean_error([error for row, error in errors if not row.held_out]),
-        held_out=_mean_error([error for row, error in errors if row.held_out]),
-        error=_mean_error([error for _, error in errors]).error,
+        fitted=mean_error([error for held_out, error in errors if not held_out]),
+        held_out=mean_error([error for held_out, error in errors if held_out]),
+        error=mean_error([error for _, error in errors]).error,
     )
 
 
@@ -76,10 +77,10 @@ def errors_of(dtype: str, kind: str, rows: Sequence[ComparedLayer]) -> GroupErro
     return GroupErrors(
         dtype=dtype,
         kind=kind,
-        fitted=_mean_error([row.error for row in rows if not row.held_out]),
-        held_out=_mean_error([row.error for row in rows if row.held_out]),
-        error=_mean_error([row.error for row in rows]).error,
-        roofline=_roofline_errors(rows),
+        fitted=mean_error([row.error for row in rows if not row.held_out]),
+        held_out=mean_error([row.error for row in rows if row.held_out]),
+        error=mean_error([row.error for row in rows]).error,
+        roofline=roofline_errors([(r.held_out, r.roofline_s, r.measured_s) for r in rows]),
     )
 
 
@@ -117,7 +118,7 @@ def compare(backend: Backend, experiment: Experiment, *, baseline: bool = True) 
         roofline=overall.roofline,
         groups=[errors_of(*key, groups[key]) for key in sorted(groups)],
         overheads=overheads if overhead.dtypes and ran else None,
-        worst=sorted(rows, key=lambda row: -abs(row.error))[:_WORST_ROWS],
+        worst=sorted(rows, key=lambda row: -abs(row.error))[:WORST_ROWS],
         unsupported=[
             RefusedLayer(**asdict(case.row), reason=answer)
             for case, answer in answers

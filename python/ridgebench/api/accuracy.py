@@ -1,6 +1,7 @@
 """`validate` and `calibrate`, and their files."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import asdict
@@ -9,6 +10,8 @@ from ridgebench import _core
 from ridgebench._core import Backend, InputError
 from ridgebench.accuracy.calibration import ParameterChoice, fit_device
 from ridgebench.accuracy.cases import RowChoice, read_cases
+from ridgebench.accuracy.network_cases import NetworkChoice, read_network_cases
+from ridgebench.accuracy.network_validation import compare_networks
 from ridgebench.accuracy.overhead import OverheadChoice
 from ridgebench.accuracy.validation import Experiment, compare, open_model
 from ridgebench.api.outputs import prepare_outputs
@@ -18,12 +21,14 @@ from ridgebench.base.command_line import command_line
 from ridgebench.base.files import prepare_folder, save_together, to_json, write_atomically
 from ridgebench.engine.context import stamped
 from ridgebench.engine.devices import file_warnings, spec_of
+from ridgebench.readers.network_timings import is_network_table
 from ridgebench.reports.device_file import device_file
 from ridgebench.reports.spreadsheet import to_csv
 from ridgebench.schema.accuracy import Validation
 from ridgebench.schema.codec import to_dict
 from ridgebench.schema.context import Context
 from ridgebench.schema.devices import Device
+from ridgebench.schema.network_accuracy import NetworkValidation
 
 
 def _experiment(
@@ -47,12 +52,26 @@ def _experiment(
     return Experiment(path, cases, overhead, context, file_warnings(device) + warnings)
 
 
-def _save(validation: Validation, folder: Path, figure_format: str) -> None:
+def _network_comparison(
+    path: Path, device: str, backend: Backend, choice: NetworkChoice, cache: str | int | None
+) -> Callable[[], NetworkValidation]:
+    """Reads the table and its networks now, and predicts them when it is called."""
+    mode = _core.cache_name(str(cache or "cold"))
+    cases, warnings = read_network_cases(path, choice)
+    options = {"device": device, **vars(choice), "cache": cache}
+    context = stamped(Context(command=command_line("validate", [str(path)], options)))
+    warnings = file_warnings(device) + warnings
+    return partial(
+        compare_networks, backend, path, cases, cache=mode, context=context, warnings=warnings
+    )
+
+
+def _save(validation: Validation | NetworkValidation, folder: Path, figure_format: str) -> None:
     from ridgebench.reports import figures
-    from ridgebench.reports.figures.validation import painters
+    from ridgebench.reports.figures.validation import FIGURES, painters
 
     data = {"validation.json": to_json(validation), "validation.csv": to_csv(validation.rows)}
-    stale = [f"validation.{each}" for each in figures.FORMATS]
+    stale = [f"{name}.{each}" for name in FIGURES for each in figures.FORMATS]
     save_together(folder, data, stale, figures.rendered_files(painters(validation), figure_format))
 
 
@@ -71,6 +90,7 @@ def validate(
     device: Sources | None = None,
     cache: str | int | None = None,
     dtype: str | None = None,
+    runtime: Source | None = None,
     filter: str | None = None,
     measured: str | None = None,
     harness: bool | str = False,
@@ -81,11 +101,13 @@ def validate(
     """Find a device model's error on measured times.
 
     Args:
-        timings: A table with the columns `layer` and `time_us`, or results with measured records.
+        timings: A table with the columns `layer` and `time_us`, or results with measured records;
+            or a table of whole networks, with `network` and `time_us`, `tpot_us` or `power_w`.
         device: A model's name or a device file. By default, the one in the name of `timings`:
             DEVICE.csv or DEVICE.KIND.csv.
         cache, dtype: They choose among rows that give their own, and stand in where rows give none.
-        filter: A regular expression. Only rows whose layer matches count.
+        runtime: Likewise, for whole networks. A runtime file takes the rows of its `base`.
+        filter: A regular expression. Only rows whose layer or network matches count.
         measured: Whose times to take from results of several real devices.
         harness: Whether to fit the timings' measurement overhead, or for which dtypes.
         harness_terms: Its terms, with commas, of "constant", "input", "output" and "kv". By
@@ -96,6 +118,8 @@ def validate(
     Returns:
         What `--json` prints: the mean absolute `error`, the same by dtype and layer kind in
         `groups`, a fitted `roofline`'s, every one of the `rows`, and those that are `unsupported`.
+        Networks are grouped by runtime, kind and quantity, and add their `median_margin` and the
+        share `within_twice_margin`.
 
     Raises:
         InputError: An argument or a file is at fault, or `out` cannot be written.
@@ -105,11 +129,21 @@ def validate(
     """
     path = Path(timings)
     text, backend = open_model(path, device)
-    choice = RowChoice(cache, dtype, filter, measured)
-    experiment = _experiment("validate", path, text, backend, choice, harness, harness_terms)
+    comparison: Callable[[], Validation | NetworkValidation]
+    if is_network_table(path):
+        if harness or harness_terms:
+            raise InputError(f"{path}: --harness is for layers; a runtime has a network's overhead")
+        networks = NetworkChoice(None if runtime is None else str(runtime), dtype, filter, measured)
+        comparison = _network_comparison(path, text, backend, networks, cache)
+    else:
+        choice = RowChoice(cache, dtype, filter, measured)
+        experiment = _experiment("validate", path, text, backend, choice, harness, harness_terms)
+        if runtime is not None:
+            raise InputError(f"{path}: --runtime is for tables of networks, and this has layers")
+        comparison = partial(compare, backend, experiment)
     names = (f"validation.{each}" for each in ("json", "csv", figures or "png"))
     folder = prepare_outputs(out, figures, *names, inputs=[path])
-    validation = compare(backend, experiment)
+    validation = comparison()
     if folder is not None and validation.rows:
         _save(validation, folder, figures or "png")
     return to_dict(validation)
@@ -155,6 +189,10 @@ def calibrate(
     """
     path = Path(timings)
     text, backend = open_model(path, device)
+    if is_network_table(path):
+        raise InputError(
+            f"{path}: `calibrate` takes timings of layers; `validate` takes those of whole networks"
+        )
     base = spec_of(text)
     parameters = ParameterChoice.of(base, fit)
     positive("the number of evaluations", evaluations)

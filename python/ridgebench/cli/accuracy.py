@@ -41,10 +41,11 @@ _HarnessFor = Annotated[
 
 
 def validate(
-    timings: _Timings,
+    timings: _AnyTimings,
     device: _Model = None,
     cache: _Cache = None,
     dtype: opt.DType = None,
+    runtime: _Runtime = None,
     pattern: opt.Filter = None,
     measured: _Measured = None,
     harness: _Harness = False,
@@ -55,15 +56,17 @@ def validate(
     as_json: opt.AsJson = False,
 ) -> None:
     """A device model's error on measured times."""
-    from ridgebench.reports import accuracy
+    from ridgebench.reports import accuracy, network_accuracy
     from ridgebench.schema.accuracy import Validation
     from ridgebench.schema.codec import decode
+    from ridgebench.schema.network_accuracy import NetworkValidation
 
     found = ridgebench.validate(
         timings,
         device=device,
         cache=cache,
         dtype=dtype,
+        runtime=runtime,
         filter=pattern,
         measured=measured,
         harness=harness_for or harness,
@@ -71,10 +74,15 @@ def validate(
         out=out,
         figures=figures,
     )
-    document = decode(found, Validation)
-    present(document, as_json, accuracy.validation)
-    warn(accuracy.validation_warnings(document))
-    if not document.rows:
+    if found.get("table") == "networks":
+        networks = decode(found, NetworkValidation)
+        present(networks, as_json, network_accuracy.validation)
+        warn(network_accuracy.validation_warnings(networks))
+    else:
+        layers = decode(found, Validation)
+        present(layers, as_json, accuracy.validation)
+        warn(accuracy.validation_warnings(layers))
+    if not found["rows"]:
         fail("nothing could be run")
     if out is not None:
         complain(f"figure: {out / 'validation'}.{figures or 'png'}")
@@ -137,6 +145,7 @@ def register(app: typer.Typer) -> None:
     app.command(
         epilog=opt.examples(
             "validate times.csv --device v100 --cache warm --out out",
+            "validate networks.csv --device h100 --runtime compiled",
             "validate out/results.json --device skylake",
         )
     )(validate)

@@ -19,14 +19,14 @@ from ridgebench.readers.table import (
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9}
 _SECONDS |= {unit + "ec": scale for unit, scale in _SECONDS.items()}
 _SECONDS |= {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
-_UNIT = "|".join(_SECONDS)
-_TIME = re.compile(f"(?:time|latency|duration)(?:in)?({_UNIT})?")
+TIME_UNIT = "|".join(_SECONDS)
+_TIME = re.compile(f"(?:time|latency|duration)(?:in)?({TIME_UNIT})?")
 _NAMED = ("layer", "dtype", "pass", "cache", "device", "provenance", "status", "impl")
 _DTYPES = {"fp64": "f64", "fp32": "f32", "fp16": "f16", "bfloat16": "bf16", "i8": "int8"}
 _DTYPES |= {"float64": "f64", "float32": "f32", "float16": "f16"}
 _DTYPES |= {"double": "f64", "single": "f32", "float": "f32", "half": "f16", "s8": "int8"}
-_SYNONYMS = dict.fromkeys(("precision", "datatype", "numberformat", "prec", "dt"), "dtype")
-_SYNONYMS |= dict.fromkeys(("gpu", "chip", "hardware"), "device")
+COLUMN_SYNONYMS = dict.fromkeys(("precision", "datatype", "numberformat", "prec", "dt"), "dtype")
+COLUMN_SYNONYMS |= dict.fromkeys(("gpu", "chip", "hardware"), "device")
 _KEY_OF = dict.fromkeys(("batchsize", "minibatch", "bs", "mb"), "batch")
 _KEY_OF |= dict.fromkeys(("gpus", "numgpus", "devices", "tensorparallel", "tp"), "chips")
 _KEY_OF |= {"padding": "pad", "strides": "stride", "timesteps": "steps"}
@@ -50,6 +50,11 @@ class Timing:
     impl: str = ""
 
 
+def dtype_named(cell: str) -> str:
+    """Our name for what other programs call `FP16` or `half`."""
+    return _DTYPES.get(cell.lower(), cell.lower())
+
+
 def _header_at(rows: list[Row]) -> int | None:
     for index, row in enumerate(rows):
         names = [heading(cell) for cell in row.cells]
@@ -63,7 +68,7 @@ def _columns(header: Row) -> tuple[dict[str, int], str | None]:
     columns: dict[str, int] = {}
     unit = None
     for index, name in enumerate(map(heading, header.cells)):
-        name = _SYNONYMS.get(name, name)
+        name = COLUMN_SYNONYMS.get(name, name)
         if time := _TIME.fullmatch(name):
             name, unit = "time", time[1]
         if (time or name in _NAMED) and columns.setdefault(name, index) != index:
@@ -80,13 +85,13 @@ def _rejoined(row: Row, column: int) -> Row:
     return row._replace(cells=[*row.cells[:column], layer, *row.cells[end:]])
 
 
-def _split_unit(cell: str) -> tuple[str, str | None]:
-    unit = re.search(f"({_UNIT})$", cell.casefold())
+def split_unit(cell: str) -> tuple[str, str | None]:
+    unit = re.search(f"({TIME_UNIT})$", cell.casefold())
     return (cell[: unit.start()].rstrip(), unit[0]) if unit else (cell, None)
 
 
-def _seconds(cell: str, unit: str | None, mark: str | None) -> float:
-    digits, own_unit = _split_unit(cell)
+def seconds(cell: str, unit: str | None, mark: str | None) -> float:
+    digits, own_unit = split_unit(cell)
     if mark is None:
         refuse_if_ambiguous(digits)
     value = number(digits, mark or ".")
@@ -143,7 +148,7 @@ def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
         columns, unit = _columns(header)
         body = [_rejoined(each, columns["layer"]) for each in rows[start + 1 :]]
         body = [each for each in body if _is_timing(each, columns, header)]
-        times = (_split_unit(each.cell(columns["time"]))[0] for each in body)
+        times = (split_unit(each.cell(columns["time"]))[0] for each in body)
         mark = decimal_mark(times, header.separator)
         for row in body:
             if any(cell[:1] not in ("", "#") for cell in row.cells[len(header.cells) :]):
@@ -153,13 +158,12 @@ def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
                 raise InputError("it has no layer")
             layer = describe_layer(cells["layer"])["layer"]
             unread |= dict.fromkeys(_other_columns(row, header, columns, layer))
-            dtype = cells["dtype"].lower()
             timings.append(
                 Timing(
                     f"{path}:{row.line}",
                     cells["layer"],
-                    _seconds(row.cell(columns["time"]), unit, mark),
-                    _DTYPES.get(dtype, dtype),
+                    seconds(row.cell(columns["time"]), unit, mark),
+                    dtype_named(cells["dtype"]),
                     cells["pass"].lower(),
                     cells["cache"].lower(),
                     cells["device"],

@@ -1,0 +1,86 @@
+#include "roofline/margins.hpp"
+
+#include <algorithm>
+
+#include "compiler/runtime.hpp"
+
+namespace ridgebench {
+namespace {
+
+// The smallest timed networks have a dozen layers. Far fewer say nothing of fusion or dispatch.
+constexpr std::size_t kFewestLayersOfNetwork = 8;
+
+template <class Kind>
+bool has_layer(const Plan& plan) {
+  return std::ranges::any_of(
+      plan.nodes, [](const PlanNode& node) { return std::holds_alternative<Kind>(node.layer); });
+}
+
+bool attends_to_the_past(const Plan& plan) {
+  return std::ranges::any_of(plan.nodes, [&](const PlanNode& node) {
+    const auto* attention = std::get_if<Attention>(&node.layer);
+    return attention && (attention->causal || !plan.read_by(node, TensorRole::kv_cache).empty());
+  });
+}
+
+const std::map<std::string, double>& errors_in(const Runtime& runtime, const std::string& section) {
+  static const std::map<std::string, double> none;
+  const auto found = runtime.sections.find(section);
+  return found == runtime.sections.end() ? none : found->second.errors;
+}
+
+/// Whether it runs as the timed networks did. A user's runtime or chip may be anything.
+bool runs_as_timed(const Plan& plan, const Device& device) {
+  const auto& runtimes = built_in_runtimes();
+  return plan.pass == Pass::forward && plan.chips == 1 && device.name == device.lineage.back() &&
+         std::ranges::find(runtimes, plan.runtime->name, &Runtime::name) != runtimes.end();
+}
+
+}  // namespace
+
+NetworkKind network_kind(const Plan& plan) {
+  const auto is_stencil = [](const PlanNode& node) { return is_grid(node.layer); };
+  if (plan.nodes.size() < kFewestLayersOfNetwork || has_layer<Recurrent>(plan) ||
+      std::ranges::any_of(plan.nodes, is_stencil)) {
+    return NetworkKind::other;
+  }
+  if (has_layer<Moe>(plan)) return NetworkKind::experts;
+  if (!has_layer<Attention>(plan))
+    return has_layer<Conv>(plan) ? NetworkKind::convolutional : NetworkKind::other;
+  if (has_layer<AllReduce>(plan)) return NetworkKind::sharded;
+  return attends_to_the_past(plan) ? NetworkKind::language_model : NetworkKind::encoder;
+}
+
+NetworkMargin network_margin(const Plan& plan, const Device& device) {
+  if (!plan.runtime || device.lineage.empty() || plan.nodes.size() < kFewestLayersOfNetwork ||
+      std::ranges::all_of(plan.nodes, [](const PlanNode& node) { return is_grid(node.layer); })) {
+    return {};
+  }
+  const std::string kind(name_of(network_kind(plan)));
+  const auto& own = errors_in(*plan.runtime, device.lineage.back());
+  if (own.contains(kind) && runs_as_timed(plan, device)) return {.seen = own.at(kind)};
+
+  const auto& family = errors_in(*plan.runtime, device.lineage.front());
+  if (family.contains(kind)) return {.least = family.at(kind)};
+  NetworkMargin margin;
+  for (const auto& [other_kind, error] : family)
+    margin.least = std::max(margin.least.value_or(0), error);
+  return margin;
+}
+
+void apply_network_margin(Total& total, const Record& record) {
+  if (!total.margin) return;
+  // No timed network lacks layers, or has weights that are narrower than its arithmetic.
+  if (record.network_margin && total.complete && !total.weights_dtype) {
+    const double on_host = total.host_time_s.value_or(0) / *total.time_s;
+    total.margin = (1 - on_host) * *record.network_margin + on_host * kUnvalidatedMargin;
+    total.unvalidated_share = on_host;
+    total.uncertainty = total.host_time_s ? std::nullopt : total.margin;
+    return;
+  }
+  total.margin =
+      std::max({*total.margin, record.network_margin.value_or(0), record.least_margin.value_or(0)});
+  if (total.uncertainty) total.uncertainty = total.margin;
+}
+
+}  // namespace ridgebench
