@@ -1,6 +1,7 @@
-"""Refits the built-in chips as scripts/refit.toml lists, and writes their values and errors into
-backends/chips/. With neither --chip nor --kind, it also leaves each chip out in turn, and writes
-the tables of docs/accuracy.md. Build again afterwards: the chips are embedded."""
+"""Refits the built-in chips and runtimes as scripts/refit.toml and refit-networks.toml list, and
+writes their values and errors into backends/chips/ and compiler/runtimes/. With no --chip, --kind
+or --group, it also leaves each chip out in turn, and writes the tables of docs/accuracy.md. Build
+again afterwards: the files are embedded."""
 
 import argparse
 import sys
@@ -14,6 +15,7 @@ from refitting.chips import ChipFiles
 from refitting.errors import TableResult, calibration_of
 from refitting.left_out import left_out
 from refitting.listing import Fit, chip_of, kind_of, read_listing
+from refitting.networks.refit import NetworkRefit
 from ridgebench import InputError
 from ridgebench.accuracy.cases import evenly_spread, predict
 from ridgebench.accuracy.fitting import FitTarget, fit, search_axes, settled_values
@@ -39,6 +41,7 @@ class Refit:
         self._page = checkout / "docs/accuracy.md"
         self._folder = folder
         self._family_without = cache(self._refitted_family)
+        self.networks = NetworkRefit(checkout, folder, self._chips, self.listing)
 
     def _experiment(self, table: str, spec: DeviceSpec) -> Experiment:
         return self.listing.tables[table].experiment(table, self._folder, Device.of(spec.open()))
@@ -130,9 +133,11 @@ class Refit:
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/refit", description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="the tables of timings, with those of operators in operators/")
+    add("folder", type=Path, help="the tables of timings, with those in operators/ and networks/")
     add("--chip", metavar="NAME,...", help="only these chips, and those that share a fit with them")
     add("--kind", metavar="KIND,...", help="only such tables: gemm, or gemm-fp8")
+    add("--networks", action="store_true", help="only whole networks")
+    add("--group", metavar="NAME,...", help="only these groups of whole networks, and their fits")
     add("--keep-values", action="store_true", help="fit nothing; only compute the errors again")
     add("--rows", type=int, metavar="N", help="fit to a sample of so many rows of each table")
     add("--evaluations", type=int, metavar="N", help="for each fit, in place of the list's")
@@ -140,6 +145,8 @@ def _arguments() -> argparse.Namespace:
     options = parser.parse_args()
     if min(each for each in (options.rows, options.evaluations, 1) if each is not None) < 1:
         parser.error("--rows and --evaluations must be positive")
+    if (options.networks or options.group) and (options.chip or options.kind):
+        parser.error("--chip and --kind choose tables of layers; --group chooses networks")
     return options
 
 
@@ -150,8 +157,26 @@ def _is_chosen(table: str, options: argparse.Namespace) -> bool:
     )
 
 
+def _refit_networks(networks: NetworkRefit, options: argparse.Namespace) -> None:
+    known = networks.listing.groups
+    groups = options.group.split(",") if options.group else list(known)
+    if unknown := [name for name in groups if name not in known]:
+        raise InputError(f"no group is called {unknown[0]}. They are {', '.join(known)}")
+    if not options.keep_values:
+        networks.run_fits(groups, options.rows, options.evaluations)
+    if options.group:
+        for name in groups:
+            networks.result(name, leave_out=False)
+        print("For the margins and the docs, run it with --networks --keep-values.")
+    elif groups:
+        networks.write_margins_and_page()
+
+
 def _refit(options: argparse.Namespace) -> None:
     refit = Refit(options.checkout, options.folder)
+    if options.networks or options.group:
+        _refit_networks(refit.networks, options)
+        return
     tables = refit.listing.tables
     chosen = {name for name in tables if _is_chosen(name, options)}
     if not chosen:
@@ -161,6 +186,8 @@ def _refit(options: argparse.Namespace) -> None:
         refit.run_fit(stage, options.rows, options.evaluations)
         chosen.update(stage.tables)
     everything = not options.chip and not options.kind
+    if everything:  # Before the layers' errors, since it may change a chip.
+        _refit_networks(refit.networks, options)
     results = {name: refit.result(name, leave_out=everything) for name in tables if name in chosen}
     refit.write_errors(results)
     if everything:

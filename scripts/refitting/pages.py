@@ -9,18 +9,18 @@ from refitting.listing import Listing, chip_of, kind_of
 from ridgebench import InputError
 from ridgebench.accuracy.validation import errors_of
 from ridgebench.base.command_line import command_line
-from ridgebench.schema.accuracy import ComparedLayer
+from ridgebench.schema.accuracy import ComparedLayer, MeanError, RooflineErrors
 from ridgebench.schema.device_spec import Group, pooled_kind
 
 
-def _table(titles: Sequence[str], rows: Sequence[Sequence[object]], texts: int) -> str:
+def markdown_table(titles: Sequence[str], rows: Sequence[Sequence[object]], texts: int) -> str:
     """The first `texts` columns are aligned left."""
     rule = ["---"] * texts + ["--:"] * (len(titles) - texts)
     lines = (f"| {' | '.join(map(str, row))} |".replace("  ", " ") for row in (titles, rule, *rows))
     return "\n".join(lines) + "\n"
 
 
-def _percent(share: float | None) -> str:
+def percent(share: float | None) -> str:
     """Rounded as the chip files have it first, so that both agree."""
     return "" if share is None else f"{float(f'{share:.3g}'):.1%}"
 
@@ -29,17 +29,23 @@ def _held_out(rows: Sequence[ComparedLayer]) -> float | None:
     return errors_of("", "", rows).held_out.error
 
 
-def _figures(rows: Sequence[ComparedLayer], target: float | None = None) -> list[object]:
-    found = errors_of("", "", rows)
-    error = found.held_out.error or 0
-    roofline = found.roofline.held_out.error if found.roofline else None
+def error_cells(
+    fitted: MeanError, held_out: MeanError, baseline: RooflineErrors | None, target: float | None
+) -> list[object]:
+    error = held_out.error or 0
+    roofline = baseline.held_out.error if baseline else None
     return [
-        found.held_out.rows,
-        _percent(found.fitted.error),
-        f"**{_percent(error)}**" if target and 100 * error > target else _percent(error),
-        _percent(roofline) + (" †" if roofline is not None and roofline < error else ""),
+        held_out.rows,
+        percent(fitted.error),
+        f"**{percent(error)}**" if target and 100 * error > target else percent(error),
+        percent(roofline) + (" †" if roofline is not None and roofline < error else ""),
         f"{target:g}%" if target else "",
     ]
+
+
+def _figures(rows: Sequence[ComparedLayer], target: float | None = None) -> list[object]:
+    found = errors_of("", "", rows)
+    return error_cells(found.fitted, found.held_out, found.roofline, target)
 
 
 def _of_group(rows: Sequence[ComparedLayer], group: Group) -> list[ComparedLayer]:
@@ -61,14 +67,14 @@ def _error_rows(name: str, result: TableResult) -> Iterator[list[object]]:
         left_out = ""
         if result.left_out is not None:
             error = _held_out(_of_group(result.device_rows(result.left_out), group))
-            left_out = f"{_percent(error)} ({result.relative or 'none'})"
+            left_out = f"{percent(error)} ({result.relative or 'none'})"
         yield [chip, kind, dtype, *_figures(own, table.target if whole else None), left_out]
 
 
 def error_table(results: Results) -> str:
     titles = ("chip", "kind", "dtype", "rows held out", "fitted", "held out", "roofline", "target")
     rows = [row for name, result in results.items() for row in _error_rows(name, result)]
-    return _table([*titles, "left out (tuned like)"], rows, 3)
+    return markdown_table([*titles, "left out (tuned like)"], rows, 3)
 
 
 def _families(chips: ChipFiles, listing: Listing) -> dict[str, list[str]]:
@@ -82,11 +88,11 @@ def _families(chips: ChipFiles, listing: Listing) -> dict[str, list[str]]:
 
 def family_table(chips: ChipFiles, listing: Listing) -> str:
     rows = {
-        (family, pooled_kind(each.kind)): (", ".join(each.chips), _percent(each.error))
+        (family, pooled_kind(each.kind)): (", ".join(each.chips), percent(each.error))
         for family, names in _families(chips, listing).items()
         for each in chips.specs[names[0]].resolve(chips.family_of(names[0])).family_errors
     }
-    return _table(("family", "kind", "seen on", "error"), [(*k, *v) for k, v in rows.items()], 3)
+    return markdown_table(("family", "kind", "seen on", "error"), [(*k, *v) for k, v in rows.items()], 3)
 
 
 def parameter_tables(chips: ChipFiles, listing: Listing) -> str:
@@ -105,7 +111,7 @@ def parameter_tables(chips: ChipFiles, listing: Listing) -> str:
             (f"`{key}`", ", ".join(own), *(each.get(key, "") for each in values))
             for key, own in kinds.items()
         ]
-        tables.append(_table((f"`{family}`", "fitted to", *names), rows, 2))
+        tables.append(markdown_table((f"`{family}`", "fitted to", *names), rows, 2))
     return "\n".join(tables)
 
 
@@ -120,7 +126,7 @@ def source_table(listing: Listing) -> str:
         if file not in rows.setdefault(key, []):
             rows[key].append(file)
     cells = [(", ".join(files), *key) for key, files in rows.items()]
-    return _table(("tables", "source", "options of `validate`"), cells, 3)
+    return markdown_table(("tables", "source", "options of `validate`"), cells, 3)
 
 
 def tables_without_timings(chips: ChipFiles, listing: Listing) -> dict[str, str]:

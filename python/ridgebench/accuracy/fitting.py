@@ -44,20 +44,24 @@ class FitTarget:
         return np.asarray(times / np.array([case.row.measured_s for case in self.cases]) - 1)
 
 
-def _bounds(parameter: Parameter, text: str, *, is_share: bool) -> tuple[float, float]:
-    """Those given as LEAST:MOST, or the parameter's own, or a factor of four each way."""
-    if not text:
-        value = parameter.value
-        least, most = parameter.range or (value / 4, 1 if is_share else 4 * value)
-        return least, most
+def parse_range(key: str, text: str) -> tuple[float, float]:
     try:
         least, most = map(float, text.split(":"))
     except ValueError:
         least = most = 0
     if not 1e-6 <= least < most <= 1e6:
         raise InputError(
-            f"--fit {parameter.key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
+            f"--fit {key}={text}: a range is LEAST:MOST, both positive, from 1e-6 to 1e6"
         )
+    return least, most
+
+
+def _bounds(parameter: Parameter, text: str, *, is_share: bool) -> tuple[float, float]:
+    """Those given as LEAST:MOST, or the parameter's own, or a factor of four each way."""
+    if text:
+        return parse_range(parameter.key, text)
+    value = parameter.value
+    least, most = parameter.range or (value / 4, 1 if is_share else 4 * value)
     return least, most
 
 

@@ -144,6 +144,14 @@ class Search:
         self._budget = math.inf
         return self._without_idle_changes(min(self._seen, key=self._mean))
 
+    def refine(self, budget: int) -> Values:
+        """Only descends from the start, which takes far fewer evaluations."""
+        self._budget = budget
+        with suppress(_BudgetSpent):
+            self._descend()
+        self._budget = math.inf
+        return min(self._seen, key=self._mean)
+
     def _without_idle_changes(self, values: Values) -> Values:
         """Puts back each starting value that fits as well."""
         limit = min(self._mean(values) + _FLAT / 10, self._mean(self._start))

@@ -15,6 +15,22 @@ _Timings = Annotated[
         metavar="TIMINGS", help="A table (layer,dtype,pass,time_us), or a results.json."
     ),
 ]
+_AnyTimings = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TIMINGS",
+        help="A table of layers (layer,dtype,time_us) or of networks "
+        "(network,runtime,dtype,batch,time_us), or a results.json.",
+    ),
+]
+_Runtime = Annotated[
+    str | None,
+    typer.Option(
+        "--runtime",
+        metavar="NAME",
+        help="Only the networks that ran under it. A .toml file takes the rows of its base.",
+    ),
+]
 _Model = Annotated[list[str] | None, opt.devices("The model: a name or a device file.", "NAME")]
 _Cache = Annotated[str | None, opt.cache("How a table was timed. By default, cold.")]
 _Measured = Annotated[

@@ -1,0 +1,67 @@
+"""The runtime files of a checkout. They stand in for those that the extension was built with."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+import tomlkit
+
+from refitting.networks.listing import Address
+from ridgebench import InputError, _core
+
+Errors = dict[str, dict[str, float]]
+"""One runtime's, by section and kind of network."""
+
+_GENERATED = "# scripts/refit writes the rest: the margins of whole networks, by their kind.\n"
+
+
+class RuntimeFiles:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.names = sorted(path.stem for path in folder.glob("*.toml"))
+
+    def _path(self, name: str) -> Path:
+        if name not in self.names:
+            raise InputError(_core.unknown_name("runtime", name, self.names))
+        return self._folder / f"{name}.toml"
+
+    def _tables(self, name: str) -> dict[str, Any]:
+        return tomllib.loads(self._path(name).read_text())
+
+    def value(self, address: Address) -> float | None:
+        name, section, table, key = address
+        found: float | None = self._tables(name).get(section, {}).get(table, {}).get(key)
+        return found
+
+    def errors(self, name: str) -> Errors:
+        sections = {k: v for k, v in self._tables(name).items() if isinstance(v, dict)}
+        return {key: section["errors"] for key, section in sections.items() if "errors" in section}
+
+    def open(self, name: str, changes: Mapping[Address, float | None]) -> _core.Runtime:
+        """None takes a value out."""
+        file = self._tables(name)
+        for (runtime, section, table, key), value in changes.items():
+            if runtime == name and value is not None:
+                file.setdefault(section, {}).setdefault(table, {})[key] = value
+            elif runtime == name:
+                file.get(section, {}).get(table, {}).pop(key, None)
+        return _core.parse_runtime(tomli_w.dumps(file), name)
+
+    def _write(self, name: str, rules: str, generated: str) -> None:
+        self._path(name).write_text(f"{rules.rstrip()}\n\n{generated}".rstrip() + "\n")
+
+    def write_value(self, address: Address, value: float) -> None:
+        """A key keeps its place and its comment."""
+        name, section, table, key = address
+        rules, mark, rest = self._path(name).read_text().partition(_GENERATED)
+        file: Any = tomlkit.parse(rules.rstrip() + "\n")
+        own = file.setdefault(section, tomlkit.table(is_super_table=True))
+        own.setdefault(table, tomlkit.table())[key] = int(value) if value.is_integer() else value
+        self._write(name, file.as_string(), mark + rest)
+
+    def write_errors(self, name: str, errors: Errors) -> None:
+        rules = self._path(name).read_text().partition(_GENERATED)[0]
+        tables = tomli_w.dumps({section: {"errors": own} for section, own in errors.items()})
+        self._write(name, rules, f"{_GENERATED}\n{tables}" if errors else "")
