@@ -29,10 +29,10 @@ const std::map<std::string, double>& errors_in(const Runtime& runtime, const std
   return found == runtime.sections.end() ? none : found->second.errors;
 }
 
-/// Whether it runs as the timed networks did. A user's runtime or chip may be anything.
-bool runs_as_timed(const Plan& plan, const Device& device) {
+/// A user's runtime inherits its base's errors, but may be anything.
+bool runs_as_timed(const Plan& plan) {
   const auto& runtimes = built_in_runtimes();
-  return plan.pass == Pass::forward && plan.chips == 1 && device.name == device.lineage.back() &&
+  return plan.pass == Pass::forward && plan.chips == 1 &&
          std::ranges::find(runtimes, plan.runtime->name, &Runtime::name) != runtimes.end();
 }
 
@@ -58,7 +58,7 @@ NetworkMargin network_margin(const Plan& plan, const Device& device) {
   }
   const std::string kind(name_of(network_kind(plan)));
   const auto& own = errors_in(*plan.runtime, device.lineage.back());
-  if (own.contains(kind) && runs_as_timed(plan, device)) return {.seen = own.at(kind)};
+  if (own.contains(kind) && runs_as_timed(plan)) return {.seen = own.at(kind)};
 
   const auto& family = errors_in(*plan.runtime, device.lineage.front());
   if (family.contains(kind)) return {.least = family.at(kind)};

@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ridgebench import _core
 from ridgebench._core import Backend, Graph, InputError, Plan, unknown_name
 from ridgebench.accuracy.cases import for_one_device
 from ridgebench.base.arguments import DTYPES, cores, matcher
 from ridgebench.engine.evaluation import Evaluation, Evaluator, RunOptions
-from ridgebench.engine.runtimes import open_runtime
+from ridgebench.engine.runtimes import runtime_source
 from ridgebench.engine.workloads import WorkloadOptions, compile_all, names_file, open_graphs
 from ridgebench.readers.huggingface import is_hub_id
 from ridgebench.readers.layer_list import catalog_names
 from ridgebench.readers.network_timings import NetworkTiming, read_network_timings
-from ridgebench.readers.text import naming, read_text
+from ridgebench.readers.text import names_path, naming
 from ridgebench.schema.network_accuracy import MeasuredNetwork
 
 _FEWEST_TO_HOLD_OUT_WHOLE = 3
@@ -49,10 +48,6 @@ class Prediction:
     evaluation: Evaluation
 
 
-def _is_runtime_file(text: str) -> bool:
-    return text.lower().endswith(".toml")
-
-
 class _Networks:
     """Reads each network once, unless its source must be read for each batch or length."""
 
@@ -81,7 +76,7 @@ class _Networks:
         return known.setdefault(batch, graphs[0])
 
     def runtime(self, text: str) -> str | None:
-        return str(self._folder / text) if _is_runtime_file(text) else text.lower() or None
+        return str(self._folder / text) if names_path(text) else text.lower() or None
 
     def plan(self, timing: NetworkTiming, runtime: str | None) -> Plan:
         shards = timing.tensor_parallel or 1
@@ -122,13 +117,10 @@ def hold_out(rows: Sequence[MeasuredNetwork]) -> set[str]:
     return unseen
 
 
-def _runtimes_replaced_by(option: str) -> set[str]:
-    """A file takes the rows of its base, or if it has none, those of any built-in runtime."""
-    open_runtime(option)
-    if not _is_runtime_file(option):
-        return {option}
-    base = tomllib.loads(read_text(Path(option))).get("base")
-    return {base} if base else set(_core.runtime_names())
+def _runtime_replaced_by(option: str) -> str:
+    """A file takes the rows of its base."""
+    source = runtime_source(option)
+    return str(tomllib.loads(source.text).get("base", "library")) if source.text else source.name
 
 
 def _row(timing: NetworkTiming, plan: Plan, dtype: str | None) -> MeasuredNetwork:
@@ -136,7 +128,7 @@ def _row(timing: NetworkTiming, plan: Plan, dtype: str | None) -> MeasuredNetwor
         place=timing.place,
         network=timing.network,
         kind=plan.kind,
-        runtime=plan.runtime_name,
+        runtime=plan.runtime.name,
         dtype=timing.dtype or dtype,
         batch=timing.batch,
         input_len=timing.input_len,
@@ -155,13 +147,13 @@ def read_network_cases(
     if choice.dtype is not None and choice.dtype not in DTYPES:
         raise InputError(unknown_name("dtype", choice.dtype, DTYPES))
     matches = matcher(choice.filter)
-    replaced = _runtimes_replaced_by(choice.runtime) if choice.runtime else None
+    replaced = _runtime_replaced_by(choice.runtime) if choice.runtime else None
     timings, warnings = read_network_timings(path)
     networks = _Networks(path.parent)
     rows, plans = [], []
     for timing in for_one_device(timings, choice.measured, path):
         runtime = networks.runtime(timing.runtime)
-        if replaced is not None and runtime not in (None, choice.runtime, *replaced):
+        if replaced is not None and runtime not in (None, choice.runtime, replaced):
             continue
         if choice.dtype and timing.dtype not in ("", choice.dtype):
             continue

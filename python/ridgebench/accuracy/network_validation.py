@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean, median
 
+import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
@@ -21,14 +22,16 @@ from ridgebench.schema.network_accuracy import (
     Quantity,
     RefusedNetwork,
 )
+from ridgebench.schema.results import Generation
 
 
 def _work(case: NetworkCase, prediction: Prediction) -> NetworkWork:
     """A TPOT covers the decoding and all prompts but one, for each further token."""
     prefill_layers, prefill_share, tokens = 0, 1.0, 1
-    if case.row.quantity == "tpot_s" and (generation := case.plan.generation()):
-        prefill_layers, tokens = generation["prefill_layers"], generation["output_len"] - 1
-        prefill_share = 1 - 1 / generation["prompts"]
+    if case.row.quantity == "tpot_s":
+        generation = msgspec.convert(case.plan.generation(), Generation)
+        prefill_layers, tokens = generation.prefill_layers, generation.output_len - 1
+        prefill_share = 1 - 1 / generation.prompts
     runs: dict[tuple[float, float], float] = defaultdict(float)
     for record in prediction.evaluation.records:
         share = prefill_share if record.index < prefill_layers else 1

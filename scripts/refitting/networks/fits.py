@@ -26,15 +26,19 @@ _LEFT_OUT_EVALUATIONS = 5
 
 
 def _axis(models: Models, parameter: FitParameter, changes: Changes) -> SearchAxis:
-    """A key that its file lacks starts at 1 if it is a scale, or else in the middle."""
+    """A key that its section lacks starts at what the chip inherits, if anything."""
     first = parameter.addresses[0]
     if is_of_chip(first):
         (axis,) = search_axes(models.spec(first[0], changes), [f"{first[1]}={parameter.bounds}"])
         return replace(axis, key=parameter.name)
     least, most = parse_range(parameter.name, parameter.bounds)
-    start = changes.get(first) or models.runtimes.value(first)
-    if start is None:
-        start = 1 if first[2] == "scale" else float(f"{math.sqrt(least * most):.4g}")
+    runtime, section, table, key = first
+    inherits = table != "scale" and section in models.chips.specs
+    addresses = [(runtime, s, table, key) for s in (models.lineage(section) if inherits else [section])]
+    given = [changes.get(each, models.runtimes.value(each)) for each in reversed(addresses)]
+    is_factor = table == "scale" or key.endswith("_time")
+    otherwise = 1 if is_factor else float(f"{math.sqrt(least * most):.4g}")
+    start = next((value for value in given if value is not None), otherwise)
     return SearchAxis(parameter.name, float(start), least, most, whole=False)
 
 

@@ -30,23 +30,25 @@ class RuntimeFiles:
     def _tables(self, name: str) -> dict[str, Any]:
         return tomllib.loads(self._path(name).read_text())
 
+    def _sections(self, name: str) -> dict[str, Any]:
+        return dict(self._tables(name).get("on", {}))
+
     def value(self, address: Address) -> float | None:
         name, section, table, key = address
-        found: float | None = self._tables(name).get(section, {}).get(table, {}).get(key)
+        found: float | None = self._sections(name).get(section, {}).get(table, {}).get(key)
         return found
 
     def errors(self, name: str) -> Errors:
-        sections = {k: v for k, v in self._tables(name).items() if isinstance(v, dict)}
-        return {key: section["errors"] for key, section in sections.items() if "errors" in section}
+        return {key: own["errors"] for key, own in self._sections(name).items() if "errors" in own}
 
     def open(self, name: str, changes: Mapping[Address, float | None]) -> _core.Runtime:
         """None takes a value out."""
         file = self._tables(name)
         for (runtime, section, table, key), value in changes.items():
-            if runtime == name and value is not None:
-                file.setdefault(section, {}).setdefault(table, {})[key] = value
-            elif runtime == name:
-                file.get(section, {}).get(table, {}).pop(key, None)
+            if runtime == name:
+                own = file.setdefault("on", {}).setdefault(section, {}).setdefault(table, {})
+                own.pop(key, None)
+                own.update({} if value is None else {key: value})
         return _core.parse_runtime(tomli_w.dumps(file), name)
 
     def _write(self, name: str, rules: str, generated: str) -> None:
@@ -56,12 +58,14 @@ class RuntimeFiles:
         """A key keeps its place and its comment."""
         name, section, table, key = address
         rules, mark, rest = self._path(name).read_text().partition(_GENERATED)
+        header = f"[on.{section}.{table}]\n"
+        if table not in self._sections(name).get(section, {}):
+            rules = f"{rules.rstrip()}\n\n{header}"
         file: Any = tomlkit.parse(rules.rstrip() + "\n")
-        own = file.setdefault(section, tomlkit.table(is_super_table=True))
-        own.setdefault(table, tomlkit.table())[key] = int(value) if value.is_integer() else value
+        file["on"][section][table][key] = int(value) if value.is_integer() else value
         self._write(name, file.as_string(), mark + rest)
 
     def write_errors(self, name: str, errors: Errors) -> None:
         rules = self._path(name).read_text().partition(_GENERATED)[0]
-        tables = tomli_w.dumps({section: {"errors": own} for section, own in errors.items()})
+        tables = tomli_w.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
         self._write(name, rules, f"{_GENERATED}\n{tables}" if errors else "")
