@@ -67,3 +67,52 @@ def test_a_chip_may_not_have_eleven_parameters_for_one_kind(tmp_path):
     path.write_text(LIST.replace('["launch_us"]', str([f"key_{number}" for number in range(10)])))
     with pytest.raises(ridgebench.InputError, match="a100 has 11 for gemm"):
         read_listing(path)
+
+
+NETWORK_LIST = """
+[groups.made]
+title = "Made up"
+source = "a runtime with known costs"
+chips = ["a100", "h100"]
+runtime = "eager"
+target = 1
+[[fit]]
+groups = ["made"]
+parameters = ["eager.gpu.costs.sync_us=10:1000", "eager.h100.costs.conv_time=0.5:4"]
+evaluations = 40
+"""
+
+
+def test_it_fits_a_runtime_to_the_networks_that_are_not_held_out(root, tmp_path):
+    for folder in ("backends/chips", "compiler/runtimes"):
+        shutil.copytree(root / folder, tmp_path / folder)
+    for folder in ("docs", "scripts", "networks"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(root / "docs/accuracy.md", tmp_path / "docs")
+    shutil.copy(root / "scripts/refit.toml", tmp_path / "scripts")
+    (tmp_path / "scripts/refit-networks.toml").write_text(NETWORK_LIST)
+    file, truth = tmp_path / "compiler/runtimes/eager.toml", tmp_path / "truth.toml"
+    file.write_text("[on.gpu.costs]\nsync_us = 20  # A remark.\n")
+    truth.write_text("[on.gpu.costs]\nsync_us = 300\n[on.h100.costs]\nconv_time = 2\n")
+    network = tmp_path / "networks/net.txt"
+    network.write_text("conv:batch=1,in=256,out=256,size=28x28,kernel=3x3\n" * 8)
+    for chip in ("a100", "h100"):
+        lines = ["network,runtime,dtype,batch,time_s"]
+        for batch in (1, 4, 64, 256):
+            run = ridgebench.run(network, device=chip, runtime=truth, dtype="f16", batch=batch)
+            seconds = run.totals[0]["time_s"] / (1.4 if batch == 4 else 1)
+            lines.append(f"net.txt,eager,f16,{batch},{seconds}")
+        (tmp_path / f"networks/{chip}.csv").write_text("\n".join(lines))
+
+    command = [root / "scripts/refit", tmp_path, "--checkout", tmp_path, "--networks"]
+    subprocess.run(command, env={"PYTHON": sys.executable, "PATH": "/usr/bin:/bin"}, check=True)
+    sections = tomllib.loads(file.read_text())["on"]
+    assert sections["gpu"]["costs"]["sync_us"] == pytest.approx(300, rel=0.02)
+    assert sections["h100"]["costs"]["conv_time"] == pytest.approx(2, rel=0.02)
+    assert "  # A remark.\n" in file.read_text()
+    margins = {name: own["errors"]["convolutional"] for name, own in sections.items()}
+    assert (margins["a100"], margins["h100"]) == pytest.approx((0.4, 0.4), abs=0.02)
+    assert margins["h200"] == margins["l40s"] == margins["gpu"]
+    assert "mi300x" not in margins
+    row = re.search(r"\| Made up \| a100, h100 \| 2 .*", (tmp_path / "docs/accuracy.md").read_text())
+    assert float(row[0].split("|")[8].strip(" %")) > 15, "left out, the H100 lacks its own factor"

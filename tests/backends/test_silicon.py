@@ -9,6 +9,7 @@ from refitting import pages
 from refitting.chips import ChipFiles
 from refitting.errors import TableResult
 from refitting.listing import chip_of, read_listing
+from refitting.networks.listing import is_of_chip, read_network_listing
 
 import ridgebench
 from ridgebench.accuracy.validation import compare
@@ -56,7 +57,8 @@ def test_the_list_has_every_table(silicon_data):
 
 def test_the_list_fits_exactly_what_the_files_mark_as_fitted():
     listed = {(chip, key) for (chip, _), keys in LISTING.fitted_keys().items() for key in keys}
-    assert listed == {
+    networks = read_network_listing(ROOT / "scripts/refit-networks.toml")
+    assert listed | set(filter(is_of_chip, networks.fitted_addresses())) == {
         (chip, key)
         for chip, file in FILES.items()
         for key, entry in file.items()
