@@ -7,6 +7,7 @@
 #include "benches/runtime_on_chip.hpp"
 #include "compiler/memory.hpp"
 #include "compiler/prefill.hpp"
+#include "roofline/margins.hpp"
 #include "roofline/scaling.hpp"
 
 namespace ridgebench {
@@ -147,6 +148,7 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
   Launching launching(plan, runner, dtypes);
   const std::vector<double> held = held_bytes(plan, runner, dtypes);
   const auto memory_gib = runner.backend().device().find("memory_gib");
+  const NetworkMargin margin = network_margin(plan, runner.backend().device());
 
   const auto group = static_cast<std::size_t>(
       std::clamp(kBudgetOfOneGroup.value / runner.options().budget.value, 1.0, kMostTakingTurns));
@@ -156,6 +158,8 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
                   [&](std::size_t index, std::vector<Record> records) {
                     for (Record& record : records) {
                       identify(record, plan, index, runner.options());
+                      record.network_margin = margin.seen;
+                      record.least_margin = margin.least;
                       record.memory_bytes = held[index];
                       if (memory_gib) record.fits = held[index] <= *memory_gib * kGiB;
                       if (ttft_s && record.index + 1 == plan.generation->prefill_layers)

@@ -8,6 +8,7 @@
 
 #include "compiler/precision.hpp"
 #include "roofline/efficiency.hpp"
+#include "roofline/margins.hpp"
 #include "roofline/overlap.hpp"
 #include "roofline/replies.hpp"
 
@@ -229,6 +230,7 @@ std::vector<Total> network_totals(std::span<const Record> records,
     total.workload = group[0]->workload;
     total.complete = total.complete && summary.complete;
     add_memory(total, group);
+    apply_network_margin(total, *group[0]);
     if (summary.generation) add_reply_times(total, group, *summary.generation);
     totals.push_back(std::move(total));
   }

@@ -8,6 +8,7 @@
 #include "python/bindings/convert.hpp"
 #include "python/bindings/transformer.hpp"
 #include "python/bindings/unlocked.hpp"
+#include "roofline/margins.hpp"
 
 namespace ridgebench {
 
@@ -127,6 +128,15 @@ void bind_plans(py::module_& module) {
       .def_readonly("warnings", &Plan::warnings)
       .def_readonly("complete", &Plan::complete)
       .def("__len__", [](const Plan& plan) { return plan.nodes.size(); })
+      .def_property_readonly("kind", [](const Plan& plan) { return name_of(network_kind(plan)); })
+      .def_property_readonly("runtime_name", [](const Plan& plan) { return plan.runtime->name; })
+      .def(
+          "under",
+          [](Plan plan, const Runtime& runtime) {
+            plan.runtime = std::make_shared<const Runtime>(runtime);
+            return plan;
+          },
+          "runtime"_a)
       .def("layer_counts", layer_counts)
       .def("counts", total_counts)
       .def("generation", [](const Plan& plan) { return to_python(plan.generation); })

@@ -92,7 +92,9 @@ def family_table(chips: ChipFiles, listing: Listing) -> str:
         for family, names in _families(chips, listing).items()
         for each in chips.specs[names[0]].resolve(chips.family_of(names[0])).family_errors
     }
-    return markdown_table(("family", "kind", "seen on", "error"), [(*k, *v) for k, v in rows.items()], 3)
+    return markdown_table(
+        ("family", "kind", "seen on", "error"), [(*k, *v) for k, v in rows.items()], 3
+    )
 
 
 def parameter_tables(chips: ChipFiles, listing: Listing) -> str:

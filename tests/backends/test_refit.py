@@ -114,5 +114,7 @@ def test_it_fits_a_runtime_to_the_networks_that_are_not_held_out(root, tmp_path)
     assert (margins["a100"], margins["h100"]) == pytest.approx((0.4, 0.4), abs=0.02)
     assert margins["h200"] == margins["l40s"] == margins["gpu"]
     assert "mi300x" not in margins
-    row = re.search(r"\| Made up \| a100, h100 \| 2 .*", (tmp_path / "docs/accuracy.md").read_text())
+    row = re.search(
+        r"\| Made up \| a100, h100 \| 2 .*", (tmp_path / "docs/accuracy.md").read_text()
+    )
     assert float(row[0].split("|")[8].strip(" %")) > 15, "left out, the H100 lacks its own factor"

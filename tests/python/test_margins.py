@@ -9,7 +9,9 @@ import pytest
 import ridgebench
 
 FILE = Path(__file__).parents[2] / "compiler/runtimes/compiled.toml"
-ERRORS = {name: own.get("errors", {}) for name, own in tomllib.loads(FILE.read_text())["on"].items()}
+ERRORS = {
+    name: own.get("errors", {}) for name, own in tomllib.loads(FILE.read_text())["on"].items()
+}
 SIZES = {"num_hidden_layers": 2, "hidden_size": 512, "num_attention_heads": 8}
 SIZES |= {"intermediate_size": 2048, "vocab_size": 1024}
 

@@ -43,7 +43,9 @@ def table(tmp_path):
 
 
 def test_errors_are_those_of_runs_and_every_third_batch_is_held_out(cli, table, tmp_path):
-    totals = [total_of(tmp_path / "net.txt", runtime="eager", dtype="f16", batch=b) for b in BATCHES]
+    totals = [
+        total_of(tmp_path / "net.txt", runtime="eager", dtype="f16", batch=b) for b in BATCHES
+    ]
     ratios = [3 if batch in (2, 16) else 0.99 for batch in BATCHES]
     rows = zip(BATCHES, totals, ratios, strict=True)
     path = table(
@@ -53,7 +55,11 @@ def test_errors_are_those_of_runs_and_every_third_batch_is_held_out(cli, table, 
     )
     found = cli("validate", path, "--json", "--out", tmp_path / "out")
     (group,) = found["groups"]
-    assert (group["runtime"], group["kind"], group["quantity"]) == ("eager", "convolutional", "time_s")
+    assert (group["runtime"], group["kind"], group["quantity"]) == (
+        "eager",
+        "convolutional",
+        "time_s",
+    )
     assert group["set_aside"] == pytest.approx({"rows": 2, "error": 2, "bias": 2})
     assert group["fitted"] == pytest.approx({"rows": 4, "error": 0.01, "bias": -0.01})
     assert [row["margin"] for row in found["rows"]] == pytest.approx([t["margin"] for t in totals])

@@ -128,7 +128,7 @@ def _row(timing: NetworkTiming, plan: Plan, dtype: str | None) -> MeasuredNetwor
         place=timing.place,
         network=timing.network,
         kind=plan.kind,
-        runtime=plan.runtime.name,
+        runtime=plan.runtime_name,
         dtype=timing.dtype or dtype,
         batch=timing.batch,
         input_len=timing.input_len,

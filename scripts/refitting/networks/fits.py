@@ -34,7 +34,9 @@ def _axis(models: Models, parameter: FitParameter, changes: Changes) -> SearchAx
     least, most = parse_range(parameter.name, parameter.bounds)
     runtime, section, table, key = first
     inherits = table != "scale" and section in models.chips.specs
-    addresses = [(runtime, s, table, key) for s in (models.lineage(section) if inherits else [section])]
+    addresses = [
+        (runtime, s, table, key) for s in (models.lineage(section) if inherits else [section])
+    ]
     given = [changes.get(each, models.runtimes.value(each)) for each in reversed(addresses)]
     is_factor = table == "scale" or key.endswith("_time")
     otherwise = 1 if is_factor else float(f"{math.sqrt(least * most):.4g}")

@@ -61,7 +61,9 @@ def has_timed_products(chip: str, chips: ChipFiles, operators: Listing) -> bool:
     return "gemm" in map(kind_of, tables)
 
 
-def margins_of(parts: Sequence[ChipRows], chips: ChipFiles, operators: Listing) -> dict[str, Errors]:
+def margins_of(
+    parts: Sequence[ChipRows], chips: ChipFiles, operators: Listing
+) -> dict[str, Errors]:
     """By runtime. A chip with rows gets its own error, and its family that of its chips when each
     is left out. If those are several, every chip whose products are timed gets that error too."""
     usual = error_on_unseen_networks(parts)
@@ -83,6 +85,8 @@ def margins_of(parts: Sequence[ChipRows], chips: ChipFiles, operators: Listing) 
         sections = margins.setdefault(runtime, {})
         sections.setdefault(family, {})[kind] = stranger
         for chip in (spec.name for spec in chips.family_of(next(iter(by_chip)))):
-            if chip in by_chip or (len(left_out) > 1 and has_timed_products(chip, chips, operators)):
+            if chip in by_chip or (
+                len(left_out) > 1 and has_timed_products(chip, chips, operators)
+            ):
                 sections.setdefault(chip, {})[kind] = by_chip.get(chip, stranger)
     return margins

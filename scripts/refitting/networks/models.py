@@ -62,7 +62,9 @@ class Models:
         for address, value in changes.items():
             if is_of_chip(address) and (spec := family.get(address[0])):
                 key = address[1]
-                changed = _without(spec, key, stored) if value is None else spec.changed({key: value})
+                changed = (
+                    _without(spec, key, stored) if value is None else spec.changed({key: value})
+                )
                 family[spec.name] = changed
         own = family[chip]
         whole = completed(own, list(family.values()))
