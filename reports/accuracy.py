@@ -1,7 +1,6 @@
 """What `validate` and `calibrate` print."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 from ridgebench.reports import formatting as fmt
 from ridgebench.reports.tables import Column, Table
@@ -16,8 +15,9 @@ from ridgebench.schema.accuracy import (
     Overhead,
     Validation,
 )
+from ridgebench.schema.network_accuracy import NetworkErrors
 
-_Group = TypeVar("_Group")
+_Errors = GroupErrors | NetworkErrors
 _FEW_ROWS = 10
 _STATES: dict[FitState, str] = {
     "unconstrained": "values on either side fit as well",
@@ -33,7 +33,7 @@ def share(value: float | None, sign: str = "") -> str:
     return fmt.UNKNOWN if value is None else f"{value:{sign}.1%}"
 
 
-def mean_columns(title: str, mean: Callable[[_Group], MeanError]) -> list[Column[_Group]]:
+def _part(title: str, mean: Callable[[_Errors], MeanError]) -> list[Column[_Errors]]:
     return [
         Column(title, lambda group: mean(group).rows, numeric=True),
         Column("error", lambda group: share(mean(group).error), numeric=True),
@@ -41,16 +41,19 @@ def mean_columns(title: str, mean: Callable[[_Group], MeanError]) -> list[Column
     ]
 
 
-def _roofline_error(group: GroupErrors) -> str:
+def _roofline_error(group: _Errors) -> str:
     return share(group.roofline.held_out.error if group.roofline else None)
 
 
+ERROR_COLUMNS: list[Column[_Errors]] = [
+    *_part("fitted rows", lambda group: group.fitted),
+    *_part("held out", lambda group: group.held_out),
+    Column("roofline", _roofline_error, numeric=True),
+]
 _GROUP_COLUMNS: list[Column[GroupErrors]] = [
     Column("dtype", lambda group: group.dtype),
     Column("kind", lambda group: group.kind),
-    *mean_columns("fitted rows", lambda group: group.fitted),
-    *mean_columns("held out", lambda group: group.held_out),
-    Column("roofline", _roofline_error, numeric=True),
+    *ERROR_COLUMNS,
 ]
 _TERMS: dict[str, Column[Overhead]] = {
     "constant": Column("constant", lambda each: fmt.si(each.constant_s, "s"), numeric=True),

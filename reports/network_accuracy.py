@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.accuracy import left_out_rows, mean_columns, share
+from ridgebench.reports.accuracy import ERROR_COLUMNS, left_out_rows, share
 from ridgebench.reports.tables import Column, Table
 from ridgebench.reports.terminal import Fitted, Lines, line
 from ridgebench.schema.network_accuracy import (
@@ -44,15 +44,9 @@ def _amount(row: ComparedNetwork, value: float) -> str:
     return f"{text}/token" if row.quantity == "tpot_s" else text
 
 
-def _roofline(errors: NetworkErrors) -> str:
-    return share(errors.roofline.held_out.error if errors.roofline else None)
-
-
 _GROUP_COLUMNS: list[Column[NetworkErrors]] = [
     Column("group", _name),
-    *mean_columns("fitted rows", lambda group: group.fitted),
-    *mean_columns("held out", lambda group: group.held_out),
-    Column("roofline", _roofline, numeric=True),
+    *ERROR_COLUMNS,
     Column("margin", lambda group: share(group.median_margin), numeric=True),
     Column("within 2x", lambda group: fmt.percent(group.within_twice_margin), numeric=True),
 ]

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomli_w
 import tomlkit
 
 from refitting.networks.listing import Address
@@ -49,7 +48,7 @@ class RuntimeFiles:
                 own = file.setdefault("on", {}).setdefault(section, {}).setdefault(table, {})
                 own.pop(key, None)
                 own.update({} if value is None else {key: value})
-        return _core.parse_runtime(tomli_w.dumps(file), name)
+        return _core.parse_runtime(tomlkit.dumps(file), name)
 
     def _write(self, name: str, rules: str, generated: str) -> None:
         self._path(name).write_text(f"{rules.rstrip()}\n\n{generated}".rstrip() + "\n")
@@ -67,5 +66,5 @@ class RuntimeFiles:
 
     def write_errors(self, name: str, errors: Errors) -> None:
         rules = self._path(name).read_text().partition(_GENERATED)[0]
-        tables = tomli_w.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
+        tables = tomlkit.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
         self._write(name, rules, f"{_GENERATED}\n{tables}" if errors else "")
