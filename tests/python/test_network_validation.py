@@ -51,7 +51,7 @@ def test_errors_are_those_of_runs_and_every_third_batch_is_held_out(cli, table, 
     path = table(
         HEADER
         + "".join(f"net.txt,eager,f16,{b},{1e6 * t['time_s'] / ratio}\n" for b, t, ratio in rows)
-        + "net.txt,eager,nvfp4,1,100\n"
+        + "llm.json,eager,nvfp4,1,100\n"
     )
     found = cli("validate", path, "--json", "--out", tmp_path / "out")
     (group,) = found["groups"]
