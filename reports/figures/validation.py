@@ -57,8 +57,9 @@ def _scatter(groups: dict[str, list[_Point]], unit: str, title: str) -> Figure:
     times.set(xscale="log", yscale="log", xlim=ends, ylim=ends, ylabel="predicted")
     ratios.set(xscale="log", yscale="log", xlim=ends, ylim=(1 / reach, reach))
     ratios.set_ylabel("predicted / measured")
+    steps = (1, 2, 5) if ends[1] < 30 * ends[0] else (1,)
     for axis in (times.xaxis, times.yaxis, ratios.xaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if ends[1] < 30 * ends[0] else (1,)))
+        axis.set_major_locator(LogLocator(subs=steps, numticks=6))
         axis.set_major_formatter(FuncFormatter(lambda value, _: fmt.si(value, unit)))
         axis.set_minor_formatter(NullFormatter())
     near = FixedLocator([0.5, 2 / 3, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 2])
