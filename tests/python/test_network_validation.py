@@ -51,7 +51,7 @@ def test_errors_are_those_of_runs_and_every_third_batch_is_held_out(cli, table, 
     path = table(
         HEADER
         + "".join(f"net.txt,eager,f16,{b},{1e6 * t['time_s'] / ratio}\n" for b, t, ratio in rows)
-        + "llm.json,eager,nvfp4,1,100\n"
+        + '"gemm:m=9999999,n=9999999,k=1",eager,f16,1,100\n'
     )
     found = cli("validate", path, "--json", "--out", tmp_path / "out")
     (group,) = found["groups"]
@@ -112,7 +112,7 @@ def test_a_runtime_file_runs_its_own_rows_or_those_of_its_base(table, tmp_path):
     own = tmp_path / "slow.toml"
     own.write_text('base = "eager"\n[on.h100.costs]\ndispatch_us = 900\n')
     seconds = total_of(tmp_path / "net.txt", runtime=own, dtype="f16")["time_s"]
-    assert seconds > 8 * 900e-6
+    assert seconds == pytest.approx(8 * 900e-6, rel=0.05)
     (row,) = ridgebench.validate(table(HEADER + "net.txt,slow.toml,f16,1,9\n"))["rows"]
     assert (row["runtime"], row["predicted"]) == ("slow", pytest.approx(seconds))
     path = table(HEADER + "net.txt,compiled,f16,1,9\nnet.txt,eager,f16,1,9\n")

@@ -44,6 +44,8 @@ class Record(_Pass):
     reason: str | None
     time_s: float | None
     uncertainty: float | None
+    network_margin: float | None
+    least_margin: float | None
     cycles: int | None
     checked: bool
     host_time_s: float | None
