@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from refitting.networks.listing import (
+    Address,
     FitParameter,
     Group,
     NetworkFit,
@@ -63,7 +64,7 @@ class _Problem:
         self.axes = [_axis(models, parameter, changes) for parameter in parameters]
         self._start = tuple(axis.start for axis in self.axes)
 
-    def by_address(self, values: Values) -> dict[tuple[str, ...], float]:
+    def by_address(self, values: Values) -> dict[Address, float]:
         pairs = zip(self._parameters, values, strict=True)
         return {address: value for parameter, value in pairs for address in parameter.addresses}
 
@@ -101,7 +102,8 @@ def run_fit(
 def without_rows_of(chip: str, models: Models, listing: NetworkListing) -> Changes:
     """What the fitted values would be if the chip had no timings of networks. Those that only its
     rows set are taken out, and those that it shares are fitted again to the other chips' rows."""
-    changes: dict[tuple[str, ...], float | None] = {}
+    unlisted = set(models.runtimes.addresses()).difference(listing.fitted_addresses())
+    changes: dict[Address, float | None] = {a: None for a in unlisted if owner_of(a) == chip}
     lineage = models.lineage(chip)
     for fit in listing.fit:
         parts = [(group, name) for group, name in listing.parts_of(fit) if not group.watts]

@@ -14,7 +14,7 @@ from ridgebench.schema.network_accuracy import MeasuredNetwork
 Address = tuple[str, ...]
 """Where a value is kept: a chip and a key; or a runtime, a section, a table and a key."""
 
-_TABLES = ("costs", "set", "scale")
+TABLES = ("costs", "set", "scale")
 
 
 def is_of_chip(address: Address) -> bool:
@@ -60,11 +60,11 @@ class FitParameter:
         name, _, bounds = text.partition("=")
         addresses = list(itertools.product(*(part.split("+") for part in name.split("."))))
         if not all(
-            is_of_chip(a) or (len(a) == 4 and a[2] in _TABLES and bounds) for a in addresses
+            is_of_chip(a) or (len(a) == 4 and a[2] in TABLES and bounds) for a in addresses
         ):
             raise InputError(
                 f"the parameter '{text}' is neither CHIP.KEY[=LEAST:MOST] nor "
-                f"RUNTIME.SECTION.{'|'.join(_TABLES)}.KEY=LEAST:MOST"
+                f"RUNTIME.SECTION.{'|'.join(TABLES)}.KEY=LEAST:MOST"
             )
         return FitParameter(name, addresses, bounds)
 

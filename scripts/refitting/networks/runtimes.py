@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from refitting.networks.listing import Address
+from refitting.networks.listing import TABLES, Address
 from ridgebench import InputError, _core
 
 Errors = dict[str, dict[str, float]]
@@ -36,6 +36,16 @@ class RuntimeFiles:
         name, section, table, key = address
         found: float | None = self._sections(name).get(section, {}).get(table, {}).get(key)
         return found
+
+    def addresses(self) -> list[Address]:
+        """Of every value in the files."""
+        return [
+            (name, section, table, key)
+            for name in self.names
+            for section, tables in self._sections(name).items()
+            for table in TABLES
+            for key in tables.get(table, {})
+        ]
 
     def errors(self, name: str) -> Errors:
         return {key: own["errors"] for key, own in self._sections(name).items() if "errors" in own}
