@@ -59,9 +59,7 @@ class FitParameter:
     def parse(text: str) -> "FitParameter":
         name, _, bounds = text.partition("=")
         addresses = list(itertools.product(*(part.split("+") for part in name.split("."))))
-        if not all(
-            is_of_chip(a) or (len(a) == 4 and a[2] in TABLES and bounds) for a in addresses
-        ):
+        if not all(is_of_chip(a) or (len(a) == 4 and a[2] in TABLES and bounds) for a in addresses):
             raise InputError(
                 f"the parameter '{text}' is neither CHIP.KEY[=LEAST:MOST] nor "
                 f"RUNTIME.SECTION.{'|'.join(TABLES)}.KEY=LEAST:MOST"

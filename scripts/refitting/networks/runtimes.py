@@ -1,5 +1,6 @@
 """The runtime files of a checkout. They stand in for those that the extension was built with."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,9 @@ Errors = dict[str, dict[str, float]]
 """One runtime's, by section and kind of network."""
 
 _GENERATED = "# scripts/refit writes the rest: the margins of whole networks, by their kind.\n"
+_ERRORS = re.compile(
+    rf"^(?:{re.escape(_GENERATED)}|\[on\.[\w-]+\.errors\]\n(?:\w.*\n)*)\n*", re.MULTILINE
+)
 
 
 class RuntimeFiles:
@@ -60,21 +64,23 @@ class RuntimeFiles:
                 own.update({} if value is None else {key: value})
         return _core.parse_runtime(tomlkit.dumps(file), name)
 
-    def _write(self, name: str, rules: str, generated: str) -> None:
-        self._path(name).write_text(f"{rules.rstrip()}\n\n{generated}".rstrip() + "\n")
+    def _rules(self, name: str) -> str:
+        """The file without its errors."""
+        return _ERRORS.sub("", self._path(name).read_text()).rstrip() + "\n"
+
+    def _write(self, name: str, rules: str, errors: Errors) -> None:
+        tables = tomlkit.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
+        self._path(name).write_text(f"{rules}\n{_GENERATED}\n{tables}" if errors else rules)
 
     def write_value(self, address: Address, value: float) -> None:
         """A key keeps its place and its comment."""
         name, section, table, key = address
-        rules, mark, rest = self._path(name).read_text().partition(_GENERATED)
-        header = f"[on.{section}.{table}]\n"
+        rules = self._rules(name)
         if table not in self._sections(name).get(section, {}):
-            rules = f"{rules.rstrip()}\n\n{header}"
-        file: Any = tomlkit.parse(rules.rstrip() + "\n")
+            rules += f"\n[on.{section}.{table}]\n"
+        file: Any = tomlkit.parse(rules)
         file["on"][section][table][key] = int(value) if value.is_integer() else value
-        self._write(name, file.as_string(), mark + rest)
+        self._write(name, file.as_string(), self.errors(name))
 
     def write_errors(self, name: str, errors: Errors) -> None:
-        rules = self._path(name).read_text().partition(_GENERATED)[0]
-        tables = tomlkit.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
-        self._write(name, rules, f"{_GENERATED}\n{tables}" if errors else "")
+        self._write(name, self._rules(name), errors)
