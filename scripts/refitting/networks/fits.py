@@ -99,6 +99,15 @@ def run_fit(
     models.write(problem.by_address(values))
 
 
+def _applies(address: Address, chip: str, models: Models) -> bool:
+    """Whether the chip takes the value, and no nearer section replaces it."""
+    lineage, owner = models.lineage(chip), owner_of(address)
+    if owner not in lineage or is_of_chip(address) or address[2] == "scale":
+        return owner in lineage
+    nearer = lineage[lineage.index(owner) + 1 :]
+    return all(models.runtimes.value((address[0], name, *address[2:])) is None for name in nearer)
+
+
 def without_rows_of(chip: str, models: Models, listing: NetworkListing) -> Changes:
     """What the fitted values would be if the chip had no timings of networks. Those that only its
     rows set are taken out, and those that it shares are fitted again to the other chips' rows."""
@@ -110,14 +119,18 @@ def without_rows_of(chip: str, models: Models, listing: NetworkListing) -> Chang
         others = [(group, name) for group, name in parts if name != chip]
         if len(others) == len(parts):
             continue
-        reached = {each for _, name in others for each in models.lineage(name)}
         shared = []
         for parameter in fit.parsed:
-            own = [address for address in parameter.addresses if owner_of(address) in lineage]
-            # Without a family's value, a runtime would not be itself.
-            changes |= {a: None for a in own if owner_of(a) not in {*reached, lineage[0]}}
-            if kept := [address for address in parameter.addresses if owner_of(address) in reached]:
-                shared.append(replace(parameter, addresses=kept))
+            kept = [
+                address
+                for address in parameter.addresses
+                if owner_of(address) != chip
+                and any(_applies(address, name, models) for _, name in others)
+            ]
+            shared += [replace(parameter, addresses=kept)] * bool(kept)
+            # A family's values stay, since without them a runtime would not be itself.
+            own = (a for a in parameter.addresses if owner_of(a) in lineage[1:] and a not in kept)
+            changes |= dict.fromkeys(own)
         if any(owner_of(address) in lineage for each in shared for address in each.addresses):
             problem = _Problem(models, shared, others, _LEFT_OUT_ROWS, dict(changes))
             search = Search(problem.axes, problem.errors)
