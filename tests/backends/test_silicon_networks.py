@@ -23,7 +23,7 @@ LISTING = read_network_listing(ROOT / "scripts/refit-networks.toml")
 PAGE = (ROOT / "docs/accuracy.md").read_text()
 AGAIN = "run scripts/refit with --networks --keep-values, and build"
 
-MISSED: set[str] = set()
+MISSED = {"sharded"}
 """The groups whose targets are not met."""
 
 

@@ -34,7 +34,7 @@ def _axis(models: Models, parameter: FitParameter, changes: Changes) -> SearchAx
         return replace(axis, key=parameter.name)
     least, most = parse_range(parameter.name, parameter.bounds)
     runtime, section, table, key = first
-    inherits = table != "scale" and section in models.chips.specs
+    inherits = section in models.chips.specs
     addresses = [
         (runtime, s, table, key) for s in (models.lineage(section) if inherits else [section])
     ]
@@ -102,7 +102,7 @@ def run_fit(
 def _applies(address: Address, chip: str, models: Models) -> bool:
     """Whether the chip takes the value, and no nearer section replaces it."""
     lineage, owner = models.lineage(chip), owner_of(address)
-    if owner not in lineage or is_of_chip(address) or address[2] == "scale":
+    if owner not in lineage or is_of_chip(address):
         return owner in lineage
     nearer = lineage[lineage.index(owner) + 1 :]
     return all(models.runtimes.value((address[0], name, *address[2:])) is None for name in nearer)

@@ -1,6 +1,6 @@
 """The margins of totals, from the errors on the networks and chips that no fit has seen."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -41,7 +41,7 @@ def error_on_unseen_networks(parts: Sequence[ChipRows]) -> float:
 
 def _cautious(error: float, samples: int, usual: float) -> float:
     """A low error on few networks or chips may be luck, so the usual error counts as one more."""
-    return float(f"{max(error, (samples * error + usual) / (samples + 1)):.3g}")
+    return round(max(error, (samples * error + usual) / (samples + 1)), 3)
 
 
 def _own_margin(parts: Sequence[ChipRows], runtime: str, kind: str, usual: float) -> float:
@@ -52,20 +52,37 @@ def _own_margin(parts: Sequence[ChipRows], runtime: str, kind: str, usual: float
     return _cautious(error, max(len(unseen), 1), usual)
 
 
-def has_timed_products(chip: str, chips: ChipFiles, operators: Listing) -> bool:
-    """Whether it has timings of gemms, or is tuned like a chip of its generation that has."""
-    settings = chips.specs[chip].settings
-    relative = str(settings.get("tuned_like", chip))
-    same = settings.get("generation", chip) == chips.specs[relative].settings.get("generation")
-    tables = operators.tables_of(chip) + (operators.tables_of(relative) if same else [])
-    return "gemm" in map(kind_of, tables)
+def _twins(chip: str, chips: ChipFiles) -> list[str]:
+    """Chips of its generation of which one is tuned like the other, as an H200 and an H100."""
+    own = chips.specs[chip].settings
+    return [
+        other.name
+        for other in chips.family_of(chip)
+        if (own.get("tuned_like") == other.name or other.settings.get("tuned_like") == chip)
+        and own.get("generation", chip) == other.settings.get("generation")
+    ]
+
+
+def _sections(
+    own: Mapping[str, float], stranger: float, chips: ChipFiles, operators: Listing
+) -> dict[str, float]:
+    """Adds the chips that are known as well as those that were left out: their gemms are timed, or
+    their twin's. One whose twin has rows lies halfway between that and a stranger."""
+    found = {}
+    for chip in (spec.name for spec in chips.family_of(next(iter(own)))):
+        twins = _twins(chip, chips)
+        tables = [table for name in (chip, *twins) for table in operators.tables_of(name)]
+        if "gemm" in map(kind_of, tables):
+            nearest = max((own[name] for name in twins if name in own), default=stranger)
+            found[chip] = round((nearest + stranger) / 2, 3)
+    return found | dict(own)
 
 
 def margins_of(
     parts: Sequence[ChipRows], chips: ChipFiles, operators: Listing
 ) -> dict[str, Errors]:
-    """By runtime. A chip with rows gets its own error, and its family that of its chips when each
-    is left out. If those are several, every chip whose products are timed gets that error too."""
+    """By runtime. A chip with rows gets its own error. Its family gets the mean error of such chips
+    when each is left out, but no less than any of theirs."""
     usual = error_on_unseen_networks(parts)
     own: dict[tuple[str, str, str], dict[str, float]] = {}
     for part in parts:
@@ -81,12 +98,8 @@ def margins_of(
             if rows := [r for r in part.left_out if (r.runtime, r.kind) == (runtime, kind)]:
                 left_out.setdefault(part.chip, []).extend(rows)
         error = fmean(map(_mape, left_out.values())) if left_out else 0
-        stranger = _cautious(max(error, fmean(by_chip.values())), max(len(left_out), 1), usual)
-        sections = margins.setdefault(runtime, {})
-        sections.setdefault(family, {})[kind] = stranger
-        for chip in (spec.name for spec in chips.family_of(next(iter(by_chip)))):
-            if chip in by_chip or (
-                len(left_out) > 1 and has_timed_products(chip, chips, operators)
-            ):
-                sections.setdefault(chip, {})[kind] = by_chip.get(chip, stranger)
+        stranger = max(_cautious(error, len(left_out), usual), *by_chip.values())
+        known = _sections(by_chip, stranger, chips, operators) if len(left_out) > 1 else by_chip
+        for section, margin in {family: stranger, **known}.items():
+            margins.setdefault(runtime, {}).setdefault(section, {})[kind] = margin
     return margins
