@@ -9,6 +9,7 @@ from refitting.listing import Listing, kind_of
 from refitting.networks.runtimes import Errors
 from ridgebench.schema.network_accuracy import ComparedNetwork
 
+_SILICON = ("clock_mhz", "sms", "cores")
 _UNSEEN_BY_DEFAULT = 0.15
 """Stands for the error on unseen networks where no table holds out a whole one."""
 
@@ -53,13 +54,15 @@ def _own_margin(parts: Sequence[ChipRows], runtime: str, kind: str, usual: float
 
 
 def _twins(chip: str, chips: ChipFiles) -> list[str]:
-    """Chips of its generation of which one is tuned like the other, as an H200 and an H100."""
-    own = chips.specs[chip].settings
+    """The same silicon with other memory, as an H200 and an H100. One is tuned like the other."""
+    own = chips.specs[chip]
     return [
         other.name
         for other in chips.family_of(chip)
-        if (own.get("tuned_like") == other.name or other.settings.get("tuned_like") == chip)
-        and own.get("generation", chip) == other.settings.get("generation")
+        if (
+            own.settings.get("tuned_like") == other.name or other.settings.get("tuned_like") == chip
+        )
+        and all(own.changes.get(key) == other.changes.get(key) for key in _SILICON)
     ]
 
 
