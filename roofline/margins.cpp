@@ -23,17 +23,15 @@ bool attends_to_the_past(const Plan& plan) {
   });
 }
 
-const std::map<std::string, double>& errors_in(const Runtime& runtime, const std::string& section) {
-  static const std::map<std::string, double> none;
-  const auto found = runtime.sections.find(section);
-  return found == runtime.sections.end() ? none : found->second.errors;
+using Errors = std::map<std::string, double>;
+
+Errors errors_in(const std::map<std::string, RuntimeSection>& sections, const std::string& name) {
+  const auto found = sections.find(name);
+  return found == sections.end() ? Errors{} : found->second.errors;
 }
 
-/// A user's runtime inherits its base's errors, but may be anything.
-bool runs_as_timed(const Plan& plan) {
-  const auto& runtimes = built_in_runtimes();
-  return plan.pass == Pass::forward && plan.chips == 1 &&
-         std::ranges::find(runtimes, plan.runtime->name, &Runtime::name) != runtimes.end();
+bool is_built_in(const Runtime& runtime) {
+  return std::ranges::count(built_in_runtimes(), runtime.name, &Runtime::name) > 0;
 }
 
 }  // namespace
@@ -57,10 +55,15 @@ NetworkMargin network_margin(const Plan& plan, const Device& device) {
     return {};
   }
   const std::string kind(name_of(network_kind(plan)));
-  const auto& own = errors_in(*plan.runtime, device.lineage.back());
-  if (own.contains(kind) && runs_as_timed(plan)) return {.seen = own.at(kind)};
+  const Runtime& runtime = *plan.runtime;
+  // A user's runtime may be anything, so of its base's errors only the family's count.
+  Errors own = errors_in(runtime.own_sections, device.lineage.back());
+  if (is_built_in(runtime)) own.merge(errors_in(runtime.sections, device.lineage.back()));
+  if (own.contains(kind) && plan.pass == Pass::forward && plan.chips == 1)
+    return {.seen = own.at(kind)};
 
-  const auto& family = errors_in(*plan.runtime, device.lineage.front());
+  Errors family = errors_in(runtime.own_sections, device.lineage.front());
+  family.merge(errors_in(runtime.sections, device.lineage.front()));
   if (family.contains(kind)) return {.least = family.at(kind)};
   NetworkMargin margin;
   for (const auto& [other_kind, error] : family)

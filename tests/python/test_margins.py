@@ -25,12 +25,12 @@ def margin(network, device, **options):
 
 
 def layers_error(results):
-    """Weighted by time. What is unvalidated counts with 30%."""
+    """Weighted by time. What is unvalidated counts with 25%."""
     known = [r for r in results.records if r["uncertainty"] is not None]
     seconds = [r["time_s"] * r["count"] for r in known]
     error = sum(time * r["uncertainty"] for time, r in zip(seconds, known, strict=True))
     whole = results.totals[0]["time_s"]
-    return (error + 0.3 * (whole - sum(seconds))) / whole
+    return (error + 0.25 * (whole - sum(seconds))) / whole
 
 
 def config(path, model_type):
@@ -69,11 +69,12 @@ def test_without_like_networks_it_is_the_sum_of_the_layers_errors(network, optio
 
 
 def test_what_was_never_timed_takes_the_larger_figure(tmp_path):
-    (tmp_path / "mine.toml").write_text('base = "compiled"\n[on.gpu.errors]\nconvolutional = 0.9')
+    (tmp_path / "mine.toml").write_text('base = "compiled"\n[on.l4.errors]\nconvolutional = 0.01')
     (tmp_path / "chip.toml").write_text('base = "t4"\nclock_mhz = 700')
-    assert margin("resnet50", "t4", runtime=tmp_path / "mine.toml") == pytest.approx(0.9)
+    assert margin("resnet50", "l4", runtime=tmp_path / "mine.toml") == pytest.approx(0.01)
     for device, options in (
         ("mi300x", {}),
+        ("t4", {"runtime": tmp_path / "mine.toml"}),
         (tmp_path / "chip.toml", {}),
         ("t4", {"pass_": "training"}),
     ):

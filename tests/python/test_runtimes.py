@@ -36,7 +36,12 @@ def test_every_layer_keeps_its_record_and_the_total_adds_up(runtime, device):
 def test_a_compiler_leaves_a_resnet_no_elementwise_kernel():
     kernels = [r for r in run("resnet50", "compiled").records if r["fused_into"] is None]
     assert [r["kind"] for r in kernels].count("conv") == 53
-    assert {r["kind"] for r in kernels} == {"conv", "pool", "gemm", "norm"}  # The last is its softmax.
+    assert {r["kind"] for r in kernels} == {
+        "conv",
+        "pool",
+        "gemm",
+        "norm",
+    }  # The last is its softmax.
 
 
 def test_siblings_take_the_time_of_one_wider_product(tmp_path):
