@@ -52,13 +52,13 @@ std::vector<OnednnPlan> plans_for(const OnednnLayer& layer, DType dtype) {
   if (needs_f32(layer, dtype)) return {{.widened = true}};
   if (const auto* conv = std::get_if<Conv>(&layer)) {
     std::vector<OnednnPlan> plans{{}};
-    if (!conv->transposed) plans.push_back({Form::own, 1});
+    // In int8 the second kernel may be one for processors without VNNI, whose sums are not exact.
+    if (!conv->transposed && dtype != DType::int8) plans.push_back({Form::own, 1});
     // Some narrow kernels pad each group to a vector, and are hundreds of times slower than f32's.
     if (conv->groups > 1 && dtype != DType::f32) plans.push_back({.widened = true});
     return plans;
   }
-  std::vector<OnednnPlan> products{
-      {Form::inner_product}, {Form::convolution}, {Form::convolution, 1}};
+  std::vector<OnednnPlan> products{{Form::inner_product}, {Form::convolution}};
   const auto* gemm = std::get_if<Gemm>(&layer);
   if (gemm != nullptr ? is_one_product(*gemm) : std::holds_alternative<Moe>(layer)) {
     products.insert(products.begin(), OnednnPlan{});

@@ -31,6 +31,14 @@ Desc bias_of(bool present, const Dims& dims) {
   return present ? row_major(dims, Type::f32) : Desc{};
 }
 
+/// When a descriptor came from oneDNN's cache of primitives, `next_impl` starts its list again, and
+/// so gives the same kernel once more.
+void to_next_kernel(dnnl::primitive_desc& descriptor) {
+  const std::string name = descriptor.impl_info_str();
+  while (descriptor.next_impl() && descriptor.impl_info_str() == name) {
+  }
+}
+
 Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperands& operands,
                              Runs runs, Activation act, const Describe& describe) {
   const bool split = runs.input > 0;
@@ -43,7 +51,7 @@ Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperan
   p.scale(call, DNNL_ARG_WEIGHTS, p.quantum(operands.weights.operand));
   p.scale(call, DNNL_ARG_DST, operands.output_quantum);
   dnnl::primitive_desc descriptor = describe(given, call.attributes);
-  for (int kernel = 0; kernel < p.plan().kernel; ++kernel) descriptor.next_impl();
+  for (int kernel = 0; kernel < p.plan().kernel; ++kernel) to_next_kernel(descriptor);
 
   const dnnl::memory input = split ? p.allocate(given.input) : p.view(operands.input, given.input);
   call.arguments.push_back({DNNL_ARG_SRC, {input}});

@@ -107,7 +107,7 @@ TEST_F(CpuDtypes, AResidualIsAddedInEveryPlan) {
       }
     }
   }
-  EXPECT_GT(checked, 150);
+  EXPECT_GT(checked, 50);
 }
 
 TEST_F(CpuDtypes, ADtypeEitherRunsAndHasARoofOrIsRefusedByName) {
@@ -121,6 +121,21 @@ TEST_F(CpuDtypes, ADtypeEitherRunsAndHasARoofOrIsRefusedByName) {
       EXPECT_NE(refusal->reason.find(concat("has no ", dtype, " arithmetic")), std::string::npos);
     }
   }
+}
+
+// Else autotuning would time one kernel, and a layer that is not cached would get another.
+TEST_F(CpuDtypes, APlanHasItsOwnKernelWhateverRanBefore) {
+  const auto cpu = open_device("cpu");
+  const auto impl = [&](int plan) {
+    const Layer layer = parse_layer("conv:in=32,out=48,size=9x9,kernel=1");
+    const Answer answer = cpu->prepare({Kernel(layer, {DType::f32}), {1}, "", 1, plan});
+    return std::get<std::unique_ptr<Launcher>>(answer)->account().impl;
+  };
+  const std::string first = impl(0);
+  const std::string second = impl(1);
+  EXPECT_NE(first, second);
+  EXPECT_EQ(impl(0), first);
+  EXPECT_EQ(impl(1), second);
 }
 
 TEST_F(CpuDtypes, FallBacksAreNamed) {
