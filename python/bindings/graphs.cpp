@@ -8,6 +8,7 @@
 #include "python/bindings/convert.hpp"
 #include "python/bindings/transformer.hpp"
 #include "python/bindings/unlocked.hpp"
+#include "roofline/margins.hpp"
 
 namespace ridgebench {
 
@@ -127,6 +128,15 @@ void bind_plans(py::module_& module) {
       .def_readonly("warnings", &Plan::warnings)
       .def_readonly("complete", &Plan::complete)
       .def("__len__", [](const Plan& plan) { return plan.nodes.size(); })
+      .def_property_readonly("kind", [](const Plan& plan) { return name_of(network_kind(plan)); })
+      .def_property_readonly("runtime_name", [](const Plan& plan) { return plan.runtime->name; })
+      .def(
+          "under",
+          [](Plan plan, const Runtime& runtime) {
+            plan.runtime = std::make_shared<const Runtime>(runtime);
+            return plan;
+          },
+          "runtime"_a)
       .def("layer_counts", layer_counts)
       .def("counts", total_counts)
       .def("generation", [](const Plan& plan) { return to_python(plan.generation); })
@@ -164,6 +174,13 @@ void bind_graphs(py::module_& module) {
                                return graph.generation ? std::optional(graph.generation->output_len)
                                                        : std::nullopt;
                              })
+      .def(
+          "write_replies",
+          [](Graph& graph, Count prompts, Count output_len) {
+            if (prompts < 1 || output_len < 1) throw InputError("its replies have no tokens");
+            graph.generation = {prompts, output_len};
+          },
+          "prompts"_a, "output_len"_a)
       .def_property_readonly("has_batch", has_batch)
       .def("__len__", [](const Graph& graph) { return graph.nodes.size(); })
       .def("add_tensor", add_tensor, "name"_a, "role"_a, "shape"_a, "format"_a, "channel_axis"_a,
