@@ -112,7 +112,7 @@ def test_it_fits_a_runtime_to_the_networks_that_are_not_held_out(root, tmp_path)
     assert "  # A remark.\n" in file.read_text()
     margins = {name: own["errors"]["convolutional"] for name, own in sections.items()}
     assert (margins["a100"], margins["h100"]) == pytest.approx((0.4, 0.4), abs=0.02)
-    assert margins["h100"] <= margins["h200"] <= margins["b200"] == margins["gpu"]
+    assert margins["h100"] == margins["h200"] <= margins["b200"] == margins["gpu"]
     assert "mi300x" not in margins
     row = re.search(
         r"\| Made up \| a100, h100 \| 2 .*", (tmp_path / "docs/accuracy.md").read_text()

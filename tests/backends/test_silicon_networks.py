@@ -23,7 +23,7 @@ LISTING = read_network_listing(ROOT / "scripts/refit-networks.toml")
 PAGE = (ROOT / "docs/accuracy.md").read_text()
 AGAIN = "run scripts/refit with --networks --keep-values, and build"
 
-MISSED = {"sharded"}
+MISSED: set[str] = set()
 """The groups whose targets are not met."""
 
 

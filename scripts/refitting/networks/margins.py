@@ -1,7 +1,7 @@
 """The margins of totals, from the errors on the networks and chips that no fit has seen."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from refitting.chips import ChipFiles
@@ -45,12 +45,20 @@ def _cautious(error: float, samples: int, usual: float) -> float:
     return round(max(error, (samples * error + usual) / (samples + 1)), 3)
 
 
-def _own_margin(parts: Sequence[ChipRows], runtime: str, kind: str, usual: float) -> float:
-    """Batches of a network that the fit has seen count as one sample in all."""
-    rows = [r for part in parts for r in part.rows if (r.runtime, r.kind) == (runtime, kind)]
-    unseen = {row.network for row in rows} & {name for part in parts for name in part.unseen}
+def _own_margin(parts: Sequence[ChipRows], usual: float) -> float:
+    """Batches of networks that the fit has seen count as one sample in all."""
+    rows = [row for part in parts for row in part.rows]
+    unseen = {row.network for part in parts for row in part.rows if row.network in part.unseen}
     error = max(_mape(row for row in rows if row.held_out), _mape(rows))
     return _cautious(error, max(len(unseen), 1), usual)
+
+
+def _of_kind(part: ChipRows, runtime: str, kind: str) -> ChipRows:
+    rows, left_out = (
+        [row for row in each if (row.runtime, row.kind) == (runtime, kind)]
+        for each in (part.rows, part.left_out)
+    )
+    return replace(part, rows=rows, left_out=left_out)
 
 
 def _twins(chip: str, chips: ChipFiles) -> list[str]:
@@ -70,14 +78,13 @@ def _sections(
     own: Mapping[str, float], stranger: float, chips: ChipFiles, operators: Listing
 ) -> dict[str, float]:
     """Adds the chips that are known as well as those that were left out: their gemms are timed, or
-    their twin's. One whose twin has rows lies halfway between that and a stranger."""
+    their twin's. One whose twin has rows takes the twin's margin."""
     found = {}
     for chip in (spec.name for spec in chips.family_of(next(iter(own)))):
         twins = _twins(chip, chips)
         tables = [table for name in (chip, *twins) for table in operators.tables_of(name)]
         if "gemm" in map(kind_of, tables):
-            nearest = max((own[name] for name in twins if name in own), default=stranger)
-            found[chip] = round((nearest + stranger) / 2, 3)
+            found[chip] = max((own[name] for name in twins if name in own), default=stranger)
     return found | dict(own)
 
 
@@ -87,21 +94,22 @@ def margins_of(
     """By runtime. A chip with rows gets its own error. Its family gets the mean error of such chips
     when each is left out, but no less than any of theirs."""
     usual = error_on_unseen_networks(parts)
-    own: dict[tuple[str, str, str], dict[str, float]] = {}
+    alike: dict[tuple[str, str, str], dict[str, list[ChipRows]]] = {}
     for part in parts:
-        same_chip = [each for each in parts if each.chip == part.chip]
         for runtime, kind in sorted({(row.runtime, row.kind) for row in part.rows}):
             key = (runtime, str(chips.specs[part.chip].family), kind)
-            own.setdefault(key, {})[part.chip] = _own_margin(same_chip, runtime, kind, usual)
+            alike.setdefault(key, {}).setdefault(part.chip, []).append(
+                _of_kind(part, runtime, kind)
+            )
 
     margins: dict[str, Errors] = {}
-    for (runtime, family, kind), by_chip in sorted(own.items()):
-        left_out: dict[str, list[ComparedNetwork]] = {}
-        for part in (each for each in parts if each.chip in by_chip):
-            if rows := [r for r in part.left_out if (r.runtime, r.kind) == (runtime, kind)]:
-                left_out.setdefault(part.chip, []).extend(rows)
-        error = fmean(map(_mape, left_out.values())) if left_out else 0
-        stranger = max(_cautious(error, len(left_out), usual), *by_chip.values())
+    for (runtime, family, kind), own in sorted(alike.items()):
+        strangers = ([row for part in each for row in part.left_out] for each in own.values())
+        left_out = [_mape(rows) for rows in strangers if rows]
+        error = _cautious(fmean(left_out or [0]), len(left_out), usual)
+        # A chip's fitted values may in part be its networks', which leaving it out reveals.
+        by_chip = {chip: _own_margin(each, max(usual, error)) for chip, each in own.items()}
+        stranger = max(error, *by_chip.values())
         known = _sections(by_chip, stranger, chips, operators) if len(left_out) > 1 else by_chip
         for section, margin in {family: stranger, **known}.items():
             margins.setdefault(runtime, {}).setdefault(section, {})[kind] = margin
