@@ -136,6 +136,9 @@ void add_runtime_work(Record& record, Prediction& prediction, const Launch& laun
   const RuntimeCosts& costs = *launch.costs;
   const Kernel& kernel = request.kernel;
   double seconds = with_factor(prediction, kernel, time_factor(kernel, costs), roofs);
+  for (auto& [key, cycles] : prediction.account.details) {
+    if (key.find("_cycles") != std::string::npos) cycles *= seconds / prediction.time.value;
+  }
   Activity activity = prediction.activity.value_or(Activity{});
   int kernels = 1;
 

@@ -10,7 +10,7 @@ struct RuntimeCosts {
   double dispatch_us = 0;  ///< The host's time for each kernel, while the device works.
   double sync_us = 0;      ///< The host's time between two passes, while the device waits.
   double step_us = 0;      ///< In its place, after a pass that generates tokens.
-  double sequence_us = 0;  ///< And for each sequence that takes a token from that pass.
+  double sequence_us = 0;  ///< And for each sequence beyond the first that takes a token.
 
   // The time of its kernels beyond their launch, as a multiple of the library's.
   double gemm_time = 1;
@@ -33,7 +33,7 @@ struct RuntimeCosts {
 
   /// The host's time after a pass from which so many sequences take a token.
   [[nodiscard]] double sync_s(double sequences) const {
-    return 1e-6 * (sequences > 0 ? step_us + sequence_us * sequences : sync_us);
+    return 1e-6 * (sequences > 0 ? step_us + sequence_us * (sequences - 1) : sync_us);
   }
 };
 

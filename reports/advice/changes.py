@@ -8,7 +8,7 @@ from ridgebench.schema.advice import NetworkAdvice, RuntimeEffect
 
 _RUNTIMES = {
     "compiled": "the vendor's compiler, such as TensorRT or XLA",
-    "library": "one library kernel a layer",
+    "library": "each layer's kernel alone, with no host",
     "inductor": "torch.compile",
     "eager": "plain PyTorch",
 }

@@ -1,5 +1,7 @@
 """What each runtime joins, splits and waits for."""
 
+import json
+
 import pytest
 
 import ridgebench
@@ -109,3 +111,25 @@ def test_a_layer_runs_on_its_own_where_its_kernel_is_refused():
 def test_a_bad_file_is_refused_by_its_key(tmp_path, text, message):
     with pytest.raises(ridgebench.InputError, match=message):
         run("gemm:m=8,n=8,k=8", written(tmp_path, text))
+
+
+@pytest.mark.parametrize("device", ["h100", "tpu-v5p", "ascend-910b", "sapphire-rapids"])
+def test_no_family_serves_replies_without_its_host(tmp_path, device):
+    config = tmp_path / "config.json"
+    sizes = {"n_embd": 256, "n_head": 4, "n_layer": 2, "n_positions": 64, "vocab_size": 1000}
+    config.write_text(json.dumps({"model_type": "gpt2", **sizes}))
+    options = {"batch": 64, "input_len": 16, "output_len": 8, "precision": 16}
+    compiled, inductor, eager = (
+        run(config, each, device, **options).totals[0] for each in ("compiled", "inductor", "eager")
+    )
+    assert compiled["dispatch_s"] > 0
+    assert compiled["tpot_s"] < inductor["tpot_s"] < eager["tpot_s"]
+
+
+def test_a_faster_kernel_stalls_for_no_longer_than_it_runs(tmp_path):
+    mine = written(tmp_path, "[on.tpu.costs]\ndecode_time = 0.2")
+    step = "attention:batch=256,heads=6,q=1,kv=1500,dim=64"
+    plain, fast = (run(step, each, "tpu-v5p").records[0] for each in ("library", mine))
+    assert fast["cycles"] < plain["cycles"] / 2
+    stalls = [value for key, value in fast["details"].items() if key.startswith("stall_cycles")]
+    assert 0 < sum(stalls) <= fast["cycles"]
