@@ -39,6 +39,14 @@ void to_next_kernel(dnnl::primitive_desc& descriptor) {
   }
 }
 
+/// In oneDNN 3.2 this kernel, which has no VNNI, gives wrong sums for images of a few pixels.
+bool is_faulty(const dnnl::primitive_desc& descriptor) {
+  constexpr Count kFewestPixels = 6;
+  if (std::string_view(descriptor.impl_info_str()) != "jit_int8_1x1:avx512_core") return false;
+  const Desc output = descriptor.dst_desc(0);
+  return elements_of(output) < kFewestPixels * output.get_dims()[0] * output.get_dims()[1];
+}
+
 Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperands& operands,
                              Runs runs, Activation act, const Describe& describe) {
   const bool split = runs.input > 0;
@@ -52,6 +60,7 @@ Pipeline::Stage bind_product(Pipeline& p, const Shapes& stored, const GemmOperan
   p.scale(call, DNNL_ARG_DST, operands.output_quantum);
   dnnl::primitive_desc descriptor = describe(given, call.attributes);
   for (int kernel = 0; kernel < p.plan().kernel; ++kernel) to_next_kernel(descriptor);
+  if (is_faulty(descriptor)) to_next_kernel(descriptor);
 
   const dnnl::memory input = split ? p.allocate(given.input) : p.view(operands.input, given.input);
   call.arguments.push_back({DNNL_ARG_SRC, {input}});
