@@ -12,7 +12,7 @@ from contextlib import closing
 
 import ridgebench
 from peers.frame import Missing, Row, Session, note
-from peers.models import EXPORTED, FETCHED
+from peers.models import NAMES
 
 GROUPS = ("network", "ceilings", "gemm", "neural", "attention", "stencils", "intervals")
 """Modules of this package."""
@@ -44,8 +44,9 @@ def parse() -> argparse.Namespace:
         "--model",
         action="append",
         default=[],
-        help=f"for `network`: an ONNX file; by default, each of {', '.join(EXPORTED | FETCHED)}",
+        help=f"for `network`: an ONNX file; by default, each of {', '.join(NAMES)}",
     )
+    add("--tokens", type=count, default=128, help="for `network`: the length of a text")
     arguments = parser.parse_args()
     for group in set(arguments.groups) - set(GROUPS):
         parser.error(f"unknown group '{group}'; there are {', '.join(GROUPS)}")
@@ -67,7 +68,12 @@ def main() -> int:
     backend = ridgebench._core.open_device("cpu")
     threads = backend.threads(arguments.threads or 0) or 1
     session = Session(
-        arguments.python, threads, arguments.rounds, arguments.seconds, arguments.model
+        arguments.python,
+        threads,
+        arguments.rounds,
+        arguments.seconds,
+        arguments.model,
+        arguments.tokens,
     )
     rows: list[Row] = []
     with closing(session):

@@ -122,6 +122,8 @@ class Session:
     """How long one side is timed in each round."""
     models: list[str]
     """For the group `network`: built-in names, or files."""
+    tokens: int
+    """For the group `network`: the length of a text."""
     workers: dict[str, Worker] = field(default_factory=dict)
 
     def record(self, layer: str, **options: Any) -> Json:
