@@ -71,7 +71,7 @@ def test_eager_is_bound_by_the_host_at_a_small_batch_and_by_the_device_at_a_larg
 
 
 def test_the_host_dispatches_each_kernel_of_a_layer(tmp_path):
-    path = written(tmp_path, 'base = "eager"\n[on.gpu.costs]\ndispatch_us = 1000')
+    path = written(tmp_path, 'base = "eager"\n[on.gpu.costs]\ndispatch_us = 1000\nsync_us = 0')
     layer = "conv:in=8,out=8,size=8x8,kernel=1,bias=1,act=relu"
     assert run(layer, path, "v100").totals[0]["time_s"] == pytest.approx(3e-3)
 
