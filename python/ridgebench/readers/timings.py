@@ -136,7 +136,10 @@ def read_timings(path: Path) -> tuple[list[Timing], list[str]]:
     """Returns the timings and the warnings."""
     rows = read_rows(path, lambda rows: _header_at(rows) is not None)
     if (start := _header_at(rows)) is None:
-        raise InputError(f"{path}: no header names a layer and a time, as in layer,dtype,time_us")
+        raise InputError(
+            f"{path}: no header names a layer and a time, as in layer,dtype,time_us; "
+            "or for `validate` a network and a time, as in network,runtime,batch,time_us"
+        )
     row = header = rows[start]
     timings = []
     unread: dict[str, None] = {}
