@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from ridgebench.reports import formatting as fmt
-from ridgebench.reports.advice.phrases import money
+from ridgebench.reports.advice.phrases import listed, money
 from ridgebench.schema.advice import NetworkAdvice, RuntimeEffect
 
 _RUNTIMES = {
@@ -52,14 +52,16 @@ def prices(network: NetworkAdvice) -> str | None:
     if goal.objective == "latency":  # That order says little of cost.
         rivals.sort(key=lambda entry: -(entry.break_even_price_ratio or 0))
     priced = first.device in goal.prices
-    (name, limit), *others = (
-        (x.device, money(x.break_even_price) if priced else fmt.percent(x.break_even_price_ratio))
-        for x in rivals[:_MOST_PRICES]
-    )
-    scale = "an hour" if priced else f"of the price of one {first.device}"
+    groups: dict[str, list[str]] = {}
+    for each in rivals[:_MOST_PRICES]:
+        limit = money(each.break_even_price) if priced else f"{each.break_even_price_ratio:.3g}"
+        groups.setdefault(limit, []).append(each.device)
+    (limit, names), *others = groups.items()
+    scale = "an hour" if priced else f"times the price of one {first.device}"
     text = (
-        f"Price: {load}, {name} has the cheaper {unit}s if one chip costs less than {limit} {scale}"
-        + "".join(f"; {name} at less than {limit}" for name, limit in others)
+        f"Price: {load}, {unit}s are cheaper on {listed(names, last='or')} if one chip costs under "
+        + f"{limit} {scale}".removeprefix("1 times ")
+        + "".join(f"; on {listed(names, last='or')} under {limit}" for limit, names in others)
     )
     if goal.objective == "cost" and first.break_even_price:
         text += f". {first.device} leads up to {money(first.break_even_price)} an hour"

@@ -46,13 +46,17 @@ def _curve(
         color=colour,
         markersize=2.5,
         linewidth=1.6 if numbered else 0.9,
-        label=style.legend_label(entry.device, entry.provenance, entry.dtype),
+        label=style.legend_label(
+            f"{entry.chips} x " * (entry.chips > 1) + entry.device, entry.provenance, entry.dtype
+        ),
         zorder=3 if numbered else 2,
     )
     if entry.performance and not entry.unranked:
         chosen = points[entry.performance.batch]
         axes.plot(*chosen, "o", color=colour, markersize=7, fillstyle="none", zorder=4)
     for batch, point in points.items() if numbered else ():
+        if (batch // min(points)).bit_count() > 1:  # A search crowds others between the doublings.
+            continue
         axes.annotate(
             str(batch),
             point,
