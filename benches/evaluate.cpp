@@ -153,6 +153,7 @@ Evaluation evaluate(const Plan& plan, const Runner& runner, const EvaluateOption
   const auto group = static_cast<std::size_t>(
       std::clamp(kBudgetOfOneGroup.value / runner.options().budget.value, 1.0, kMostTakingTurns));
   Evaluation evaluation;
+  evaluation.records.reserve(nodes.size());
   for (std::size_t first = 0; first < nodes.size(); first += group) {
     launching.run(std::span(nodes).subspan(first, std::min(group, nodes.size() - first)),
                   [&](std::size_t index, std::vector<Record> records) {
