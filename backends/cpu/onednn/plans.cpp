@@ -4,6 +4,7 @@
 #include "backends/cpu/onednn/plans.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <mutex>
 
 #include "backends/cpu/onednn/products.hpp"
@@ -118,8 +119,8 @@ OnednnLayer tuning_layer(OnednnLayer layer) {
 struct TimedPlan {
   std::size_t plan;
   std::unique_ptr<Pipeline> pipeline;
-  double time = 0;               ///< In the latest round.
-  std::vector<double> ratios{};  ///< Its time over the best, in each round.
+  double time = 0;  ///< In the latest round.
+  double least = std::numeric_limits<double>::infinity();
 
   /// Returns the time that it spent.
   double run_round(Cache cache) {
@@ -127,12 +128,13 @@ struct TimedPlan {
     const double warm_up = time < kWarmUpBelow ? pipeline->run(1).value : 0;
     if (cache.cold()) pipeline->evict_weights();
     time = pipeline->run(1).value;
+    least = std::min(least, time);
     return warm_up + time;
   }
 };
 
-/// Times the plans in interleaved rounds. Each is rated against the best of its round, so that
-/// drift in the machine's speed cancels.
+/// Times the plans in interleaved rounds. Each is rated by its fastest launch, because other
+/// processes only ever add time, and may do so in most rounds.
 std::size_t autotune(const OnednnLayer& layer, Request request,
                      const std::vector<OnednnPlan>& plans) {
   const double whole =
@@ -152,17 +154,16 @@ std::size_t autotune(const OnednnLayer& layer, Request request,
   }
   if (candidates.empty()) return 0;
 
+  const auto best = [&]() -> const TimedPlan& {
+    return *std::ranges::min_element(candidates, {}, &TimedPlan::least);
+  };
   double spent = 0;
   double allowed = 0;
   for (int round = 0; round < kFewestRounds || (round < kMostRounds && spent < allowed); ++round) {
     for (TimedPlan& timed : candidates) spent += timed.run_round(request.cache);
-    const double least = std::ranges::min_element(candidates, {}, &TimedPlan::time)->time;
-    for (TimedPlan& timed : candidates) timed.ratios.push_back(timed.time / least);
-    allowed = std::clamp(kTuningLaunches * whole * least, kShortestTuning, kLongestTuning);
+    allowed = std::clamp(kTuningLaunches * whole * best().least, kShortestTuning, kLongestTuning);
   }
-  for (TimedPlan& timed : candidates) std::ranges::sort(timed.ratios);
-  const auto median = [](const TimedPlan& one) { return one.ratios[one.ratios.size() / 2]; };
-  return std::ranges::min_element(candidates, {}, median)->plan;
+  return best().plan;
 }
 
 std::size_t fastest(const OnednnLayer& layer, const Request& request,
