@@ -26,7 +26,7 @@ def _margin_table(models: Models) -> str:
     rows: dict[tuple[str, str, str], dict[str, list[str]]] = {}
     floors = {}
     for runtime in models.runtimes.names:
-        for section, errors in models.runtimes.errors(runtime).items():
+        for section, errors in sorted(models.runtimes.errors(runtime).items()):
             for kind, error in errors.items():
                 if section in models.chips.specs:
                     key = (runtime, models.lineage(section)[0], kind)

@@ -69,7 +69,7 @@ class RuntimeFiles:
         return _ERRORS.sub("", self._path(name).read_text()).rstrip() + "\n"
 
     def _write(self, name: str, rules: str, errors: Errors) -> None:
-        tables = tomlkit.dumps({"on": {key: {"errors": own} for key, own in errors.items()}})
+        tables = tomlkit.dumps({"on": {key: {"errors": errors[key]} for key in sorted(errors)}})
         self._path(name).write_text(f"{rules}\n{_GENERATED}\n{tables}" if errors else rules)
 
     def write_value(self, address: Address, value: float) -> None:
