@@ -49,6 +49,7 @@ struct RuntimeSection {
 /// The software that runs a network. Each is a TOML file in `compiler/runtimes/`.
 struct Runtime {
   std::string name;
+  bool built_in = true;
   std::set<Pattern> patterns{};    ///< Each of these is one layer.
   std::set<Epilogue> epilogues{};  ///< Each of these is a part of the layer before it.
   std::set<Fusion> fusions{};

@@ -30,10 +30,6 @@ Errors errors_in(const std::map<std::string, RuntimeSection>& sections, const st
   return found == sections.end() ? Errors{} : found->second.errors;
 }
 
-bool is_built_in(const Runtime& runtime) {
-  return std::ranges::count(built_in_runtimes(), runtime.name, &Runtime::name) > 0;
-}
-
 }  // namespace
 
 NetworkKind network_kind(const Plan& plan) {
@@ -58,7 +54,7 @@ NetworkMargin network_margin(const Plan& plan, const Device& device) {
   const Runtime& runtime = *plan.runtime;
   // A user's runtime may be anything, so of its base's errors only the family's count.
   Errors own = errors_in(runtime.own_sections, device.lineage.back());
-  if (is_built_in(runtime)) own.merge(errors_in(runtime.sections, device.lineage.back()));
+  if (runtime.built_in) own.merge(errors_in(runtime.sections, device.lineage.back()));
   if (own.contains(kind) && plan.pass == Pass::forward && plan.chips == 1)
     return {.seen = own.at(kind)};
 

@@ -136,6 +136,7 @@ Runtime parse_runtime(std::string_view toml, std::string name) {
   read_value(file, "base", "the name of a built-in runtime", base);
   Runtime runtime = find_runtime(base);
   runtime.name = std::move(name);
+  runtime.built_in = false;
   return read_runtime(file, toml, std::move(runtime), &Runtime::own_sections);
 }
 
