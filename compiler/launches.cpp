@@ -61,7 +61,8 @@ class LaunchPlanner {
       wide_.push_back(rules_.autocast && makes_f32(i));
       if (join_sibling(i) || join_producer(i)) continue;
       launches_[i].in_f32 = wide_[i] && plan_.nodes.size() > 1;
-      launches_[i].takes_image = is_one_of<Conv>(plan_.nodes[i].layer) && !plan_.read_by(plan_.nodes[i], TensorRole::input).empty();
+      launches_[i].takes_image = is_one_of<Conv>(plan_.nodes[i].layer) &&
+                                 !plan_.read_by(plan_.nodes[i], TensorRole::input).empty();
       if (rules_.splits_epilogues) split_epilogues(i);
       if (!wide_[i] && !has(Fusion::elementwise)) {
         launches_[i].casts_input =
@@ -255,8 +256,8 @@ std::string Launch::signature() const {
   Layer launched = layer;
   const bool residual =
       change_product(launched, [](const auto& product) { return product.residual; });
-  return concat(to_text(layer), ' ', fused_into.has_value(), residual, in_f32, casts_input, takes_image,
-                epilogues.size(), ' ', absorbed_elements, ' ', absorbed_f32_elements);
+  return concat(to_text(layer), ' ', fused_into.has_value(), residual, in_f32, casts_input,
+                takes_image, epilogues.size(), ' ', absorbed_elements, ' ', absorbed_f32_elements);
 }
 
 std::vector<Launch> launches_of(const Plan& plan, const LaunchRules& rules) {

@@ -1,1 +1,1 @@
-ridgebench_test(advice SOURCES advice_test.cpp assignment_test.cpp LINKS roofline runtimes)
+ridgebench_test(advice SOURCES advice_test.cpp assignment_test.cpp LINKS roofline)
