@@ -49,10 +49,11 @@ TEST_F(Metering, AChipThatSlowsDownAtItsPowerCapPaysForItsSustainedTime) {
                 1e-9);
     EXPECT_NEAR(record.details.at("sustained_time_s"), 1.5e-5, 1e-12);
     EXPECT_TRUE(says(record.notes, "50% longer"));
-    EXPECT_NEAR(*add_up(std::array{&record}, 1, HostLayers::left_out).energy_j, *record.energy_j,
-                1e-9);
-    EXPECT_NEAR(advice::estimate_of(record, device->device()).power_w * 1e-5, *record.energy_j,
-                1e-9);
+    const Total total = add_up(std::array{&record}, 1, HostLayers::left_out);
+    EXPECT_NEAR(*total.energy_j, *record.energy_j, 1e-9);
+    const auto estimates = advice::estimates_of({&record, 1}, std::array{Precision{DType::f32}},
+                                                total, device->device());
+    EXPECT_NEAR(estimates.front()->power_w * 1e-5, *record.energy_j, 1e-9);
   }
 }
 

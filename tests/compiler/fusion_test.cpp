@@ -83,8 +83,9 @@ TEST(Fusion, FollowsTheRuntimesRules) {
   const TensorId biased = net.add(net.product, net.constant({3}));
   const TensorId y = net.mul(biased, net.sigmoid(biased));
   EXPECT_EQ(net.kernels({y}), Texts{"gemm:m=2,n=3,k=4,bias=1,act=silu"});
-  EXPECT_EQ(net.kernels({y}, {"", {Pattern::silu}, {Epilogue::bias}}),
-            (Texts{"gemm:m=2,n=3,k=4,bias=1", "eltwise:size=6,act=silu"}));
+  EXPECT_EQ(
+      net.kernels({y}, {.name = "", .patterns = {Pattern::silu}, .epilogues = {Epilogue::bias}}),
+      (Texts{"gemm:m=2,n=3,k=4,bias=1", "eltwise:size=6,act=silu"}));
   EXPECT_EQ(net.kernels({y}, {}).size(), 4U);
   net.graph.fused = true;
   EXPECT_EQ(net.kernels({y}).size(), 4U);
