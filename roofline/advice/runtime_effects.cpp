@@ -54,6 +54,7 @@ std::vector<RuntimeEffect> runtime_effects(const Comparison& comparison, const S
   if (!further.run || shortlist.winners.empty() || !contends(shortlist.entries[0])) return {};
   const ShortlistEntry& first = shortlist.entries[0];
   std::vector<Contender> winner;
+  winner.reserve(further.runtimes.size());
   for (std::size_t i = 0; i < further.runtimes.size(); ++i) winner.push_back({&first, i});
   predict_all(winner, comparison, further);
 

@@ -179,7 +179,7 @@ TEST(FusedAttention, ANarrowCacheIsReadInItsOwnWidth) {
   for (const char* name : {"tpu-v4", "tpu-v6e", "ascend-310", "ascend-910b"}) {
     const Kernel kernel(step, {DType::f16, DType::f16, DType::f16, DType::fp8});
     const auto found = std::get<Prediction>(open_device(name)->answer({kernel}));
-    EXPECT_NEAR(found.account.details.at("bytes_dram") / real(64 * 8 * 4096 * 128 * 2), 1, 0.02)
+    EXPECT_NEAR(found.account.details.at("bytes_dram") / (64.0 * 8 * 4096 * 128 * 2), 1, 0.02)
         << name;
   }
 }
