@@ -14,10 +14,6 @@
 
 namespace ridgebench {
 
-// A test keeps it at or above the mean of the families' errors. Totals are added up again when
-// stored results are opened, so a change to it changes their margins too.
-const double kUnvalidatedMargin = 0.25;
-
 namespace {
 
 std::vector<const Record*> best_of_each_layer(std::span<const Record* const> records) {

@@ -12,8 +12,9 @@
 namespace ridgebench {
 
 /// The margin taken for a time whose error is unknown, since no chip of its family has timings of
-/// that kind of layer.
-extern const double kUnvalidatedMargin;
+/// that kind of layer. Totals are added up again when stored results are opened, so a change to it
+/// changes their margins too.
+inline constexpr double kUnvalidatedMargin = 0.25;
 
 /// What a workload holds, whichever of its layers have records.
 struct WorkloadSummary {
