@@ -82,10 +82,11 @@ def records(document: ResultsDocument, *, wide: bool = False) -> list[Table]:
 
 
 def totals(document: ResultsDocument) -> Table:
+    other_runtime = any(total.runtime != "library" for total in document.totals)
     columns: list[Column[Total]] = [
         Column("workload", lambda t: t.workload + (" (training)" if t.pass_ == "training" else "")),
         *_WHERE,
-        Column("runtime", lambda total: total.runtime),
+        Column("runtime", lambda total: total.runtime, essential=other_runtime),
         Column("layers", phrases.layers_ran, numeric=True),
         Column("memory", phrases.memory, numeric=True),
         *_SPEED,

@@ -24,10 +24,10 @@ void add_value(Performance& run, const Goal& goal, const Network& network, Count
     machine_s = real(*run.replicas) / *goal.rate;
   }
   std::optional<double> money;
-  if (run.cost) {
-    const double per_second = *run.cost / run.time_s;
-    money = goal.rate ? per_second * machine_s : *run.cost / real(run.batch);
-    run.cost_per_hour = 3600 * per_second * real(run.replicas.value_or(1));
+  if (run.cost_per_hour) {
+    // Not from `cost` and the time, whose rounding would part equal machines.
+    money = *run.cost_per_hour / 3600 * machine_s;
+    *run.cost_per_hour *= real(run.replicas.value_or(1));
     if (network.generation)
       run.cost_per_million_tokens = 1e6 * *money / real(network.generation->output_len);
   }
@@ -197,12 +197,13 @@ void DeviceGroup::add_tokens(Performance& performance, const Assignment& sites) 
 
 /// Adds what each chip in use costs for the whole time, whether it works or waits.
 void DeviceGroup::add_chip_costs(Performance& performance, const Assignment& sites) const {
-  performance.cost = performance.rated_w = 0.0;
+  performance.cost = performance.cost_per_hour = performance.rated_w = 0.0;
   for (std::size_t site = 0; site < chips_.size(); ++site) {
     if (std::ranges::find(sites, site) == sites.end()) continue;
     const auto price = comparison_.goal().price_per_second(candidate(site).device.name);
     add_known(performance.energy_j, chips_[site].idle_w, performance.time_s);
     add_known(performance.cost, price, performance.time_s * real(performance.tensor_parallel));
+    add_known(performance.cost_per_hour, price, 3600 * real(performance.tensor_parallel));
     add_known(performance.rated_w, chips_[site].rated_w);
     if (const double capacity = candidate(site).capacity_bytes(); capacity < kNever) {
       auto& left = performance.headroom.memory;

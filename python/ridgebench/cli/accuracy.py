@@ -25,10 +25,8 @@ _AnyTimings = Annotated[
 ]
 _Runtime = Annotated[
     str | None,
-    typer.Option(
-        "--runtime",
-        metavar="NAME",
-        help="Only the networks that ran under it. A .toml file takes the rows of its base.",
+    opt.runtime_choice(
+        "Only the networks that ran under it. A .toml file takes the rows of its base.",
     ),
 ]
 _Model = Annotated[list[str] | None, opt.devices("The model: a name or a device file.", "NAME")]

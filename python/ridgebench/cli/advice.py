@@ -55,11 +55,7 @@ _Rate = Annotated[
 _Runtime = Annotated[str | None, opt.runtime("compiled; stored results keep theirs")]
 _TensorParallel = Annotated[
     int | None,
-    Option(
-        "--tensor-parallel",
-        metavar="N",
-        help="Shard each layer over so many chips. By default a language model tries 1 to 8.",
-    ),
+    opt.tensor_parallel("By default a language model tries 1 to 8."),
 ]
 _MaxPower = Annotated[
     str | None,

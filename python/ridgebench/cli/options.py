@@ -44,12 +44,23 @@ def cache(text: str) -> Any:
     return Option("--cache", metavar="cold|warm|N", help=text, autocompletion=modes)
 
 
+def runtime_choice(text: str, metavar: str = "NAME") -> Any:
+    names = completion.one_of(*runtime_names())
+    return Option("--runtime", metavar=metavar, help=text, autocompletion=names)
+
+
 def runtime(
     default: str = "compiled for a config.json, and otherwise library", metavar: str = "NAME"
 ) -> Any:
-    names = runtime_names()
-    text = f"The software: {', '.join(names)}, or a .toml file. By default, {default}."
-    return Option("--runtime", metavar=metavar, help=text, autocompletion=completion.one_of(*names))
+    names = ", ".join(runtime_names())
+    return runtime_choice(
+        f"The software: {names}, or a .toml file. By default, {default}.", metavar
+    )
+
+
+def tensor_parallel(default: str = "") -> Any:
+    text = f"Shard each layer over so many chips. {default}".strip()
+    return Option("--tensor-parallel", metavar="N", help=text)
 
 
 def pattern(text: str) -> Any:
@@ -124,9 +135,7 @@ Check = Annotated[
 ]
 Pass = Annotated[str, choice("--pass", ("forward", "training"), "Training adds the gradients.")]
 Chips = Annotated[int, Option("--chips", metavar="N", help="Share each batch among so many chips.")]
-TensorParallel = Annotated[
-    int, Option("--tensor-parallel", metavar="N", help="Shard each layer over so many chips.")
-]
+TensorParallel = Annotated[int, tensor_parallel()]
 Runtime = Annotated[str | None, runtime()]
 Tdp = Annotated[
     list[str] | None, Option("--tdp", metavar="DEVICE=W", help="Watts for a device with no meter.")
