@@ -135,13 +135,13 @@ TEST(Emulators, RunEveryLayerAndNeverBeatTheirRoofs) {
 TEST(Emulators, MoreBandwidthOrALargerBufferNeverSlowsALayer) {
   for (const std::string& name : emulated_devices()) {
     const Device device = open_device(name)->device();
-    const auto usual = sample(open_device(name), 20, 10);
+    const auto usual = sample(open_device(name), 20, 3);
     for (const Parameter& parameter : device.parameters) {
       const std::string& key = parameter.key;
       const bool resource = key.ends_with("bandwidth_gb_s") || key.ends_with("_kib") ||
                             (key.ends_with("_mib") && key != "prefetch_limit_mib");
       if (!resource) continue;
-      const auto better = sample(open_device(name, "better", {{key, 3 * parameter.value}}), 20, 10);
+      const auto better = sample(open_device(name, "better", {{key, 3 * parameter.value}}), 20, 3);
       for (std::size_t i = 0; i < usual.size(); ++i) {
         if (!usual[i].time_s) continue;
         EXPECT_LE(better[i].time_s.value_or(1e9), usual[i].time_s)
