@@ -20,11 +20,14 @@ def _explained(runtime: str) -> str:
 
 
 def _under(effect: RuntimeEffect, leader: str) -> str:
-    run, best = effect.performance, effect.winners[0]
+    run = effect.performance
     time = f"{fmt.si(run.tpot_s, 's')} a token" if run.tpot_s else fmt.si(run.time_s, "s")
     over = ", over the limit" * (not run.meets_limits)
-    outcome = "still leads"
-    if best != leader:
+    if not effect.winners:
+        outcome = f"may not lead; --runtime {effect.runtime} compares the others"
+    elif (best := effect.winners[0]) == leader:
+        outcome = "still leads"
+    else:
         outcome = f"{'ties with' if leader in effect.winners else 'loses to'} {best}"
     return (
         f"Under {_explained(effect.runtime)}, {leader} takes {time} "

@@ -21,7 +21,6 @@ Goal settled_goal(Goal goal, const Network& network, bool free_batch) {
 }
 
 Int8Comparison int8_comparison(const Question& question) {
-  constexpr Count kMostDistinctLayers = 2000;  // Beyond this, int8 would double a long wait.
   const Goal& goal = question.goal;
   const Network& network = question.network();
   const auto is_narrow = [](std::optional<DType> dtype) {

@@ -63,6 +63,10 @@ struct FurtherTrials {
   std::vector<std::string> runtimes{};  ///< Those that the goal's is set against.
 };
 
+/// Beyond this, comparing the devices again, in int8 or under other runtimes, multiplies a long
+/// wait.
+inline constexpr Count kMostDistinctLayers = 2000;
+
 /// Whether the devices are compared a second time, in int8.
 enum class Int8Comparison : std::uint8_t { made, does_not_apply, too_large };
 [[nodiscard]] Int8Comparison int8_comparison(const Question& question);

@@ -58,10 +58,12 @@ std::vector<RuntimeEffect> runtime_effects(const Comparison& comparison, const S
   for (std::size_t i = 0; i < further.runtimes.size(); ++i) winner.push_back({&first, i});
   predict_all(winner, comparison, further);
 
+  const bool compared = comparison.question().network().distinct_layers <= kMostDistinctLayers;
   std::vector<Contender> rivals;
   for (const Contender& under : winner) {
     for (const ShortlistEntry& entry : std::span(shortlist.entries).subspan(1)) {
-      if (contends(entry) && might_lead(*entry.performance, *first.performance, *under.run))
+      if (compared && contends(entry) &&
+          might_lead(*entry.performance, *first.performance, *under.run))
         rivals.push_back({&entry, under.effect});
     }
   }
@@ -73,7 +75,8 @@ std::vector<RuntimeEffect> runtime_effects(const Comparison& comparison, const S
     std::ranges::copy_if(rivals, std::back_inserter(field),
                          [&](const Contender& each) { return each.effect == under.effect; });
     effects.push_back({further.runtimes[under.effect], *under.run,
-                       under.run->time_s / first.performance->time_s, leaders_among(field)});
+                       under.run->time_s / first.performance->time_s,
+                       compared ? leaders_among(field) : std::vector<std::string>{}});
   }
   return effects;
 }

@@ -150,6 +150,16 @@ def test_the_other_runtimes_are_as_asking_under_them_gives():
         assert effect["winners"][0] == other["shortlist"]["winners"][0]
 
 
+def test_a_huge_network_names_no_leader_under_other_runtimes(tmp_path, cli):
+    layers = tmp_path / "many.txt"
+    layers.write_text("".join(f"gemm:m={m},n=64,k=64\n" for m in range(1, 2002)))
+    effects = network(layers, device="h100,l4")["runtimes"]
+    assert [each["winners"] for each in effects] == [[], [], []]
+    assert "may not lead" in " ".join(
+        cli("recommend", layers, "--device", "h100,l4").stdout.split()
+    )
+
+
 def test_the_winner_changes_at_the_break_even_price():
     def cheapest(l4):
         advice = network("mlp", device="h100,l4", objective="cost", price={"h100": 4, "l4": l4})
